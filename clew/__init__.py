@@ -1,0 +1,45 @@
+"""clew: an agent that keeps its task, survives a kill, and checks its answers by code.
+
+The names below, `clew.events` and `clew.testing` are the public interface. Other modules are internal.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from clew.errors import ClewError, ConfigError, RunError, StoreError, ToolError
+from clew.version import __version__
+
+if TYPE_CHECKING:
+    from clew.agent import Agent
+    from clew.config.settings import Config
+    from clew.result import Result, ToolResult
+    from clew.tools.contract import tool
+
+__all__ = [
+    "Agent",
+    "ClewError",
+    "Config",
+    "ConfigError",
+    "Result",
+    "RunError",
+    "StoreError",
+    "ToolError",
+    "ToolResult",
+    "__version__",
+    "tool",
+]
+
+# Imported on first use, so that `clew --help` does not wait for LangGraph.
+_HOMES = {
+    "Agent": "clew.agent",
+    "Config": "clew.config.settings",
+    "Result": "clew.result",
+    "ToolResult": "clew.result",
+    "tool": "clew.tools.contract",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'clew' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

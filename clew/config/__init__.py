@@ -1,0 +1,1 @@
+"""Typed settings, presets, and every text that the model is shown."""

@@ -1,0 +1,182 @@
+"""Building a Config from a file or preset, the environment and overrides."""
+
+import difflib
+import io
+import json
+import os
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+import dotenv
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from clew.config.files import read_text
+from clew.config.settings import Config
+from clew.errors import ConfigError
+
+Settings = dict[str, Any]
+Source = str | os.PathLike[str] | Mapping[str, Any] | Config | None
+
+PRESETS = Path(__file__).parent / "presets"
+_TEXT_KEYS = {"instructions", "store", "docs", "name", "base_url", "api_key", "api_key_env"}
+
+
+def load(source: Source = None, *overrides: Mapping[str, Any]) -> Config:
+    """Later wins: the file, the environment, a dict or Config given in code, then each override."""
+    if source is None or isinstance(source, Config | Mapping):
+        layers = [from_environment(), from_code(source or {})]
+    else:
+        layers = [from_file(source), from_environment()]
+    return validate(merge(*layers, *map(from_code, overrides)))
+
+
+def validate(settings: Settings) -> Config:
+    try:
+        return Config.model_validate(settings)
+    except ValidationError as error:
+        raise ConfigError("\n".join(map(_explain, error.errors()))) from None
+
+
+def merge(*layers: Mapping[str, Any]) -> Settings:
+    merged: Settings = {}
+    for layer in layers:
+        for key, value in layer.items():
+            if key == "model" and isinstance(value, str):
+                value = {"name": value}
+            if isinstance(value, Mapping) and key != "output":
+                below = merged.get(key)
+                if key == "model" and isinstance(below, dict) and _other_provider(below, value):
+                    below = None  # the old server's address and key must not go to the new one
+                value = merge(below if isinstance(below, dict) else {}, value)
+            merged[key] = value
+    return merged
+
+
+def _other_provider(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
+    return len({str(model["name"]).partition(":")[0] for model in (old, new) if model.get("name")}) == 2
+
+
+def changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> Settings:
+    """The settings of `after` that `before` does not share."""
+    changed: Settings = {}
+    for key, value in after.items():
+        if isinstance(value, Mapping) and isinstance(before.get(key), Mapping) and key != "output":
+            if nested := changes(before[key], value):
+                changed[key] = nested
+        elif before.get(key) != value:
+            changed[key] = value
+    return changed
+
+
+def explicit(section: BaseModel) -> Settings:
+    """The settings that were given and not defaulted, as JSON data, with any API key."""
+    settings = section.model_dump(mode="json", exclude_unset=True)
+    for key in section.model_fields_set:
+        if isinstance(value := getattr(section, key), BaseModel):
+            settings[key] = explicit(value)
+        elif key == "api_key" and value:
+            settings[key] = value.get_secret_value()
+    return settings
+
+
+def from_code(given: Mapping[str, Any] | Config) -> Settings:
+    return _anchored(explicit(given) if isinstance(given, Config) else merge(given), Path.cwd())
+
+
+def from_file(name: str | os.PathLike[str]) -> Settings:
+    path = Path(name).expanduser()
+    folder = path.absolute().parent
+    if not path.is_file():
+        presets = {preset.stem: preset for preset in sorted(PRESETS.glob("*.toml"))}
+        if str(name) not in presets:
+            raise ConfigError(f"{name} is neither a config file nor a preset. The presets are: {', '.join(presets)}.")
+        path, folder = presets[str(name)], Path.cwd()
+    try:
+        return _anchored(merge(tomllib.loads(read_text(path))), folder)
+    except tomllib.TOMLDecodeError as error:
+        hint = " Write a path with backslashes in 'single quotes'." if "\\" in read_text(path) else ""
+        raise ConfigError(f"{path} is not valid TOML: {error}.{hint}") from None
+
+
+def from_environment() -> Settings:
+    """`CLEW_STORE`, `CLEW_MODEL`, `CLEW_LIMITS__STEPS` and so on, after loading `./.env`."""
+    if Path(".env").is_file():
+        dotenv.load_dotenv(stream=io.StringIO(read_text(Path(".env"))))
+    keys = {name[5:].lower().replace("__", "."): text for name, text in os.environ.items() if name.startswith("CLEW_")}
+    known = (f"{key}={text}" for key, text in keys.items() if text and key.partition(".")[0] in Config.model_fields)
+    return from_code(from_pairs(known))
+
+
+def from_pairs(pairs: Iterable[str]) -> Settings:
+    """`limits.steps=40` as nested settings. A value is TOML where it reads as TOML, else text."""
+    layers = []
+    for pair in pairs:
+        key, equals, text = pair.partition("=")
+        if not equals or not key.strip():
+            raise ConfigError(f"{pair!r} must be written KEY=VALUE, such as limits.steps=40.")
+        *parents, last = key.strip().split(".")
+        try:
+            value = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            value = text
+        layer = {last: text if last in _TEXT_KEYS and not isinstance(value, str) else value}
+        for parent in reversed(parents):
+            layer = {parent: layer}
+        layers.append(layer)
+    return merge(*layers)
+
+
+def _anchored(settings: Settings, folder: Path) -> Settings:
+    """Make paths absolute, so that a run resumes from any working folder."""
+
+    def anchor(path: Any) -> Any:
+        is_path = isinstance(path, str | os.PathLike) and "://" not in str(path)
+        return os.path.normpath(folder / Path(path).expanduser()) if is_path else path
+
+    if "store" in settings:
+        settings["store"] = anchor(settings["store"])
+    if isinstance(settings.get("output"), str | os.PathLike):
+        path = Path(anchor(settings["output"]))
+        try:
+            settings["output"] = json.loads(read_text(path))
+        except ValueError as error:
+            raise ConfigError(f"output: {path} does not hold a JSON Schema: {error}") from None
+    for section in (settings.get("tools"), settings.get("checks")):
+        if isinstance(section, dict):
+            if "docs" in section:
+                section["docs"] = anchor(section["docs"])
+            if files := section.get("python"):
+                section["python"] = [anchor(file) for file in (files if isinstance(files, list | tuple) else [files])]
+    for role in (settings, *(settings.get(name) for name in ("planner", "critic", "workers"))):
+        model = role.get("model") if isinstance(role, dict) else None
+        if isinstance(model, dict) and str(model.get("name")).startswith("local:"):
+            place = anchor(model["name"].removeprefix("local:"))
+            if Path(place).is_dir() and model["name"] != "local:":
+                model["name"] = f"local:{place}"
+    return settings
+
+
+def _explain(error: ErrorDetails) -> str:
+    key = ".".join(map(str, error["loc"]))
+    if error["type"] == "extra_forbidden":
+        known = _keys_beside(error["loc"])
+        close = difflib.get_close_matches(str(error["loc"][-1]), known, n=1)
+        fix = f"Did you mean {close[0]}?" if close else f"The settings there are: {', '.join(known)}."
+        return f"{key} is not a setting. {fix}"
+    if error["type"] == "value_error":
+        return f"{key}: {error['ctx']['error']}.".removeprefix(": ")
+    if error["type"] == "model_type":
+        return f"{key} must be a table of settings."
+    found = "" if "api_key" in key or error["type"] == "missing" else f", not {error['input']!r}"
+    return f"{key}: {error['msg'].removeprefix('Input ')}{found}."
+
+
+def _keys_beside(location: tuple[int | str, ...]) -> list[str]:
+    section: Any = Config
+    for key in location[:-1]:
+        annotation = section.model_fields[key].annotation
+        section = (get_args(annotation) or [annotation])[0]
+    return list(section.model_fields)

@@ -1,0 +1,1 @@
+"""Every text that the model is shown, apart from tools' own descriptions."""

@@ -1,0 +1,108 @@
+"""What the model is told when a reply or a call goes wrong."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from clew.plain import to_text
+
+EMPTY = "Your reply was empty. Call a tool, or give your answer."
+PROMISE = (
+    "You said what you will do, but called no tool, so nothing ran. Make the call now. "
+    "If you need no tool, give your final answer."
+)
+UNCLEAR = (
+    "Your reply holds a tool call among other words, so nothing ran. To run it, send the call alone. "
+    "If it was only an example, send your answer again as it was."
+)
+UNREADABLE_ARGUMENTS = "the arguments are cut short, or are not a JSON object"
+OUTPUT_TYPE = "Answer with JSON that fits the schema, and nothing else."
+
+CHECK_ARGUMENTS = "Check the arguments, or try another way."
+TIMED_OUT_HINT = "Ask for less, or try another way."
+TOO_LARGE_HINT = "Ask for a smaller part."
+ID_HINT = "Use an id from the task or from a result. Look it up first if you have none."
+NOTHING_FOUND = "Nothing came back. Try other arguments or another tool, or say that you found nothing."
+NOT_CONFIRMED = "the tool reported success, but the effect is not there"
+NOT_KNOWN = "it was interrupted, and nobody knows whether it took effect"
+CONFIRMED_AFTER_INTERRUPTION = "It was interrupted, but its effect is there."
+DENIED = "a person denied this call"
+DENIED_HINT = "Do not try it again. Say in your answer that it was not done."
+
+
+def cut_off(limit: int) -> str:
+    return f"Your reply was cut off at {limit} tokens, so none of it was used. Reply again, much more briefly."
+
+
+def garbled(cause: str) -> str:
+    return f"Your reply could not be used: {cause}. Send one well-formed tool call, or your answer."
+
+
+def unknown_tool(name: str, known: Iterable[str]) -> tuple[str, str]:
+    return f"there is no tool {name}", f"The tools are: {', '.join(known)}."
+
+
+def bad_arguments(faults: Iterable[str], tool: str, parameters: str) -> tuple[str, str]:
+    return f"invalid arguments: {'; '.join(faults)}", f"{tool} takes {parameters}."
+
+
+def invented_id(parameter: str, value: str) -> str:
+    return f"{parameter} {value} is in neither the task nor any result, so the call did not run"
+
+
+def timed_out(seconds: float) -> str:
+    return f"timed out after {seconds:g} seconds"
+
+
+def too_large(cause: str) -> str:
+    return f"the result cannot be kept: {cause}"
+
+
+def not_checked(cause: str) -> str:
+    return f"its effect could not be confirmed: {cause}"
+
+
+def twin(original: str) -> str:
+    return f"The same call as {original}, which is run once."
+
+
+def repeat(original: str) -> str:
+    return f"You already made this call, as {original}. It was not run again. Use its result and go on."
+
+
+def repeated_failure(error: str, hint: str) -> str:
+    return f"Error: this exact call already failed with {error}. {hint or CHECK_ARGUMENTS}"
+
+
+def held_back(original: str, ending: str) -> str:
+    return (
+        f"Not run: you already made this exact call as {original}, and {ending}. "
+        "Send it again only if it really must happen a second time."
+    )
+
+
+def unfounded(operands: Iterable[str]) -> str:
+    return (
+        f"This does not count as evidence, because {', '.join(operands)} came from neither the task nor a result. "
+        "Refer to results by id."
+    )
+
+
+def rejected(problems: Iterable[object]) -> str:
+    listed = "".join(f"\n- {problem}" for problem in problems)
+    return (
+        f"Your answer has problems:{listed}\n"
+        "Write the whole answer again, or call a tool for what is missing. If you cannot find something, say so."
+    )
+
+
+def unusable(what: str, faults: Iterable[str]) -> str:
+    return f"Your last {what} could not be used: {'; '.join(faults)}. Send it again, as JSON."
+
+
+def assemble(reply: dict[str, Any]) -> str:
+    """A draft from a constrained reply: the model's own words, then the facts that it selected."""
+    facts = reply.get("facts")
+    lines = list(dict.fromkeys(map(to_text, facts))) if isinstance(facts, list) else []
+    words = to_text(reply.get("answer") if reply.get("answer") is not None else "").strip()
+    listed = "\n".join(f"- {line}" for line in lines) if len(lines) > 1 or words else "".join(lines)
+    return f"{words}\n\n{listed}".strip()

@@ -1,0 +1,26 @@
+"""The exceptions that users meet."""
+
+
+class ClewError(Exception):
+    """A mistake or fault whose message names the cause."""
+
+
+class ConfigError(ClewError, ValueError):
+    """The settings, the tools or the arguments are wrong. Nothing was run."""
+
+
+class RunError(ClewError):
+    """The run id is unknown or taken, or another process owns the run."""
+
+
+class StoreError(ClewError):
+    """The store cannot be read or written."""
+
+
+class ToolError(Exception):
+    """Raised by a tool to tell the model what went wrong, and what to try instead."""
+
+    def __init__(self, error: str, hint: str = "") -> None:
+        super().__init__(error)
+        self.error = error
+        self.hint = hint

@@ -1,0 +1,81 @@
+"""What a run reports while it goes on. Later releases may add kinds of event, and fields."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from clew.ledger import entries
+from clew.ledger.ledger import Ledger
+from clew.result import Problem, Result, Usage
+
+__all__ = ["CallFinished", "CallStarted", "Checked", "Event", "Finished", "ModelReplied", "Notice", "Started"]
+
+
+class Event(BaseModel):
+    run_id: str
+    worker: str | None = None
+    usage: Usage
+    """What the run has spent so far."""
+
+
+class Started(Event):
+    """The run began, or was taken up again."""
+
+
+class Notice(Event):
+    text: str
+
+
+class ModelReplied(Event):
+    purpose: str
+    text: str
+    seconds: float
+
+
+class CallStarted(Event):
+    id: str
+    tool: str
+    arguments: dict[str, Any]
+
+
+class CallFinished(Event):
+    id: str
+    tool: str
+    arguments: dict[str, Any]
+    status: str
+    value: Any
+    error: str
+    seconds: float
+
+
+class Checked(Event):
+    by: str
+    problems: list[Problem]
+    sent_back: bool
+
+
+class Finished(Event):
+    result: Result
+
+
+def event_for(entry: entries.AnyEntry, ledger: Ledger) -> Event | None:
+    base: dict[str, Any] = {"run_id": ledger.run_id, "worker": entry.lane or None, "usage": ledger.usage.model_copy()}
+    match entry:
+        case entries.Opened():
+            return Started(**base)
+        case entries.Notice():
+            return Notice(**base, text=entry.text)
+        case entries.Reply():
+            return ModelReplied(**base, purpose=entry.purpose, text=entry.text, seconds=entry.seconds)
+        case entries.Started() | entries.Outcome():
+            base |= ledger.calls[entry.call].call.model_dump(include={"id", "tool", "arguments"})
+            if isinstance(entry, entries.Started):
+                return CallStarted(**base)
+            return CallFinished(
+                **base, status=entry.status, value=entry.value, error=entry.error, seconds=entry.seconds
+            )
+        case entries.Verdict():
+            return Checked(**base, by=entry.by, problems=entry.problems, sent_back=entry.send_back)
+        case entries.End(lane=entries.MAIN):
+            return Finished(**base, result=entry.result)
+    return None

@@ -1,0 +1,265 @@
+"""The entries of a ledger. Their JSON is the store's format: add fields with defaults, and change none."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+from clew.result import Fact, Problem, Result
+
+MAIN = ""
+"""The lane of the run itself. Each worker has a lane of its own."""
+
+Purpose = Literal["propose", "summary", "plan", "split", "critique"]
+
+
+class Data(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Call(Data):
+    id: str
+    """Also the id of its result: r1, r2 and so on."""
+    tool: str
+    arguments: dict[str, Any]
+    key: str = ""
+    """The same for identical calls."""
+    fault: str = ""
+    """Why the arguments could not be read."""
+
+
+class RawCall(Data):
+    """A call as the model wrote it."""
+
+    name: str
+    arguments: Any = None
+
+
+class Message(Data):
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str = ""
+    calls: list[Call] = []
+    answers: str = ""
+    """The id of the call that a tool message answers."""
+
+
+class Step(Data):
+    goal: str
+    tool: str
+    arguments: dict[str, Any] | None = None
+    """None when they depend on an earlier step's result."""
+
+
+class Entry(Data):
+    seq: int = 0
+    lane: str = MAIN
+    at: float = 0.0
+    """Seconds since the epoch."""
+    clock: float = 0.0
+    """The run's running time."""
+
+
+class Opened(Entry):
+    """A process took the run up, to start it or to go on."""
+
+    kind: Literal["opened"] = "opened"
+    version: str
+    settings: dict[str, Any]
+    from_code: list[str] = []
+    """What was passed in code, and so cannot be loaded from `settings`."""
+    fork_of: str | None = None
+
+
+class Task(Entry):
+    """The task, a follow-up, or in a worker's lane its part."""
+
+    kind: Literal["task"] = "task"
+    text: str
+
+
+class Notice(Entry):
+    """Something that a person should know. The model is not shown it."""
+
+    kind: Literal["notice"] = "notice"
+    text: str
+
+
+class Learned(Entry):
+    """What a server's refusal taught about a model."""
+
+    kind: Literal["learned"] = "learned"
+    model: str
+    window: int | None = None
+    unsupported: Literal["tools", "schema"] | None = None
+
+
+class Compaction(Entry):
+    """From here on, `digest` stands in the prompt for the lane's first `cut` turns."""
+
+    kind: Literal["compaction"] = "compaction"
+    cut: int
+    digest: str
+
+
+class Prompt(Entry):
+    """A request, as its difference from the lane's previous one."""
+
+    kind: Literal["prompt"] = "prompt"
+    purpose: Purpose
+    shared: int
+    """How many leading messages the previous request had too."""
+    messages: list[Message]
+    tools: list[dict[str, Any]] | None = None
+    """None when they are the previous request's."""
+    shape: dict[str, Any] | None = None
+    tokens: int
+    window: int
+    reply_tokens: int
+
+
+class Reply(Entry):
+    """One step: a model call that got a reply."""
+
+    kind: Literal["reply"] = "reply"
+    purpose: Purpose
+    model: str
+    text: str = ""
+    calls: list[RawCall] = []
+    cut_off: bool = False
+    fault: str = ""
+    """What the server said when it could not parse its own model's reply."""
+    reply_tokens: int = 0
+    """How long the reply was allowed to be."""
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    metered: bool = True
+    """False when the server reported no usage, and the counts are estimates."""
+    cost: float | None = None
+    seconds: float = 0.0
+
+
+class Turn(Entry):
+    """What a reply or a plan amounts to: calls, a draft, or a correction to send back."""
+
+    kind: Literal["turn"] = "turn"
+    text: str = ""
+    calls: list[Call] = []
+    correction: str = ""
+    unclear: bool = False
+    """The reply held a call amid prose, and the model is asked which it meant."""
+    cut_at: int | None = None
+    """The reply limit that cut the reply off."""
+    planned: bool = False
+
+
+class Held(Entry):
+    kind: Literal["held"] = "held"
+    call: str
+    why: Literal["approval", "uncertain"]
+
+
+class Decision(Entry):
+    kind: Literal["decision"] = "decision"
+    call: str
+    approved: bool
+    note: str = ""
+
+
+class Started(Entry):
+    kind: Literal["started"] = "started"
+    call: str
+    writes: bool = False
+
+
+class Outcome(Entry):
+    """How a call ended. Only `ok`, `error` and `unconfirmed` ones ran."""
+
+    kind: Literal["outcome"] = "outcome"
+    call: str
+    status: Literal["ok", "error", "unconfirmed", "refused", "denied", "repeat", "held_back"]
+    value: Any = None
+    error: str = ""
+    hint: str = ""
+    cause: Literal["argument", "passing"] | None = None
+    """For an error: other arguments may mend it, or time may."""
+    same_as: str = ""
+    writes: bool = False
+    evidence: bool = True
+    """False for a value that only shows other results again, or that rests on the model's own numbers."""
+    seconds: float = 0.0
+
+
+class Verdict(Entry):
+    """What the checks, or the critic, made of the latest draft."""
+
+    kind: Literal["verdict"] = "verdict"
+    by: Literal["check", "critic"]
+    problems: list[Problem] = []
+    send_back: bool = False
+    text: str = ""
+    """The draft with its references filled in."""
+    output: Any = None
+    facts: list[Fact] = []
+
+
+class Plan(Entry):
+    """With no steps, the lane goes on as a plain loop."""
+
+    kind: Literal["plan"] = "plan"
+    steps: list[Step] = []
+
+
+class Split(Entry):
+    """With no parts, the run goes on as a plain loop."""
+
+    kind: Literal["split"] = "split"
+    parts: list[str] = []
+
+
+class Gathered(Entry):
+    """The workers are done, and their calls join the main lane."""
+
+    kind: Literal["gathered"] = "gathered"
+
+
+class Halt(Entry):
+    """The lane cannot go on until the run is resumed."""
+
+    kind: Literal["halt"] = "halt"
+    status: Literal["stopped", "waiting", "failed"]
+    reason: str | None = None
+
+
+class End(Entry):
+    kind: Literal["end"] = "end"
+    result: Result
+
+
+AnyEntry = Annotated[
+    Opened
+    | Task
+    | Notice
+    | Learned
+    | Compaction
+    | Prompt
+    | Reply
+    | Turn
+    | Held
+    | Decision
+    | Started
+    | Outcome
+    | Verdict
+    | Plan
+    | Split
+    | Gathered
+    | Halt
+    | End,
+    Field(discriminator="kind"),
+]
+ENTRY: TypeAdapter[AnyEntry] = TypeAdapter(AnyEntry)
+
+
+def dump(entry: AnyEntry) -> str:
+    """The entry's JSON, without the fields that hold their default."""
+    fields = entry.model_dump_json(exclude_defaults=True)
+    return f'{{"kind":"{entry.kind}",{fields[1:]}'

@@ -1,0 +1,159 @@
+"""One line of work, the run's own or a worker's, as its entries leave it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from clew.ledger.entries import (
+    MAIN,
+    Call,
+    Compaction,
+    Decision,
+    Halt,
+    Held,
+    Message,
+    Outcome,
+    Plan,
+    Prompt,
+    Purpose,
+    Split,
+    Started,
+    Turn,
+    Verdict,
+)
+from clew.result import Result
+
+
+@dataclass
+class Request:
+    """Exactly what a model is sent."""
+
+    purpose: Purpose
+    messages: list[Message]
+    tools: list[dict[str, Any]] = field(default_factory=list)
+    shape: dict[str, Any] | None = None
+    """A JSON Schema that the reply is decoded under."""
+    tokens: int = 0
+    """An estimate of its size."""
+    window: int = 0
+    reply_tokens: int = 0
+
+    def after(self, previous: "Request | None") -> Prompt:
+        """This request as an entry that holds only what is new."""
+        before = previous.messages if previous else []
+        pairs = enumerate(zip(before, self.messages, strict=False))
+        shared = next((i for i, (a, b) in pairs if a is not b and a != b), min(len(before), len(self.messages)))
+        return Prompt(
+            purpose=self.purpose,
+            shared=shared,
+            messages=self.messages[shared:],
+            tools=None if previous and previous.tools == self.tools else self.tools,
+            shape=self.shape,
+            tokens=self.tokens,
+            window=self.window,
+            reply_tokens=self.reply_tokens,
+        )
+
+    @classmethod
+    def restore(cls, prompt: Prompt, previous: "Request | None") -> "Request":
+        messages = (previous.messages[: prompt.shared] if previous else []) + prompt.messages
+        tools = previous.tools if previous and prompt.tools is None else prompt.tools or []
+        return cls(prompt.purpose, messages, tools, prompt.shape, prompt.tokens, prompt.window, prompt.reply_tokens)
+
+
+@dataclass(eq=False)
+class CallRecord:
+    call: Call
+    turn: int
+    """The seq of the turn that proposed it."""
+    started: Started | None = None
+    held: Held | None = None
+    decision: Decision | None = None
+    """A person's word that no start has used up yet."""
+    outcome: Outcome | None = None
+    original: "CallRecord | None" = None
+    """The earlier call that this one repeats."""
+
+    @property
+    def waiting(self) -> bool:
+        return self.held is not None and self.decision is None and self.outcome is None
+
+    @property
+    def status(self) -> str | None:
+        return self.outcome.status if self.outcome else None
+
+    @property
+    def source(self) -> "CallRecord":
+        """The call whose result answers this one."""
+        return self.original.source if self.original and self.status == "repeat" else self
+
+
+@dataclass(eq=False)
+class TurnRecord:
+    entry: Turn
+    calls: list[CallRecord]
+    verdict: Verdict | None = None
+    critique: Verdict | None = None
+
+    @property
+    def is_draft(self) -> bool:
+        return not self.calls and not self.entry.correction
+
+    @property
+    def open_calls(self) -> list[CallRecord]:
+        return [record for record in self.calls if record.outcome is None]
+
+    @property
+    def rejection(self) -> Verdict | None:
+        """The verdict that sent this draft back."""
+        return next((v for v in (self.verdict, self.critique) if v and v.send_back), None)
+
+
+@dataclass(eq=False)
+class Lane:
+    name: str
+    task: str = ""
+    began: int = 0
+    """The seq of the task."""
+    earlier: list[tuple[str, str]] = field(default_factory=list)
+    """The tasks that this one follows up, each with its answer."""
+    turns: list[TurnRecord] = field(default_factory=list)
+    calls: list[CallRecord] = field(default_factory=list)
+    compaction: Compaction | None = None
+    request: Request | None = None
+    """The latest request."""
+    unsent: bool = False
+    """The latest request is a proposal's, and has had no reply."""
+    plans: list[Plan] = field(default_factory=list)
+    split: Split | None = None
+    gathered: bool = False
+    halt: Halt | None = None
+    result: Result | None = None
+
+    @property
+    def is_worker(self) -> bool:
+        return self.name != MAIN
+
+    @property
+    def last_turn(self) -> TurnRecord | None:
+        return self.turns[-1] if self.turns else None
+
+    @property
+    def final(self) -> bool:
+        """Whether it has a result that no resume will change."""
+        return self.result is not None and self.result.status in ("answered", "flagged")
+
+    def sent_back(self, by: str) -> int:
+        return sum(turn.rejection is not None and turn.rejection.by == by for turn in self.turns)
+
+    def take_on(self, task: str, seq: int) -> None:
+        """Begin a task. After an earlier one, keep its calls as evidence and nothing else."""
+        if self.task:
+            self.earlier.append((self.task, self.result.answer if self.result else ""))
+        self.task, self.began = task, seq
+        self.turns = [turn for turn in self.turns if turn.calls]
+        self.plans, self.gathered = [], False
+        self.compaction = self.split = self.halt = self.result = None
+
+    def adopt(self, turn: TurnRecord) -> None:
+        self.turns.append(turn)
+        self.calls.extend(turn.calls)

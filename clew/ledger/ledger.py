@@ -1,0 +1,159 @@
+"""The ledger: entries go in, and the run's state follows from them alone."""
+
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from clew.config.secrets import mask
+from clew.ledger import entries as e
+from clew.ledger.lane import CallRecord, Lane, Request, TurnRecord
+from clew.plain import to_json
+from clew.result import PendingCall, Usage
+
+Save = Callable[[list[e.AnyEntry], list[str]], None]
+"""Stores entries, given with their JSON, all or none."""
+
+
+class Ledger:
+    def __init__(self, run_id: str, entries: Iterable[e.AnyEntry] = (), save: Save | None = None) -> None:
+        self.run_id = run_id
+        self.entries: list[e.AnyEntry] = []
+        self.lanes = {e.MAIN: Lane(e.MAIN)}
+        self.calls: dict[str, CallRecord] = {}
+        self.latest: dict[str, CallRecord] = {}
+        """For each call key, the latest call that started or was held."""
+        self.last_write = 0
+        """The seq at which a write last started or ended."""
+        self.openings: list[e.Opened] = []
+        self.learned: list[e.Learned] = []
+        self.usage = Usage()
+        self.secrets: list[str] = []
+        self.listeners: list[Callable[[e.AnyEntry], None]] = []
+        self._save = save
+        for entry in entries:
+            self._apply(entry)
+        self._origin = time.monotonic() - self.usage.seconds
+
+    @property
+    def main(self) -> Lane:
+        return self.lanes[e.MAIN]
+
+    @property
+    def clock(self) -> float:
+        """Running time so far."""
+        return time.monotonic() - self._origin
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.openings[-1].settings
+
+    @property
+    def workers(self) -> list[Lane]:
+        """The workers of the current task."""
+        return [lane for lane in self.lanes.values() if lane.is_worker and lane.began > self.main.began]
+
+    @property
+    def pending(self) -> list[PendingCall]:
+        return [
+            PendingCall(id=r.call.id, tool=r.call.tool, arguments=r.call.arguments, why=r.held.why)
+            for r in self.calls.values()
+            if r.held and r.waiting
+        ]
+
+    def append(self, lane: str, *entries: e.AnyEntry) -> None:
+        """Store the entries, all or none. Nothing is awaited, so no cancellation can come between."""
+        stamped, texts = [], []
+        for seq, entry in enumerate(entries, len(self.entries) + 1):
+            entry.seq, entry.lane, entry.at = seq, lane, round(time.time(), 3)
+            entry.clock = 0.0 if isinstance(entry, e.Task) and lane == e.MAIN else round(self.clock, 3)
+            text = e.dump(entry)
+            if any(to_json(secret)[1:-1] in text for secret in self.secrets):
+                entry = e.ENTRY.validate_python(mask(entry.model_dump(), self.secrets))
+                text = e.dump(entry)
+            stamped.append(entry)
+            texts.append(text)
+        if self._save:
+            self._save(stamped, texts)
+        for entry in stamped:
+            self._apply(entry)
+        for entry in stamped:
+            for listener in self.listeners:
+                listener(entry)
+
+    def _apply(self, entry: e.AnyEntry) -> None:
+        self.entries.append(entry)
+        lane = self.lanes.get(entry.lane) or self.lanes.setdefault(entry.lane, Lane(entry.lane))
+        self.usage.seconds = entry.clock
+        match entry:
+            case e.Opened():
+                self._open(entry)
+            case e.Task():
+                lane.take_on(entry.text, entry.seq)
+                if not lane.is_worker:  # a follow-up has a budget of its own, and the world may have changed
+                    self.usage, self.last_write, self._origin = Usage(), entry.seq, time.monotonic()
+            case e.Learned():
+                self.learned.append(entry)
+                lane.unsent = False
+            case e.Compaction():
+                lane.compaction = entry
+            case e.Prompt():
+                lane.request = Request.restore(entry, lane.request)
+                lane.unsent = entry.purpose == "propose"
+            case e.Reply():
+                lane.unsent = False
+                self._count(entry)
+            case e.Turn():
+                records = [CallRecord(call, entry.seq) for call in entry.calls]
+                self.calls.update((record.call.id, record) for record in records)
+                lane.adopt(TurnRecord(entry, records))
+            case e.Held() | e.Decision() | e.Started() | e.Outcome():
+                self._advance(self.calls[entry.call], entry)
+            case e.Verdict(by="check"):
+                lane.turns[-1].verdict = entry
+            case e.Verdict():
+                lane.turns[-1].critique = entry
+            case e.Plan():
+                lane.plans.append(entry)
+            case e.Split():
+                lane.split = entry
+            case e.Gathered():
+                lane.gathered = True
+                for turn in (turn for worker in self.workers for turn in worker.turns if turn.calls):
+                    lane.adopt(turn)
+            case e.Halt():
+                lane.halt = entry
+            case e.End():
+                lane.result = entry.result
+
+    def _open(self, entry: e.Opened) -> None:
+        if self.openings and entry.settings.get("model") != self.settings.get("model"):
+            self.learned.clear()
+        self.openings.append(entry)
+        for lane in self.lanes.values():
+            if not lane.final:
+                lane.halt, lane.result, lane.unsent = None, None, False
+
+    def _count(self, reply: e.Reply) -> None:
+        usage = self.usage
+        usage.steps += 1
+        usage.input_tokens += reply.input_tokens
+        usage.cached_tokens += reply.cached_tokens
+        usage.output_tokens += reply.output_tokens
+        if reply.cost is not None:
+            usage.cost = (usage.cost or 0.0) + reply.cost
+
+    def _advance(self, record: CallRecord, entry: e.Held | e.Decision | e.Started | e.Outcome) -> None:
+        match entry:
+            case e.Held():
+                record.held, record.decision = entry, None
+            case e.Decision():
+                record.decision = entry
+            case e.Started():
+                self.usage.tool_calls += record.started is None
+                record.started, record.held, record.decision = entry, None, None
+            case e.Outcome():
+                record.outcome, record.original = entry, self.calls.get(entry.same_as)
+        if isinstance(entry, e.Held | e.Started) or record.status == "held_back":
+            self.latest[record.call.key] = record
+        if record.started and record.started.writes:
+            self.last_write = entry.seq

@@ -1,0 +1,108 @@
+"""Turning any Python value into plain JSON data that can be stored and shown."""
+
+import base64
+import dataclasses
+import json
+import math
+from collections.abc import Iterator, Mapping, Sequence, Set
+from datetime import date, time
+from decimal import Decimal
+from enum import Enum
+from typing import Any
+
+from pydantic import BaseModel
+
+MAX_DEPTH = 100
+MAX_CHARACTERS = 50_000_000
+
+
+class TooLarge(ValueError):
+    pass
+
+
+def clean(text: str) -> str:
+    """Text that UTF-8 can encode: lone surrogates become replacement characters."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def to_text(value: Any) -> str:
+    return value if isinstance(value, str) else to_json(value)
+
+
+def shorten(text: str, length: int) -> str:
+    """One line of at most `length` characters."""
+    line = " ".join(text[: length * 4].split())
+    return line if len(line) <= length and len(text) <= length * 4 else line[: length - 1] + "…"
+
+
+def plain(value: Any) -> Any:
+    """`value` as JSON data. Raises TooLarge past the ceilings, so an endless generator ends too."""
+    size = 0
+
+    def convert(item: Any, depth: int) -> Any:
+        nonlocal size
+        size += 2 + (len(item) if isinstance(item, str) else 4)
+        if size > MAX_CHARACTERS:
+            raise TooLarge(f"it is larger than {MAX_CHARACTERS // 10**6} MB")
+        if depth > MAX_DEPTH:
+            raise TooLarge(f"it is nested more than {MAX_DEPTH} levels deep, or contains itself")
+        kind = type(item)
+        if kind is str:
+            return clean(item)
+        if item is None or kind is bool or (kind is int and item.bit_length() < 1000):
+            return item
+        if kind is float:
+            return item if math.isfinite(item) else json.dumps(item)
+        if kind is dict:
+            return {to_text(convert(key, depth + 1)): convert(part, depth + 1) for key, part in item.items()}
+        if kind is list or isinstance(item, Iterator):
+            return [convert(part, depth + 1) for part in item]
+        return convert(_simpler(item), depth + 1)
+
+    return convert(value, 0)
+
+
+def _simpler(item: Any) -> Any:
+    if isinstance(item, Enum):
+        return item.value
+    if isinstance(item, BaseModel):
+        return item.model_dump()
+    if dataclasses.is_dataclass(item) and not isinstance(item, type):
+        return {field.name: getattr(item, field.name) for field in dataclasses.fields(item)}
+    if isinstance(item, bytes | bytearray | memoryview):
+        try:
+            return bytes(item).decode()
+        except UnicodeDecodeError:
+            return {"base64": base64.b64encode(item).decode()}
+    if isinstance(item, date | time):
+        return item.isoformat()
+    if isinstance(item, Decimal | int):
+        return _number(Decimal(item))
+    if isinstance(item, float):
+        return float(item)
+    if isinstance(item, Set):
+        return sorted(item, key=str)
+    if hasattr(item, "_asdict"):
+        return dict(item._asdict())
+    if hasattr(item, "to_dict") and hasattr(item, "columns"):  # a data frame
+        return item.to_dict("records")
+    if isinstance(item, Mapping) or hasattr(item, "keys"):  # database rows have keys, but are no Mapping
+        return dict(item)
+    if hasattr(item, "tolist"):
+        return item.tolist()
+    if isinstance(item, Sequence | type({}.values())) and not isinstance(item, str):
+        return iter(item)
+    return "".join(str(item))  # an exact str, also for a subclass
+
+
+def _number(number: Decimal) -> int | float | str:
+    """A JSON number where one holds it exactly, else its digits."""
+    if not number.is_finite() or abs(number.adjusted()) > 290:
+        return str(number)
+    if number == number.to_integral_value():
+        return int(number)
+    return float(number) if Decimal(repr(float(number))) == number else str(number)

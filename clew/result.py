@@ -1,0 +1,101 @@
+"""What a run gives back."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+Status = Literal["answered", "flagged", "stopped", "waiting", "failed"]
+
+
+class Usage(BaseModel):
+    """What a run has spent, over all its resumes and workers."""
+
+    steps: int = 0
+    """Model calls that got a reply."""
+    tool_calls: int = 0
+    """Calls that ran. Refused and repeated ones do not count."""
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    """The part of `input_tokens` that the server read from its cache."""
+    output_tokens: int = 0
+    cost: float | None = None
+    """US dollars, or None when no price is known."""
+    seconds: float = 0.0
+    """Running time. The time between resumes does not count."""
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+class Fact(BaseModel):
+    """A figure of the answer, and the place in the evidence that it was checked against."""
+
+    text: str
+    """As the answer writes it."""
+    value: str
+    """As the evidence holds it."""
+    label: str
+    results: list[str]
+    """The ids of the results that it comes from."""
+    field: str = ""
+
+
+class Problem(BaseModel):
+    """Something that a check found wrong."""
+
+    check: str
+    message: str
+    text: str = ""
+    """The words of the answer that it is about, if any."""
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class PendingCall(BaseModel):
+    """A call that waits for a person."""
+
+    id: str
+    tool: str
+    arguments: dict[str, Any]
+    why: Literal["approval", "uncertain"]
+    """`uncertain` is a write that was interrupted: it may or may not have happened."""
+
+
+class ToolResult(BaseModel):
+    """One call that ran, as users' own checks see it."""
+
+    id: str
+    tool: str
+    arguments: dict[str, Any]
+    value: Any = None
+    error: str | None = None
+
+
+class Result(BaseModel):
+    run_id: str
+    status: Status
+    reason: str | None = None
+    """The limit that stopped the run, or how it failed."""
+    answer: str = ""
+    output: Any = None
+    """The answer as data, when the agent has an output type."""
+    problems: list[Problem] = []
+    facts: list[Fact] = []
+    pending: list[PendingCall] = []
+    usage: Usage = Usage()
+
+
+class RunSummary(BaseModel):
+    """One line of `clew runs`."""
+
+    id: str
+    status: Status | Literal["running", "interrupted"]
+    task: str
+    topology: str
+    model: str
+    tokens: int
+    cost: float | None
+    created: datetime

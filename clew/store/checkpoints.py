@@ -1,0 +1,44 @@
+"""LangGraph's checkpoints, in the store's own file and on its connection."""
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+from sqlite3 import Cursor
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import CheckpointTuple
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.checkpoint.sqlite import SqliteSaver
+
+from clew.store.sqlite import Store
+
+
+class Checkpoints(SqliteSaver):
+    """The blocking saver behind the async interface.
+
+    A checkpoint is a few hundred bytes, so writing it takes less time than handing it to a thread,
+    and one connection then serves every event loop.
+    """
+
+    def __init__(self, store: Store) -> None:
+        # With no modules allowed, a tampered checkpoint cannot name a class to import.
+        super().__init__(store.connection, serde=JsonPlusSerializer(allowed_msgpack_modules=None))
+        self._store = store
+
+    @contextmanager
+    def cursor(self, transaction: bool = True) -> Iterator[Cursor]:
+        with self._store.guarded(), super().cursor(transaction) as cursor:
+            yield cursor
+
+    async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        return self.get_tuple(config)
+
+    async def alist(self, *args: Any, **kwargs: Any) -> AsyncIterator[CheckpointTuple]:
+        for checkpoint in list(self.list(*args, **kwargs)):
+            yield checkpoint
+
+    async def aput(self, *args: Any, **kwargs: Any) -> RunnableConfig:
+        return self.put(*args, **kwargs)
+
+    async def aput_writes(self, *args: Any, **kwargs: Any) -> None:
+        self.put_writes(*args, **kwargs)

@@ -1,0 +1,80 @@
+"""The two bridges between blocking and async code."""
+
+import asyncio
+import concurrent.futures
+import contextlib
+import contextvars
+import functools
+import inspect
+import os
+import threading
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_CLEANUP_SECONDS = 5
+
+
+async def in_thread(function: Callable[[], T]) -> T:
+    """Run blocking code in a daemon thread. Unlike `asyncio.to_thread`, a stuck one does not hold up exit."""
+    future: concurrent.futures.Future[T] = concurrent.futures.Future()
+
+    def work() -> None:
+        if not future.set_running_or_notify_cancel():
+            return
+        try:
+            future.set_result(function())
+        except (SystemExit, StopIteration, KeyboardInterrupt) as error:  # these would end or hang the event loop
+            future.set_exception(RuntimeError(repr(error)))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
+    return await asyncio.wrap_future(future)
+
+
+async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Call a user's function, whether it blocks or is async."""
+    bound = functools.partial(function, *args, **kwargs)
+    value = bound() if inspect.iscoroutinefunction(function) else await in_thread(bound)
+    return await value if inspect.isawaitable(value) else value
+
+
+def wait_for(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Run a coroutine from blocking code, also where an event loop is running, as in a notebook."""
+    finished = threading.Event()
+
+    async def work() -> T:
+        try:
+            return await coroutine
+        finally:
+            finished.set()
+
+    # An async tool that runs another agent is itself on a background loop, and needs the next one.
+    future = asyncio.run_coroutine_threadsafe(work(), _loop(os.getpid(), getattr(_thread, "depth", 0)))
+    try:
+        while not finished.wait(0.2):  # a wait with no timeout misses Ctrl-C on some platforms
+            pass
+    except BaseException:
+        future.cancel()
+        with contextlib.suppress(KeyboardInterrupt):
+            finished.wait(_CLEANUP_SECONDS)
+        raise
+    return future.result()
+
+
+_thread = threading.local()
+
+
+@functools.cache
+def _loop(process: int, depth: int) -> asyncio.AbstractEventLoop:
+    """One lasting loop, because a user's model or tool may hold connections that are bound to it."""
+    loop = asyncio.new_event_loop()
+
+    def serve() -> None:
+        _thread.depth = depth + 1
+        loop.run_forever()
+
+    threading.Thread(target=serve, name="clew", daemon=True).start()
+    return loop
