@@ -1,0 +1,1 @@
+"""Holding a draft against the evidence: pure functions, one module a check."""

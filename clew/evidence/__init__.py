@@ -1,0 +1,1 @@
+"""What the tools' results establish, indexed and summed by code."""

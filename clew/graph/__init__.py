@@ -1,0 +1,1 @@
+"""The one graph: its state, routes and wiring, and the run that it works on."""

@@ -1,0 +1,1 @@
+"""One seam in front of every kind of model."""

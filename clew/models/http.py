@@ -1,0 +1,37 @@
+"""What the providers with a server share."""
+
+import functools
+import os
+import ssl
+from typing import Any
+
+import httpx
+
+from clew.config.settings import ModelConfig
+
+PROBE_SECONDS = 10
+
+
+@functools.cache
+def ssl_context() -> ssl.SSLContext:
+    """Loading the certificates costs more than a whole step, so every client shares them."""
+    return httpx.create_ssl_context()
+
+
+def api_key(config: ModelConfig, variable: str) -> str:
+    key = config.api_key.get_secret_value() if config.api_key else os.getenv(config.api_key_env or variable, "")
+    return key.strip()
+
+
+def bearer(key: str) -> dict[str, str]:
+    return {"Authorization": f"Bearer {key}"} if key else {}
+
+
+async def fetch(url: str, key: str = "", body: Any = None, timeout: float = PROBE_SECONDS) -> dict[str, Any]:
+    """A JSON object from a GET, or from a POST of `body`. Raises httpx's errors, or ValueError."""
+    async with httpx.AsyncClient(verify=ssl_context(), timeout=timeout, headers=bearer(key)) as client:
+        response = await (client.get(url) if body is None else client.post(url, json=body))
+    found = response.raise_for_status().json()
+    if not isinstance(found, dict):
+        raise ValueError("the reply is no JSON object")
+    return found

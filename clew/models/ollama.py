@@ -1,0 +1,106 @@
+"""Ollama, through its native API."""
+
+import json
+import os
+import re
+from contextvars import ContextVar
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx
+from langchain_core.messages import AIMessage
+from langchain_ollama import ChatOllama
+
+from clew.config.secrets import without_login
+from clew.config.settings import ModelConfig, Prices
+from clew.ledger.entries import Reply
+from clew.ledger.lane import Request
+from clew.models.base import DEFAULT_WINDOW, FREE, Bound, Model, Traits
+from clew.models.faults import Garbled, ModelFault, Outage, classify, retry_after
+from clew.models.http import api_key, bearer, fetch, ssl_context
+
+_PORT = 11434
+_tools: ContextVar[list[dict[str, Any]]] = ContextVar("tools")
+
+
+def address(base_url: str | None = None) -> str:
+    """The server's address, read as Ollama's own command reads OLLAMA_HOST."""
+    given = (base_url or os.getenv("OLLAMA_HOST") or "127.0.0.1").strip()
+    parts = urlsplit(given if "://" in given else f"http://{given}")
+    host = parts.netloc if parts.hostname else f"127.0.0.1{parts.netloc}"
+    if "://" not in given and not re.search(r":\d+$", host):
+        host += f":{_PORT}"
+    host = re.sub(r"^0\.0\.0\.0\b", "127.0.0.1", host)
+    return f"{parts.scheme}://{host}{parts.path.rstrip('/').removesuffix('/v1')}"
+
+
+class _Strict(httpx.AsyncHTTPTransport):
+    """Sends what ChatOllama cannot: refuse a long prompt instead of cutting it, and the tools' whole schemas."""
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        body = json.loads(request.content) | {"truncate": False, "shift": False}
+        if body.get("tools"):
+            body["tools"] = _tools.get()
+        headers = {name: value for name, value in request.headers.items() if name != "content-length"}
+        response = await super().handle_async_request(
+            httpx.Request("POST", request.url, headers=headers, json=body, extensions=request.extensions)
+        )
+        if response.status_code in (429, 503) and (wait := retry_after(response.headers.get("retry-after"))):
+            await response.aclose()  # the client's own error would drop the header
+            raise Outage(f"Ollama is busy: it answered {response.status_code}.", wait)
+        return response
+
+
+class OllamaModel(Model):
+    def __init__(self, config: ModelConfig) -> None:
+        self._url = address(config.base_url)
+        self._key = api_key(config, "OLLAMA_API_KEY")
+        self._transport = _Strict(verify=ssl_context())
+        self._window = config.context_tokens or DEFAULT_WINDOW
+        chat = ChatOllama(
+            model=config.model_id,
+            base_url=self._url,
+            client_kwargs={"headers": bearer(self._key), "verify": ssl_context()},
+            async_client_kwargs={"transport": self._transport},
+        )
+        super().__init__(config, chat)
+        self.address = without_login(self._url)
+
+    @property
+    def prices(self) -> Prices | None:
+        return self.config.prices or FREE
+
+    async def probe(self) -> Traits:
+        model_id = self.config.model_id
+        try:
+            shown = await fetch(f"{self._url}/api/show", self._key, {"model": model_id})
+        except httpx.ConnectError:
+            raise ModelFault(
+                f"Cannot reach Ollama at {self.address}. Start it with `ollama serve`, or set model.base_url."
+            ) from None
+        except (httpx.HTTPError, ValueError) as error:
+            if isinstance(error, httpx.HTTPStatusError) and error.response.status_code == 404:
+                raise ModelFault(f"Ollama at {self.address} has no {model_id}. Run `ollama pull {model_id}`.") from None
+            raise classify(error, None, f"Ollama at {self.address}") from None
+        info = shown.get("model_info") or {}
+        trained = info.get(f"{info.get('general.architecture')}.context_length")
+        preset = re.search(r"^num_ctx\s+(\d+)", shown.get("parameters") or "", re.M)
+        wanted = self.config.context_tokens or (int(preset[1]) if preset else DEFAULT_WINDOW)
+        self._window = min(wanted, trained or wanted)
+        return Traits(self._window, "tools" in shown.get("capabilities", ["tools"]))
+
+    def bind(self, request: Request) -> Bound:
+        # num_ctx stays the same for every request, since a change reloads the model.
+        options: dict[str, Any] = {"num_ctx": self._window, "num_predict": request.reply_tokens}
+        if self.config.temperature is not None or request.shape:
+            options["temperature"] = self.config.temperature or 0
+        _tools.set(request.tools)
+        return self.chat.bind(options=options, format=request.shape, tools=request.tools or None)
+
+    def read(self, message: AIMessage, reply: Reply) -> None:
+        super().read(message, reply)
+        if not message.response_metadata.get("done_reason"):
+            raise Garbled("the reply ended before it was complete")
+
+    async def close(self) -> None:
+        await self._transport.aclose()

@@ -1,0 +1,1 @@
+"""The graph's nodes. Each reads a lane of the ledger and appends to it."""

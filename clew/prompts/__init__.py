@@ -1,0 +1,1 @@
+"""Deciding what the model sees, within its window."""

@@ -1,0 +1,1 @@
+"""Reading a model's reply as calls, a draft, or something to send back."""

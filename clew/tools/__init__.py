@@ -1,0 +1,1 @@
+"""The tool contract, the built-in tools and the packs."""

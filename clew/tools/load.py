@@ -1,0 +1,85 @@
+"""Gathering an agent's tools and checks from its settings and from code."""
+
+import hashlib
+import importlib.machinery
+import importlib.util
+import inspect
+import sys
+import traceback
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from clew.config.files import read_text
+from clew.config.settings import ToolsConfig
+from clew.errors import ConfigError
+from clew.tools.contract import Tool, as_tool, is_langchain_tool, options_of
+
+_CHECK_PREFIX = "check_"
+_loaded: dict[Path, tuple[str, ModuleType]] = {}
+
+
+def gather_tools(config: ToolsConfig, from_code: Iterable[Tool], notify: Callable[[str], None]) -> dict[str, Tool]:
+    found = [*from_code, *(as_tool(given) for path in config.python for given in _tools_in(path))]
+    if config.docs:
+        from clew.tools.docs.pack import docs_tools
+
+        found += map(as_tool, docs_tools(config.docs, notify))
+    tools: dict[str, Tool] = {}
+    for tool in found:
+        if tools.setdefault(tool.name, tool) is not tool:
+            raise ConfigError(f"Two tools are named {tool.name}. Rename one.")
+    return tools
+
+
+def gather_checks(paths: Iterable[Path]) -> list[Callable[..., Any]]:
+    checks: list[Callable[..., Any]] = []
+    for path in paths:
+        found = [v for name, v in vars(_module(path)).items() if name.startswith(_CHECK_PREFIX) and callable(v)]
+        if not found:
+            raise ConfigError(f"{path} holds no check. Name its function {_CHECK_PREFIX}something.")
+        checks += found
+    return checks
+
+
+def _tools_in(path: Path) -> list[Any]:
+    """Those in `__all__`; else every marked tool, and the file's own public functions with types and a docstring."""
+    module = _module(path)
+    if hasattr(module, "__all__"):
+        return [getattr(module, name, name) for name in module.__all__]
+    members = {id(value): value for name, value in vars(module).items() if not name.startswith("_")}.values()
+    confirms = [options.confirm for value in members if (options := options_of(value))]
+
+    def is_plain_tool(value: Any) -> bool:
+        if not inspect.isfunction(value) or value.__module__ != module.__name__ or value in confirms:
+            return False
+        parameters = inspect.signature(value).parameters.values()
+        is_check = [p.name for p in parameters] == ["draft", "evidence"]
+        return bool(value.__doc__) and not is_check and all(p.annotation is not p.empty for p in parameters)
+
+    found = [value for value in members if options_of(value) or is_langchain_tool(value) or is_plain_tool(value)]
+    if not found:
+        raise ConfigError(f"{path} holds no tool. A tool is a function with typed parameters and a docstring.")
+    return found
+
+
+def _module(path: Path) -> ModuleType:
+    """A user's file, run once for as long as its text stays the same."""
+    source = read_text(path)
+    if path in _loaded and _loaded[path][0] == source:
+        return _loaded[path][1]
+    name = f"clew_user_{hashlib.sha256(str(path).encode()).hexdigest()[:8]}"
+    module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(name, None, origin=str(path)))
+    module.__file__ = str(path)
+    sys.modules[name] = module  # dataclasses and pydantic look their module up
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))  # for its neighbours; last, so that none shadows a package
+    try:
+        exec(compile(source, path, "exec"), vars(module))
+    except (Exception, SystemExit) as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+        where = f"{path}, line {lines[-1]}" if lines else str(path)
+        raise ConfigError(f"{where}: {type(error).__name__}: {error}") from error
+    _loaded[path] = source, module
+    return module

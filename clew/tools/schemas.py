@@ -1,0 +1,92 @@
+"""JSON Schemas: making them short enough for a prompt, and saying how a value misses one."""
+
+from typing import Any
+
+import jsonschema
+
+from clew.plain import shorten
+
+Schema = dict[str, Any]
+
+_NAMED = ("properties", "patternProperties", "$defs", "definitions")
+_LITERAL = ("default", "enum", "const", "examples")
+_MAX_NESTING = 12
+
+
+def simplify(schema: Schema) -> Schema:
+    """An object's schema with no titles and no references, which small models and some servers cannot follow."""
+    return {"type": "object", "properties": {}} | inline(schema)
+
+
+def inline(schema: Schema) -> Schema:
+    def visit(node: Any, inside: tuple[str, ...]) -> Any:
+        if isinstance(node, list):
+            return [visit(part, inside) for part in node]
+        if not isinstance(node, dict):
+            return node
+        if isinstance(reference := node.get("$ref"), str):
+            rest = {key: value for key, value in node.items() if key != "$ref"}
+            if reference in inside or len(inside) > _MAX_NESTING:  # a recursive type stays open from here
+                return visit(rest, inside)
+            return visit(_resolve(schema, reference) | rest, (*inside, reference))
+        kept = {}
+        for key, value in node.items():
+            if key in _NAMED and isinstance(value, dict):
+                value = {name: visit(part, inside) for name, part in value.items()}
+            elif key not in _LITERAL:
+                value = visit(value, inside)
+            if key not in ("title", "$defs", "definitions", "$schema", "discriminator"):
+                kept[key] = value
+        return kept
+
+    simplified: Schema = visit(schema, ())
+    return simplified
+
+
+def _resolve(root: Schema, reference: str) -> Schema:
+    """A reference within the schema. One that leads elsewhere is never fetched, and allows anything."""
+    node: Any = root if reference.startswith("#") else {}
+    for key in reference.split("/")[1:]:
+        node = node.get(key, {}) if isinstance(node, dict) else {}
+    return node if isinstance(node, dict) else {}
+
+
+def variants(schema: Any) -> list[Schema]:
+    """A schema's alternatives, each of at most one type."""
+    if not isinstance(schema, dict):
+        return [{}]
+    if options := schema.get("anyOf") or schema.get("oneOf"):
+        return [variant for option in options for variant in variants(option)]
+    kinds = schema.get("type")
+    return [schema | {"type": kind} for kind in kinds] if isinstance(kinds, list) else [schema]
+
+
+def faults(value: Any, schema: Schema) -> list[str]:
+    """How a value misses a schema, one short line each."""
+    try:
+        errors = list(jsonschema.Draft202012Validator(schema).iter_errors(value))
+    except jsonschema.exceptions.UnknownType:  # the schema's own fault, which must not block a right call
+        return []
+    lines = []
+    for error in errors[:8]:
+        cause = jsonschema.exceptions.best_match([error])
+        place = ".".join(map(str, cause.absolute_path))
+        lines.append(shorten(f"{place}: {cause.message}" if place else cause.message, 240))
+    return lines
+
+
+def outline(schema: Any) -> str:
+    """A schema as a type would be written, for models that are shown their tools as text."""
+    parts = []
+    for variant in variants(schema):
+        if "enum" in variant or "const" in variant:
+            parts.append(shorten(" | ".join(f'"{v}"' for v in variant.get("enum") or [variant["const"]]), 300))
+        elif variant.get("type") == "array":
+            parts.append(f"[{outline(variant.get('items'))}]")
+        elif fields := variant.get("properties"):
+            required = variant.get("required", [])
+            listed = (f"{name}{'' if name in required else '?'}: {outline(part)}" for name, part in fields.items())
+            parts.append(f"{{{', '.join(listed)}}}")
+        else:
+            parts.append("{}" if variant.get("type") == "object" else str(variant.get("type", "any")))
+    return " | ".join(parts)
