@@ -1,0 +1,1 @@
+"""The docs pack: tools that search, list and read a folder of documents."""

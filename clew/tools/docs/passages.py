@@ -1,0 +1,67 @@
+"""Cutting text: into passages to index, an excerpt to show, and parts to read."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from clew.tools.docs.terms import GAP
+
+PASSAGE = 1200
+EXCERPT = 400
+PART = 3000
+OPEN, CLOSE = "\x02", "\x03"
+"""What the search engine puts around each match."""
+
+_BREAKS = ("\n\n", ". ", ".\n", "。", "\n", " ")
+_BLOCK = re.compile(r"\n[ \t]*\n|\n(?=[ \t]*(?:[-*+|]|\d+[.)]) )")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!\b\w\.)(?<!\bMr\.)(?<!\bDr\.) (?![a-z])|(?<=[。！？])")
+_MATCH = re.compile(f"{OPEN}([^{CLOSE}]*){CLOSE}")
+_MARKS = str.maketrans("", "", OPEN + CLOSE + GAP)
+
+
+def cut(text: str, size: int) -> list[str]:
+    """Pieces of at most `size` characters that join up to `text`, each ending at the best break in its second half."""
+    pieces, start = [], 0
+    while len(text) - start > size:
+        ends = (at + len(mark) for mark in _BREAKS if (at := text.rfind(mark, start + size // 2, start + size)) >= 0)
+        end = next(ends, start + size)
+        pieces.append(text[start:end])
+        start = end
+    return [*pieces, text[start:]]
+
+
+def unmarked(text: str) -> str:
+    return text.translate(_MARKS)
+
+
+def excerpt(marked: str) -> str:
+    """The run of whole sentences that fits and holds the most different matches; of equals, the first."""
+    sentences = list(_sentences(marked))
+    plain = [unmarked(sentence) for sentence in sentences]
+    matches = [{word.lower()[:5] for word in _MATCH.findall(sentence)} for sentence in sentences]
+    spread = Counter(word for found in matches for word in found)
+
+    def end_of(start: int) -> int:
+        end = start + 1
+        while end < len(plain) and len("".join(plain[start : end + 1])) <= EXCERPT:
+            end += 1
+        return end
+
+    def worth(start: int) -> tuple[float, bool]:
+        words = sorted(set().union(*matches[start : end_of(start)]))
+        return sum(1 + 1 / spread[word] for word in words), bool(matches[start])
+
+    start = max(range(len(plain)), key=worth, default=0)
+    end = end_of(start)
+    while start and len("".join(plain[start - 1 : end])) <= EXCERPT:
+        start -= 1
+    return "".join(plain[start:end]).strip()
+
+
+def _sentences(text: str) -> Iterator[str]:
+    for block in _BLOCK.split(text):
+        for sentence in filter(None, _SENTENCE_END.split(" ".join(block.split()))):
+            marks = len(sentence) / max(len(unmarked(sentence)), 1)
+            *first, last = cut(sentence, int(EXCERPT * marks))
+            yield from first
+            yield last if last.endswith(("。", "！", "？")) else last + " "
