@@ -2,12 +2,17 @@
 
 import os
 import re
+import stat
+import sys
 import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
 from clew.plain import clean
-from clew.tools.docs.formats import kind_of
+from clew.tools.docs.formats import kind_of, obstacle
+from clew.tools.docs.ignore import inherited_rules, is_ignored, rules_in
+
+_JUNCTION = 0xA0000003
 
 
 class File(NamedTuple):
@@ -21,30 +26,51 @@ def scan(root: Path) -> dict[str, File]:
     """Every document by its source. `root` must be resolved."""
     files: dict[str, File] = {}
     links: dict[str, str] = {}
-    pending = [("", str(root))]
+    pending = [("", str(root), inherited_rules(root))]
     while pending:
-        prefix, directory = pending.pop()
+        prefix, directory, rules = pending.pop()
         try:
-            entries = list(os.scandir(directory))
+            entries = {entry.name: entry for entry in os.scandir(directory)}
         except OSError as error:
             files[prefix or "./"] = _refused(directory, str(error.strerror))
             continue
-        for entry in entries:
-            if entry.name.startswith("."):
+        if ".gitignore" in entries:
+            rules = (*rules, *rules_in(Path(directory)))
+        for name, entry in entries.items():
+            is_folder = entry.is_dir(follow_symlinks=False)
+            if _is_hidden(entry) or (rules and is_ignored(entry.path + "/" * is_folder, rules)):
                 continue
-            source = prefix + source_name(entry.name)
-            if entry.is_symlink():
+            shown = source_name(name)
+            # Two names that differ only in how an accent is stored must stay two sources.
+            source = prefix + (shown if shown == name or shown not in entries else clean(name))
+            if entry.is_symlink() or (is_folder and _is_junction(entry)):
                 links[source] = entry.path
-            elif entry.is_dir():
-                pending.append((source + "/", entry.path))
-            elif kind_of(entry.name) and entry.is_file():
-                try:
-                    status = entry.stat()
-                except OSError as error:
-                    files[source] = _refused(entry.path, str(error.strerror))
-                else:
-                    files[source] = File(entry.path, f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
+            elif is_folder:
+                pending.append((source + "/", entry.path, rules))
+            elif (kind := kind_of(name)) and entry.is_file():
+                files[source] = _file(entry, kind)
     return files | _linked(root, links, files) if links else files
+
+
+def _is_hidden(entry: os.DirEntry[str]) -> bool:
+    if sys.platform == "win32" and entry.stat(follow_symlinks=False).st_file_attributes & stat.FILE_ATTRIBUTE_HIDDEN:
+        return True
+    return entry.name.startswith((".", "~$"))  # Office keeps a ~$ file beside each open document
+
+
+def _is_junction(entry: os.DirEntry[str]) -> bool:
+    """Windows has links to folders that are not symbolic links."""
+    return sys.platform == "win32" and entry.stat(follow_symlinks=False).st_reparse_tag == _JUNCTION
+
+
+def _file(entry: os.DirEntry[str], kind: str) -> File:
+    if problem := obstacle(kind):
+        return _refused(entry.path, problem)
+    try:
+        status = entry.stat()
+    except OSError as error:
+        return _refused(entry.path, str(error.strerror))
+    return File(entry.path, f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
 
 
 def _linked(root: Path, links: dict[str, str], files: dict[str, File]) -> dict[str, File]:

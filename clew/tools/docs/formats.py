@@ -1,34 +1,115 @@
-"""Which reader takes which file."""
+"""Which reader takes which file, and within what limits."""
 
-import unicodedata
-from dataclasses import replace
+import functools
+import importlib.util
+import io
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from clew.config.files import decode
-from clew.tools.docs.markup import read_markdown, read_plain, read_rst
+from clew.plain import clean, shorten
+from clew.tools.docs import delimited, markup, office, records, web
 from clew.tools.docs.page import Page, Unreadable
+from clew.tools.docs.text import as_text, visible
 
-MAX_BYTES = 5_000_000
-_READERS = {"md": read_markdown, "mdx": read_markdown, "rst": read_rst, "txt": read_plain}
-KINDS = tuple(_READERS)
+MB = 1_000_000
+MAX_UNPACKED = 100 * MB
+MAX_CHARACTERS = 20 * MB
+
+
+@dataclass(frozen=True)
+class Format:
+    read: Callable[[bytes], Page]
+    max_bytes: int = 5 * MB
+    needs: tuple[str, ...] = ()
+    """Modules from the docs extra."""
+    has_records: bool = False
+
+
+def _text(read: Callable[[str], Page]) -> Callable[[bytes], Page]:
+    return lambda data: read(as_text(decode(data)))
+
+
+def _zipped(read: Callable[[bytes], Page]) -> Callable[[bytes], Page]:
+    def read_bytes(data: bytes) -> Page:
+        if data.startswith(b"\xd0\xcf\x11\xe0"):
+            raise Unreadable("protected by a password, or in an old Office format; save a plain copy")
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED:
+                raise Unreadable(f"larger than {MAX_UNPACKED // MB} MB when unpacked; split it")
+        return read(data)
+
+    return read_bytes
+
+
+_FORMATS = {
+    "md": Format(_text(markup.read_markdown)),
+    "markdown": Format(_text(markup.read_markdown)),
+    "mdx": Format(_text(markup.read_mdx)),
+    "rst": Format(_text(markup.read_rst)),
+    "txt": Format(_text(markup.read_plain)),
+    "html": Format(web.read_html_file, 20 * MB, ("selectolax",)),
+    "htm": Format(web.read_html_file, 20 * MB, ("selectolax",)),
+    "pdf": Format(office.read_pdf, 50 * MB, ("pypdf",)),
+    "docx": Format(_zipped(office.read_docx), 50 * MB, ("mammoth", "selectolax")),
+    "xlsx": Format(_zipped(office.read_xlsx), needs=("openpyxl",), has_records=True),
+    "csv": Format(_text(delimited.read_delimited), has_records=True),
+    "tsv": Format(_text(delimited.read_delimited), has_records=True),
+    "json": Format(_text(records.read_json), has_records=True),
+    "jsonl": Format(_text(records.read_json_lines), has_records=True),
+}
+KINDS = tuple(_FORMATS)
+# Documents that no reader takes are named, so that nobody believes they were searched.
+_SAVE_AS = {
+    **dict.fromkeys(["doc", "docm", "odt", "rtf", "pages"], "docx"),
+    **dict.fromkeys(["xls", "xlsm", "xlsb", "ods", "numbers"], "xlsx"),
+    **dict.fromkeys(["ppt", "pptx", "odp", "epub"], "pdf"),
+    **dict.fromkeys(["adoc", "ipynb"], "html"),
+}
 
 
 def kind_of(name: str) -> str | None:
     """The format that a file's name declares. Sphinx publishes its sources as `name.rst.txt`."""
-    *before, last = name.lower().split(".")
-    if last == "txt" and len(before) > 1 and before[-1] in _READERS:
-        return before[-1]
-    return last if before and last in _READERS else None
+    stem, dot, last = name.lower().rpartition(".")
+    if last == "txt" and stem.endswith((".rst", ".md")):
+        return stem.rpartition(".")[2]
+    return last if dot and (last in _FORMATS or last in _SAVE_AS) else None
+
+
+def holds_records(name: str) -> bool:
+    return (kind := kind_of(name)) in _FORMATS and _FORMATS[kind or ""].has_records
+
+
+@functools.cache
+def obstacle(kind: str) -> str:
+    """Why no file of this kind can be read, or an empty string."""
+    if kind in _SAVE_AS:
+        return f"{kind} files are not supported; save it as {_SAVE_AS[kind]}"
+    if not all(map(importlib.util.find_spec, _FORMATS[kind].needs)):
+        return f"the {kind} reader is not installed; run pip install 'clew[docs]'"
+    return ""
 
 
 def read(path: Path) -> Page:
+    kind = kind_of(path.name) or ""
+    limit = _FORMATS[kind].max_bytes
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise Unreadable(f"larger than {MAX_BYTES // 10**6} MB; split it")
-        text = unicodedata.normalize("NFC", decode(path.read_bytes()))
+        if path.stat().st_size > limit:
+            raise Unreadable(f"larger than {limit // MB} MB; split it")
+        data = path.read_bytes()
     except OSError as error:
         raise Unreadable(error.strerror) from None
-    if "\0" in text:
-        raise Unreadable("not text")
-    page = _READERS[kind_of(path.name) or "txt"](text)
-    return replace(page, title=page.title or path.stem)
+    try:
+        page = _FORMATS[kind].read(data)
+    except Unreadable:
+        raise
+    except Exception as error:  # parsers raise anything at a damaged file, which must not cost the others
+        cause = shorten(clean(str(error)), 80) or type(error).__name__
+        raise Unreadable(f"not a valid {kind} file ({cause}); save it again") from error
+    if len(page.text) > MAX_CHARACTERS:
+        raise Unreadable(f"more than {MAX_CHARACTERS:,} characters of text; split it")
+    sections = [replace(s, heading=visible(s.heading), text=visible(s.text)) for s in page.sections]
+    title = shorten(visible(page.title or path.stem), 200)
+    return replace(page, title=title, text=visible(page.text), sections=sections)

@@ -1,9 +1,15 @@
 """The search index of one folder: a SQLite file in the user's cache, kept in step with the files."""
 
+import functools
 import hashlib
+import json
 import os
+import shutil
 import sqlite3
-from collections import Counter
+import tempfile
+import time
+import weakref
+import zlib
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -12,95 +18,124 @@ from typing import NamedTuple, TypeVar
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from clew.tools.docs import formats
+from clew.errors import ToolError
+from clew.tools.docs import formats, search
 from clew.tools.docs.folder import File, scan
-from clew.tools.docs.page import Page, Unreadable
-from clew.tools.docs.passages import CLOSE, OPEN, PASSAGE, cut, excerpt, unmarked
-from clew.tools.docs.terms import count_words, match_expression, spaced
+from clew.tools.docs.page import Unreadable
+from clew.tools.docs.terms import GAP, count_words, match_expression
 from clew.version import __version__
 
 T = TypeVar("T")
 
-HITS = 5
-HITS_PER_PAGE = 2
-# A passage's row id is its page's id and then its own number, so a page's passages are one range.
-_SHIFT = 24
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS pages (
-    id INTEGER PRIMARY KEY, source TEXT UNIQUE, stamp TEXT, problem TEXT, title TEXT, words INTEGER
-);
-CREATE TABLE IF NOT EXISTS texts (id INTEGER PRIMARY KEY, text TEXT);
-CREATE VIRTUAL TABLE IF NOT EXISTS passages USING fts5(
-    title, heading, body, tokenize = 'porter unicode61 remove_diacritics 2'
-);
+_SAVE_SECONDS = 5
+_SCHEMA = f"""
+CREATE TABLE pages (id INTEGER PRIMARY KEY, source TEXT UNIQUE, stamp TEXT, problem TEXT, title TEXT, words INTEGER);
+CREATE INDEX unreadable ON pages (source) WHERE problem != '';
+CREATE TABLE extras (id INTEGER PRIMARY KEY, records TEXT, notes TEXT);
+{search.SCHEMA}
 """
-_RANKED = "SELECT rowid FROM passages WHERE passages MATCH ? ORDER BY bm25(passages, 4, 4, 1), rowid"
-_MARKED = "SELECT highlight(passages, 2, ?, ?) FROM passages WHERE passages MATCH ? AND rowid = ?"
 
 
 class Stored(NamedTuple):
     title: str
     words: int
     text: str
+    records: str
+    """As JSON, which is `null` for prose."""
 
 
 class Index:
     def __init__(self, root: Path, notify: Callable[[str], None]) -> None:
-        self.root = root
+        self._root = root
         self._notify = notify
-        self._reported: set[tuple[str, str]] = set()
-        home = user_cache_path("clew") / "docs"
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        name = hashlib.sha256(os.fsencode(f"{root}\n{__version__}\n{_SCHEMA}")).hexdigest()[:24]
-        self._path = home / f"{name}.db"
+        self._said: set[str] = set()
+        self._path = self._home() / f"{hashlib.sha256(os.fsencode(root)).hexdigest()[:24]}.db"
 
     def sources(self) -> dict[str, str]:
         """Every document, with the reason why it is unreadable, or with an empty string."""
         return self._use(lambda db: dict(db.execute("SELECT source, problem FROM pages")))
 
     def page(self, source: str) -> Stored | None:
-        query = "SELECT title, words, text FROM pages JOIN texts USING (id) WHERE source = ?"
+        query = """SELECT notes, pages.title, words, body, records
+            FROM pages JOIN extras USING (id) JOIN wholes ON wholes.rowid = id WHERE source = ?"""
         row = self._use(lambda db: db.execute(query, [source]).fetchone())
-        return Stored(*row) if row else None
+        if not row:
+            return None
+        notes, title, words, body, records = row
+        for note in json.loads(notes):
+            self._say(f"{source}: {note}.")
+        return Stored(title, words, body.replace(GAP, ""), records)
 
     def search(self, query: str) -> list[dict[str, str]]:
         expression = match_expression(query)
         return self._use(lambda db: _search(db, expression)) if expression else []
 
+    def _home(self) -> Path:
+        home = user_cache_path("clew") / "docs"
+        try:
+            home.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds the documents' text
+            tempfile.TemporaryFile(dir=home).close()
+        except OSError as error:
+            self._say(f"Cannot write to {home}: {error.strerror}. The documents are indexed anew for each run.")
+            home = Path(tempfile.mkdtemp(prefix="clew-"))
+            weakref.finalize(self, shutil.rmtree, home, ignore_errors=True)
+        return home
+
+    def _say(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            self._notify(message)
+
     def _use(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        # One user at a time, thread or process, so that a damaged file can be replaced under nobody's feet.
-        with FileLock(self._path.with_suffix(".lock")):
-            try:
-                return self._refreshed(work)
-            except sqlite3.DatabaseError:
-                self._path.unlink(missing_ok=True)
-                return self._refreshed(work)
+        try:
+            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # a cache can be cleared at any time
+            # One user at a time, thread or process, so that a damaged file is replaced under nobody's feet.
+            with FileLock(self._path.with_suffix(".lock")):
+                try:
+                    return self._refreshed(work)
+                except sqlite3.DatabaseError:
+                    self._path.unlink(missing_ok=True)
+                    return self._refreshed(work)
+        except (OSError, sqlite3.DatabaseError) as error:
+            raise ToolError("index_failed", hint=f"Cannot keep the search index at {self._path}: {error}.") from error
 
     def _refreshed(self, work: Callable[[sqlite3.Connection], T]) -> T:
         with closing(sqlite3.connect(self._path)) as db:
-            db.executescript(_SCHEMA)
-            with db:
-                _update(db, scan(self.root))
+            if db.execute("PRAGMA user_version").fetchone() != (_edition(),):
+                # Over an index of another edition this fails, as the tables exist, and so it is replaced.
+                db.executescript(f"BEGIN; {_SCHEMA} PRAGMA user_version = {_edition()}; COMMIT;")
+            self._update(db, scan(self._root))
             for source, problem in db.execute("SELECT source, problem FROM pages WHERE problem != ''").fetchall():
-                if (source, problem) not in self._reported:
-                    self._reported.add((source, problem))
-                    self._notify(f"Cannot read {source}: {problem}.")
+                self._say(f"Cannot read {source}: {problem}.")
             return work(db)
 
+    def _update(self, db: sqlite3.Connection, files: dict[str, File]) -> None:
+        known = dict(db.execute("SELECT source, stamp FROM pages"))
+        for source in known.keys() - files.keys():
+            _remove(db, source)
+        changed = sorted(source for source, file in files.items() if known.get(source) != file.stamp)
+        saved = time.monotonic()
+        for source in changed:
+            _remove(db, source)
+            _add(db, source, files[source])
+            if time.monotonic() - saved > _SAVE_SECONDS:  # so that Ctrl-C loses little
+                db.commit()
+                saved = time.monotonic()
+                self._say(f"Indexing {len(changed)} new or changed files in {self._root}.")
+        db.commit()
 
-def _update(db: sqlite3.Connection, files: dict[str, File]) -> None:
-    known = dict(db.execute("SELECT source, stamp FROM pages"))
-    for source in known.keys() - files.keys():
-        _remove(db, source)
-    for source in sorted(source for source, file in files.items() if known.get(source) != file.stamp):
-        _remove(db, source)
-        _add(db, source, files[source])
+
+@functools.cache
+def _edition() -> int:
+    """Changes with the code that reads and cuts the files, whose output the index holds."""
+    code = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    return zlib.crc32(__version__.encode() + code) >> 1
 
 
 def _remove(db: sqlite3.Connection, source: str) -> None:
     for (page,) in db.execute("SELECT id FROM pages WHERE source = ?", [source]).fetchall():
-        db.execute("DELETE FROM passages WHERE rowid >= ? AND rowid < ?", [page << _SHIFT, (page + 1) << _SHIFT])
-        db.execute("DELETE FROM texts WHERE id = ?", [page])
+        search.remove(db, page)
+        db.execute("DELETE FROM extras WHERE id = ?", [page])
         db.execute("DELETE FROM pages WHERE id = ?", [page])
 
 
@@ -114,30 +149,14 @@ def _add(db: sqlite3.Connection, source: str, file: File) -> None:
         db.execute(insert, [source, file.stamp, str(error), "", 0])
         return
     number = db.execute(insert, [source, file.stamp, "", page.title, count_words(page.text)]).lastrowid or 0
-    db.execute("INSERT INTO texts VALUES (?, ?)", [number, page.text])
-    title = spaced(f"{page.title} {source.rpartition('/')[2].partition('.')[0]}")
-    db.executemany(
-        "INSERT INTO passages (rowid, title, heading, body) VALUES (?, ?, ?, ?)",
-        [((number << _SHIFT) + n, title, spaced(head), spaced(body)) for n, (head, body) in enumerate(_passages(page))],
-    )
-
-
-def _passages(page: Page) -> list[tuple[str, str]]:
-    found = [(s.heading, body) for s in page.sections for body in cut(unmarked(s.text).strip(), PASSAGE) if body]
-    return found or [("", page.title)]
+    records, notes = json.dumps(page.records), json.dumps(page.notes)
+    db.execute("INSERT INTO extras VALUES (?, ?, ?)", [number, records, notes])
+    search.add(db, number, source, page)
 
 
 def _search(db: sqlite3.Connection, expression: str) -> list[dict[str, str]]:
-    hits: list[dict[str, str]] = []
-    taken: Counter[int] = Counter()
-    for (row,) in db.execute(_RANKED, [expression]):
-        page = row >> _SHIFT
-        if taken[page] == HITS_PER_PAGE:
-            continue
-        taken[page] += 1
-        source, title = db.execute("SELECT source, title FROM pages WHERE id = ?", [page]).fetchone()
-        (marked,) = db.execute(_MARKED, [OPEN, CLOSE, expression, row]).fetchone()
-        hits.append({"source": source, "title": title, "text": excerpt(marked)})
-        if len(hits) == HITS:
-            break
+    hits = []
+    for number, text in search.best(db, expression):
+        source, title = db.execute("SELECT source, title FROM pages WHERE id = ?", [number]).fetchone()
+        hits.append({"source": source, "title": title, "text": text})
     return hits

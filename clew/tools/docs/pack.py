@@ -1,14 +1,16 @@
 """The tools that a model gets for a folder of documents."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
 from clew.errors import ConfigError, ToolError
 from clew.tools.contract import tool
-from clew.tools.docs.formats import KINDS
+from clew.tools.docs.formats import KINDS, holds_records
 from clew.tools.docs.index import Index, Stored
 from clew.tools.docs.listing import as_source, listing, sections, suggest
+from clew.tools.docs.page import Record
 from clew.tools.docs.passages import PART, cut
 
 MAX_ENUMERATED = 60
@@ -57,7 +59,17 @@ def docs_tools(folder: Path, notify: Callable[[str], None]) -> list[Callable[...
             raise ToolError("part_not_found", hint=f"Give a part from 1 to {len(parts)}.")
         return {"source": source, "title": page.title, "part": part, "parts": len(parts), "text": parts[part - 1]}
 
-    return [search_docs, list_docs, page_facts, read_page]
+    @tool(ids=["source"], examples={"What is the total cost in trips/fares.csv?": {"source": "trips/fares.csv"}})
+    def read_records(source: str) -> list[Record]:
+        """Get the rows of a CSV, TSV, xlsx or JSON file, to count, filter or sum."""
+        source, page = _page(index, source)
+        records: list[Record] | None = json.loads(page.records)
+        if records is None:
+            raise ToolError("not_a_table", hint=f"Use read_page for {source}.")
+        return records
+
+    tools: list[Callable[..., Any]] = [search_docs, list_docs, page_facts, read_page]
+    return [*tools, read_records] if any(map(holds_records, sources)) else tools
 
 
 def _open(folder: Path, notify: Callable[[str], None]) -> tuple[Index, dict[str, str]]:
@@ -67,9 +79,18 @@ def _open(folder: Path, notify: Callable[[str], None]) -> tuple[Index, dict[str,
     if not folder.is_dir():
         raise ConfigError(f"{folder} is a file, not a folder. {fix} the folder that holds it: {folder.parent}")
     index = Index(folder.resolve(), notify)
-    sources = index.sources()
+    try:
+        sources = index.sources()
+    except ToolError as error:
+        raise ConfigError(f"{error.hint} Free some space there, or delete that file.") from None
     if not sources:
-        raise ConfigError(f"{folder} holds no documents. {fix} a folder with files of these kinds: {', '.join(KINDS)}.")
+        raise ConfigError(
+            f"{folder} holds no documents (hidden and git-ignored files do not count). "
+            f"{fix} a folder with files of these kinds: {', '.join(KINDS)}."
+        )
+    if all(sources.values()):
+        source = min(sources)
+        raise ConfigError(f"{folder} holds no readable documents. {source}: {sources[source]}.")
     return index, sources
 
 

@@ -1,6 +1,9 @@
 """What every reader gives, or raises."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
+
+Record = dict[str, Any]
 
 
 class Unreadable(Exception):
@@ -20,3 +23,6 @@ class Page:
     """The whole page, as it is shown and as its words are counted."""
     sections: list[Section]
     """What is searched."""
+    records: list[Record] | None = None
+    notes: list[str] = field(default_factory=list)
+    """What the reader assumed or left out."""

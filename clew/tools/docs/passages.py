@@ -30,14 +30,14 @@ def cut(text: str, size: int) -> list[str]:
     return [*pieces, text[start:]]
 
 
-def unmarked(text: str) -> str:
+def _unmarked(text: str) -> str:
     return text.translate(_MARKS)
 
 
 def excerpt(marked: str) -> str:
-    """The run of whole sentences that fits and holds the most different matches; of equals, the first."""
+    """The run of whole sentences that fits and holds the most different matches, if possible in its first."""
     sentences = list(_sentences(marked))
-    plain = [unmarked(sentence) for sentence in sentences]
+    plain = [_unmarked(sentence) for sentence in sentences]
     matches = [{word.lower()[:5] for word in _MATCH.findall(sentence)} for sentence in sentences]
     spread = Counter(word for found in matches for word in found)
 
@@ -47,9 +47,10 @@ def excerpt(marked: str) -> str:
             end += 1
         return end
 
-    def worth(start: int) -> tuple[float, bool]:
-        words = sorted(set().union(*matches[start : end_of(start)]))
-        return sum(1 + 1 / spread[word] for word in words), bool(matches[start])
+    def worth(start: int) -> tuple[float, int, int]:
+        inside = matches[start : end_of(start)]
+        rarity = sum(1 + 1 / spread[word] for word in sorted(set().union(*inside)))
+        return rarity, len(inside[0]), sum(map(len, inside))
 
     start = max(range(len(plain)), key=worth, default=0)
     end = end_of(start)
@@ -61,7 +62,7 @@ def excerpt(marked: str) -> str:
 def _sentences(text: str) -> Iterator[str]:
     for block in _BLOCK.split(text):
         for sentence in filter(None, _SENTENCE_END.split(" ".join(block.split()))):
-            marks = len(sentence) / max(len(unmarked(sentence)), 1)
+            marks = len(sentence) / max(len(_unmarked(sentence)), 1)
             *first, last = cut(sentence, int(EXCERPT * marks))
             yield from first
             yield last if last.endswith(("。", "！", "？")) else last + " "

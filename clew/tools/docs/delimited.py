@@ -1,0 +1,68 @@
+"""CSV and TSV, whatever separates their cells."""
+
+import csv
+import io
+import re
+from collections import Counter
+from dataclasses import replace
+
+from clew.tools.docs.cells import as_amount
+from clew.tools.docs.grid import Row, read_grid
+from clew.tools.docs.page import Page, Unreadable
+from clew.tools.docs.records import records_page
+from clew.tools.docs.text import unfenced
+
+_SEPARATORS = "\t;,|"  # of two that fit equally well, the one less likely to occur in a value
+_DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*(?=\n)', re.I)
+_SAMPLE = 50_000
+
+
+def read_delimited(text: str) -> Page:
+    text = unfenced(text)
+    if declared := _DECLARED.match(text):  # Excel's own hint
+        separator, text = declared[1], text[declared.end() :]
+    else:
+        separator = _separator(text[:_SAMPLE])
+    table = read_grid(_rows(text, separator), separator)
+    return replace(records_page(table.records, table.remarks), notes=table.notes)
+
+
+def _separator(sample: str) -> str:
+    """The one that gives the most rows of one width. csv.Sniffer is misled by title rows and decimal commas."""
+
+    def fit(separator: str) -> int:
+        rows = csv.reader(io.StringIO(sample), delimiter=separator, skipinitialspace=True)
+        widths = Counter(len(row) for row in rows if "".join(row).strip())
+        best = max((count for width, count in widths.items() if width > 1), default=0)
+        return best if separator == "," or best * 3 > widths[1] else 0
+
+    lines = [line for line in sample.split("\n") if line.strip()]
+    if len(lines) > 1 and "," not in lines[0] and all(map(as_amount, lines[1:])):
+        return ";"  # one column, whose commas are inside its numbers
+    best = max(_SEPARATORS, key=fit)
+    return best if fit(best) else ","
+
+
+def _rows(text: str, separator: str) -> list[Row]:
+    try:
+        return _split(text, separator, strict=True)
+    except Unreadable:
+        if separator == "\t":  # many programs write TSV with no quoting at all
+            return [Row(number, [*line.split("\t")]) for number, line in enumerate(text.split("\n"), 1)]
+        # Text after a closing quote is harmless, unless the quote has swallowed a line break.
+        rows = _split(text, separator, strict=False)
+        if sum(cell.count("\n") for row in rows for cell in row.cells):
+            raise
+        return rows
+
+
+def _split(text: str, separator: str, *, strict: bool) -> list[Row]:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
+    rows, line = [], 1
+    try:
+        for cells in reader:
+            rows.append(Row(line, [*cells]))
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise Unreadable(f"line {line}: {error}; check the quotes there") from None
+    return rows

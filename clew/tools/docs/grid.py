@@ -1,0 +1,190 @@
+"""Finding the table in a grid of cells: its header, its rows, and what people write around them."""
+
+import math
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from clew.tools.docs.cells import as_amount, is_date, is_missing, is_unit
+from clew.tools.docs.columns import Column, conventions, typed
+from clew.tools.docs.page import Record, Unreadable
+
+MAX_CELLS = 1_000_000
+_HEADER_WITHIN = 30
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_TOTAL = re.compile(r"(?:grand |sub-?)?(?:totals?|totale|totaal|sum|summe|suma|gesamt|合計|合计|总计)\b", re.I)
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[Any]
+
+    @property
+    def filled(self) -> set[int]:
+        return {index for index, cell in enumerate(self.cells) if cell != ""}
+
+    def at(self, index: int) -> Any:
+        return self.cells[index] if index < len(self.cells) else ""
+
+    def __str__(self) -> str:
+        return " ".join(str(cell) for cell in self.cells if cell != "")
+
+
+@dataclass
+class Table:
+    records: list[Record] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    """The titles above it and the footnotes below."""
+    notes: list[str] = field(default_factory=list)
+
+
+def read_grid(grid: list[Row], separator: str | None) -> Table:
+    """`separator` is None for a sheet, whose cells cannot have been split wrongly."""
+    rows = [row for line, cells in grid if (row := Row(line, [_trimmed(cell) for cell in cells])).filled]
+    table = Table()
+    if not rows:
+        return table
+    if len(rows) * max(max(row.filled) + 1 for row in rows) > MAX_CELLS:
+        raise Unreadable(f"more than {MAX_CELLS:,} cells; split it")
+    start, has_header = _start(rows)
+    header = rows[start] if has_header else Row(0, [])
+    if not has_header:
+        table.notes.append(f"line {rows[start].line} is read as data, as it does not look like a header")
+    table.remarks += map(str, rows[:start])
+    body = [row for row in rows[start + has_header :] if row.cells != header.cells]  # printed reports repeat it
+    header, body = _with_units(header, body)
+    body = _without_footnotes(body, header, table)
+    if separator and has_header:
+        _check_widths(body, header, separator)
+    used = sorted(header.filled.union(*(row.filled for row in body)))
+    lines = [row.line for row in body]
+    columns = [Column(_name(header, index), lines, [row.at(index) for row in body]) for index in used]
+    marks = conventions(columns)
+    columns = [typed(column, marks, separator, table.notes) for column in columns]
+    names = _distinct([column.name for column in columns])
+    records = [dict(zip(names, cells, strict=True)) for cells in zip(*(c.cells for c in columns), strict=True)]
+    table.records = _without_totals(records, lines, table)
+    return table
+
+
+def _trimmed(cell: Any) -> Any:
+    if not isinstance(cell, str):
+        return "" if cell is None else cell
+    text = cell.strip().strip("\ufeff\u200b")
+    return text[2:-1] if text.startswith('="') and text.endswith('"') else text  # how exports keep leading zeros
+
+
+def _start(rows: list[Row]) -> tuple[int, bool]:
+    """Where the table starts, and whether that row is a header."""
+    sample = [row for row in rows[:200] if len(row.filled) > 1]
+    if len(sample) * 4 < len(rows[:200]) and len(rows[0].filled) == 1:  # a single column
+        sample = rows[:200]
+    uses = Counter(index for row in sample for index in row.filled)
+    busy = {index for index, count in uses.items() if count * 2 > len(sample)}
+    width = Counter(len(row.cells) for row in sample).most_common(1)[0][0] if sample else 1
+
+    def spans(row: Row) -> bool:
+        """A header may leave a column unnamed, as data frames do with their index."""
+        unnamed = busy - row.filled
+        if len(row.filled) == 1 and len(uses) > 1:
+            return unnamed == {0} and len(busy) == 2
+        return not unnamed or (len(unnamed) * 3 <= len(busy) and len(row.cells) >= width and not _has_data(row))
+
+    wide = [index for index, row in enumerate(rows[:_HEADER_WITHIN]) if spans(row)] or [0]
+    first = wide[0]
+    for index in wide[1:]:
+        row, above, below = rows[index], rows[index - 1], rows[index + 1 : index + 2]
+        # Lines such as "Exported, 2024-05-01" can be as wide as the table that follows them.
+        is_apart = row.line > above.line + 1 or not busy <= rows[first].filled or _has_data(rows[first])
+        is_header = busy <= row.filled and not _has_data(row) and any(map(_has_data, below))
+        if is_header and is_apart and not _continues(rows[first:index]):
+            return index, True
+    top, second = rows[first], rows[min(first + 1, len(rows) - 1)]
+    is_data = any(_is_figure(cell) or (is_date(cell) and is_date(second.at(i))) for i, cell in enumerate(top.cells))
+    if is_data and first and len(rows[first - 1].filled) > 1:
+        return first - 1, True
+    return first, not is_data
+
+
+def _continues(rows: list[Row]) -> bool:
+    """Whether these rows are already a table: a line of names, then figures."""
+    return not _has_data(rows[0]) and any(_is_figure(cell) for row in rows[1:] for cell in row.cells)
+
+
+def _is_figure(cell: Any) -> bool:
+    return not _YEAR.fullmatch(str(cell)) and (type(cell) in (int, float) or as_amount(cell) is not None)
+
+
+def _has_data(row: Row) -> bool:
+    return any(_is_figure(cell) or is_date(cell) or (cell != "" and is_missing(cell)) for cell in row.cells)
+
+
+def _with_units(header: Row, body: list[Row]) -> tuple[Row, list[Row]]:
+    """A row of units under the header becomes part of the names."""
+    if len(body) < 2 or not body[0].filled <= header.filled:
+        return header, body
+    units, first = body[:2]
+    if not all(is_unit(units.at(i)) and not _is_figure(units.at(i)) and _is_figure(first.at(i)) for i in units.filled):
+        return header, body
+    names = [f"{name} ({units.at(i).strip('()[]')})" if units.at(i) else name for i, name in enumerate(header.cells)]
+    return Row(header.line, names), body[1:]
+
+
+def _without_footnotes(body: list[Row], header: Row, table: Table) -> list[Row]:
+    """Footnotes are lone cells at the end, after an empty row or with a mark that says so."""
+    start = len(body)
+    while start > 1 and len(header.filled) > 1 and body[start - 1].filled == {min(header.filled)}:
+        start -= 1
+    for index in range(start, len(body)):
+        row = body[index]
+        if row.line > body[index - 1].line + 1 or re.match(r"[#*]|(?:source|notes?):", str(row), re.I):
+            table.remarks += map(str, body[index:])
+            table.notes.append(f"line {row.line} and below are read as footnotes, not as rows")
+            return body[:index]
+    return body
+
+
+def _check_widths(body: list[Row], header: Row, separator: str) -> None:
+    for row in body:
+        if max(row.filled) >= len(header.cells):
+            raise Unreadable(
+                f"line {row.line} has {len(row.cells)} cells but the header has {len(header.cells)}; "
+                f"put quotes around values that hold {separator!r}"
+            )
+
+
+def _name(header: Row, index: int) -> str:
+    return " ".join(str(header.at(index)).split()) or f"column_{index + 1}"
+
+
+def _distinct(names: list[str]) -> list[str]:
+    taken: dict[str, None] = {}
+    for name in names:
+        free, copy = name, 1
+        while free in taken:
+            copy += 1
+            free = f"{name}_{copy}"
+        taken[free] = None
+    return list(taken)
+
+
+def _without_totals(records: list[Record], lines: list[int], table: Table) -> list[Record]:
+    """A row of totals would be summed twice. It must both say so and add up, as Total is also a company's name."""
+    kept: list[Record] = []
+    whole: Counter[str] = Counter()
+    group: Counter[str] = Counter()
+    for record, line in zip(records, lines, strict=True):
+        figures = {name: value for name, value in record.items() if type(value) in (int, float)}
+        label = next((value for value in record.values() if isinstance(value, str)), "")
+        if figures and _TOTAL.match(label):
+            sums = ((value, sums[name]) for name, value in figures.items() for sums in (whole, group) if value)
+            if any(math.isclose(value, total, abs_tol=0.011) for value, total in sums):
+                table.notes.append(f"line {line} holds totals, and is left out of the rows")
+                group.clear()
+                continue
+            table.notes.append(f"line {line} starts with {label!r} but is no sum of the rows above, so it is kept")
+        kept.append(record)
+        whole.update(figures)
+        group.update(figures)
+    return kept

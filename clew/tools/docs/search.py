@@ -1,0 +1,92 @@
+"""The full-text tables: what goes into them, and how a query is ranked."""
+
+import sqlite3
+from collections import Counter
+
+from clew.tools.docs.page import Page
+from clew.tools.docs.passages import CLOSE, OPEN, PASSAGE, cut, excerpt
+from clew.tools.docs.terms import spaced
+
+HITS = 5
+HITS_PER_PAGE = 2
+_CANDIDATES = 100
+_SHORT = 150
+# A passage's row id is its page's id and then its own number, so a page's passages are one range.
+_SHIFT = 24
+# What a page's own score, and its title's, add to a passage's. Each is taken as a share of the best.
+_PAGE_WEIGHT = 0.5
+_TITLE_WEIGHT = 0.15
+
+_TOKENIZE = "tokenize = 'porter unicode61 remove_diacritics 2'"
+SCHEMA = f"""
+CREATE VIRTUAL TABLE passages USING fts5(title, heading, body, {_TOKENIZE});
+CREATE VIRTUAL TABLE wholes USING fts5(title, body, {_TOKENIZE});
+CREATE VIRTUAL TABLE titles USING fts5(title, {_TOKENIZE});
+"""
+
+
+def add(db: sqlite3.Connection, number: int, source: str, page: Page) -> None:
+    title = spaced(f"{page.title} {source.rpartition('.')[0]}")
+    db.execute("INSERT INTO titles (rowid, title) VALUES (?, ?)", [number, title])
+    db.execute("INSERT INTO wholes (rowid, title, body) VALUES (?, ?, ?)", [number, title, spaced(page.text)])
+    db.executemany(
+        "INSERT INTO passages (rowid, title, heading, body) VALUES (?, ?, ?, ?)",
+        [((number << _SHIFT) + n, title, spaced(head), spaced(body)) for n, (head, body) in enumerate(_passages(page))],
+    )
+
+
+def remove(db: sqlite3.Connection, number: int) -> None:
+    db.execute("DELETE FROM titles WHERE rowid = ?", [number])
+    db.execute("DELETE FROM wholes WHERE rowid = ?", [number])
+    db.execute("DELETE FROM passages WHERE rowid >= ? AND rowid < ?", [number << _SHIFT, (number + 1) << _SHIFT])
+
+
+def best(db: sqlite3.Connection, expression: str) -> list[tuple[int, str]]:
+    """The best passages, each as its page's id and an excerpt."""
+    scores = _candidates(db, expression)
+    pages = ",".join(str(row >> _SHIFT) for row in scores)
+    # A page about the subject beats one that mentions it in passing, however well that one passage fits.
+    for table, columns, weight in (("wholes", "8, 1", _PAGE_WEIGHT), ("titles", "1", _TITLE_WEIGHT)):
+        query = f"SELECT rowid, -bm25({table}, {columns}) FROM {table}(?) WHERE +rowid IN ({pages})"
+        shares = _shares(dict(db.execute(query, [expression])))
+        scores = {row: score + weight * shares.get(row >> _SHIFT, 0) for row, score in scores.items()}
+    marked = "SELECT highlight(passages, 2, ?, ?) FROM passages(?) WHERE rowid = ?"
+    return [
+        (row >> _SHIFT, excerpt(db.execute(marked, [OPEN, CLOSE, expression, row]).fetchone()[0]))
+        for row in sorted(scores, key=lambda row: -scores[row])[:HITS]
+    ]
+
+
+def _candidates(db: sqlite3.Connection, expression: str) -> dict[int, float]:
+    query = "SELECT rowid, -bm25(passages, 1, 4, 1) AS score FROM passages(?) ORDER BY score DESC, rowid LIMIT ?"
+    for limit in (_CANDIDATES, -1):  # without a limit only if a few long pages fill the first places
+        rows = db.execute(query, [expression, limit]).fetchall()
+        scores: dict[int, float] = {}
+        taken: Counter[int] = Counter()
+        for row, score in rows:
+            taken[row >> _SHIFT] += 1
+            if taken[row >> _SHIFT] <= HITS_PER_PAGE and len(scores) < _CANDIDATES:
+                scores[row] = score
+        if len(scores) >= HITS or len(rows) < _CANDIDATES:
+            break
+    return _shares(scores)
+
+
+def _shares(scores: dict[int, float]) -> dict[int, float]:
+    greatest = max(scores.values(), default=0) or 1
+    return {key: score / greatest for key, score in scores.items()}
+
+
+def _passages(page: Page) -> list[tuple[str, str]]:
+    found, above = [], ""
+    for section in page.sections:
+        heading = "" if section.heading == page.title else section.heading
+        text = section.text.strip()
+        if not text:  # a heading with no text of its own belongs to the next
+            above = f"{above} {heading}".strip()
+            continue
+        if heading and len(text) < _SHORT:  # "Free after six." says little without its heading
+            text = f"{heading}: {text}"
+        found += [(f"{above[-PASSAGE:]} {heading[:PASSAGE]}", body) for body in cut(text, PASSAGE)]
+        above = ""
+    return found + [("", body) for body in cut(above, PASSAGE) if body] or [("", page.title)]
