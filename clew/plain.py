@@ -106,3 +106,10 @@ def _number(number: Decimal) -> int | float | str:
     if number == number.to_integral_value():
         return int(number)
     return float(number) if Decimal(repr(float(number))) == number else str(number)
+
+
+def is_empty(value: Any) -> bool:
+    """Whether a result holds nothing: no text, no items, or a record of nothing but empty lists."""
+    if isinstance(value, dict):
+        return all(part == [] for part in value.values())
+    return value in (None, "", [], "[]", "{}")

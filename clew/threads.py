@@ -7,8 +7,9 @@ import contextvars
 import functools
 import inspect
 import os
+import sys
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -78,3 +79,22 @@ def _loop(process: int, depth: int) -> asyncio.AbstractEventLoop:
 
     threading.Thread(target=serve, name="clew", daemon=True).start()
     return loop
+
+
+def iterate(items: AsyncGenerator[T, None]) -> Iterator[T]:
+    """An async generator's items, from blocking code."""
+
+    async def take() -> list[T]:
+        async for item in items:
+            return [item]
+        return []
+
+    async def close() -> None:
+        await items.aclose()
+
+    try:
+        while taken := wait_for(take()):
+            yield taken[0]
+    finally:
+        if not sys.is_finalizing():  # by then the loop's thread no longer runs
+            wait_for(close())

@@ -40,7 +40,7 @@ def without_login(url: str) -> str:
 
 def storable(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Settings as a run keeps them: no key, no login in an address, and not the store's own place."""
-    kept = {}
+    kept: dict[str, Any] = {}
     for key, value in settings.items():
         if isinstance(value, Mapping) and key != "output":
             kept[key] = storable(value)

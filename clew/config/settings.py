@@ -4,21 +4,15 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator, model_validator
+from pydantic import Field, SecretStr, field_validator, model_validator
+
+from clew.config.section import Amount, Count, Positive, Price, Section
+from clew.config.tracing import Tracing
 
 Topology = Literal["loop", "plan", "reflect", "orchestrate"]
 Role = Literal["agent", "planner", "critic", "worker"]
 CheckName = Literal["numbers", "arithmetic", "literals", "sources", "quotations", "rankings", "writes", "ids"]
 PROVIDERS = ("openai", "ollama", "local")
-
-Positive = Annotated[int, Field(gt=0)]
-Count = Annotated[int, Field(ge=0)]
-Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, hide_input_in_errors=True)
 
 
 class Prices(Section):
@@ -100,6 +94,10 @@ class Limits(Section):
     cost: Amount | None = None
     """US dollars. Needs a known price."""
 
+    def reply_room(self, window: int) -> int:
+        chosen = "reply_tokens" in self.model_fields_set
+        return min(self.reply_tokens, window * 3 // 4 if chosen else window // 4)
+
 
 class ToolsConfig(Section):
     python: list[Path] = []
@@ -178,6 +176,7 @@ class Config(Section):
     planner: Planner = Planner()
     critic: Critic = Critic()
     workers: Workers = Workers()
+    langsmith: Tracing = Tracing()
 
     @field_validator("store", mode="before")
     @classmethod

@@ -186,6 +186,8 @@ class Outcome(Entry):
     writes: bool = False
     evidence: bool = True
     """False for a value that only shows other results again, or that rests on the model's own numbers."""
+    computed: bool = False
+    """The value comes from `calculate`."""
     seconds: float = 0.0
 
 

@@ -63,6 +63,7 @@ class Request:
 @dataclass(eq=False)
 class CallRecord:
     call: Call
+    lane: str
     turn: int
     """The seq of the turn that proposed it."""
     started: Started | None = None
@@ -72,6 +73,8 @@ class CallRecord:
     outcome: Outcome | None = None
     original: "CallRecord | None" = None
     """The earlier call that this one repeats."""
+    is_news: bool = False
+    """It ran, and was not the same write or the same failure over again."""
 
     @property
     def waiting(self) -> bool:
@@ -141,6 +144,11 @@ class Lane:
     def final(self) -> bool:
         """Whether it has a result that no resume will change."""
         return self.result is not None and self.result.status in ("answered", "flagged")
+
+    @property
+    def own_calls(self) -> list[CallRecord]:
+        """The calls made for the current task, and not for one that it follows up."""
+        return [record for record in self.calls if record.turn > self.began]
 
     def sent_back(self, by: str) -> int:
         return sum(turn.rejection is not None and turn.rejection.by == by for turn in self.turns)

@@ -32,6 +32,9 @@ class Ledger:
         self._save = save
         for entry in entries:
             self._apply(entry)
+        self.start_clock()
+
+    def start_clock(self) -> None:
         self._origin = time.monotonic() - self.usage.seconds
 
     @property
@@ -60,12 +63,34 @@ class Ledger:
             if r.held and r.waiting
         ]
 
+    @property
+    def answers_by_part(self) -> dict[str, str]:
+        """The workers' answers that passed their checks. Failed writes are listed for the whole run, not retried."""
+        results = ((worker.task, worker.result) for worker in self.workers if worker.final)
+        return {part: r.answer for part, r in results if r and all(p.check == "writes" for p in r.problems)}
+
+    def until_step(self, step: int) -> list[e.AnyEntry]:
+        """The entries up to a step of the current task and all that came of it, but not its end."""
+        kept, steps = self.entries[: self.main.began], 0
+        for entry in self.entries[self.main.began :]:
+            is_next = isinstance(entry, e.Reply) or (isinstance(entry, e.Compaction | e.Prompt) and not entry.lane)
+            if (steps == step and is_next) or (
+                isinstance(entry, e.End) and not entry.lane and entry is self.entries[-1]
+            ):
+                break
+            steps += isinstance(entry, e.Reply)
+            kept.append(entry)
+        return kept
+
     def append(self, lane: str, *entries: e.AnyEntry) -> None:
-        """Store the entries, all or none. Nothing is awaited, so no cancellation can come between."""
-        stamped, texts = [], []
+        """Store the entries, all or none, in `lane` unless they name their own.
+
+        Nothing is awaited, so no cancellation can come between."""
+        stamped, texts, clock = [], [], round(self.clock, 3)
         for seq, entry in enumerate(entries, len(self.entries) + 1):
-            entry.seq, entry.lane, entry.at = seq, lane, round(time.time(), 3)
-            entry.clock = 0.0 if isinstance(entry, e.Task) and lane == e.MAIN else round(self.clock, 3)
+            entry.seq, entry.lane, entry.at = seq, entry.lane or lane, round(time.time(), 3)
+            entry.clock = 0.0 if isinstance(entry, e.Task) and entry.lane == e.MAIN else clock
+            clock = entry.clock
             text = e.dump(entry)
             if any(to_json(secret)[1:-1] in text for secret in self.secrets):
                 entry = e.ENTRY.validate_python(mask(entry.model_dump(), self.secrets))
@@ -103,7 +128,7 @@ class Ledger:
                 lane.unsent = False
                 self._count(entry)
             case e.Turn():
-                records = [CallRecord(call, entry.seq) for call in entry.calls]
+                records = [CallRecord(call, entry.lane, entry.seq) for call in entry.calls]
                 self.calls.update((record.call.id, record) for record in records)
                 lane.adopt(TurnRecord(entry, records))
             case e.Held() | e.Decision() | e.Started() | e.Outcome():
@@ -149,7 +174,10 @@ class Ledger:
             case e.Decision():
                 record.decision = entry
             case e.Started():
-                self.usage.tool_calls += record.started is None
+                if record.started is None:
+                    self.usage.tool_calls += 1
+                    earlier = self.latest.get(record.call.key, record)
+                    record.is_news = earlier is record or (not entry.writes and earlier.status == "ok")
                 record.started, record.held, record.decision = entry, None, None
             case e.Outcome():
                 record.outcome, record.original = entry, self.calls.get(entry.same_as)

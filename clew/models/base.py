@@ -7,7 +7,8 @@ from langchain_core.language_models import BaseChatModel, LanguageModelInput
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.runnables import Runnable
 
-from clew.config.settings import ModelConfig, Prices
+from clew.config.settings import Limits, ModelConfig, Prices
+from clew.errors import ConfigError
 from clew.ledger.entries import Message, RawCall, Reply
 from clew.ledger.lane import Request
 from clew.models.faults import Garbled, Unsupported, classify
@@ -37,6 +38,16 @@ class Model:
     @property
     def prices(self) -> Prices | None:
         return self.config.prices
+
+    def require_price(self, limits: Limits) -> None:
+        if limits.cost and self.prices is None:
+            raise ConfigError(
+                f"limits.cost is set, but no price is known for {self.name}. "
+                "Set model.prices.input and model.prices.output, in US dollars for a million tokens."
+            )
+
+    async def reach(self) -> None:
+        """Make sure that the server answers and has the model, where `probe` does not."""
 
     async def probe(self) -> Traits:
         """Ask the server about the model. Raises a ModelFault when it cannot be used."""

@@ -62,7 +62,8 @@ def _is_whole(folder: Path) -> bool:
 def _engine(folder: Path) -> Any:
     import mistralrs
 
-    return mistralrs.Runner(mistralrs.Which.Plain(model_id=str(folder)), in_situ_quant="Q8_0", token_source="none")
+    which: Any = mistralrs.Which.Plain(model_id=str(folder))
+    return mistralrs.Runner(which, in_situ_quant="Q8_0", token_source="none")
 
 
 class _Chat(BaseChatModel):

@@ -1,6 +1,7 @@
 """OpenAI, and the servers that speak its protocol."""
 
 import contextlib
+import difflib
 import functools
 import json
 import os
@@ -17,6 +18,7 @@ from clew.config.settings import ModelConfig, Prices
 from clew.errors import ConfigError
 from clew.ledger.lane import Request
 from clew.models.base import DEFAULT_WINDOW, Bound, Model, Traits
+from clew.models.faults import ModelFault, classify
 from clew.models.http import api_key, fetch, ssl_context
 
 _OPENAI = "https://api.openai.com/v1"
@@ -62,6 +64,16 @@ class OpenAIModel(Model):
     @property
     def prices(self) -> Prices | None:
         return self.config.prices or (_list_prices(self.config.model_id) if self._hosted else None)
+
+    async def reach(self) -> None:
+        try:
+            listed = (await fetch(f"{self._url}/models", self._key)).get("data") or []
+        except (httpx.HTTPError, ValueError) as error:
+            raise classify(error, None, self.address) from None
+        names = [str(model.get("id")) for model in listed if isinstance(model, dict)]
+        if len(names) > 1 and self.config.model_id not in names:  # a server of one model takes any name
+            close = ", ".join(difflib.get_close_matches(self.config.model_id, names, n=5, cutoff=0))
+            raise ModelFault(f"{self.address} has no model {self.config.model_id}. The closest are: {close}.")
 
     async def probe(self) -> Traits:
         if self._hosted or self.config.context_tokens:

@@ -61,7 +61,7 @@ def mend_arguments(arguments: dict[str, Any], schema: Schema) -> dict[str, Any]:
         name = given if name != given and name in arguments else name
         field = fields.get(name, {})
         if name in schema.get("required", []) or name not in fields or not _means_unset(value, field):
-            mended[name] = _mend(value, field)
+            mended[name] = mend_value(value, field)
     return mended
 
 
@@ -75,7 +75,7 @@ def _means_unset(value: Any, schema: Schema) -> bool:
     return value in ("null", "None") and not faults(None, schema)
 
 
-def _mend(value: Any, schema: Any) -> Any:
+def mend_value(value: Any, schema: Any) -> Any:
     if not isinstance(schema, dict) or not faults(value, schema):
         return value
     readings = [_read_as(value, variant) for variant in variants(schema)]
@@ -111,7 +111,7 @@ def _read_as(value: Any, schema: Schema) -> Any:
         return mend_arguments(value, schema)
     # "A, B" may be one item or two, so it is not guessed at.
     if kind == "array" and value is not None and not (isinstance(value, str) and ("," in value or not text)):
-        return [_mend(item, schema.get("items")) for item in (value if isinstance(value, list) else [value])]
+        return [mend_value(item, schema.get("items")) for item in (value if isinstance(value, list) else [value])]
     return value
 
 

@@ -66,7 +66,7 @@ BROKEN = "…"
 
 
 def find_calls(text: str) -> list[Found]:
-    """Everything in the text that has the form of a call, in order. Each character is read a bounded number of times."""
+    """All that has the form of a call, in order. Each character is read a bounded number of times."""
     starts: list[tuple[int, int, re.Match[str]]] = []
     for kind, patterns in enumerate((_OPENERS, [_JSON_START], [_PYTHON_START])):
         starts += [(match.start(), kind, match) for pattern in patterns for match in pattern.finditer(text)]

@@ -57,7 +57,7 @@ def read(reply: Reply, tools: Tools, first_id: int, *, asked_again: bool, quotes
         meant = _meant(found, text)
         if meant and (asked_again or not any(quotes(text[each.start : each.end]) for each in meant[:20])):
             return Turn(calls=make_calls([call for each in meant for call in each.calls], tools, first_id))
-        if not asked_again and (meant or any(_stands_apart(each, text) for each in found) and not _is_program(text)):
+        if not asked_again and (meant or (any(_stands_apart(each, text) for each in found) and not _is_program(text))):
             return Turn(text=text, correction=corrections.UNCLEAR, unclear=True)
     elif MARKERS.match(text) and re.search(r"[{(]", text):
         return Turn(text=text, correction=corrections.garbled("the call cannot be read"))

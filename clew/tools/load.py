@@ -7,33 +7,49 @@ import inspect
 import sys
 import traceback
 from collections.abc import Callable, Iterable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from clew.config.files import read_text
-from clew.config.settings import ToolsConfig
+from clew.config.settings import Config
 from clew.errors import ConfigError
+from clew.threads import in_thread
+from clew.tools.builtin import BUILT_IN
 from clew.tools.contract import Tool, as_tool, is_langchain_tool, options_of
 
 _CHECK_PREFIX = "check_"
 _loaded: dict[Path, tuple[str, ModuleType]] = {}
 
 
-def gather_tools(config: ToolsConfig, from_code: Iterable[Tool], notify: Callable[[str], None]) -> dict[str, Tool]:
-    found = [*from_code, *(as_tool(given) for path in config.python for given in _tools_in(path))]
-    if config.docs:
+@dataclass
+class Kit:
+    tools: list[Tool]
+    checks: list[Callable[..., Any]]
+
+    @property
+    def by_name(self) -> dict[str, Tool]:
+        """The tools, and then the built-in ones whose names they leave free."""
+        tools: dict[str, Tool] = {}
+        for tool in self.tools:
+            if tools.setdefault(tool.name, tool) is not tool:
+                raise ConfigError(f"Two tools are named {tool.name}. Rename one.")
+        return tools | {name: tool for name, tool in BUILT_IN.items() if name not in tools}
+
+
+async def equip(config: Config, from_code: Kit, stack: AsyncExitStack, notify: Callable[[str], None]) -> Kit:
+    """The tools and checks of one run. Whatever they hold open is closed with `stack`."""
+    found = [given for path in config.tools.python for given in _tools_in(path)]
+    if folder := config.tools.docs:
         from clew.tools.docs.pack import docs_tools
 
-        found += map(as_tool, docs_tools(config.docs, notify))
-    tools: dict[str, Tool] = {}
-    for tool in found:
-        if tools.setdefault(tool.name, tool) is not tool:
-            raise ConfigError(f"Two tools are named {tool.name}. Rename one.")
-    return tools
+        found += await in_thread(lambda: docs_tools(folder, notify))
+    return Kit([*from_code.tools, *map(as_tool, found)], [*from_code.checks, *_checks_in(config.checks.python)])
 
 
-def gather_checks(paths: Iterable[Path]) -> list[Callable[..., Any]]:
+def _checks_in(paths: Iterable[Path]) -> list[Callable[..., Any]]:
     checks: list[Callable[..., Any]] = []
     for path in paths:
         found = [v for name, v in vars(_module(path)).items() if name.startswith(_CHECK_PREFIX) and callable(v)]

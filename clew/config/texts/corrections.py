@@ -15,7 +15,6 @@ UNCLEAR = (
     "If it was only an example, send your answer again as it was."
 )
 UNREADABLE_ARGUMENTS = "the arguments are cut short, or are not a JSON object"
-OUTPUT_TYPE = "Answer with JSON that fits the schema, and nothing else."
 
 CHECK_ARGUMENTS = "Check the arguments, or try another way."
 TIMED_OUT_HINT = "Ask for less, or try another way."
@@ -26,7 +25,11 @@ NOT_CONFIRMED = "the tool reported success, but the effect is not there"
 NOT_KNOWN = "it was interrupted, and nobody knows whether it took effect"
 CONFIRMED_AFTER_INTERRUPTION = "It was interrupted, but its effect is there."
 DENIED = "a person denied this call"
-DENIED_HINT = "Do not try it again. Say in your answer that it was not done."
+STILL_OPEN = "it has not ended yet"
+
+NO_STEPS = 'it must have "steps", each with a "tool"'
+NO_PARTS = 'it must have "parts", a list of texts'
+NO_VERDICT = 'it must have a "verdict" of "pass", or of "fail" with "problems"'
 
 
 def cut_off(limit: int) -> str:
@@ -80,6 +83,22 @@ def held_back(original: str, ending: str) -> str:
     )
 
 
+def ended(well: bool, detail: str) -> str:
+    return f"it succeeded ({detail})" if well else f"this exact call already failed with {detail}"
+
+
+def denied_hint(note: str) -> str:
+    return f"The person says: {note}" if note else "Do not try it again. Say so in your answer."
+
+
+def too_many(what: str, given: int, most: int) -> str:
+    return f"it has {given} {what}, and may have {most} at most"
+
+
+def bad_step(number: int, error: str, hint: str) -> str:
+    return f"step {number}: {error}. {hint.rstrip('.')}"
+
+
 def unfounded(operands: Iterable[str]) -> str:
     return (
         f"This does not count as evidence, because {', '.join(operands)} came from neither the task nor a result. "
@@ -95,8 +114,8 @@ def rejected(problems: Iterable[object]) -> str:
     )
 
 
-def unusable(what: str, faults: Iterable[str]) -> str:
-    return f"Your last {what} could not be used: {'; '.join(faults)}. Send it again, as JSON."
+def unusable(faults: Iterable[str]) -> str:
+    return f"Your last reply could not be used: {'; '.join(faults)}. Send it again, as JSON."
 
 
 def assemble(reply: dict[str, Any]) -> str:

@@ -1,0 +1,84 @@
+"""What the checks say of a draft. The model reads these, and so does the person when a result is flagged."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol
+
+from clew.plain import shorten, to_json
+
+UNREADABLE_VERDICT = "The critic's verdict could not be read, so the answer has not been reviewed."
+
+
+class Labelled(Protocol):
+    @property
+    def label(self) -> str: ...
+
+
+class Written(Protocol):
+    tool: str
+    arguments: dict[str, Any]
+
+
+def call_text(call: Written, length: int = 120) -> str:
+    arguments = ", ".join(f"{name}={to_json(value)}" for name, value in call.arguments.items())
+    return f"{call.tool}({shorten(arguments, length)})"
+
+
+def _within(text: str, sentence: str) -> str:
+    start = max(0, sentence.find(text) - 40)
+    return f'{text} in "{"…" * bool(start)}{shorten(sentence[start:], 90 + len(text))}"'
+
+
+def number(text: str, sentence: str, other: Labelled | None, likely: Sequence[object]) -> str:
+    fault = f"is a different figure: {other.label}" if other else "is not in the results, and no working gives it"
+    return f"{_within(text, sentence)} {fault}." + "".join(f" The results give {figure}." for figure in likely)
+
+
+def operand(text: str, sentence: str) -> str:
+    return f"{_within(text, sentence)} is calculated with, but is not in the results."
+
+
+def arithmetic(working: str, stated: str, right: str) -> str:
+    return f"The working {shorten(working, 100)} comes to {right}, not {shorten(stated, 60)}."
+
+
+def literal(kind: str, text: str, other: Labelled | None) -> str:
+    fault = f"belongs elsewhere: {other.label}" if other else "is in neither the task nor the results"
+    return f'The {kind} "{shorten(text, 120)}" {fault}.'
+
+
+def ranking(subject: str, word: str, measure: str, leader: str, value: str) -> str:
+    return f"{subject} is not the {word.lower()} by {shorten(measure, 60)}: {shorten(leader, 60)} is, with {value}."
+
+
+def reference(text: str, cause: str) -> str:
+    return f"The reference {text} cannot be filled in: {cause.strip()}"
+
+
+def output(faults: Iterable[str]) -> str:
+    return f"The answer does not fit its schema: {'; '.join(faults)}."
+
+
+def write(call: Written, status: str, error: str) -> str:
+    ending = {
+        "error": f"failed: {error}",
+        "denied": "was denied, and did not run",
+        "unconfirmed": f"is not confirmed: {error}",
+        "uncertain": "was interrupted, and may or may not have happened",
+    }[status]
+    return f"{call_text(call)} {ending.rstrip('.')}."
+
+
+def refused_write(call: Written) -> str:
+    return f"{call_text(call)} was refused and never ran, but the answer does not say so."
+
+
+def check_failed(name: str) -> str:
+    return f"The check {name} failed."
+
+
+def check_crashed(name: str, cause: str) -> str:
+    return f"The check {name} could not be run: {cause}"
+
+
+def unanswered_part(part: str) -> str:
+    return f"This part of the task has no checked answer: {part}"

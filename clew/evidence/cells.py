@@ -1,0 +1,224 @@
+"""One result, taken apart into cells that can be searched by value."""
+
+import bisect
+import functools
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+from clew.evidence.figures import Figure, How, Name, name_in, name_key, names_in
+from clew.evidence.tables import KEY, Source, grid_header, is_grid, is_map
+from clew.evidence.values import SPELLED, as_number, readings, spelled_value
+
+# Digits that are part of a name, a path, a date or a version are no figures.
+DIGITS = re.compile(r"(?<![0-9A-Za-z_.])(?<![A-Za-z][-/])[0-9]++(?:[.,'\u202f\u00a0][0-9]++)*+")
+_NO_FIGURE = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?:T[\d:.]+)?")
+_SLUG = re.compile(r"\d+[-_][A-Za-z][\w.-]*")  # "13-sigma" is a name
+_SEPARATOR = "\n\0\n"
+_PROSE = 80  # a text of this length is read as prose, and a shorter one as a value of its record
+_AROUND = 160
+
+
+class Record:
+    """A dict or list within a result."""
+
+    __slots__ = ("crowd", "data", "header", "key", "parent")
+
+    def __init__(self, data: Any, parent: "Record | None", key: str | int, header: list[str] | None = None) -> None:
+        self.data, self.parent, self.key, self.header = data, parent, key, header
+        self.crowd: int = parent.crowd if parent else 0
+        if parent and (type(parent.data) is list or len(parent.data) > 50):
+            self.crowd = max(self.crowd, len(parent.data))
+
+    def measure(self, key: str | int) -> str:
+        if isinstance(key, str):
+            return key
+        if self.header and key < len(self.header):
+            return self.header[key]
+        return self.parent.measure(self.key) if self.parent else ""
+
+    def path(self, key: str | int) -> str:
+        if self.parent is None:
+            return ""
+        above = self.parent.path(self.key)
+        return f"{above}[{key}]" if isinstance(key, int) else f"{above}.{key}".lstrip(".")
+
+    def owners(self, key: str | int) -> tuple[Name, ...]:
+        own: tuple[Name, ...] = ()
+        if self.header:
+            own = names_in(dict(zip(self.header, self.data, strict=False)))
+        elif isinstance(key, str):
+            keyed = len(self.data) > 50 or is_map(self.data)
+            own = (Name(KEY, key),) if keyed else names_in(self.data)
+        return own + self.parent.owners(self.key) if self.parent else own
+
+
+Cell = tuple[Record, Any]
+
+
+class Cells:
+    """The numbers, texts and names of one result.
+
+    Args:
+        echoes: What the model made up and passed as an argument. Where it only comes back, it is left out.
+    """
+
+    def __init__(self, source: Source, how: How = "value", echoes: frozenset[str | float] = frozenset()) -> None:
+        self.source, self.how = source, how
+        self.numbers: dict[float, list[Cell]] = defaultdict(list)
+        self.names: dict[str, list[tuple[str, Record]]] = defaultdict(list)
+        """For each name's key, its kind and the records that bear it."""
+        self.echoed_number = False
+        self._echoes = echoes
+        self._texts: list[str] = []
+        self._places: list[Cell] = []
+        root = Record([source.data], None, "")
+        self._owners = names_in(source.arguments)
+        for name in self._owners:
+            self.names[name.key].append((name.kind, root))
+        self._walk(root)
+        self.text = _SEPARATOR.join(self._texts)
+        self._starts = [0, *itertools.accumulate(len(text) + len(_SEPARATOR) for text in self._texts)]
+        self.has_prose = any(len(text) >= _PROSE for text in self._texts)
+
+    def _walk(self, record: Record) -> None:
+        data = record.data
+        keyed = type(data) is dict and (len(data) > 50 or is_map(data))
+        header = grid_header(data)[0] if record.parent and type(data) is list and is_grid(data) else None
+        for key, value in data.items() if type(data) is dict else enumerate(data):
+            kind = type(value)
+            if keyed and isinstance(key, str):
+                self.names[name_key(key)].append((KEY, record))
+                self._add_text(key, record, key)
+            if kind is dict or kind is list:
+                self._walk(Record(value, record, key, header))
+                continue
+            if self._echoes and (record.crowd < 2 or key in self.source.arguments):
+                value = self._without_echoes(value)
+            if kind is str:
+                self._add_text(value, record, key)
+            elif kind is bool:
+                self.names[name_key(str(key).removeprefix("is_"))].append((str(key), record))
+            elif value is not None:
+                self.numbers[abs(value)].append((record, key))
+            if name := name_in(key if type(key) is str else record.measure(key), value):
+                self.names[name.key].append((name.kind, record))
+
+    def _add_text(self, text: str, record: Record, key: str | int) -> None:
+        self._texts.append(text)
+        self._places.append((record, key))
+
+    def _without_echoes(self, value: Any) -> Any:
+        kept = value
+        if type(value) in (int, float):
+            kept = None if abs(value) in self._echoes else value
+        elif type(value) is str:
+            for echo in (echo for echo in self._echoes if isinstance(echo, str)):
+                # A long text may hold the model's words by right, as a page holds the query that found it.
+                if len(value) < len(echo) + 400 or len(echo) > 40:
+                    kept = re.sub(rf"(?<!\w){re.escape(echo)}(?!\w)", " ", kept)
+            if len(kept) < 400:
+                kept = DIGITS.sub(lambda n: " " if self._echoes & set(map(float, readings(n[0]))) else n[0], kept)
+        self.echoed_number |= kept != value and as_number(value) is not None
+        return kept
+
+    @functools.cached_property
+    def fields(self) -> list[str]:
+        numeric = (found[0] for found in itertools.islice(self.numbers.values(), 500))
+        return list(dict.fromkeys(record.measure(key) for record, key in (*numeric, *self._places[:200])))
+
+    @functools.cached_property
+    def lowered(self) -> str:
+        return self.text.replace("İ", "I").lower()  # the one letter whose lower case is longer
+
+    @functools.cached_property
+    def _figures_text(self) -> str:
+        """The text with dates blanked, and every position kept."""
+        return _NO_FIGURE.sub(lambda date: date[0][:4].ljust(len(date[0])), self.lowered)
+
+    @functools.cached_property
+    def written(self) -> dict[float, list[str]]:
+        """The numbers that stand in text, each with the ways it is written."""
+        found: dict[float, list[str]] = defaultdict(list)
+        for token in set(DIGITS.findall(self._figures_text)):
+            if token.isdecimal():
+                if token[0] != "0" or len(token) == 1 or self.has_prose:
+                    found[float(token)].append(token)
+                continue
+            values = readings(token)
+            if "," in token and (not values or len(token.rpartition(",")[2]) != 3):  # a list, or a line of CSV
+                values += [value for part in token.split(",") for value in readings(part)]
+            for value in values:
+                found[float(value)].append(token)
+        for word in set(re.findall(r"[a-z]{3,9}(?:ty[- ][a-z]{3,5})?", self.lowered) if len(self.text) < 10**6 else ()):
+            if spelled := SPELLED.match(word):
+                found[spelled_value(spelled)].append(spelled[0])
+        return found
+
+    @functools.cached_property
+    def _sorted(self) -> list[float]:
+        return sorted(self.numbers.keys() | self.written.keys())
+
+    def between(self, low: float, high: float) -> Iterator[Figure]:
+        """The figures whose size lies in a range."""
+        for size in self._sorted[bisect.bisect_left(self._sorted, low) : bisect.bisect_right(self._sorted, high)]:
+            for record, key in self.numbers.get(size, ()):
+                yield self.figure(record, key, Decimal(repr(record.data[key])))
+            for token in self.written.get(size, ()):
+                found = (self.figure_at(position, Decimal(repr(size))) for position in self._whole(token))
+                yield from (figure for figure in found if not _SLUG.fullmatch(figure.around))
+
+    def _whole(self, token: str) -> Iterator[int]:
+        text = self._figures_text
+        for found in re.finditer(rf"{re.escape(token)}(?![0-9]|[.,][0-9])", text):
+            whole = (DIGITS if token[0].isdigit() else SPELLED).match(text, found.start())
+            if whole and whole[0] == token:
+                yield found.start()
+
+    def figure(self, record: Record, key: str | int, value: Decimal | str, around: str = "") -> Figure:
+        how: How = "text" if around and self.how == "value" else self.how
+        crowd = max(record.crowd, len(record.data) if type(key) is int or len(record.data) > 50 else 0)
+        owners = record.owners(key) + self._owners
+        measure = record.measure(key) or ("" if around else self.source.tool.partition("_")[2])
+        return Figure(value, how, measure, (self.source.id,), record.path(key), owners, crowd=crowd, around=around)
+
+    def figure_at(self, position: int, value: Decimal | str) -> Figure:
+        """The figure that stands at a place in the text."""
+        index = bisect.bisect_right(self._starts, position) - 1
+        text, offset = self._texts[index], position - self._starts[index]
+        number = as_number(text) if isinstance(value, Decimal) else None
+        if self.how != "given" and (number is not None or (isinstance(value, str) and len(text) < len(value) + 20)):
+            return self.figure(*self._places[index], value.copy_sign(number) if number else value)  # type: ignore[union-attr]
+        figure = self.figure(*self._places[index], value, text[max(0, offset - _AROUND) : offset + _AROUND])
+        if len(text) >= _PROSE:
+            figure.crowd = len(self.written)
+        return figure
+
+    def figures(self) -> Iterator[Figure]:
+        """Every value, numbers first."""
+        for found in self.numbers.values():
+            yield from (self.figure(record, key, Decimal(repr(record.data[key]))) for record, key in found)
+        for text, (record, key) in zip(self._texts, self._places, strict=True):
+            if text == record.data[key]:
+                yield self.figure(record, key, text)
+
+    def figures_of(self, record: Record, key: str) -> Iterator[Figure]:
+        """The numbers in a record that bears a name, and in the records just below it."""
+        for holder, field in _scalars(record, 0):
+            number = as_number(holder.data[field])
+            if number is not None and not (self.echoed_number and abs(float(number)) in self._echoes):
+                figure = self.figure(holder, field, Decimal(number))
+                if any(name.key == key for name in figure.owners):
+                    yield figure
+
+
+def _scalars(record: Record, depth: int) -> Iterator[Cell]:
+    items = record.data.items() if type(record.data) is dict else enumerate(record.data)
+    for key, value in itertools.islice(items, 200):
+        if type(value) is dict and depth < 2:
+            yield from _scalars(Record(value, record, key), depth + 1)
+        else:
+            yield record, key

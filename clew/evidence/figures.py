@@ -1,0 +1,88 @@
+"""A figure: one value that the evidence establishes, with what it measures and whose it is."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, Literal, NamedTuple
+
+from clew.evidence.values import as_number, identifies, show
+from clew.plain import shorten
+
+How = Literal["value", "text", "given", "computed", "count", "total", "mean", "least", "greatest"]
+
+_EDGES = re.compile(r"^[\W_]+|[\W_]+$")
+_SOURCE_KINDS = re.compile(r"source|url|uri|link|href|path|file|doc(?:ument)?$", re.I)
+_NO_NAME = re.compile(r"v?[\d\W]+|\d{4}-\d\d-\d\d[T ].*")
+
+
+class Name(NamedTuple):
+    kind: str
+    """The field or parameter that holds it: names of one kind are rivals for a figure."""
+    text: str
+
+    @property
+    def key(self) -> str:
+        return name_key(self.text)
+
+    @property
+    def is_source(self) -> bool:
+        return bool(_SOURCE_KINDS.search(self.kind)) or (
+            "/" in self.text and " " not in self.text and self.text[0] != "@"
+        )
+
+
+def name_key(text: str) -> str:
+    """A name as it is looked up: lower case, without the punctuation around it."""
+    return text.lower() if text.isalnum() else _EDGES.sub("", text.lower()).replace("_", " ")
+
+
+def name_in(field: str, value: Any) -> Name | None:
+    """The name that a field gives its record: a short text, or a number such as "page 3"."""
+    if type(value) is str:
+        short = (len(value) <= 60 and value.count(" ") <= 6) or (len(value) <= 300 and " " not in value)
+        if not value or not short:
+            return None
+        if not value[0].isalpha() and (_NO_NAME.fullmatch(value) or as_number(value) is not None):
+            return name_in(field, int(value)) if value.isdecimal() else None
+        return Name(field, value)
+    if type(value) is int and identifies(field):
+        noun = re.sub(r"[_ ]?(?:id|Id|ID|no|nr)$", "", field) or field
+        return Name(field, str(value) if field.endswith("year") else f"{noun} {value}")
+    return None
+
+
+def names_in(fields: dict[str, Any]) -> tuple[Name, ...]:
+    return tuple(name for field, value in fields.items() if (name := name_in(field, value)))
+
+
+@dataclass(slots=True)
+class Figure:
+    value: Decimal | str
+    how: How
+    measure: str = ""
+    results: tuple[str, ...] = ()
+    path: str = ""
+    owners: tuple[Name, ...] = ()
+    over: frozenset[str] = frozenset()
+    """For an aggregate, the kinds of name that it spans."""
+    group: Name | None = None
+    """For an aggregate of some rows, what they have in common."""
+    crowd: int = 0
+    """Among how many values it stands. In a crowd, any small number turns up by chance."""
+    around: str = ""
+    """For a figure in prose, the words around it."""
+
+    @property
+    def label(self) -> str:
+        """What it is, in words: "total amount (C17, shipped)"."""
+        prefix = {"count": "number of", "total": "total", "mean": "mean", "least": "least", "greatest": "greatest"}
+        what = f"{prefix.get(self.how, '')} {self.measure.replace('_', ' ')}".strip() or "value"
+        whose = ", ".join(list(dict.fromkeys(shorten(name.text, 60) for name in self.owners))[:3])
+        return f"{shorten(what, 80)} ({whose})" if whose else shorten(what, 80)
+
+    @property
+    def shown(self) -> str:
+        return self.value if isinstance(self.value, str) else show(self.value)
+
+    def __str__(self) -> str:
+        return f"{self.label}: {self.shown}"

@@ -1,0 +1,201 @@
+"""All that an answer may rest on: the task, the instructions, and the results of calls."""
+
+import functools
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from typing import Any
+
+from clew.evidence.cells import DIGITS, Cells
+from clew.evidence.derived import Derived, Ranking, derive
+from clew.evidence.figures import Figure, How, name_key
+from clew.evidence.tables import Source, siblings, tables_across, tables_in
+from clew.evidence.values import as_data, readings
+from clew.ledger.lane import CallRecord
+
+GIVEN = "task"
+
+
+class Evidence:
+    """Grows with a lane. Results are indexed once, and only when something is looked up."""
+
+    def __init__(self, given: Iterable[str]) -> None:
+        self.given = Cells(Source(GIVEN, "", {}, "\n".join(given)), "given")
+        self.sources: dict[str, Source] = {}
+        """The results that are data, in order."""
+        self.calls: list[CallRecord] = []
+        self.aliases: dict[str, str] = {}
+        """For a repeated call's id, the id of the call that ran."""
+        self._seen: set[CallRecord] = set()
+        self._waiting: list[tuple[Source, How]] = []
+        self._cells: list[Cells] = []
+        self._derived: dict[Source, Derived] = {}
+        self._across: dict[tuple[Source, ...], Derived] = {}
+
+    def update(self, calls: Iterable[CallRecord]) -> None:
+        for asked in calls:
+            record = asked.source
+            outcome, call = record.outcome, record.call
+            if record is not asked:
+                self.aliases[asked.call.id] = call.id
+            if record in self._seen or outcome is None or record.started is None:
+                continue
+            self._seen.add(record)
+            self.calls.append(record)
+            if outcome.status == "error":
+                self._waiting.append(
+                    (Source(call.id, call.tool, call.arguments, f"{outcome.error} {outcome.hint}"), "text")
+                )
+            elif outcome.status == "ok" and outcome.evidence:
+                computed = outcome.computed
+                source = Source(call.id, call.tool, {} if computed else call.arguments, as_data(outcome.value))
+                self._waiting.append((source, "computed" if computed else "value"))
+                self.sources[call.id] = source
+            self.__dict__.pop("derived", None)
+            self.__dict__.pop("_derived_by_name", None)
+
+    @property
+    def cells(self) -> list[Cells]:
+        waiting, self._waiting = self._waiting, []
+        for source, how in waiting:
+            # Judged against what came before it: the model's own values cannot vouch for themselves.
+            echoes = frozenset(value for value in _values_in(source.arguments) if not self._knew(value))
+            if how == "text":  # a call that failed establishes nothing about its arguments
+                source.arguments = {}
+            self._cells.append(Cells(source, how, echoes))
+        return self._cells
+
+    def _knew(self, value: str | float) -> bool:
+        known = (self.given, *self._cells)
+        if isinstance(value, str):
+            return any(value.lower() in cells.lowered for cells in known)
+        if any(value in cells.numbers or value in cells.written for cells in known):
+            return True
+        derived = (self.derived_from(cells.source) for cells in self._cells)
+        return any(abs(float(figure.value)) == value for each in derived for figure in each.figures)
+
+    def derived_from(self, source: Source) -> Derived:
+        if source not in self._derived:
+            self._derived[source] = _combined(map(derive, tables_in(source)))
+        return self._derived[source]
+
+    def derived_across(self) -> dict[str, Derived]:
+        """For each tool that was called with several arguments, what its results come to together."""
+        groups = [tuple(calls) for calls in siblings(source for source in self.sources.values() if source.arguments)]
+        self._across = {
+            calls: self._across.get(calls) or _combined(map(derive, tables_across(list(calls)))) for calls in groups
+        }
+        return {calls[0].tool: derived for calls, derived in self._across.items()}
+
+    @functools.cached_property
+    def derived(self) -> Derived:
+        return _combined([*self.derived_across().values(), *map(self.derived_from, self.sources.values())])
+
+    @functools.cached_property
+    def _derived_by_name(self) -> dict[str, list[Figure]]:
+        found = defaultdict(list)
+        for figure in self.derived.figures:
+            for key in {name.key for name in figure.owners}:
+                found[key].append(figure)
+        return found
+
+    @property
+    def rankings(self) -> list[Ranking]:
+        return self.derived.rankings
+
+    def between(self, low: Decimal, high: Decimal) -> Iterator[Figure]:
+        """Every figure whose size lies in a range: the latest results first, then derived facts, then the task."""
+        for cells in reversed(self.cells):
+            yield from cells.between(float(low), float(high))
+        yield from (figure for figure in self.derived.figures if low <= abs(Decimal(figure.value)) <= high)
+        yield from self.given.between(float(low), float(high))
+
+    def matching(self, pattern: str) -> Iterator[Figure]:
+        """Every place where a pattern, written in lower case, stands in the text of the evidence."""
+        compiled = re.compile(pattern)
+        for cells in (*reversed(self.cells), self.given):
+            for found in compiled.finditer(cells.lowered):
+                yield cells.figure_at(found.start(), cells.text[found.start() : found.end()])
+
+    def holds(self, value: str | float) -> bool:
+        """Whether an id or a number stands, whole, in the task or a result."""
+        if not isinstance(value, str):
+            return any(self.between(size := abs(Decimal(repr(value))), size))
+        if value.isdecimal() and self.holds(int(value[:300])):
+            return True
+        return any(self.matching(whole(value)))
+
+    def holds_id(self, id: str | int) -> bool:
+        """Whether an id was given or returned. A count, or a calculated number, is no id."""
+        if isinstance(id, int) or id.isdecimal():
+            size = Decimal(id).copy_abs()
+            exact = (f for f in self.between(size, size) if f.how in ("value", "text", "given"))
+            return any(abs(Decimal(f.value)) == size for f in exact) or (
+                any(self.matching(whole(str(id)))) and size > 999
+            )
+        return any(figure.how != "computed" for figure in self.matching(whole(id)))
+
+    def kinds(self, key: str) -> set[str]:
+        """The kinds of name that a key is known as. None, if it is no name."""
+        return {kind for cells in self.cells for kind, _ in cells.names.get(key, ())[:50]}
+
+    def names_a_row(self, key: str) -> bool:
+        """Whether a name picks out a few records within a result, and not a whole result or a large group."""
+        bearers = (cells.names.get(key, ()) for cells in self.cells)
+        return any(0 < len(found) <= 20 and any(r.crowd or len(r.data) > 50 for _, r in found) for found in bearers)
+
+    def is_folder(self, name: str) -> bool:
+        """Whether some result gives a path that goes through a folder of this name."""
+        return any(
+            figure.how != "text" for figure in itertools.islice(self.matching(re.escape(name.lower()) + "/"), 50)
+        )
+
+    @property
+    def fields(self) -> str:
+        """The names of the results' fields."""
+        return " ".join(dict.fromkeys(field for cells in self.cells for field in cells.fields))
+
+    def figures_of(self, key: str) -> list[Figure]:
+        """The numbers that belong to a name."""
+        own = (
+            figure
+            for cells in reversed(self.cells)
+            for _, record in cells.names.get(key, ())[:20]
+            for figure in cells.figures_of(record, key)
+        )
+        return [*own, *self._derived_by_name.get(key, ())]
+
+    def names_given(self) -> set[str]:
+        """The keys of the names that the task itself uses."""
+        tokens = self.given.text.split()
+        phrases = (" ".join(tokens[i : i + n]) for n in (1, 2, 3) for i in range(min(len(tokens), 2000)))
+        return {key for key in {name_key(re.sub(r"['’]s\b", "", phrase)) for phrase in phrases} if self.kinds(key)}
+
+
+def whole(text: str) -> str:
+    """A pattern for a text that is not part of a longer id. It starts with the text, so that the search is fast."""
+    escaped = re.escape(text.lower())
+    return rf"{escaped}(?<![0-9a-z]{escaped})(?![0-9a-z]|[-.][0-9])"
+
+
+def _combined(parts: Iterable[Derived]) -> Derived:
+    combined = Derived()
+    for part in parts:
+        combined.figures += part.figures
+        combined.rankings += part.rankings
+    return combined
+
+
+def _values_in(argument: Any) -> Iterator[str | float]:
+    """An argument's texts and numbers, and the numbers within its texts."""
+    if isinstance(argument, dict | list):
+        for part in argument.values() if isinstance(argument, dict) else argument:
+            yield from _values_in(part)
+    elif isinstance(argument, str):
+        if len(argument) > 3:
+            yield argument
+        yield from (float(value) for token in DIGITS.findall(argument) for value in readings(token)[:1])
+    elif type(argument) in (int, float):
+        yield abs(float(argument))

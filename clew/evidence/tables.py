@@ -1,0 +1,148 @@
+"""Finding the tables in results: lists, maps, grids, and sibling calls."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from clew.evidence.figures import Name, name_in, names_in
+from clew.evidence.values import as_number
+
+KEY = "key"
+"""The kind of the names that are a map's keys, or a grid's row labels."""
+
+_MAX_DEPTH = 6
+_MAX_NESTED = 200  # the lists inside each row are tables of their own only up to this many rows
+
+Row = dict[str, Any]
+
+
+@dataclass(eq=False)
+class Source:
+    """One result, with the call that brought it."""
+
+    id: str
+    tool: str
+    arguments: dict[str, Any]
+    data: Any
+
+
+@dataclass(eq=False)
+class Table:
+    results: tuple[str, ...]
+    path: str
+    noun: str
+    """What its rows are, as far as the data says."""
+    owners: tuple[Name, ...]
+    rows: list[Row]
+    depth: int = 0
+    across_calls: bool = False
+    counted: bool = True
+    """False where another table already gives the number of its rows."""
+
+
+def tables_in(source: Source) -> list[Table]:
+    def visit(data: Any, path: str, noun: str, owners: tuple[Name, ...], depth: int) -> Iterator[Table]:
+        if depth > _MAX_DEPTH or not isinstance(data, list | dict):
+            return
+        if isinstance(data, list):
+            yield Table((source.id,), path, noun, owners, _rows(data, noun), depth)
+            if len(data) <= _MAX_NESTED:
+                for index, item in enumerate(data):
+                    if isinstance(item, dict):
+                        yield from visit(item, f"{path}[{index}]", noun, owners, depth + 1)
+            return
+        keyed = is_map(data)
+        if keyed:
+            rows = [_flat(value, noun or "value") | {KEY: key} for key, value in data.items()]
+            yield Table((source.id,), path, noun, owners, rows, depth)
+        if len(data) <= _MAX_NESTED:
+            own = () if keyed else names_in(data)
+            for key, value in data.items():
+                whose = (*owners, Name(KEY, key)) if keyed else (*owners, *own)
+                yield from visit(value, f"{path}.{key}".lstrip("."), key, whose, depth + 1)
+
+    return list(visit(source.data, "", "", names_in(source.arguments), 0))
+
+
+def is_map(data: dict[str, Any]) -> bool:
+    """Whether the keys may name things, as in {"north": 3, "south": 5}: all the values are of one sort."""
+    sorts = {float if type(value) is int else type(value) for value in data.values()}
+    return len(data) > 1 and len(sorts) == 1 and sorts <= {float, dict, list}
+
+
+def grid_header(rows: list[Any]) -> tuple[list[str], int]:
+    """For a list of lists, its columns' names and the number of header rows."""
+
+    def is_heading(cell: Any) -> bool:
+        return isinstance(cell, str) and (as_number(cell) is None or (cell[:2] in ("19", "20") and cell[:4].isdigit()))
+
+    width = max(map(len, rows[:50]))
+    height = next((i for i, row in enumerate(rows[:4]) if not all(map(is_heading, row))), 1)
+    height = height if rows[0] and all(map(is_heading, rows[0])) else 0
+    names = [" ".join(row[i] for row in rows[:height] if i < len(row) and row[i]) for i in range(width)]
+    return [
+        name if name and names.count(name) == 1 else f"{name} column {i}".strip() for i, name in enumerate(names)
+    ], height
+
+
+def is_grid(data: list[Any]) -> bool:
+    return bool(data) and all(type(row) is list for row in data)
+
+
+def _rows(items: list[Any], noun: str) -> list[Row]:
+    if is_grid(items):
+        header, height = grid_header(items)
+        return [dict(zip(header, row, strict=False)) for row in items[height:]]
+    return [_flat(item, noun or "value") for item in items]
+
+
+def _flat(item: Any, noun: str) -> Row:
+    """An item as a row: nested records spread out, and each nested list as its length."""
+    if type(item) is not dict:
+        return {noun: len(item) if type(item) is list else item}
+    if not any(type(value) is dict or type(value) is list for value in item.values()):
+        return item
+    row: Row = {}
+    for key, value in item.items():
+        if type(value) is dict:
+            row |= {f"{key}.{inner}": part for inner, part in _flat(value, key).items()}
+        else:
+            row[key] = len(value) if type(value) is list else value
+    return row
+
+
+def siblings(sources: Iterable[Source]) -> list[list[Source]]:
+    """The calls of each tool that was called with several arguments: the latest result of each."""
+    by_tool: dict[str, dict[str, Source]] = defaultdict(dict)
+    for source in sources:
+        by_tool[source.tool][json.dumps(source.arguments, sort_keys=True)] = source
+    return [list(calls.values()) for calls in by_tool.values() if len(calls) > 1]
+
+
+def tables_across(calls: list[Source]) -> list[Table]:
+    """One row for each sibling call, and all their lists of records pooled."""
+    ids = tuple(source.id for source in calls)
+    first = calls[0].arguments
+    same = {key: value for key, value in first.items() if all(call.arguments.get(key) == value for call in calls)}
+    noun = calls[0].tool.partition("_")[2] or calls[0].tool
+    rows: list[Row] = []
+    pooled: dict[str, list[Row]] = defaultdict(list)
+    for source in calls:
+        # An argument names its call, even if it is a number.
+        which = {
+            key: name.text if (name := name_in(key, value)) else f"{key} {value}"
+            for key, value in source.arguments.items()
+            if key not in same
+        }
+        rows.append(which | {key: value for key, value in _flat(source.data, noun).items() if key not in which})
+        for path, items in source.data.items() if isinstance(source.data, dict) else [("", source.data)]:
+            if isinstance(items, list) and items and not isinstance(items[0], str):
+                pooled[path] += (row | which for row in _rows(items, path))
+    varied = next((key for call in calls for key in call.arguments if key not in same), noun)
+    owners = names_in(same)
+    return [
+        Table(ids, "", varied, owners, rows, across_calls=True),
+        *(Table(ids, path, path, owners, items, 1, True, counted=False) for path, items in pooled.items()),
+    ]
