@@ -1,0 +1,183 @@
+"""Reading a sentence's claims: numbers, dates, versions, ids, sources and quotations."""
+
+import re
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Literal
+
+from clew.checks.dates import DATE, TIME
+from clew.checks.layout import Sentence, sentences
+from clew.checks.mentions import Mention, mentions
+from clew.evidence.index import Evidence
+from clew.evidence.values import SPELLED, UUID, readings, spelled_value
+
+Kind = Literal["number", "date", "time", "version", "id", "source", "quotation"]
+
+BLANK = "\ue000"
+SCALES = {"k": 3, "thousand": 3, "m": 6, "mn": 6, "mio": 6, "million": 6, "b": 9, "bn": 9, "billion": 9, "trillion": 12}
+
+_DOCUMENT = r"\.(?:mdx?|rst|txt|html?|pdf|docx?|xlsx?|[ct]sv)\b"
+_PATTERNS: list[tuple[Kind, re.Pattern[str]]] = [
+    ("source", re.compile(r"\b(?:https?://|www\.)[^\s<>\"'`)\]]*[^\s<>\"'`)\].,;:!?]")),
+    ("id", re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[a-z][\w-]*)+")),
+    ("id", UUID),
+    ("date", DATE),
+    ("source", re.compile(r"(?<![\w./~-])(?:\.{0,2}/)?(?:[\w.-]+/)+[\w.-]*\w(?:#[\w-]+)?", re.A)),
+    ("source", re.compile(rf"(?<![\w./-])[\w.-]+{_DOCUMENT}")),
+    ("time", TIME),
+    (
+        "version",
+        re.compile(r"(?<![\w.])(?:v\d+(?:\.\d+)+|\d+(?:\.\d+){2,})(?:-(?:alpha|beta|rc)[\w.]*\w)?(?![\w]|,\d)"),
+    ),
+]
+_QUOTATION = re.compile(r"\"([^\"]{1,600})\"|“([^”]{1,600})”")
+_NAME_WITH_DIGITS = re.compile(
+    r"(?<![\w-])(?:[A-Za-z]+[-_]?\d[\w-]*|\d+[A-Za-z]+\d[\w-]*|0\d+-[A-Za-z][\w-]*|#\d{3,})", re.A
+)
+_NOT_A_FIGURE = re.compile(
+    r"\[\^?\d{1,2}\]|\b(?:step|option|point|part|top|first|last|no\.) \d{1,2}\b(?![.,]\d| ?%)"
+    r"|#\d{1,2}\b|\b\d+(?:st|nd|rd|th)\b"
+    r"|\b24/7\b|\b[23]D\b|(?:^|(?<=[:;,] )|(?<=and ))\(\d\)|\b(?:8|16|32|64)-bit",
+    re.I,
+)
+_NUMBER = re.compile(
+    r"(?<![0-9A-Za-z_])(?<!\d\.)(?P<currency>[$€£¥] ?)?(?P<digits>"
+    r"\d{1,3}(?:(?:,\d\d)*,\d{3}(?:,\d{3})*(?:\.\d+)?|(?:\.\d{3})+,\d+|(?:\.\d{3}){2,}"
+    r"|(?:[ '\u00a0\u202f\u2009]\d{3})+(?:[.,]\d+)?)(?!\d)"
+    r"|(?<!\d,)\d+,\d{1,2}(?![\d]|,\d)|\d+(?:\.\d+)?|(?<![\w.])\.\d+)"
+    rf"(?:(?P<percent> ?(?:%|percent\b|per cent\b))| ?(?P<scale>(?i:{'|'.join(SCALES)}))\b)?"
+)
+_MINUS = re.compile(r"(?:^|[=≈:(,*/×÷+−-]|[a-z]{2} )\s*[-−–]$")
+_CURRENCIES = re.compile(r"USD|EUR|GBP|JPY|CHF|CAD|AUD|INR|CNY|Rs")
+
+
+@dataclass(eq=False)
+class Claim:
+    kind: Kind
+    text: str
+    start: int
+    end: int
+    values: list[Decimal] = field(default_factory=list)
+    """A number's readings, unsigned and unscaled."""
+    scale: int = 0
+    """The power of ten of a word such as "million"."""
+    percent: bool = False
+    money: bool = False
+    negative: bool = False
+    spelled: bool = False
+
+
+@dataclass(eq=False)
+class Statement:
+    """A sentence with its claims and the names that it mentions."""
+
+    text: str
+    masked: str
+    """The text with its names, and all claims but numbers, blanked out."""
+    claims: list[Claim]
+    mentions: list[Mention]
+    row: list[Mention]
+    above: list[Mention]
+    labels: str
+    """The words of its row and of the lines above it."""
+    previous: "Statement | None"
+
+    def of_kind(self, *kinds: Kind) -> list[Claim]:
+        return [claim for claim in self.claims if claim.kind in kinds]
+
+
+def read(draft: str, evidence: Evidence) -> list[Statement]:
+    statements: list[Statement] = []
+    known: dict[str, list[Mention]] = {}
+
+    def named(texts: tuple[str, ...]) -> list[list[Mention]]:
+        return [known[text] if text in known else known.setdefault(text, mentions(text, evidence)) for text in texts]
+
+    for sentence in sentences(draft):
+        claims, found, masked = _claims(sentence, evidence)
+        row = [mention for cell in named(sentence.row) for mention in cell]
+        above = next(filter(None, named(sentence.above)), [])
+        labels = " ".join(cell[:80] for cell in (*sentence.row[:1], *sentence.above[:1]))
+        previous = statements[-1] if statements and sentence.follows else None
+        statements.append(Statement(sentence.text, masked, claims, found, row, above, labels, previous))
+    return statements
+
+
+def _claims(sentence: Sentence, evidence: Evidence) -> tuple[list[Claim], list[Mention], str]:
+    text = sentence.text
+    masked = list(text)
+    claims: list[Claim] = []
+
+    def blank(start: int, end: int) -> None:
+        masked[start:end] = BLANK * (end - start)
+
+    for quote in _QUOTATION.finditer(text):
+        if len(quote[0].split()) >= 4:  # fewer words in quotes are a name or a term
+            claims.append(Claim("quotation", quote[0][1:-1], *quote.span()))
+            blank(*quote.span())
+    found = mentions("".join(masked), evidence)
+    for kind, pattern in _PATTERNS:
+        for match in pattern.finditer("".join(masked)):
+            if _is_claim(kind, match, found, evidence):
+                claims.append(Claim(kind, match[0], *match.span()))
+                blank(*match.span())
+    # A name within a date or a longer path is no mention.
+    found = [
+        m
+        for m in found
+        if not any(c.start <= m.start < c.end and c.end - c.start > m.end - m.start + 2 for c in claims)
+    ]
+    for mention in found:
+        if any(map(str.isdigit, mention.key)):
+            blank(mention.start, mention.end)
+    for match in _NAME_WITH_DIGITS.finditer("".join(masked)):
+        if not _CURRENCIES.match(match[0]) and not re.fullmatch(r"x\d+", match[0]):
+            claims.append(Claim("id", match[0].rstrip("-_"), *match.span()))
+            blank(*match.span())
+    for match in _NOT_A_FIGURE.finditer("".join(masked)):
+        blank(*match.span())
+    remaining = _CURRENCIES.sub(lambda code: "$".rjust(len(code[0])), "".join(masked))
+    claims += _numbers(remaining)
+    return sorted(claims, key=lambda claim: claim.start), found, remaining
+
+
+def _is_claim(kind: Kind, match: re.Match[str], found: list[Mention], evidence: Evidence) -> bool:
+    text = match[0]
+    if any(m.start <= match.start() and match.end() <= m.end and m.end - m.start > len(text) for m in found):
+        return False  # part of a longer name
+    if kind == "version":
+        return not readings(text)  # 1.234.567 is a number
+    if kind != "source" or re.match(r"https?://|www\.", text) or re.search(_DOCUMENT, text):
+        return True
+    # "read/write" and "3/4" have the form of a path too.
+    folder = text.strip("./").partition("/")[0]
+    if not re.search(r"[A-Za-z]", text) or re.fullmatch(r"[\d.]+\w{0,3}/\w+", text):
+        return False
+    looks_like_one = text.startswith("/") or re.search(r"\.[a-z]{1,4}$", text)
+    return bool(looks_like_one or (re.search(r"[\d_-]", text) and evidence.is_folder(folder)))
+
+
+def _numbers(text: str) -> list[Claim]:
+    claims = []
+    for match in _NUMBER.finditer(text):
+        values = readings("0" + match["digits"] if match["digits"][0] == "." else match["digits"])
+        scale = match["scale"] or ""
+        is_unit = scale in ("m", "b", "B") and not match["currency"] and match[0][-2] == " "  # metres, or bytes
+        end = match.end("digits") if is_unit else match.end()
+        claim = Claim("number", text[match.start() : end], match.start(), end, values[:2])
+        claim.scale = 0 if is_unit else SCALES.get(scale.lower(), 0)
+        claim.percent, claim.money = bool(match["percent"]), bool(match["currency"])
+        claim.negative = bool(_MINUS.search(text[max(0, match.start() - 8) : match.start()]))
+        if values and len(match["digits"]) < 200:
+            claims.append(claim)
+    for match in SPELLED.finditer(text):
+        scaled = re.match(r" (hundred|thousand|million|billion)\b", text[match.end() :])
+        if (value := spelled_value(match)) > 1 and not text.startswith("-", match.end()):
+            end = match.end() + (scaled.end() if scaled else 0)
+            scale_power = SCALES.get(scaled[1], 2) if scaled else 0
+            claims.append(
+                Claim(
+                    "number", text[match.start() : end], match.start(), end, [Decimal(value)], scale_power, spelled=True
+                )
+            )
+    return claims

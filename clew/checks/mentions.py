@@ -1,0 +1,52 @@
+"""Where a text names something that the evidence knows."""
+
+import re
+from dataclasses import dataclass
+
+from clew.evidence.figures import name_key
+from clew.evidence.index import Evidence
+from clew.evidence.values import NUMBER_WORDS, STOP_WORDS
+
+_CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_TOKEN = re.compile(rf"[{_CJK}]|[^\W{_CJK}]+")
+_LONGEST = 10
+_JOINED = re.compile(r"\w[-/]\w")
+# "at the moment", "a request", "by design": here a plain word is most likely just that word.
+_AS_A_WORD = re.compile(r"(?:\b(?:at|for|in|of|on) (?:the|this|that)|\b(?:an?|any|by|each|every|per|to)) $", re.I)
+_NEGATION = re.compile(r"(?:\bnot|n['’]t|\bnever|\bnon)[ -](?:(?:yet|been|be|in) ){0,2}$", re.I)
+_OF_THE_WHOLE = frozenset(("total", "sum", "average", "mean", "count", "other", "overall"))
+
+
+@dataclass
+class Mention:
+    start: int
+    end: int
+    key: str
+    kinds: frozenset[str]
+    weak: bool = False
+    """It may be an ordinary word. It can back a figure up, but does not rule out other subjects."""
+    negated: bool = False
+
+
+def mentions(text: str, evidence: Evidence) -> list[Mention]:
+    """The longest known name at each place."""
+    tokens = [token.span() for token in _TOKEN.finditer(text)]
+    found: list[Mention] = []
+    for index, (start, _) in enumerate(tokens):
+        if found and start < found[-1].end:
+            continue
+        for _, end in reversed(tokens[index : index + _LONGEST]):
+            written = text[start:end]
+            if not (kinds := evidence.kinds(key := name_key(written))):
+                continue
+            inside = _JOINED.match(text, end - 1) or (start > 1 and _JOINED.match(text, start - 2))
+            if inside and not text[max(0, start - 4) : start].lower().endswith("non-"):
+                continue
+            before = text[max(0, start - 24) : start]
+            formatted = before.endswith(("`", '"', "“")) or (written[0].isupper() and start > 0 and written != "I")
+            if key in NUMBER_WORDS or key in _OF_THE_WHOLE or (key in STOP_WORDS and not formatted):
+                continue
+            weak = written.isalpha() and not formatted and bool(_AS_A_WORD.search(before))
+            found.append(Mention(start, end, key, frozenset(kinds), weak, bool(_NEGATION.search(before))))
+            break
+    return found

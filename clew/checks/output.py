@@ -1,0 +1,42 @@
+"""Typed output: the answer as JSON that fits a schema, or a pydantic model."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import jsonschema
+from pydantic import BaseModel, ValidationError
+
+from clew.errors import ConfigError
+from clew.plain import plain
+from clew.replies.arguments import mend_value
+from clew.replies.loose_json import parse_reply
+from clew.tools.schemas import Schema, faults, inline
+
+
+@dataclass
+class OutputType:
+    schema: Schema
+    model: type[BaseModel] | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            jsonschema.Draft202012Validator.check_schema(self.schema)
+        except jsonschema.SchemaError as error:
+            raise ConfigError(f"output is not a valid JSON Schema: {error.message}.") from None
+        self.schema = inline(self.schema)
+        if self.schema.get("type", "object") not in ("object", "array"):
+            raise ConfigError("output must describe an object or an array. Put a single value in a field.")
+
+    def read(self, draft: str) -> tuple[Any, list[str]]:
+        """The draft's data, and how it misses the type."""
+        data = parse_reply(draft)
+        if data is None:
+            return None, ["it is not JSON"]
+        data = mend_value(plain(data), self.schema)
+        found = faults(data, self.schema)
+        if self.model and not found:
+            try:
+                self.model.model_validate(data)
+            except ValidationError as error:
+                found = [f"{'.'.join(map(str, part['loc']))}: {part['msg']}" for part in error.errors()]
+        return (None if found else data), found

@@ -1,0 +1,106 @@
+"""A claim of most or fewest must agree with the data."""
+
+import re
+
+from clew.checks.claims import Claim, Statement
+from clew.checks.findings import Findings
+from clew.checks.mentions import Mention
+from clew.config.texts import problems
+from clew.evidence.derived import Ranking
+from clew.evidence.figures import names_in
+from clew.evidence.index import Evidence
+from clew.evidence.values import show, words
+
+# Each superlative: whether it means the greatest, and the fields that it speaks of by itself.
+_PRICE, _LENGTH, _TIME = "price cost amount fee", "words length duration pages lines minutes seconds size", "time"
+_SUPERLATIVES = {
+    **dict.fromkeys(("most", "largest", "biggest", "highest", "greatest", "maximum"), (True, "")),
+    **dict.fromkeys(("fewest", "least", "smallest", "lowest", "minimum"), (False, "")),
+    **dict.fromkeys(("most expensive", "priciest"), (True, _PRICE)),
+    **dict.fromkeys(("least expensive", "cheapest"), (False, _PRICE)),
+    **dict.fromkeys(("most recent", "most recently", "newest", "latest"), (True, _TIME)),
+    **dict.fromkeys(("oldest", "earliest"), (False, _TIME)),
+    "most popular": (True, "downloads stars views votes sales"),
+    "longest": (True, _LENGTH),
+    "shortest": (False, _LENGTH),
+}
+_SUPERLATIVE = re.compile(rf"(?<!\bat )\b(?:{'|'.join(sorted(_SUPERLATIVES, key=len, reverse=True))})\b", re.I)
+_QUALIFIED = re.compile(
+    r"\b(?:not|next|second|third|fourth|2nd|3rd|two|three|four|five|one of|among the|its|their|after|except|"
+    r"apart|other|excluding|besides|remaining|per|average|nor|neither)\b|n['’]t|\b\d+ $",
+    re.I,
+)
+_CLAUSE_END = re.compile(r"[;]|,(?!\d)|\b(?:and|but|while|whereas|followed by|than)\b")
+
+
+def check_rankings(statements: list[Statement], evidence: Evidence, findings: Findings) -> None:
+    for statement in statements:
+        text = statement.masked
+        for word in list(_SUPERLATIVE.finditer(text))[:20]:
+            breaks = [found.start() for found in _CLAUSE_END.finditer(text)]
+            start = max((place for place in breaks if place < word.start()), default=0)
+            end = min((place for place in breaks if place > word.start()), default=len(text))
+            if not _QUALIFIED.search(text[start : word.start()]) and not _QUALIFIED.search(text[word.end() : end]):
+                _check(Claim("number", word[0], *word.span()), start, end, statement, evidence, findings)
+
+
+def _check(word: Claim, start: int, end: int, statement: Statement, evidence: Evidence, findings: Findings) -> None:
+    text = statement.masked
+    greatest, implied = _SUPERLATIVES[word.text.lower()]
+    certain = [mention for mention in statement.mentions if not mention.weak and not mention.negated]
+    subjects = [mention for mention in certain if start <= mention.start < end]
+    if not subjects and not re.match(
+        r"\W*(?:and |but |while )?the \w+ (?:\w+ )?(?:has|is|was)\b", text[start:end], re.I
+    ):
+        subjects = [mention for mention in certain if mention.end <= start][-1:]
+    if word.text.lower() == "most" and re.match(r" of\b", text[word.end :]):
+        return
+    subjects = subjects or (statement.row if len(statement.row) == 1 else [])
+    following = words(" ".join(text[word.end : end].split()[:3])) - words(" ".join(m.key for m in subjects))
+    for subject in subjects:
+        rankings = [r for r in evidence.rankings if subject.key in r.rows_by_name and _singles_out(subject, r)]
+        rankings = _spoken_of(rankings, word.text.lower(), implied, following, words(text[start:end]))
+        # "Of A and B, A has the most" ranks only those.
+        among = (
+            {m.key for m in certain if m.kinds & subject.kinds}
+            if re.search(r"\b(?:of|between|among)\b", text, re.I)
+            else set()
+        )
+        rivals = [m for m in subjects if m.kinds & subject.kinds]
+        if rankings and not any(_leads(m, r, greatest, among) for r in rankings for m in rivals):
+            ranking = rankings[0]
+            best = (max if greatest else min)(value for value in ranking.values if value is not None)
+            leader = names_in(ranking.rows[ranking.values.index(best)])
+            name = next((n.text for n in leader if n.kind in subject.kinds), leader[0].text if leader else "another")
+            claimed = statement.text[subject.start : subject.end] if subject in statement.mentions else subject.key
+            value = best if isinstance(best, str) else show(best)
+            findings.fails("rankings", word.text, problems.ranking(claimed, word.text, ranking.measure, name, value))
+
+
+def _singles_out(subject: Mention, ranking: Ranking) -> bool:
+    return len(ranking.rows_by_name[subject.key]) == 1 and len(ranking.rows) > 1
+
+
+def _spoken_of(
+    rankings: list[Ranking], word: str, implied: str, following: frozenset[str], clause: frozenset[str]
+) -> list[Ranking]:
+    """The rankings that a superlative may be about. None, if it is about something that code cannot rank."""
+    rankings = [ranking for ranking in rankings if ranking.is_time == (implied == _TIME)]
+    for cue in (following, words(implied), clause):
+        if named := [ranking for ranking in rankings if words(ranking.measure) & cue]:
+            return named
+    if implied:
+        return rankings if implied == _TIME else []
+    # "The largest track" is by any measure; "the most mature" and "the lowest risk" are by none that code has.
+    kinds = words(" ".join(field for ranking in rankings for field in ranking.rows[0]))
+    is_general = word in ("largest", "biggest", "smallest")
+    return rankings if is_general or not following or following & kinds else []
+
+
+def _leads(subject: Mention, ranking: Ranking, greatest: bool, among: set[str]) -> bool:
+    rows = ranking.rows_by_name
+    own = [ranking.values[index] for index in rows.get(subject.key, ())]
+    values = [value for value in ranking.values if value is not None]
+    if len(among & rows.keys()) > 1:
+        values = [ranking.values[index] for key in among & rows.keys() for index in rows[key]]
+    return (max if greatest else min)(values) in own

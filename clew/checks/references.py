@@ -1,0 +1,44 @@
+"""Copying in code: a draft writes {{r1.total}}, and code puts the value there."""
+
+import re
+from decimal import Decimal
+
+from clew.checks.findings import Findings
+from clew.config.texts import problems
+from clew.errors import ToolError
+from clew.evidence.figures import Figure
+from clew.evidence.values import as_number, show
+from clew.plain import plain, to_text
+from clew.tools.builtin import Workbench, settle
+from clew.tools.expression import evaluate
+
+_REFERENCE = re.compile(r"\{\{([^{}]{1,400})\}\}")
+_MAX_REFERENCES = 500
+_MAX_LENGTH = 4000
+
+
+def fill(draft: str, bench: Workbench, findings: Findings) -> tuple[str, list[Figure]]:
+    """The draft with its references filled in, and the figures that were computed for them."""
+    computed = []
+
+    def value_of(reference: re.Match[str]) -> str:
+        if not re.search(r"\br\d+\b", reference[1]):  # a template of the user's, not a reference
+            return reference[0]
+        try:
+            evaluation = evaluate(reference[1], bench.value)
+            value = settle(evaluation.value)
+        except ToolError as error:
+            findings.fails("references", reference[0], problems.reference(reference[0], f"{error.error}. {error.hint}"))
+            return reference[0]
+        if not evaluation.copies and not bench.unfounded(evaluation) and (number := as_number(value)) is not None:
+            computed.append(
+                Figure(Decimal(number), "computed", reference[1].strip(), tuple(sorted(evaluation.results)))
+            )
+        items = value if isinstance(value, list) else [value]
+        text = ", ".join(show(item) if type(item) is float else to_text(plain(item)) for item in items[:_MAX_LENGTH])
+        if len(text) > _MAX_LENGTH:
+            findings.fails("references", reference[0], problems.reference(reference[0], "its value is too long."))
+            return reference[0]
+        return text
+
+    return _REFERENCE.sub(value_of, draft, _MAX_REFERENCES), computed
