@@ -1,0 +1,223 @@
+"""The Agent: the library's front door."""
+
+import asyncio
+import functools
+import re
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from pydantic import BaseModel
+
+from clew.config import load
+from clew.config.settings import Config
+from clew.errors import ConfigError, RunError
+from clew.events import Event
+from clew.graph.routes import Routes
+from clew.graph.runner import FromCode, Listener, Opening, Runner, new_id, task_entry
+from clew.graph.wiring import NO_RECURSION_LIMIT, Graph, build
+from clew.ledger import entries
+from clew.ledger.ledger import Ledger
+from clew.plain import clean
+from clew.result import Result, RunSummary
+from clew.threads import iterate, wait_for
+from clew.tools.contract import as_tool
+
+Settings = Mapping[str, Any]
+
+_RUN_ID = re.compile(r"\w[\w.:@/-]{0,199}")
+
+
+class Agent:
+    """Runs tasks, many at once if asked to.
+
+    Args:
+        config: The path of a TOML file, a preset's name, a dict or a Config.
+        tools: Plain functions, `@tool` functions or LangChain tools.
+        model: A model's name, or any LangChain chat model.
+        output: A pydantic model or a JSON Schema that the answer must fit.
+        checks: Functions of the draft and the evidence. Each returns what is wrong, or nothing.
+        on_event: Called with each event of every run. It must not block.
+    """
+
+    def __init__(
+        self,
+        config: load.Source = None,
+        *,
+        tools: Iterable[Any] = (),
+        model: str | BaseChatModel | None = None,
+        output: type[BaseModel] | dict[str, Any] | None = None,
+        checks: Iterable[Callable[..., Any]] = (),
+        on_event: Callable[[Event], None] | None = None,
+    ) -> None:
+        code = FromCode([as_tool(tool) for tool in tools], list(checks))
+        given: dict[str, Any] = {}
+        if isinstance(model, BaseChatModel):
+            code.model = model
+        elif model is not None:
+            given["model"] = model
+        if isinstance(output, type) and issubclass(output, BaseModel):
+            code.output, given["output"] = output, output.model_json_schema()
+        elif output is not None:
+            given["output"] = output
+        self._runner = Runner(load.load(config, given), code)
+        self._listeners = [on_event] if on_event else []
+
+    @property
+    def config(self) -> Config:
+        return self._runner.config
+
+    @functools.cached_property
+    def graph(self) -> Graph:
+        """The compiled graph, to stream or to embed. It takes {"task": ...} and gives {"result": ...}. Async only."""
+        graph = build(self._runner, Routes.of(self.config), Routes.of_workers(self.config), None)
+        return graph.with_config(recursion_limit=NO_RECURSION_LIMIT)
+
+    async def arun(self, task: str, *, run_id: str | None = None, follows: str | None = None) -> Result:
+        """Run a task. With `follows`, it is a follow-up to that finished run, and starts with its evidence."""
+        return await self._start(task, run_id, follows, self._listeners)
+
+    async def _start(self, task: str, run_id: str | None, follows: str | None, listeners: list[Listener]) -> Result:
+        runner, first = self._runner, task_entry(task)
+        config, inherited = self.config, []
+        if follows is not None:
+            earlier = runner.store.open(runner.store.find(follows))
+            if not earlier.main.final:
+                raise RunError(f"Run {earlier.run_id} has no answer to follow up. Resume it first.")
+            config, inherited = runner.settings_for(earlier, {}), earlier.entries
+        with runner.store.own(run_id := _valid_id(run_id)):
+            return await self._drive(Opening(runner.store.create(run_id, inherited), config, [first]), listeners)
+
+    async def aresume(
+        self,
+        run_id: str,
+        *,
+        approve: bool | None = None,
+        call: str | None = None,
+        note: str = "",
+        limits: Settings | None = None,
+        settings: Settings | None = None,
+    ) -> Result:
+        """Go on with a run. One that has its answer just gives it again.
+
+        Args:
+            approve: Approve or deny the calls that wait for a person.
+            call: The id of the one call to settle. Unset: all of them.
+            note: What the model is told with a denial.
+            limits: Limits to change, such as {"steps": 40}.
+            settings: Any other settings to change, such as {"model": {"name": ...}}.
+        """
+        runner = self._runner
+        with runner.store.own(run_id := runner.store.find(run_id)):
+            ledger = runner.store.open(run_id)
+            if ledger.main.final and ledger.main.result:
+                return self._typed(ledger.main.result)
+            config = runner.settings_for(ledger, load.merge(settings or {}, {"limits": limits} if limits else {}))
+            config = _with_topology_of(ledger, config, settings or {})
+            return await self._drive(Opening(ledger, config, _decisions(ledger, approve, call, note)), self._listeners)
+
+    async def afork(
+        self, run_id: str, *, at: int, new_id: str | None = None, settings: Settings | None = None
+    ) -> Result:
+        """Go on from just after step `at` of a run, as a new run. Writes that the old run made later are not undone."""
+        runner = self._runner
+        parent = runner.store.open(runner.store.find(run_id))
+        if not 0 <= at <= parent.usage.steps:
+            raise RunError(f"Run {parent.run_id} has the steps 1 to {parent.usage.steps}, and no step {at}.")
+        config = runner.settings_for(parent, settings or {})
+        with runner.store.own(new_id := _valid_id(new_id)):
+            ledger = runner.store.create(new_id, parent.until_step(at))
+            lane = ledger.main
+            if lane.split and lane.split.parts and not lane.gathered and config.topology != "orchestrate":
+                raise ConfigError(f"At step {at} workers are at work. To change the topology, fork before or after.")
+            return await self._drive(Opening(ledger, config, [], parent.run_id), self._listeners)
+
+    async def astream(
+        self, task: str, *, run_id: str | None = None, follows: str | None = None
+    ) -> AsyncGenerator[Event, None]:
+        """Run a task, and yield its events. The last is `Finished`. Leaving the loop interrupts the run."""
+        events: asyncio.Queue[Event | None] = asyncio.Queue()
+        running = asyncio.create_task(self._start(task, run_id, follows, [*self._listeners, events.put_nowait]))
+        running.add_done_callback(lambda _: events.put_nowait(None))
+        try:
+            while event := await events.get():
+                yield event
+            await running
+        finally:
+            running.cancel()
+            await asyncio.wait([running])
+
+    def run(self, task: str, *, run_id: str | None = None, follows: str | None = None) -> Result:
+        """As `arun`, blocking."""
+        return wait_for(self.arun(task, run_id=run_id, follows=follows))
+
+    def resume(
+        self,
+        run_id: str,
+        *,
+        approve: bool | None = None,
+        call: str | None = None,
+        note: str = "",
+        limits: Settings | None = None,
+        settings: Settings | None = None,
+    ) -> Result:
+        """As `aresume`, blocking."""
+        return wait_for(self.aresume(run_id, approve=approve, call=call, note=note, limits=limits, settings=settings))
+
+    def fork(self, run_id: str, *, at: int, new_id: str | None = None, settings: Settings | None = None) -> Result:
+        """As `afork`, blocking."""
+        return wait_for(self.afork(run_id, at=at, new_id=new_id, settings=settings))
+
+    def stream(self, task: str, *, run_id: str | None = None, follows: str | None = None) -> Iterator[Event]:
+        """As `astream`, blocking."""
+        return iterate(self.astream(task, run_id=run_id, follows=follows))
+
+    def runs(self) -> list[RunSummary]:
+        """The runs in the store, newest first."""
+        return self._runner.store.runs()
+
+    def delete(self, run_id: str) -> None:
+        """Delete a run, by its whole id."""
+        self._runner.store.delete(run_id)
+
+    async def _drive(self, opening: Opening, listeners: list[Listener]) -> Result:
+        return self._typed(await self._runner.drive(opening, listeners))
+
+    def _typed(self, result: Result) -> Result:
+        model = self._runner.from_code.output
+        if model is None or result.output is None:
+            return result
+        return result.model_copy(update={"output": model.model_validate(result.output)})
+
+
+def _valid_id(run_id: str | None) -> str:
+    if run_id is not None and not _RUN_ID.fullmatch(run_id):
+        raise ConfigError(f"{run_id!r} cannot be a run id. Use up to 200 letters, digits and the signs _ . : @ / -")
+    return run_id or new_id()
+
+
+def _with_topology_of(ledger: Ledger, config: Config, asked: Settings) -> Config:
+    """A run keeps the routes that it started with."""
+    before = load.validate(ledger.settings)
+    wanted = load.validate(load.merge(ledger.settings, load.from_code(asked)))
+    if (Routes.of(wanted), Routes.of_workers(wanted)) != (Routes.of(before), Routes.of_workers(before)):
+        raise ConfigError(f"Run {ledger.run_id} keeps the topology that it started with. To change it, fork the run.")
+    routes = {
+        "topology": before.topology,
+        "planner": {"enabled": before.planner.enabled},
+        "critic": {"enabled": before.critic.enabled},
+        "workers": {"topology": before.workers.topology},
+    }
+    return load.validate(load.merge(load.explicit(config), load.changes(config.model_dump(), routes)))
+
+
+def _decisions(ledger: Ledger, approve: bool | None, call: str | None, note: str) -> list[entries.AnyEntry]:
+    held = [pending.id for pending in ledger.pending]
+    if approve is None:
+        if call or note:
+            raise ConfigError("A call or a note goes with an approval or a denial.")
+        return []
+    if call is not None and call not in held:
+        raise RunError(f"Call {call} is not waiting. The waiting calls are: {', '.join(held) or 'none'}.")
+    chosen = [id for id in held if call in (None, id)]
+    return [entries.Decision(lane=ledger.calls[id].lane, call=id, approved=approve, note=clean(note)) for id in chosen]

@@ -1,0 +1,87 @@
+"""clew doctor: try each part of a set-up without running a task."""
+
+from argparse import Namespace
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import AsyncExitStack
+from typing import Literal, get_args
+
+from clew.cli.options import config_of
+from clew.cli.terminal import console, plain_text
+from clew.config.settings import Config, ModelConfig, Role
+from clew.config.texts import prompts
+from clew.errors import ClewError
+from clew.models.choose import choose, connect
+from clew.models.faults import ModelFault
+from clew.plain import to_json
+from clew.prompts.tokens import weigh
+from clew.store.sqlite import Store
+from clew.threads import iterate
+from clew.tools.builtin import own_tools
+from clew.tools.load import Kit, equip
+
+Finding = tuple[Literal["ok", "warning", "problem"], str]
+
+_COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
+_COMFORTABLE_ROOM = 1500
+
+
+def doctor(args: Namespace) -> int:
+    out, levels = console(), set()
+    for level, text in iterate(_examine(config_of(args))):
+        levels.add(level)
+        out.print(plain_text(f"{level:8}", _COLOURS[level]) + plain_text(text), soft_wrap=True)
+    return int("problem" in levels)
+
+
+async def _examine(config: Config) -> AsyncGenerator[Finding, None]:
+    try:
+        yield "ok", f"Store: {Store(config.store).path}"
+    except ClewError as error:
+        yield "problem", str(error)
+    notices: list[str] = []
+    try:
+        async with AsyncExitStack() as stack:
+            tools = (await equip(config, Kit([], []), stack, notices.append)).by_name
+        own = ", ".join(tool.name for tool in own_tools(tools))
+        yield ("ok", f"Tools: {own}") if own else ("warning", "No tools. Give --docs, or tools.python.")
+    except ClewError as error:
+        tools = {}
+        yield "problem", str(error)
+    notices += (
+        f"Tool {name} has no description. Give it a docstring." for name, t in tools.items() if not t.description
+    )
+    for notice in notices:
+        yield "warning", notice
+    fixed = weigh(prompts.SYSTEM + config.instructions + to_json([tool.schema for tool in tools.values()]))
+    models = [config.model_for(role) for role in get_args(Role)]
+    for settings in (model for index, model in enumerate(models) if model not in models[:index]):
+        try:
+            async for finding in _examine_model(settings, config, fixed):
+                yield finding
+        except (ClewError, ModelFault) as error:
+            yield "problem", str(error)
+
+
+async def _examine_model(settings: ModelConfig, config: Config, fixed: int) -> AsyncIterator[Finding]:
+    if not settings.name:
+        name, why = await choose(download=False)
+        yield "ok", f"No model is set, so a run would use {name}: {why}"
+        if name.startswith("local:"):  # looking closer would start a large download
+            return
+        settings = settings.model_copy(update={"name": name})
+    model = connect(settings)
+    try:
+        await model.reach()
+        traits = await model.probe()
+    finally:
+        await model.close()
+    how = "calls tools" if traits.calls_tools else "has no tool calling, so its replies are constrained"
+    yield "ok", f"Model: {model.name} {how}. Its window is {traits.window:,} tokens."
+    if settings.context_tokens and settings.context_tokens > traits.window:
+        yield "warning", f"model.context_tokens is above the {traits.window:,} that the model can take. Lower it."
+    if (room := traits.window - config.limits.reply_room(traits.window) - fixed) < _COMFORTABLE_ROOM:
+        left = (
+            f"The window is too small: the tools and the reply leave {max(0, room):,} tokens for the task and results."
+        )
+        yield "problem" if room < 300 else "warning", f"{left} Raise model.context_tokens, or use fewer tools."
+    model.require_price(config.limits)

@@ -1,0 +1,61 @@
+"""Writing to a terminal. Text from tasks, tools and models is never taken as markup or as escape codes."""
+
+import re
+import sys
+from typing import TextIO
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from clew.plain import shorten
+from clew.result import Result
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_MOST_FACTS = 30
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub(lambda control: repr(control[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def plain_text(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
+
+
+def console(file: TextIO | None = None) -> Console:
+    file = file or sys.stdout
+    return Console(file=file, markup=False, emoji=False, highlight=False, width=None if file.isatty() else 200)
+
+
+def table(*headers: str) -> Table:
+    return Table(*headers, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+
+
+def print_result(result: Result) -> None:
+    """On a terminal, Markdown with the checked figures under it. In a pipe, the answer alone."""
+    if not sys.stdout.isatty():
+        print(printable(result.answer))
+        return
+    from rich.markdown import Markdown
+
+    out = console()
+    if result.output is not None and not result.problems:
+        out.print_json(result.answer)
+    else:
+        # Markdown would swallow anything in angle brackets outside code, and decode &#27; into an escape code.
+        shown = re.sub(
+            r"(```.*?```|`[^`\n]*`)|([<&])", lambda m: m[1] or f"\\{m[2]}", printable(result.answer), flags=re.S
+        )
+        out.print(Markdown(shown, hyperlinks=False))
+    if result.facts:
+        facts = table("Checked", "In the evidence", "Is", "From")
+        for fact in result.facts[:_MOST_FACTS]:
+            ids = ", ".join(fact.results) if len(fact.results) < 4 else f"{fact.results[0]}…{fact.results[-1]}"
+            cells = (fact.text, fact.value, fact.label, f"{ids} {fact.field}")
+            facts.add_row(*(plain_text(shorten(cell, 60)) for cell in cells))
+        if len(result.facts) > _MOST_FACTS:
+            facts.caption = f"and {len(result.facts) - _MOST_FACTS} more, in --json"
+        out.print()
+        out.print(facts)

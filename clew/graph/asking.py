@@ -1,0 +1,110 @@
+"""Asking a model within the budget, and learning from what its server answers."""
+
+import asyncio
+import dataclasses
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from clew.config.settings import Role
+from clew.config.texts import corrections
+from clew.graph.run import Run, Seat
+from clew.ledger.entries import Learned, Notice, Purpose, Reply
+from clew.ledger.lane import Lane, Request
+from clew.models.faults import Outage, Overflow, Unsupported
+from clew.models.retry import with_retries
+from clew.plain import plain, to_json
+from clew.prompts.aside import aside
+from clew.prompts.tokens import weigh, weigh_messages
+from clew.replies.loose_json import parse_reply
+from clew.replies.reader import without_thoughts
+from clew.tools.schemas import Schema
+
+T = TypeVar("T")
+
+
+class Unusable(Exception):
+    """A typed reply is wrong, in the ways that the arguments say."""
+
+
+async def ask(run: Run, lane: Lane, seat: Seat, request: Request) -> Reply | None:
+    """The reply, for the caller to record at once. None if the request must be built anew, as the ledger now tells."""
+    model, ledger = seat.model, run.ledger
+
+    def notify(text: str) -> None:
+        ledger.append(lane.name, Notice(text=text))
+
+    async def attempt() -> Reply:
+        began = time.monotonic()
+        try:
+            async with asyncio.timeout(model.config.timeout):
+                reply = await model.ask(sent)
+        except TimeoutError:
+            raise Outage(f"{model.name} gave no reply in {model.config.timeout:g} s (model.timeout).") from None
+        reply.seconds = round(time.monotonic() - began, 3)
+        return reply
+
+    async with run.budget.step(model, request) as allowed:
+        sent = dataclasses.replace(request, reply_tokens=allowed)
+        try:
+            reply = await with_retries(attempt, model.config, notify)
+        except Overflow as overflow:
+            named = overflow.window is not None and 0 < overflow.window < request.window
+            window = overflow.window if named else (request.tokens + request.reply_tokens) * 7 // 10
+            notice = Notice(text=f"The prompt was too long for {model.name}. Going on with {window:,} tokens.")
+            ledger.append(lane.name, Learned(model=model.name, window=window), notice)
+            return None
+        except Unsupported as lack:
+            notice = Notice(text=f"{model.name} takes no {lack.feature}. Going on without.")
+            ledger.append(lane.name, Learned(model=model.name, unsupported=lack.feature), notice)
+            return None
+    if reply.metered:
+        estimate = weigh_messages(request.messages) + weigh(to_json(request.tools))
+        run.scales[model.name] = min(4.0, max(0.5, 1.03 * reply.input_tokens / estimate))
+    return reply
+
+
+async def ask_aside(run: Run, lane: Lane, role: Role, build: Callable[[Seat], Request]) -> Reply:
+    """Ask outside the conversation, and record both the request and the reply."""
+    while True:
+        seat = await run.seat(role)
+        request = build(seat)
+        request.shape = request.shape if seat.takes_schema else None
+        run.ledger.append(lane.name, request.after(lane.request))
+        assert lane.request
+        if reply := await ask(run, lane, seat, lane.request):
+            run.ledger.append(lane.name, reply)
+            return reply
+
+
+@dataclasses.dataclass
+class Question:
+    """A request for typed data."""
+
+    purpose: Purpose
+    system: str
+    context: Callable[[int], str]
+    text: str
+    shape: Schema
+
+
+async def consult(run: Run, lane: Lane, role: Role, question: Question, read: Callable[[Any], T]) -> T:
+    """Ask for typed data, and once more with what was wrong. `read` raises Unusable, and in the end so does this."""
+    text = question.text
+
+    def build(seat: Seat) -> Request:
+        request = aside(question.purpose, seat.window, question.system, question.context, text)
+        return dataclasses.replace(request, shape=question.shape)
+
+    async def attempt() -> T:
+        reply = await ask_aside(run, lane, role, build)
+        data = None if reply.cut_off else parse_reply(without_thoughts(reply.text))
+        if data is None:
+            raise Unusable("it was cut off" if reply.cut_off else "it is not JSON")
+        return read(plain(data))
+
+    try:
+        return await attempt()
+    except Unusable as unusable:
+        text = f"{question.text}\n\n{corrections.unusable(unusable.args)}"
+        return await attempt()

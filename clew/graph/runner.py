@@ -1,0 +1,184 @@
+"""Taking a run up: owning it, equipping it with models and tools, and driving the graph over it."""
+
+import contextlib
+import functools
+import secrets
+from collections.abc import AsyncIterator, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, get_args
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.runnables import RunnableConfig
+from pydantic import BaseModel
+
+from clew.checks.output import OutputType
+from clew.config import load
+from clew.config.secrets import secrets_of, storable
+from clew.config.settings import Config, Role
+from clew.errors import ConfigError, StoreError
+from clew.events import Event, event_for
+from clew.graph.routes import Routes, next_node
+from clew.graph.run import Run
+from clew.graph.state import State
+from clew.graph.wiring import NO_RECURSION_LIMIT, Graph, build
+from clew.ledger import entries as e
+from clew.ledger.ledger import Ledger
+from clew.models.base import Model
+from clew.models.choose import choose, connect
+from clew.plain import clean
+from clew.result import Result
+from clew.store.checkpoints import Checkpoints
+from clew.store.sqlite import Store
+from clew.tools.contract import Tool
+from clew.tools.load import Kit, equip
+from clew.version import __version__
+
+Listener = Callable[[Event], None]
+
+
+@dataclass
+class FromCode:
+    """What a program passed in, which no stored run can bring back by itself."""
+
+    tools: list[Tool] = field(default_factory=list)
+    checks: list[Callable[..., Any]] = field(default_factory=list)
+    model: BaseChatModel | None = None
+    output: type[BaseModel] | None = None
+
+    @property
+    def names(self) -> list[str]:
+        checks = (f"check {getattr(check, '__name__', type(check).__name__)}" for check in self.checks)
+        return [*(f"tool {tool.name}" for tool in self.tools), *checks, *(["the model"] if self.model else [])]
+
+
+@dataclass
+class Opening:
+    """How a run is to be taken up."""
+
+    ledger: Ledger
+    config: Config
+    entries: list[e.AnyEntry]
+    """To record along with the opening: a task, or a person's decisions."""
+    fork_of: str | None = None
+
+
+class Runner:
+    def __init__(self, config: Config, from_code: FromCode) -> None:
+        self.config, self.from_code = config, from_code
+        self._running: dict[str, Run] = {}
+        self._entered: dict[str, contextlib.AsyncExitStack] = {}
+        self._graphs: dict[tuple[Routes, Routes], Graph] = {}
+
+    @functools.cached_property
+    def store(self) -> Store:
+        return Store(self.config.store)
+
+    def settings_for(self, ledger: Ledger, overrides: Mapping[str, Any]) -> Config:
+        """A stored run's settings, then whatever this agent sets differently than the run began, then overrides."""
+        own = load.changes(ledger.openings[0].settings, load.explicit(self.config))
+        return load.validate(load.merge(ledger.settings, own, load.from_code(overrides)))
+
+    async def drive(self, opening: Opening, listeners: list[Listener]) -> Result:
+        ledger = opening.ledger
+        try:
+            async with self._taken_up(opening, listeners) as run:
+                graph, routes = self._graph(run.config), Routes.of(run.config)
+                thread: RunnableConfig = {
+                    "configurable": {"thread_id": ledger.run_id},
+                    "recursion_limit": NO_RECURSION_LIMIT,
+                }
+                # Go on from the checkpoint if it agrees with the ledger. After a kill the ledger may be ahead.
+                due = (
+                    {task.name for task in (await graph.aget_state(thread)).tasks}
+                    if len(ledger.openings) > 1
+                    else set()
+                )
+                agrees = due == {next_node(run, ledger.main, routes)} != {"work"}
+                await graph.ainvoke(None if agrees else State(run_id=ledger.run_id), thread, durability="sync")
+        except StoreError as error:
+            return ledger.main.result or Result(
+                run_id=ledger.run_id, status="failed", reason=str(error), answer=str(error), usage=ledger.usage
+            )
+        assert ledger.main.result
+        return ledger.main.result
+
+    def _graph(self, config: Config) -> Graph:
+        key = Routes.of(config), Routes.of_workers(config)
+        if key not in self._graphs:
+            self._graphs[key] = build(self, *key, Checkpoints(self.store))
+        return self._graphs[key]
+
+    async def enter(self, state: State) -> Run:
+        if (run := self._running.get(state.get("run_id", ""))) is None:
+            run_id, task = new_id(), task_entry(state.get("task", ""))
+            async with contextlib.AsyncExitStack() as stack:
+                stack.enter_context(self.store.own(run_id))
+                opening = Opening(self.store.create(run_id, []), self.config, [task])
+                run = await stack.enter_async_context(self._taken_up(opening, []))
+                self._entered[run_id] = stack.pop_all()
+        return run
+
+    async def leave(self, run: Run) -> None:
+        if stack := self._entered.pop(run.ledger.run_id, None):
+            await stack.aclose()
+
+    @contextlib.asynccontextmanager
+    async def _taken_up(self, opening: Opening, listeners: list[Listener]) -> AsyncIterator[Run]:
+        """Nothing is recorded until the run has all it needs, so a mistake in the settings leaves no trace."""
+        ledger, config, code = opening.ledger, opening.config, self.from_code
+        if (
+            missing := [name for name in ledger.openings[-1].from_code if name not in code.names]
+            if ledger.openings
+            else []
+        ):
+            raise ConfigError(
+                f"This run was given {', '.join(missing)} in code. "
+                "Go on with it from code, with an Agent that has the same."
+            )
+        notices: list[str] = []
+        output = OutputType(config.output, code.output) if config.output else None
+        if not config.model.name and not code.model:
+            name, why = await choose()
+            config = load.validate(load.merge(load.explicit(config), {"model": name}))
+            notices.append(f"Using {name}: {why}")
+        async with contextlib.AsyncExitStack() as stack:
+            kit = await equip(config, Kit(code.tools, code.checks), stack, notices.append)
+            run = Run(ledger, config, self._models(config, stack), kit.by_name, kit.checks, output)
+            ledger.secrets = secrets_of(config)
+            ledger.listeners += (functools.partial(_tell, listener, ledger) for listener in listeners)
+            settings = storable(load.explicit(config))
+            opened = e.Opened(version=__version__, settings=settings, from_code=code.names, fork_of=opening.fork_of)
+            ledger.start_clock()
+            ledger.append(e.MAIN, opened, *opening.entries, *(e.Notice(text=clean(text)) for text in notices))
+            self._running[ledger.run_id] = run
+            stack.callback(self._running.pop, ledger.run_id)
+            yield run
+
+    def _models(self, config: Config, stack: contextlib.AsyncExitStack) -> dict[Role, Model]:
+        models: dict[Role, Model] = {}
+        for role in get_args(Role):
+            settings, given = config.model_for(role), self.from_code.model
+            if shared := next((model for model in models.values() if model.config == settings), None):
+                models[role] = shared
+                continue
+            models[role] = model = (
+                Model(settings, given) if given and settings.name == config.model.name else connect(settings)
+            )
+            stack.push_async_callback(model.close)
+            model.require_price(config.limits)
+        return models
+
+
+def new_id() -> str:
+    return secrets.token_hex(4)
+
+
+def task_entry(task: str) -> e.Task:
+    if not isinstance(task, str) or not task.strip():
+        raise ConfigError("The task is empty. Say in words what the agent is to do.")
+    return e.Task(text=clean(task))
+
+
+def _tell(listener: Listener, ledger: Ledger, entry: e.AnyEntry) -> None:
+    if event := event_for(entry, ledger):
+        listener(event)

@@ -1,0 +1,134 @@
+"""The one graph. A topology only says which of its routes are in use."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any, Protocol
+
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.graph import END, START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import Command, Send
+
+from clew.graph.budget import Halted
+from clew.graph.routes import Routes, next_node
+from clew.graph.run import Run
+from clew.graph.state import State
+from clew.ledger.entries import MAIN, Halt
+from clew.ledger.lane import Lane
+from clew.models.faults import ModelFault
+from clew.nodes.answer import answer
+from clew.nodes.check import check
+from clew.nodes.compact import compact
+from clew.nodes.critique import critique
+from clew.nodes.plan import plan
+from clew.nodes.propose import propose
+from clew.nodes.split import gather, split
+from clew.nodes.verify import verify
+from clew.prompts.fit import DoesNotFit
+
+Graph = CompiledStateGraph[State, None, State, State]
+Node = Callable[[Run, Lane], Awaitable[None]]
+
+NODES: dict[str, Node] = {
+    node.__name__: node for node in (compact, propose, verify, check, plan, critique, split, gather)
+}
+EDGES = {
+    "begin": ["split", "plan", "compact"],
+    "split": ["work", "plan", "compact"],
+    "gather": ["work", "compact", "answer"],
+    "plan": ["verify", "compact"],
+    "compact": ["propose"],
+    "propose": ["verify", "check", "compact", "answer"],
+    "verify": ["compact", "plan", "answer"],
+    "check": ["compact", "critique", "answer"],
+    "critique": ["compact", "answer"],
+}
+"""The usual ways on from each node. Besides these, a resumed run begins anywhere, and a limit ends it from anywhere."""
+
+# Limits are the run's own, kept in the ledger. LangGraph's would start afresh on each resume.
+NO_RECURSION_LIMIT = 10**9
+
+
+class Host(Protocol):
+    """Holds the runs in progress."""
+
+    async def enter(self, state: State) -> Run:
+        """The state's run, which is started here if the graph was called directly."""
+
+    async def leave(self, run: Run) -> None:
+        """Let go of a run that `enter` started."""
+
+
+def build(host: Host, routes: Routes, workers: Routes, checkpointer: BaseCheckpointSaver[Any] | bool | None) -> Graph:
+    in_use = {"plan": routes.plan, "critique": routes.reflect} | dict.fromkeys(
+        ("split", "work", "gather"), routes.orchestrate
+    )
+    graph = StateGraph(State)
+
+    def add(name: str, act: Node) -> None:
+        async def node(state: State) -> Command[str]:
+            run = await host.enter(state)
+            lane = run.ledger.lanes[state.get("lane", MAIN)]
+            try:
+                await act(run, lane)
+            except BaseException:
+                await host.leave(run)
+                raise
+            update = State(run_id=run.ledger.run_id, cursor=len(run.ledger.entries))
+            if lane.result:
+                if not lane.is_worker:
+                    await host.leave(run)
+                return Command(update=update | {"result": lane.result.model_dump(mode="json")}, goto=END)
+            return Command(update=update, goto=_way_on(run, lane, routes))
+
+        ways = tuple(way for way in EDGES.get(name, [END]) if in_use.get(way, True))
+        graph.add_node(name, node, destinations=ways)
+
+    add("begin", _nothing)
+    for name, act in NODES.items():
+        if in_use.get(name, True):
+            add(name, _within_limits(act))
+    add("answer", answer)
+    graph.add_edge(START, "begin")
+    if routes.orchestrate:
+        worker = build(host, workers, Routes(), checkpointer=False)  # a worker resumes from its lane of the ledger
+
+        async def work(state: State) -> None:
+            async with (await host.enter(state)).worker_slots:
+                await worker.ainvoke(
+                    state, {"run_name": f"worker {state['lane']}", "recursion_limit": NO_RECURSION_LIMIT}
+                )
+
+        graph.add_node("work", work)
+        graph.add_edge("work", "gather")
+    return graph.compile(checkpointer, name="clew")
+
+
+def _way_on(run: Run, lane: Lane, routes: Routes) -> str | list[Send]:
+    if (name := next_node(run, lane, routes)) != "work":
+        return name
+    open_lanes = (worker.name for worker in run.ledger.workers if worker.result is None)
+    return [Send("work", State(run_id=run.ledger.run_id, lane=name)) for name in open_lanes]
+
+
+async def _nothing(run: Run, lane: Lane) -> None:
+    pass
+
+
+def _within_limits(act: Node) -> Node:
+    """A node that, instead of raising, records why its lane cannot go on."""
+
+    async def guarded(run: Run, lane: Lane) -> None:
+        try:
+            if run.budget.seconds_left <= 0:
+                raise TimeoutError
+            async with asyncio.timeout(run.budget.seconds_left):
+                await act(run, lane)
+        except TimeoutError:
+            run.ledger.append(lane.name, Halt(status="stopped", reason="seconds"))
+        except Halted as halted:
+            run.ledger.append(lane.name, Halt(status=halted.status, reason=halted.reason))
+        except (ModelFault, DoesNotFit) as fault:
+            run.ledger.append(lane.name, Halt(status="failed", reason=str(fault)))
+
+    return guarded

@@ -1,0 +1,63 @@
+"""answer: write the result, with its status, its text, the facts that were checked and the open problems."""
+
+from clew.checks.writes import open_writes
+from clew.config.texts import problems as texts
+from clew.config.texts.problems import call_text
+from clew.graph.run import Run
+from clew.ledger.entries import End, Halt
+from clew.ledger.lane import Lane
+from clew.prompts.results import digest
+from clew.result import Problem, Result
+
+_FOUND_TOKENS = 900
+
+
+async def answer(run: Run, lane: Lane) -> None:
+    ledger = run.ledger
+    result = Result(
+        run_id=ledger.run_id,
+        status="answered",
+        usage=ledger.usage.model_copy(update={"seconds": round(ledger.clock, 3)}),
+    )
+    # Workers' calls join the main lane only once they are all done.
+    calls = lane.own_calls + ([] if lane.is_worker or lane.gathered else [r for w in ledger.workers for r in w.calls])
+    writes = [] if "writes" in run.config.checks.off else open_writes(calls, ledger.main.task)
+    if lane.halt:
+        result.status, result.reason, result.problems = lane.halt.status, lane.halt.reason, writes
+        result.pending = ledger.pending
+        found = digest(calls, run.evidence(lane), lane.task, _FOUND_TOKENS) if result.status != "waiting" else ""
+        result.answer = _why(lane.halt, result, run) + _listed("Found so far", found.splitlines())
+    else:
+        assert lane.last_turn and lane.last_turn.verdict
+        verdict, critique = lane.last_turn.verdict, lane.last_turn.critique
+        result.answer, result.output, result.facts = verdict.text, verdict.output, verdict.facts
+        result.problems = [
+            *verdict.problems,
+            *(critique.problems if critique else []),
+            *writes,
+            *_unanswered(run, lane),
+        ]
+        result.status = "flagged" if result.problems else "answered"
+    result.answer += _listed("Open problems", [problem.message for problem in result.problems])
+    ledger.append(lane.name, End(result=result))
+
+
+def _why(halt: Halt, result: Result, run: Run) -> str:
+    if halt.status == "failed":
+        return f"The run failed. {halt.reason}"
+    if halt.status == "stopped":
+        value = getattr(run.config.limits, halt.reason or "")
+        return f"The run stopped before it had an answer: it reached limits.{halt.reason} = {value:,.10g}."
+    reasons = {"approval": "needs approval", "uncertain": "was interrupted, and may or may not have happened"}
+    held = [f"{call.id} {call_text(call, 2000)} {reasons[call.why]}." for call in result.pending]
+    return _listed("The run waits for a person", held).lstrip()
+
+
+def _listed(title: str, lines: list[str]) -> str:
+    return f"\n\n{title}:\n" + "\n".join(f"- {line}" for line in lines) if lines else ""
+
+
+def _unanswered(run: Run, lane: Lane) -> list[Problem]:
+    parts = lane.split.parts if lane.split else []
+    answered = run.ledger.answers_by_part
+    return [Problem(check="workers", message=texts.unanswered_part(part)) for part in parts if part not in answered]

@@ -1,0 +1,53 @@
+"""critique: a model judges what code cannot. It can add problems, and never clear one."""
+
+from typing import Any
+
+from clew.config.texts import corrections, prompts
+from clew.config.texts import problems as texts
+from clew.graph.asking import Question, Unusable, consult
+from clew.graph.run import Run
+from clew.ledger.entries import Verdict
+from clew.ledger.lane import Lane
+from clew.plain import shorten, to_text
+from clew.prompts.actions import record
+from clew.prompts.aside import grounds
+from clew.prompts.fit import DoesNotFit
+from clew.result import Problem
+
+_MOST_PROBLEMS = 4
+_PROBLEMS = {"type": "array", "items": {"type": "string", "maxLength": 300}, "maxItems": _MOST_PROBLEMS}
+_SHAPE = {
+    "anyOf": [
+        record(verdict={"const": "pass"}, problems=_PROBLEMS | {"maxItems": 0}),
+        record(verdict={"const": "fail"}, problems=_PROBLEMS | {"minItems": 1}),
+    ]
+}
+
+
+async def critique(run: Run, lane: Lane) -> None:
+    assert lane.last_turn and lane.last_turn.verdict
+    draft = lane.last_turn.verdict
+    cited = {id for fact in draft.facts for id in fact.results}
+    question = Question(
+        "critique",
+        prompts.system(prompts.CRITIC, run.config.instructions),
+        lambda tokens: grounds(lane.calls, run.evidence(lane), draft.text, cited, tokens),
+        f"{prompts.task(lane.task)}\n\n{prompts.draft(draft.text)}",
+        _SHAPE,
+    )
+    try:
+        found = await consult(run, lane, "critic", question, _problems)
+        send_back = bool(found) and lane.sent_back("critic") < run.config.critic.rounds
+    except (Unusable, DoesNotFit):
+        found, send_back = [texts.UNREADABLE_VERDICT], False
+    problems = [Problem(check="critic", message=message) for message in found]
+    run.ledger.append(lane.name, Verdict(by="critic", problems=problems, send_back=send_back))
+
+
+def _problems(data: Any) -> list[str]:
+    verdict, found = (
+        (str(data.get("verdict")).lower(), data.get("problems") or []) if isinstance(data, dict) else ("", [])
+    )
+    if verdict not in ("pass", "fail") or not isinstance(found, list) or (verdict == "fail" and not found):
+        raise Unusable(corrections.NO_VERDICT)
+    return [shorten(to_text(problem), 400) for problem in found[:_MOST_PROBLEMS]]

@@ -1,0 +1,24 @@
+"""propose: ask the model, and read its reply as calls, a draft, or something to send back."""
+
+from clew.graph.asking import ask
+from clew.graph.run import Run, role_of
+from clew.ledger.lane import Lane
+from clew.replies import reader
+
+
+async def propose(run: Run, lane: Lane) -> None:
+    assert lane.request
+    seat = await run.seat(role_of(lane))
+    reply = await ask(run, lane, seat, lane.request)
+    if reply is None:
+        return
+    first_id = len(run.ledger.calls) + 1
+    turn = reader.read_action(reply, run.tools, first_id) if seat.constrained else None
+    turn = turn or reader.read(
+        reply,
+        run.tools,
+        first_id,
+        asked_again=bool(lane.last_turn and lane.last_turn.entry.unclear),
+        quotes=lambda text: any(text in cells.text for cells in run.evidence(lane).cells),
+    )
+    run.ledger.append(lane.name, reply, turn)

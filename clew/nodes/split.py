@@ -1,0 +1,71 @@
+"""split and gather: hand the parts of a task to workers, and take in what they found."""
+
+from typing import Any
+
+from clew.config.texts import corrections, prompts
+from clew.graph.asking import Question, Unusable, consult
+from clew.graph.budget import Halted
+from clew.graph.run import Run
+from clew.ledger.entries import AnyEntry, Gathered, Notice, Split, Task
+from clew.ledger.lane import Lane
+from clew.prompts import actions
+from clew.prompts.fit import DoesNotFit
+from clew.prompts.results import digest
+from clew.tools.builtin import own_tools
+
+_OWN_LIMITS = ("repeats", "reply_tokens")  # these stop one worker; the others stop the run
+
+
+async def split(run: Run, lane: Lane) -> None:
+    most = run.config.workers.max_parts
+    question = Question(
+        "split",
+        prompts.system(
+            prompts.splitting(most, actions.describe(own_tools(run.tools), with_examples=False)),
+            run.config.instructions,
+        ),
+        lambda tokens: (
+            prompts.digest(digest(lane.calls, run.evidence(lane), lane.task, tokens - 40)) if lane.calls else ""
+        ),
+        prompts.task(lane.task),
+        actions.record(parts={"type": "array", "items": {"type": "string", "maxLength": 400}, "maxItems": most}),
+    )
+    try:
+        parts, why = (
+            await consult(run, lane, "planner", question, lambda data: _parts(data, most)),
+            "The task does not split",
+        )
+    except (Unusable, DoesNotFit) as fault:
+        parts, why = [], f"No valid split ({'; '.join(fault.args)})"
+    if len(parts) < 2:
+        run.ledger.append(lane.name, Split(), Notice(text=f"{why}. Going on as a plain loop."))
+    else:
+        run.ledger.append(lane.name, Split(parts=parts), *_workers_for(parts, run))
+
+
+def _parts(data: Any, most: int) -> list[str]:
+    given = data.get("parts") if isinstance(data, dict) else data
+    if not isinstance(given, list) or not all(isinstance(part, str) and part.strip() for part in given):
+        raise Unusable(corrections.NO_PARTS)
+    parts = list(dict.fromkeys(part.strip() for part in given))
+    if len(parts) > most:
+        raise Unusable(corrections.too_many("parts", len(parts), most))
+    return parts
+
+
+def _workers_for(parts: list[str], run: Run) -> list[AnyEntry]:
+    return [Task(lane=f"w{number}", text=part) for number, part in enumerate(parts, len(run.ledger.lanes))]
+
+
+async def gather(run: Run, lane: Lane) -> None:
+    assert lane.split
+    workers, answered = run.ledger.workers, run.ledger.answers_by_part
+    halts = [worker.halt for worker in workers if worker.halt and worker.halt.reason not in _OWN_LIMITS]
+    if halts:
+        halt = min(halts, key=lambda halt: halt.status != "waiting")
+        raise Halted(halt.status, halt.reason)
+    tries = [worker.task for worker in workers]
+    again = [
+        part for part in lane.split.parts if part not in answered and tries.count(part) <= run.config.workers.retries
+    ]
+    run.ledger.append(lane.name, *(_workers_for(again, run) or [Gathered()]))

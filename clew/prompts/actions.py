@@ -1,0 +1,107 @@
+"""Constrained decoding: the legal next actions as a JSON Schema, narrowed by what is known."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from clew.config.texts import prompts
+from clew.evidence.derived import notable
+from clew.evidence.figures import Figure
+from clew.evidence.index import Evidence
+from clew.evidence.values import identifies, words
+from clew.plain import shorten, to_json
+from clew.prompts.results import as_data
+from clew.tools.contract import Tool
+from clew.tools.schemas import Schema, outline, variants
+
+_MOST_IDS = 60
+_MOST_CHOICES = 8
+_MOST_CELLS = 3000
+_ID_IN_TEXT = re.compile(r"[\w@][\w@./:-]*[\d_/@.][\w@./:-]*\w|\d+")
+
+
+def describe(tools: Iterable[Tool], with_examples: bool = True) -> str:
+    """The tools as text."""
+    tools = list(tools)
+    lines = (prompts.tool_line(t.name, outline(t.parameters), " ".join(t.description.split())) for t in tools)
+    pairs = [
+        (request, to_json({"tool": tool.name, "arguments": arguments}))
+        for tool in tools
+        for request, arguments in tool.options.examples
+    ]
+    return "\n\n".join(filter(None, (prompts.tool_list(lines), prompts.examples(pairs) if with_examples else "")))
+
+
+def record(**fields: Schema) -> Schema:
+    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+
+
+def arguments_shape(tool: Tool, evidence: Evidence) -> Schema | None:
+    """A tool's arguments, with each id narrowed to those that are known. None if it needs one and there is none."""
+    fields = dict(tool.properties)
+    for name in tool.options.ids:
+        if [variant.get("type") for variant in variants(fields[name])] != ["string"]:
+            continue
+        if known := _known_ids(name, evidence):
+            fields[name] = {"enum": known}
+        elif name in tool.parameters.get("required", []):
+            return None
+    return record(**fields) | {"required": tool.parameters.get("required", [])}
+
+
+def _known_ids(parameter: str, evidence: Evidence) -> list[str]:
+    asked = words(evidence.given.text)
+    texts = [figure for figure in _cells(evidence) if isinstance(figure.value, str)]
+    own = [figure.shown for figure in texts if words(figure.measure) & words(parameter)]
+    others = [figure.shown for figure in texts if _ID_IN_TEXT.fullmatch(figure.shown)]
+    in_prose = [found for figure in texts[:50] for found in _ID_IN_TEXT.findall(figure.shown[:2000]) if len(found) > 3]
+    known = [*_ID_IN_TEXT.findall(evidence.given.text), *own, *others, *(in_prose if not own + others else ())]
+    unique = [value for value in dict.fromkeys(known) if len(value) <= 300]
+    return sorted(unique, key=lambda value: -len(words(value) & asked))[:_MOST_IDS]
+
+
+def action_shape(tools: Iterable[Tool], evidence: Evidence, answer: Schema | None) -> Schema:
+    shapes = ((tool, arguments_shape(tool, evidence)) for tool in tools)
+    calls = [record(tool={"const": tool.name}, arguments=shape) for tool, shape in shapes if shape]
+    return {"anyOf": [*calls, *([answer] if answer else [])] or [record(answer={"type": "string"})]}
+
+
+def answer_shape(choices: list[str], own_words: bool) -> Schema:
+    """The model selects facts, which code writes out, and may add words of its own."""
+    if not choices:
+        return record(answer={"type": "string"})
+    facts = {"type": "array", "items": {"enum": [*choices, prompts.NOT_FOUND]}, "minItems": 1, "maxItems": 6}
+    return record(facts=facts, answer={"type": "string"}) if own_words else record(facts=facts)
+
+
+def choices(evidence: Evidence, task: str) -> list[str]:
+    """True statements that bear on the task: derived facts, values, and passages with their sources."""
+    asked = words(task)
+    statements: dict[str, float] = {}
+    derived = notable(evidence.derived.figures, task, 60)
+    for place, figure in enumerate((*derived, *_cells(evidence))):
+        for statement in _statements(figure):
+            relevance = len(words(statement) & asked) + 0.5 * (place < len(derived))
+            statements.setdefault(as_data(statement), relevance - place / 10_000)
+    return sorted(statements, key=lambda statement: -statements[statement])[:_MOST_CHOICES]
+
+
+def _cells(evidence: Evidence) -> Iterator[Figure]:
+    latest = (cells for cells in reversed(evidence.cells) if cells.how != "text")
+    return itertools.islice((figure for cells in latest for figure in cells.figures()), _MOST_CELLS)
+
+
+def _statements(figure: Figure) -> Iterator[str]:
+    value: Any = figure.value
+    if not isinstance(value, str):
+        if not identifies(figure.measure):
+            yield str(figure)
+    elif value.count(" ") < 7:
+        figure.owners = tuple(name for name in figure.owners if name.text != value)
+        yield shorten(str(figure), 300)
+    else:
+        source = next((f" ({name.text})" for name in figure.owners if name.is_source), "")
+        for sentence in re.split(r"(?<=[.!?])\s+|\n\n", value[:6000]):
+            if sentence.count(" ") >= 4 and len(sentence) <= 300:
+                yield f"“{' '.join(re.sub('[“”`*]', '', sentence).split())}”{source}"

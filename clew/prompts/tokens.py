@@ -1,0 +1,40 @@
+"""Estimating tokens without a tokenizer, on the high side."""
+
+import string
+
+from clew.ledger.entries import Message
+from clew.plain import to_json
+
+_MESSAGE = 6  # the template's own tokens around a message or a call
+_DIGITS = string.digits.encode()
+_MARKS = (string.punctuation + "\n").encode()
+
+
+def weigh(text: str) -> int:
+    """Many tokenizers spend a token on each digit, most of one on a mark, and up to two on a CJK character."""
+    data = text.encode()
+    digits = len(data) - len(data.translate(None, _DIGITS))
+    marks = len(data) - len(data.translate(None, _MARKS))
+    extra_bytes = len(data) - len(text)
+    return int((len(text) - digits - marks) / 3.4 + digits + marks * 0.7 + extra_bytes * 0.85) + 1
+
+
+def weigh_messages(messages: list[Message]) -> int:
+    calls = (to_json([call.tool, call.arguments]) for message in messages for call in message.calls)
+    return sum(weigh(message.text) + _MESSAGE for message in messages) + sum(weigh(c) + 3 * _MESSAGE for c in calls)
+
+
+def cut(text: str, tokens: int) -> str:
+    """As much of the start of a text as weighs `tokens` at most."""
+    text = text[: max(0, tokens) * 4]
+    while text and (weight := weigh(text)) > tokens:
+        text = text[: len(text) * tokens // weight]
+    return text
+
+
+def within(lines: list[str], tokens: int) -> list[str]:
+    """As many of the first lines as weigh `tokens` at most."""
+    for index, line in enumerate(lines):
+        if (tokens := tokens - weigh(line) - 1) < 0:
+            return lines[:index]
+    return lines

@@ -1,0 +1,127 @@
+"""A model server on loopback that speaks OpenAI's and Ollama's protocols, and replies from a script."""
+
+import json
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Say:
+    text: str = ""
+    calls: list = field(default_factory=list)
+    """Pairs of a name and arguments. Arguments that are a string go on the wire as they are."""
+    finish: str | None = "stop"
+    cached: int = 0
+    stall: float = 0
+
+
+@dataclass
+class Refuse:
+    status: int
+    message: str
+    headers: dict = field(default_factory=dict)
+
+
+HANG_UP = object()
+
+
+def calls(name, /, **arguments):
+    return Say(calls=[(name, arguments)])
+
+
+def text_of(body):
+    return "\n".join(message.get("content") or "" for message in body["messages"])
+
+
+class ModelServer(ThreadingHTTPServer):
+    daemon_threads = True
+    request_queue_size = 128
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.pages = {"/api/show": {"capabilities": ["completion", "tools"]}, "/v1/models": {"data": [{"id": "m"}]}}
+        self.count_tokens = lambda body: len(text_of(body) + json.dumps(body.get("tools", ""))) // 4
+        self.closing = threading.Event()
+        self.play("Done.")
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def play(self, *replies):
+        """Give these in order, then the last for ever. A function is called with the request's body."""
+        self.replies, self.requests, self.headers = replies, [], []
+
+    def model(self, provider="openai", **more):
+        """The `model` settings that lead here."""
+        return {"name": f"{provider}:m", "base_url": self.url + "/v1" * (provider == "openai"), **more}
+
+    def server_close(self):
+        self.closing.set()
+        self.shutdown()
+        super().server_close()
+
+    def handle_error(self, request, client_address):
+        """Clients are killed on purpose."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def log_message(self, *args):
+        pass
+
+    def do_GET(self, body=None):
+        page = self.server.pages.get(self.path)
+        page = page(body) if callable(page) else page
+        self._send(page or {"error": "not found"}, 200 if page else 404)
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.path not in ("/api/chat", "/v1/chat/completions"):
+            return self.do_GET(body)
+        server, is_ollama = self.server, self.path == "/api/chat"
+        reply = server.replies[min(len(server.requests), len(server.replies) - 1)]
+        server.requests.append(body)
+        server.headers.append(self.headers)
+        reply = reply(body) if callable(reply) else reply
+        if reply is HANG_UP:
+            self.close_connection = True
+            return None
+        if isinstance(reply, Refuse):
+            error = reply.message if is_ollama else {"message": reply.message}
+            return self._send({"error": error}, reply.status, reply.headers)
+        say = Say(reply) if isinstance(reply, str) else reply
+        server.closing.wait(say.stall)
+        return self._send((_ollama if is_ollama else _openai)(say, server.count_tokens(body)))
+
+    def _send(self, page, status=200, headers=None):
+        data = json.dumps(page).encode() + b"\n"
+        self.send_response(status)
+        for name, value in {"Content-Type": "application/json", "Content-Length": len(data), **(headers or {})}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(data)
+
+
+def _openai(say, tokens):
+    message = {"role": "assistant", "content": say.text}
+    for index, (name, arguments) in enumerate(say.calls):
+        function = {"name": name, "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments)}
+        message.setdefault("tool_calls", []).append({"id": f"c{index}", "type": "function", "function": function})
+    usage = {"prompt_tokens": tokens, "completion_tokens": 10, "total_tokens": tokens + 10}
+    return {
+        "id": "chat",
+        "object": "chat.completion",
+        "created": 0,
+        "model": "m",
+        "choices": [{"index": 0, "message": message, "finish_reason": say.finish}],
+        "usage": usage | {"prompt_tokens_details": {"cached_tokens": say.cached}},
+    }
+
+
+def _ollama(say, tokens):
+    written = [{"function": {"name": name, "arguments": arguments}} for name, arguments in say.calls]
+    done = {"done": True, "done_reason": say.finish, "prompt_eval_count": tokens, "eval_count": 10}
+    message = {"role": "assistant", "content": say.text, "tool_calls": written}
+    return {"model": "m", "message": message, **(done if say.finish else {"done": False})}
