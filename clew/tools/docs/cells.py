@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 _UNIT = r"(?:[A-Z]{0,2}\$|[€£¥₹%]|USD|EUR|GBP|CHF|JPY|CAD|AUD|kr\.?)"
 _AMOUNT = re.compile(
     rf"(?P<sign>[-+]?) ?(?P<before>{_UNIT})? ?(?P<inner>-?)(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?)"
-    rf"(?P<exponent>[eE][-+][0-9]{{1,2}}|(?<=\.[0-9])[eE][0-9]{{1,2}})?(?P<last>-?) ?(?P<after>{_UNIT})?"
+    rf"(?P<exponent>[eE][-+]?[0-9]{{1,2}})?(?P<last>-?) ?(?P<after>{_UNIT})?"
 )
+_PLAIN = re.compile(r"-?(?:0|[1-9][0-9]{0,11})(\.[0-9]{1,2})?")
+_BRACKETED = re.compile(rf"({_UNIT}?) ?\((.+)\)")  # an accountant's minus
 _UNIT_ALONE = re.compile(rf"{_UNIT}|[(\[].{{1,12}}[)\]]|[kmc]?[gml][23²³]?|°[CF]|m?s|min|h|kWh?|pcs|units|days|hours")
 _SPELLINGS = str.maketrans({"\xa0": " ", "\u202f": " ", "\u2009": " ", "−": "-", "–": "-", "’": "'"})
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
@@ -48,11 +50,17 @@ def is_unit(cell: Any) -> bool:
 def as_amount(cell: Any) -> Amount | None:
     if not isinstance(cell, str) or len(cell) > 50:
         return None
-    text = cell.translate(_SPELLINGS).translate(_FULL_WIDTH).strip().removeprefix("'")
-    text, bracketed = re.subn(rf"^({_UNIT}?) ?\((.+)\)$", r"\1\2", text)  # an accountant's minus
+    if plain := _PLAIN.fullmatch(cell):  # most cells, so worth a short way
+        value = float(cell) if plain[1] else int(cell)
+        return Amount({".": value} if plain[1] else {".": value, ",": value}, "", False)
+    text = _half_width(cell).strip().removeprefix("'")
+    if bracketed := _BRACKETED.fullmatch(text):
+        text = bracketed[1] + bracketed[2]
     if not (found := _AMOUNT.fullmatch(text)):
         return None
     digits, exponent = found["digits"], found["exponent"] or ""
+    if exponent[1:].isdigit() and digits.isdigit():  # 12E3 is more often a code
+        return None
     sign = -1 if bracketed or "-" in found["sign"] + found["inner"] + found["last"] else 1
     readings: dict[str, int | float] = {}
     for mark, pattern in _WITH_MARK.items():
@@ -71,7 +79,7 @@ def as_dates(cell: Any) -> dict[str, str]:
     """In ISO form, under each order that makes sense of it: with the `day` first, or the `month`."""
     if not isinstance(cell, str) or len(cell) > 30:
         return {}
-    cell = cell.translate(_FULL_WIDTH)
+    cell = _half_width(cell)
     if named := _NAMED.fullmatch(cell):
         months = [n for n, name in enumerate(_MONTHS, 1) if name.startswith((named[2] or named[3]).lower())]
         parts = dict.fromkeys(["day", "month"], (int(named[5]), sum(months), int(named[1] or named[4])))
@@ -88,6 +96,10 @@ def as_dates(cell: Any) -> dict[str, str]:
         with contextlib.suppress(ValueError):
             readings[order] = date(*numbers).isoformat() + (f" {_clock(clock)}" if clock else "")
     return readings
+
+
+def _half_width(text: str) -> str:
+    return text if text.isascii() else text.translate(_SPELLINGS).translate(_FULL_WIDTH)
 
 
 def _clock(text: str) -> str:

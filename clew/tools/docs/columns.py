@@ -32,7 +32,7 @@ def typed(column: Column, in_table: set[str], separator: str | None, notes: list
     figures = sum(cell in amounts or type(cell) in (int, float) for cell in given)
     if given and all(str(cell).lower() in _TRUTHS for cell in given):
         return column._replace(cells=[_TRUTHS.get(str(cell).lower()) for cell in column.cells])
-    if given and all(map(is_date, given)):
+    if given and all(map(is_date, set(given))):
         return _dates(column, in_table, notes)
     if given and _DATE_NAME.search(column.name) and all(re.fullmatch(r"[2-6]\d{4}", str(cell)) for cell in given):
         return _day_numbers(column, notes)
@@ -74,8 +74,7 @@ def _numbers(
             marks = {"."}
             if separator != "," or "," in cell:
                 notes.append(f"{where} is read as {readings['.']}, not {readings[',']}, and others like it")
-        value = next((readings[mark] for mark in marks if mark in readings), next(iter(readings.values())))
-        cells.append(value)
+        cells.append(readings["," if "." not in readings or (marks == {","} and "," in readings) else "."])
     if strays:
         notes.append(f"column {column.name} holds numbers, but {len(strays)} of its cells are text ({strays[0]})")
     return column._replace(cells=[int(c) if isinstance(c, float) and c.is_integer() and c < 1e15 else c for c in cells])
@@ -93,7 +92,7 @@ def _dates(column: Column, in_table: set[str], notes: list[str]) -> Column:
     orders = _proven(dates.values()) or in_table & {"day", "month"}
     settled = {}
     for line, cell in zip(column.lines, column.cells, strict=True):
-        if cell in dates:
+        if cell in dates and cell not in settled:
             meanings = {day for order, day in dates[cell].items() if order in orders} or set(dates[cell].values())
             if len(meanings) != 1:
                 notes.append(

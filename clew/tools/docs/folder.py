@@ -5,6 +5,7 @@ import re
 import stat
 import sys
 import unicodedata
+import zlib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ _JUNCTION = 0xA0000003
 
 class File(NamedTuple):
     path: str
-    stamp: str
+    stamp: int
     """Changes whenever the file does."""
     problem: str = ""
 
@@ -70,7 +71,7 @@ def _file(entry: os.DirEntry[str], kind: str) -> File:
         status = entry.stat()
     except OSError as error:
         return _refused(entry.path, str(error.strerror))
-    return File(entry.path, f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
+    return File(entry.path, hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns)))
 
 
 def _linked(root: Path, links: dict[str, str], files: dict[str, File]) -> dict[str, File]:
@@ -88,7 +89,7 @@ def _linked(root: Path, links: dict[str, str], files: dict[str, File]) -> dict[s
 
 
 def _refused(path: str, problem: str) -> File:
-    return File(path, problem, problem)
+    return File(path, zlib.crc32(problem.encode()), problem)
 
 
 def source_name(name: str) -> str:

@@ -70,6 +70,7 @@ _SAVE_AS = {
 }
 
 
+@functools.lru_cache(maxsize=100_000)  # every tool call asks again about every file
 def kind_of(name: str) -> str | None:
     """The format that a file's name declares. Sphinx publishes its sources as `name.rst.txt`."""
     stem, dot, last = name.lower().rpartition(".")

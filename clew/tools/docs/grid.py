@@ -1,10 +1,11 @@
 """Finding the table in a grid of cells: its header, its rows, and what people write around them."""
 
+import functools
 import math
 import re
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from clew.tools.docs.cells import as_amount, is_date, is_missing, is_unit
 from clew.tools.docs.columns import Column, conventions, typed
@@ -13,14 +14,15 @@ from clew.tools.docs.page import Record, Unreadable
 MAX_CELLS = 1_000_000
 _HEADER_WITHIN = 30
 _YEAR = re.compile(r"(?:19|20)\d\d")
-_TOTAL = re.compile(r"(?:grand |sub-?)?(?:totals?|totale|totaal|sum|summe|suma|gesamt|合計|合计|总计)\b", re.I)
+_TOTAL = re.compile(r"(?:grand |sub-?)?(?:totals?|totale|totaal|sum|summe|suma|gesamt|average|合計|合计|总计)\b", re.I)
 
 
-class Row(NamedTuple):
+@dataclass
+class Row:
     line: int
     cells: list[Any]
 
-    @property
+    @functools.cached_property
     def filled(self) -> set[int]:
         return {index for index, cell in enumerate(self.cells) if cell != ""}
 
@@ -41,7 +43,7 @@ class Table:
 
 def read_grid(grid: list[Row], separator: str | None) -> Table:
     """`separator` is None for a sheet, whose cells cannot have been split wrongly."""
-    rows = [row for line, cells in grid if (row := Row(line, [_trimmed(cell) for cell in cells])).filled]
+    rows = [row for raw in grid if (row := Row(raw.line, [*map(_trimmed, raw.cells)])).filled]
     table = Table()
     if not rows:
         return table
@@ -51,6 +53,8 @@ def read_grid(grid: list[Row], separator: str | None) -> Table:
     header = rows[start] if has_header else Row(0, [])
     if not has_header:
         table.notes.append(f"line {rows[start].line} is read as data, as it does not look like a header")
+    elif any(row.filled >= header.filled for row in rows[:start]):
+        table.notes.append(f"line {header.line} is read as the header, and the lines above it as titles")
     table.remarks += map(str, rows[:start])
     body = [row for row in rows[start + has_header :] if row.cells != header.cells]  # printed reports repeat it
     header, body = _with_units(header, body)
@@ -94,10 +98,11 @@ def _start(rows: list[Row]) -> tuple[int, bool]:
     wide = [index for index, row in enumerate(rows[:_HEADER_WITHIN]) if spans(row)] or [0]
     first = wide[0]
     for index in wide[1:]:
-        row, above, below = rows[index], rows[index - 1], rows[index + 1 : index + 2]
+        row, above, below = rows[index], rows[index - 1], rows[index + 1 : index + 4]
         # Lines such as "Exported, 2024-05-01" can be as wide as the table that follows them.
         is_apart = row.line > above.line + 1 or not busy <= rows[first].filled or _has_data(rows[first])
-        is_header = busy <= row.filled and not _has_data(row) and any(map(_has_data, below))
+        heads_figures = below and all(any(_is_figure(c) or is_date(c) for c in under.cells) for under in below)
+        is_header = busy <= row.filled and not _has_data(row) and heads_figures
         if is_header and is_apart and not _continues(rows[first:index]):
             return index, True
     top, second = rows[first], rows[min(first + 1, len(rows) - 1)]
@@ -124,10 +129,10 @@ def _with_units(header: Row, body: list[Row]) -> tuple[Row, list[Row]]:
     """A row of units under the header becomes part of the names."""
     if len(body) < 2 or not body[0].filled <= header.filled:
         return header, body
-    units, first = body[:2]
-    if not all(is_unit(units.at(i)) and not _is_figure(units.at(i)) and _is_figure(first.at(i)) for i in units.filled):
+    units = {index: cell for index, cell in enumerate(body[0].cells) if not is_missing(cell)}
+    if not units or not all(is_unit(u) and not _is_figure(u) and _is_figure(body[1].at(i)) for i, u in units.items()):
         return header, body
-    names = [f"{name} ({units.at(i).strip('()[]')})" if units.at(i) else name for i, name in enumerate(header.cells)]
+    names = [f"{name} ({units[i].strip('()[]')})" if i in units else name for i, name in enumerate(header.cells)]
     return Row(header.line, names), body[1:]
 
 
@@ -160,31 +165,35 @@ def _name(header: Row, index: int) -> str:
 
 def _distinct(names: list[str]) -> list[str]:
     taken: dict[str, None] = {}
+    copies: Counter[str] = Counter()
     for name in names:
-        free, copy = name, 1
+        free = name
         while free in taken:
-            copy += 1
-            free = f"{name}_{copy}"
+            copies[name] += 1
+            free = f"{name}_{copies[name] + 1}"
         taken[free] = None
     return list(taken)
 
 
 def _without_totals(records: list[Record], lines: list[int], table: Table) -> list[Record]:
-    """A row of totals would be summed twice. It must both say so and add up, as Total is also a company's name."""
+    """A row of totals would be summed twice. It must both look like one and add up, as Total is also a name."""
+    labels = [next((value for value in record.values() if isinstance(value, str)), "") for record in records]
     kept: list[Record] = []
     whole: Counter[str] = Counter()
-    group: Counter[str] = Counter()
-    for record, line in zip(records, lines, strict=True):
-        figures = {name: value for name, value in record.items() if type(value) in (int, float)}
-        label = next((value for value in record.values() if isinstance(value, str)), "")
-        if figures and _TOTAL.match(label):
-            sums = ((value, sums[name]) for name, value in figures.items() for sums in (whole, group) if value)
-            if any(math.isclose(value, total, abs_tol=0.011) for value, total in sums):
+    group: Counter[str] = Counter()  # since the last subtotal
+    doubts = []
+    for record, line, label in zip(records, lines, labels, strict=True):
+        figures = {name: value for name, value in record.items() if type(value) in (int, float) and value}
+        is_unlabelled = line == lines[-1] and not label and len(kept) > 1 and all(labels[:-1])
+        if figures and (is_unlabelled or _TOTAL.match(label)):
+            if any(math.isclose(figures[n], sums[n], abs_tol=0.011) for n in figures for sums in (whole, group)):
                 table.notes.append(f"line {line} holds totals, and is left out of the rows")
                 group.clear()
                 continue
-            table.notes.append(f"line {line} starts with {label!r} but is no sum of the rows above, so it is kept")
+            if label:
+                doubts.append(f"line {line} starts with {label!r} but is no sum of the rows above, so it is kept")
         kept.append(record)
         whole.update(figures)
         group.update(figures)
+    table.notes += doubts[-1:]  # the last is the likeliest to be a total after all
     return kept

@@ -28,8 +28,10 @@ from clew.version import __version__
 T = TypeVar("T")
 
 _SAVE_SECONDS = 5
+_MAX_NOTES = 10
 _SCHEMA = f"""
-CREATE TABLE pages (id INTEGER PRIMARY KEY, source TEXT UNIQUE, stamp TEXT, problem TEXT, title TEXT, words INTEGER);
+CREATE TABLE pages (id INTEGER PRIMARY KEY, source TEXT UNIQUE, stamp INT, problem TEXT, title TEXT, words INT);
+CREATE INDEX stamps ON pages (source, stamp);
 CREATE INDEX unreadable ON pages (source) WHERE problem != '';
 CREATE TABLE extras (id INTEGER PRIMARY KEY, records TEXT, notes TEXT);
 {search.SCHEMA}
@@ -49,6 +51,8 @@ class Index:
         self._root = root
         self._notify = notify
         self._said: set[str] = set()
+        # The files, and the index's own time, when the two last agreed. Another process may change either.
+        self._in_step: tuple[dict[str, File], int] | None = None
         self._path = self._home() / f"{hashlib.sha256(os.fsencode(root)).hexdigest()[:24]}.db"
 
     def sources(self) -> dict[str, str]:
@@ -62,7 +66,7 @@ class Index:
         if not row:
             return None
         notes, title, words, body, records = row
-        for note in json.loads(notes):
+        for note in _few(json.loads(notes)):
             self._say(f"{source}: {note}.")
         return Stored(title, words, body.replace(GAP, ""), records)
 
@@ -104,7 +108,11 @@ class Index:
             if db.execute("PRAGMA user_version").fetchone() != (_edition(),):
                 # Over an index of another edition this fails, as the tables exist, and so it is replaced.
                 db.executescript(f"BEGIN; {_SCHEMA} PRAGMA user_version = {_edition()}; COMMIT;")
-            self._update(db, scan(self._root))
+                self._in_step = None
+            files = scan(self._root)
+            if self._in_step != (files, self._path.stat().st_mtime_ns):
+                self._update(db, files)
+                self._in_step = files, self._path.stat().st_mtime_ns
             for source, problem in db.execute("SELECT source, problem FROM pages WHERE problem != ''").fetchall():
                 self._say(f"Cannot read {source}: {problem}.")
             return work(db)
@@ -130,6 +138,11 @@ def _edition() -> int:
     """Changes with the code that reads and cuts the files, whose output the index holds."""
     code = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
     return zlib.crc32(__version__.encode() + code) >> 1
+
+
+def _few(notes: list[str]) -> list[str]:
+    rest = len(notes) - _MAX_NOTES
+    return [*notes[:_MAX_NOTES], f"and {rest} more notes like these"] if rest > 1 else notes
 
 
 def _remove(db: sqlite3.Connection, source: str) -> None:

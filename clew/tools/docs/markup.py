@@ -13,12 +13,13 @@ _MDX_CODE = re.compile(r"\A(?:\s*^(?:import|export) .*(?:\n.+)*)+", re.M)
 _UNSEEN = re.compile(r"<!--(?:(?!<!--).)*?-->|^[ \t]*(?:```|~~~)[\w+-]*[ \t]*$", re.S | re.M)
 _LINK = re.compile(r"!?\[([^\[\]\n]*)\]\([^()\n]*\)")
 _RULE = re.compile(r"([=\-~^*#+\"'_])\1{2,}[ \t]*")
-_ROLE = re.compile(r"(?::[\w-]{1,20}){1,2}:`[~!]?([^`<]+)(?:<[^`<>]*>)?`")
+_ROLE = re.compile(r"(?::[\w-]{1,20}){1,2}:`[~!]?([^`]+?)(?:\s<[^`<>]*>)?`")
+_BORDER = re.compile(r"\+[-=]{3,}[-=+]*")
 _LITERAL = re.compile(r"``([^`]+)``")
 _VERSION = re.compile(r"^[ \t]*\.\. (?:version)?(added|changed|deprecated)::", re.M)
 _DIRECTIVE = re.compile(r"^[ \t]*\.\. (?:(?:code|code-block|sourcecode)::.*|[\w:-]+::[ \t]*)", re.M)
 _BOOKKEEPING = re.compile(
-    r"^([ \t]*)\.\. (?:_|(?:index|toctree|highlight|include|\w+author|(?:current)?module|test\w+)::)"
+    r"^([ \t]*)\.\. (?:_|(?:index|toctree|highlight|\w*include|\w+author|(?:current)?module|test\w+)::)"
     r".*(?:\n\1[ \t]+\S.*)*",
     re.M,
 )
@@ -93,7 +94,7 @@ def _underlined(text: str) -> list[Section]:
 
 def _rst_prose(text: str) -> str:
     text = _DIRECTIVE.sub("", _VERSION.sub(r"Version \1:", _BOOKKEEPING.sub("", text))).replace("::\n", ":\n")
-    return _LITERAL.sub(r"`\1`", _ROLE.sub(lambda role: role[1].rstrip(), text))
+    return _LITERAL.sub(r"`\1`", _ROLE.sub(r"\1", _BORDER.sub("", text)))
 
 
 def _heading(text: str) -> str:

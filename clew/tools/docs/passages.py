@@ -38,7 +38,7 @@ def excerpt(marked: str) -> str:
     """The run of whole sentences that fits and holds the most different matches, if possible in its first."""
     sentences = list(_sentences(marked))
     plain = [_unmarked(sentence) for sentence in sentences]
-    matches = [{word.lower()[:5] for word in _MATCH.findall(sentence)} for sentence in sentences]
+    matches = [_matches(sentence) for sentence in sentences]
     spread = Counter(word for found in matches for word in found)
 
     def end_of(start: int) -> int:
@@ -57,6 +57,15 @@ def excerpt(marked: str) -> str:
     while start and len("".join(plain[start - 1 : end])) <= EXCERPT:
         start -= 1
     return "".join(plain[start:end]).strip()
+
+
+def closeness(marked: str) -> int:
+    """The most different matches in one sentence."""
+    return max(len(_matches(sentence)) for sentence in re.split(r"[.!?]\s|[。！？]|\n\n", marked))
+
+
+def _matches(marked: str) -> set[str]:
+    return {word.lower()[:5] for word in _MATCH.findall(marked)}  # five letters stand in for the stem
 
 
 def _sentences(text: str) -> Iterator[str]:

@@ -19,7 +19,12 @@ _ID = re.compile(r"(?:^|[ _])(?i:id)$|[a-z]Id$")
 
 def records_page(records: list[Record], remarks: Iterable[str] = ()) -> Page:
     """Each row names its columns, so that a passage makes sense far from the header."""
-    rows = ("; ".join(f"{name}: {to_text(v)}" for name, v in record.items() if v is not None) for record in records)
+    rows = (
+        "; ".join(
+            f"{name}: {v if type(v) in (int, float) else to_text(v)}" for name, v in record.items() if v is not None
+        )
+        for record in records
+    )
     text = "\n\n".join([*remarks, *rows])
     return Page("", text, [Section("", text)], records)
 

@@ -4,18 +4,21 @@ import sqlite3
 from collections import Counter
 
 from clew.tools.docs.page import Page
-from clew.tools.docs.passages import CLOSE, OPEN, PASSAGE, cut, excerpt
+from clew.tools.docs.passages import CLOSE, OPEN, PASSAGE, closeness, cut, excerpt
 from clew.tools.docs.terms import spaced
 
 HITS = 5
 HITS_PER_PAGE = 2
 _CANDIDATES = 100
+_FINALISTS = 12
+_FINALISTS_PER_PAGE = 4
 _SHORT = 150
 # A passage's row id is its page's id and then its own number, so a page's passages are one range.
 _SHIFT = 24
-# What a page's own score, and its title's, add to a passage's. Each is taken as a share of the best.
+# What the other scores add to a passage's own. Each is taken as a share of the best.
 _PAGE_WEIGHT = 0.5
 _TITLE_WEIGHT = 0.15
+_CLOSENESS_WEIGHT = 0.3
 
 _TOKENIZE = "tokenize = 'porter unicode61 remove_diacritics 2'"
 SCHEMA = f"""
@@ -50,26 +53,31 @@ def best(db: sqlite3.Connection, expression: str) -> list[tuple[int, str]]:
         query = f"SELECT rowid, -bm25({table}, {columns}) FROM {table}(?) WHERE +rowid IN ({pages})"
         shares = _shares(dict(db.execute(query, [expression])))
         scores = {row: score + weight * shares.get(row >> _SHIFT, 0) for row, score in scores.items()}
-    marked = "SELECT highlight(passages, 2, ?, ?) FROM passages(?) WHERE rowid = ?"
-    return [
-        (row >> _SHIFT, excerpt(db.execute(marked, [OPEN, CLOSE, expression, row]).fetchone()[0]))
-        for row in sorted(scores, key=lambda row: -scores[row])[:HITS]
-    ]
+    finalists = _leading(scores, _FINALISTS, _FINALISTS_PER_PAGE)
+    query = "SELECT highlight(passages, 2, ?, ?) FROM passages(?) WHERE rowid = ?"
+    marked = {row: db.execute(query, [OPEN, CLOSE, expression, row]).fetchone()[0] for row in finalists}
+    # BM25 cannot see whether the words stand together, as they do in the sentence that answers.
+    shares = _shares({row: closeness(text) or 1 for row, text in marked.items()})  # else its heading matched
+    scores = {row: score + _CLOSENESS_WEIGHT * shares[row] for row, score in finalists.items()}
+    return [(row >> _SHIFT, excerpt(marked[row])) for row in _leading(scores, HITS, HITS_PER_PAGE)]
 
 
 def _candidates(db: sqlite3.Connection, expression: str) -> dict[int, float]:
-    query = "SELECT rowid, -bm25(passages, 1, 4, 1) AS score FROM passages(?) ORDER BY score DESC, rowid LIMIT ?"
-    for limit in (_CANDIDATES, -1):  # without a limit only if a few long pages fill the first places
-        rows = db.execute(query, [expression, limit]).fetchall()
-        scores: dict[int, float] = {}
-        taken: Counter[int] = Counter()
-        for row, score in rows:
-            taken[row >> _SHIFT] += 1
-            if taken[row >> _SHIFT] <= HITS_PER_PAGE and len(scores) < _CANDIDATES:
-                scores[row] = score
-        if len(scores) >= HITS or len(rows) < _CANDIDATES:
-            break
-    return _shares(scores)
+    query = "SELECT rowid, -bm25(passages, 3, 4, 1) AS score FROM passages(?) ORDER BY score DESC, rowid LIMIT ?"
+    scores = dict(db.execute(query, [expression, _CANDIDATES]))
+    if len(scores) == _CANDIDATES and len(_leading(scores, HITS, HITS_PER_PAGE)) < HITS:  # long pages fill the list
+        scores = dict(db.execute(query, [expression, -1]))
+    return _shares(_leading(scores, _CANDIDATES, _FINALISTS_PER_PAGE))
+
+
+def _leading(scores: dict[int, float], count: int, per_page: int) -> dict[int, float]:
+    leading: dict[int, float] = {}
+    taken: Counter[int] = Counter()
+    for row in sorted(scores, key=lambda row: -scores[row]):
+        taken[row >> _SHIFT] += 1
+        if taken[row >> _SHIFT] <= per_page and len(leading) < count:
+            leading[row] = scores[row]
+    return leading
 
 
 def _shares(scores: dict[int, float]) -> dict[int, float]:
