@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from clew import threads
+from clew.appendix import Appendix
 from clew.checks.review import review
 from clew.checks.writes import unadmitted_refusals
 from clew.config.texts import problems
@@ -22,13 +23,17 @@ async def check(run: Run, lane: Lane) -> None:
     if "writes" not in settings.off:
         verdict.problems += unadmitted_refusals(lane.own_calls, verdict.text)
     is_readable = not any(problem.check == "output" for problem in verdict.problems)
+    found: list[Problem | Appendix] = []
     for own_check in run.checks if is_readable and not lane.is_worker else ():
-        verdict.problems += await _run_own(own_check, verdict.text, run, lane)
+        found += await _run_own(own_check, verdict.text, run, lane)
+    verdict.problems += [each for each in found if isinstance(each, Problem)]
     verdict.send_back = bool(verdict.problems) and lane.sent_back("check") < settings.retries
+    if not verdict.send_back:
+        verdict.text += "".join(f"\n\n{clean(str(each.text))}" for each in found if isinstance(each, Appendix))
     run.ledger.append(lane.name, verdict)
 
 
-async def _run_own(own_check: Callable[..., Any], draft: str, run: Run, lane: Lane) -> list[Problem]:
+async def _run_own(own_check: Callable[..., Any], draft: str, run: Run, lane: Lane) -> list[Problem | Appendix]:
     """A user's check returns nothing or True to pass, and else what is wrong. One that crashes has not passed."""
     name = getattr(own_check, "__name__", type(own_check).__name__)
     evidence = [
@@ -40,14 +45,14 @@ async def _run_own(own_check: Callable[..., Any], draft: str, run: Run, lane: La
             error=r.outcome.error or None,
         )
         for r in run.evidence(lane).calls
-        if r.outcome
+        if r.outcome and not r.outcome.same_as  # a repeat has no result of its own
     ]
     try:
         async with asyncio.timeout(run.config.tools.timeout):
             found = await threads.call(own_check, draft, evidence)
         if found is False:
             found = problems.check_failed(name)
-        messages = [] if found is True or not found else [found] if isinstance(found, str) else list(found)
+        items = [] if found is True or not found else [found] if isinstance(found, str | Appendix) else list(found)
     except Exception as error:
-        messages = [problems.check_crashed(name, describe(error))]
-    return [Problem(check=name, message=clean(str(message))) for message in messages]
+        items = [problems.check_crashed(name, describe(error))]
+    return [item if isinstance(item, Appendix) else Problem(check=name, message=clean(str(item))) for item in items]
