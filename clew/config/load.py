@@ -7,10 +7,10 @@ import os
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 import dotenv
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, SecretStr, ValidationError
 from pydantic_core import ErrorDetails
 
 from clew.config.files import read_text
@@ -21,7 +21,8 @@ Settings = dict[str, Any]
 Source = str | os.PathLike[str] | Mapping[str, Any] | Config | None
 
 PRESETS = Path(__file__).parent / "presets"
-_TEXT_KEYS = {"instructions", "store", "docs", "name", "base_url", "api_key", "api_key_env"}
+_TEXT_KEYS = {"instructions", "store", "docs", "name", "base_url", "api_key", "api_key_env", "token"}
+_MAY_HOLD_SECRETS = {"api_key", "token", "mcp"}
 
 
 def load(source: Source = None, *overrides: Mapping[str, Any]) -> Config:
@@ -46,7 +47,9 @@ def merge(*layers: Mapping[str, Any]) -> Settings:
         for key, value in layer.items():
             if key == "model" and isinstance(value, str):
                 value = {"name": value}
-            if isinstance(value, Mapping) and key != "output":
+            if key in ("env", "headers") and isinstance(value, Mapping):  # their keys are names, not settings
+                value = {**(merged[key] if isinstance(merged.get(key), dict) else {}), **value}
+            elif isinstance(value, Mapping) and key != "output":
                 below = merged.get(key)
                 if key == "model" and isinstance(below, dict) and _other_provider(below, value):
                     below = None  # the old server's address and key must not go to the new one
@@ -72,18 +75,25 @@ def changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> Settings:
 
 
 def explicit(section: BaseModel) -> Settings:
-    """The settings that were given and not defaulted, as JSON data, with any API key."""
+    """The settings that were given and not defaulted, as JSON data, with their secrets in clear."""
     settings = section.model_dump(mode="json", exclude_unset=True)
     for key in section.model_fields_set:
-        if isinstance(value := getattr(section, key), BaseModel):
-            settings[key] = explicit(value)
-        elif key == "api_key" and value:
-            settings[key] = value.get_secret_value()
+        value = getattr(section, key)
+        if isinstance(value, BaseModel | SecretStr):
+            settings[key] = _revealed(value)
+        elif isinstance(value, dict) and key != "output":
+            settings[key] = {name: _revealed(part) for name, part in value.items()}
     return settings
 
 
+def _revealed(value: Any) -> Any:
+    if isinstance(value, SecretStr):
+        return value.get_secret_value()
+    return explicit(value) if isinstance(value, BaseModel) else value
+
+
 def from_code(given: Mapping[str, Any] | Config) -> Settings:
-    return _anchored(explicit(given) if isinstance(given, Config) else merge(given), Path.cwd())
+    return anchored(explicit(given) if isinstance(given, Config) else merge(given), Path.cwd())
 
 
 def from_file(name: str | os.PathLike[str]) -> Settings:
@@ -95,7 +105,7 @@ def from_file(name: str | os.PathLike[str]) -> Settings:
             raise ConfigError(f"{name} is neither a config file nor a preset. The presets are: {', '.join(presets)}.")
         path, folder = presets[str(name)], Path.cwd()
     try:
-        return _anchored(merge(tomllib.loads(read_text(path))), folder)
+        return anchored(merge(tomllib.loads(read_text(path))), folder)
     except tomllib.TOMLDecodeError as error:
         hint = " Write a path with backslashes in 'single quotes'." if "\\" in read_text(path) else ""
         raise ConfigError(f"{path} is not valid TOML: {error}.{hint}") from None
@@ -129,7 +139,7 @@ def from_pairs(pairs: Iterable[str]) -> Settings:
     return merge(*layers)
 
 
-def _anchored(settings: Settings, folder: Path) -> Settings:
+def anchored(settings: Settings, folder: Path) -> Settings:
     """Make paths absolute, so that a run resumes from any working folder."""
 
     def anchor(path: Any) -> Any:
@@ -146,8 +156,11 @@ def _anchored(settings: Settings, folder: Path) -> Settings:
             raise ConfigError(f"output: {path} does not hold a JSON Schema: {error}") from None
     for section in (settings.get("tools"), settings.get("checks")):
         if isinstance(section, dict):
-            if "docs" in section:
-                section["docs"] = anchor(section["docs"])
+            for key in section.keys() & {"docs", "mcp_file"}:
+                section[key] = anchor(section[key])
+            for server in section["mcp"].values() if isinstance(section.get("mcp"), dict) else ():
+                if isinstance(server, dict) and (server.get("command") or server.get("cwd")):
+                    server["cwd"] = anchor(server.get("cwd") or ".")
             if files := section.get("python"):
                 section["python"] = [anchor(file) for file in (files if isinstance(files, list | tuple) else [files])]
     for role in (settings, *(settings.get(name) for name in ("planner", "critic", "workers"))):
@@ -168,15 +181,20 @@ def _explain(error: ErrorDetails) -> str:
         return f"{key} is not a setting. {fix}"
     if error["type"] == "value_error":
         return f"{key}: {error['ctx']['error']}.".removeprefix(": ")
+    if key == "tools.mcp":
+        return "tools.mcp must hold a table for each server. To name an mcpServers file, set tools.mcp_file."
     if error["type"] == "model_type":
         return f"{key} must be a table of settings."
-    found = "" if "api_key" in key or error["type"] == "missing" else f", not {error['input']!r}"
+    found = "" if _MAY_HOLD_SECRETS & set(error["loc"]) or error["type"] == "missing" else f", not {error['input']!r}"
     return f"{key}: {error['msg'].removeprefix('Input ')}{found}."
 
 
 def _keys_beside(location: tuple[int | str, ...]) -> list[str]:
     section: Any = Config
     for key in location[:-1]:
-        annotation = section.model_fields[key].annotation
-        section = (get_args(annotation) or [annotation])[0]
+        if get_origin(section) is dict:  # the key is a name of the user's own
+            section = get_args(section)[1]
+        else:
+            annotation = section.model_fields[key].annotation
+            section = annotation if get_origin(annotation) is dict else (get_args(annotation) or [annotation])[0]
     return list(section.model_fields)

@@ -2,24 +2,46 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, get_args
+from urllib.parse import parse_qsl
 
+from clew.config.packs import McpServer
+from clew.config.servers import servers_of
 from clew.config.settings import Config, Role
+from clew.config.variables import MASK, resolve, withheld
 
-MASK = "[secret]"
 _SECRET_NAME = re.compile(r"(?:^|_)(?:API_?KEY|ACCESS_KEY|SECRET_KEY|PRIVATE_KEY|TOKEN|SECRET|PASSWORD)$")
 _LOGIN = re.compile(r"(?<=://)[^/@\s]+@")
+# An address with a login or a query, other than one that a variable fills in.
+_KEYED_ADDRESS = re.compile(r"://(?:(?![^/@\s]*\$\{\w+\}@)[^/@\s]+@|\S*[?&](?!\w+=\$\{\w+\}(?:&|$)))")
+_SECRET_HINT = re.compile(r"KEY|TOKEN|SECRET|PASS|AUTH|CREDENTIAL|COOKIE|SESSION", re.I)
+_RANDOM = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z0-9]{12}")
 # Shorter values are placeholders such as "ollama", and masking them would garble ordinary text.
 _SHORTEST = 12
 
 
 def secrets_of(config: Config) -> list[str]:
-    """The models' keys, and the value of every variable that is named like a secret."""
+    """The keys of models, servers and the registry, and the value of every variable that is named like a secret."""
     values = {value for name, value in os.environ.items() if _SECRET_NAME.search(name.upper())}
     for model in map(config.model_for, get_args(Role)):
         values.add(model.api_key.get_secret_value() if model.api_key else os.getenv(model.api_key_env or "", ""))
+    for server in servers_of(config.tools).values():
+        values.update(secrets_of_server(server))
+    if config.tools.npm and config.tools.npm.token:
+        values.add(resolve(config.tools.npm.token.get_secret_value(), "tools.npm.token"))
     return sorted((value for value in values if len(value) >= _SHORTEST), key=len, reverse=True)
+
+
+def secrets_of_server(server: McpServer) -> Iterator[str]:
+    """What a server is given that is named or shaped like a secret. To mask a time zone or a path would break calls."""
+    given = [(name, value.get_secret_value()) for name, value in (*server.env.items(), *server.headers.items())]
+    for name, value in (*given, *parse_qsl((server.url or "").partition("?")[2])):
+        is_path = os.path.exists(value)  # noqa: PTH110 (Path.exists raises on a long token)
+        if value.strip() and not is_path and (_SECRET_HINT.search(name) or _RANDOM.search(value)):
+            yield from (value, value.split()[-1])  # a token also shows without its "Bearer"
+    for text in (server.url or "", *server.args, *(value for _, value in given)):
+        yield from (login[:-1].rpartition(":")[2] for login in _LOGIN.findall(text) if ":" in login)
 
 
 def mask(data: Any, secrets: list[str]) -> Any:
@@ -42,8 +64,28 @@ def storable(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Settings as a run keeps them: no key, no login in an address, and not the store's own place."""
     kept: dict[str, Any] = {}
     for key, value in settings.items():
-        if isinstance(value, Mapping) and key != "output":
+        if key == "mcp":
+            kept[key] = {name: _storable_service(server) for name, server in value.items()}
+        elif key == "npm" and value:
+            kept[key] = _storable_service(value)
+        elif isinstance(value, Mapping) and key != "output":
             kept[key] = storable(value)
         elif key not in ("api_key", "store"):
             kept[key] = without_login(value) if key == "base_url" and value else value
+    return kept
+
+
+def _storable_service(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A secret leaves a mark, so that a resume asks for it and does not go on without."""
+
+    def public(value: Any) -> Any:
+        if isinstance(value, list):
+            return [public(part) for part in value]
+        return MASK if isinstance(value, str) and _KEYED_ADDRESS.search(value) else value
+
+    kept = {key: public(value) for key, value in settings.items()}
+    for table in kept.keys() & {"env", "headers"}:
+        kept[table] = {name: withheld(value) for name, value in kept[table].items()}
+    if kept.get("token"):
+        kept["token"] = withheld(kept["token"])
     return kept

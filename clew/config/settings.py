@@ -1,11 +1,14 @@
 """The settings, as typed data."""
 
+# ruff: noqa: RUF012 (pydantic copies defaults)
+
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
+from clew.config.packs import McpServer, NpmConfig
 from clew.config.section import Amount, Count, Positive, Price, Section
 from clew.config.tracing import Tracing
 
@@ -104,6 +107,12 @@ class ToolsConfig(Section):
     """Python files whose tools the agent gets."""
     docs: Path | None = None
     """A folder of documents to search and read."""
+    mcp: dict[str, McpServer] = {}
+    """MCP servers, by name."""
+    mcp_file: Path | None = None
+    """A JSON file of `mcpServers`, as other clients keep."""
+    npm: NpmConfig | None = None
+    """The npm pack. An empty table switches it on."""
     timeout: Amount = 300
     """Seconds for one call, unless the tool sets its own."""
     parallel: Positive = 16
