@@ -14,6 +14,7 @@ from types import ModuleType
 from typing import Any
 
 from clew.config.files import read_text
+from clew.config.servers import servers_of
 from clew.config.settings import Config
 from clew.errors import ConfigError
 from clew.threads import in_thread
@@ -46,7 +47,21 @@ async def equip(config: Config, from_code: Kit, stack: AsyncExitStack, notify: C
         from clew.tools.docs.pack import docs_tools
 
         found += await in_thread(lambda: docs_tools(folder, notify))
-    return Kit([*from_code.tools, *map(as_tool, found)], [*from_code.checks, *_checks_in(config.checks.python)])
+    checks = [*from_code.checks, *_checks_in(config.checks.python)]
+    if config.tools.npm:
+        from clew.tools.npm.advice import check_packages
+        from clew.tools.npm.pack import npm_tools
+
+        found += await npm_tools(config.tools.npm, stack)
+        checks.append(check_packages)
+    tools = [*from_code.tools, *map(as_tool, found)]
+    if servers := servers_of(config.tools):
+        if not importlib.util.find_spec("mcp"):
+            raise ConfigError("MCP servers need the mcp extra. Install clew[mcp].")
+        from clew.tools.mcp.pack import mcp_tools
+
+        tools += await mcp_tools(servers, {*BUILT_IN, *(tool.name for tool in tools)}, stack, notify)
+    return Kit(tools, checks)
 
 
 def _checks_in(paths: Iterable[Path]) -> list[Callable[..., Any]]:

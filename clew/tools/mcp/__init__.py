@@ -1,0 +1,1 @@
+"""Tools from MCP servers. Needs the `mcp` extra."""

@@ -1,0 +1,190 @@
+"""The connection to one MCP server."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import re
+import tempfile
+from collections.abc import AsyncIterator
+from typing import Any
+from urllib.parse import urlsplit
+
+import anyio
+import httpx2
+from mcp import Client, StdioServerParameters, types
+from mcp.client.sse import sse_client
+from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
+
+from clew.config.packs import McpServer
+from clew.config.secrets import mask, secrets_of_server
+from clew.plain import shorten
+from clew.version import __version__
+
+# Or else Python prints the SDK's tracebacks, which quote whatever a server wrote.
+logging.getLogger("mcp").addHandler(logging.NullHandler())
+
+_HEADER_VALUE = re.compile(r"[\t -~]*")
+_LOG_TAIL = 20_000
+
+
+class Unreachable(Exception):
+    """The server did not start, or did not answer. The message says why, and holds no secret."""
+
+
+class Lost(Exception):
+    """The connection ended during a call, which the server may or may not have carried out."""
+
+
+class Connection:
+    """Opens a session when one is needed, so that a server that died is started again for the next call."""
+
+    def __init__(self, server: McpServer) -> None:
+        self._server = server
+        self._session: _Session | None = None
+        self._opening = asyncio.Lock()
+
+    async def tools(self) -> list[types.Tool]:
+        return (await self._open()).tools
+
+    async def call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+        session = await self._open()
+        assert session.client
+        try:
+            return await session.client.call_tool(name, arguments)
+        except (ConnectionClosedError, SessionNotFoundError) as error:
+            session.end()
+            raise Lost from error
+
+    async def close(self) -> None:
+        if self._session:
+            self._session.end()
+            await asyncio.wait([self._session.task])
+
+    async def _open(self) -> "_Session":
+        async with self._opening:
+            if self._session is None or self._session.has_ended:
+                await self.close()
+                self._session = _Session(self._server)
+            await self._session.started()
+            return self._session
+
+
+class _Session:
+    """The SDK's contexts must be left by the task that entered them, so each session has a task of its own."""
+
+    def __init__(self, server: McpServer) -> None:
+        self.client: Client | None = None
+        self.tools: list[types.Tool] = []
+        self._server = server
+        self._failure = ""
+        self._refusal = ""
+        self._settled = asyncio.Event()
+        # Unlike Task.cancel, a scope lets the SDK finish stopping the server's process.
+        self._scope = anyio.CancelScope()
+        self.task = asyncio.create_task(self._hold())
+
+    @property
+    def has_ended(self) -> bool:
+        return self._scope.cancel_called or self.task.done()
+
+    def end(self) -> None:
+        self._scope.cancel()
+
+    async def started(self) -> None:
+        await self._settled.wait()
+        if self.client is None:
+            raise Unreachable(self._failure)
+
+    async def _hold(self) -> None:
+        with tempfile.TemporaryFile("a+", encoding="utf-8", errors="replace") as log:
+            cause = f"it did not answer within start_timeout = {self._server.start_timeout:g} s"
+            try:
+                with self._scope, anyio.move_on_after(self._server.start_timeout) as starting:
+                    async with self._connect(log) as client:
+                        self.tools, self.client = await _all_tools(client), client
+                        starting.deadline = float("inf")
+                        self._settled.set()
+                        await anyio.sleep_forever()
+            except Exception as error:
+                cause = self._refusal or _cause(error)
+            finally:
+                log.seek(max(0, os.fstat(log.fileno()).st_size - _LOG_TAIL))
+                self._failure = self._told(cause, log.read())
+                self._settled.set()
+
+    def _told(self, cause: str, log: str) -> str:
+        secrets = sorted(secrets_of_server(self._server), key=len, reverse=True)
+        last_words = " ".join(mask(log, secrets).split())[-600:]
+        return shorten(mask(cause, secrets), 300).rstrip(".") + (f". It wrote: {last_words}" if last_words else ".")
+
+    @contextlib.asynccontextmanager
+    async def _connect(self, log: Any) -> AsyncIterator[Client]:
+        server = self._server
+        async with contextlib.AsyncExitStack() as stack:
+            if server.command:
+                transport = stdio_client(_process(server), log)
+            elif urlsplit(url := _address(server)).path.rstrip("/").endswith("/sse"):
+                transport = sse_client(url, _headers(server))
+            else:
+                # A call's own time limit ends a slow read.
+                timeout = httpx2.Timeout(server.start_timeout, read=None)
+                http = httpx2.AsyncClient(
+                    headers=_headers(server), timeout=timeout, event_hooks={"response": [self._note_refusal]}
+                )
+                await stack.enter_async_context(http)
+                transport = streamable_http_client(url, http_client=http, keep_open_on_network_error=True)
+            about = types.Implementation(name="clew", version=__version__)
+            # A write that happened must not be reported as failed because its result misses the server's own schema.
+            yield await stack.enter_async_context(Client(transport, client_info=about, validate_tool_results=False))
+
+    async def _note_refusal(self, response: httpx2.Response) -> None:
+        """The SDK's error leaves out the status, which is what tells a wrong key from a wrong address."""
+        advice = "headers" if response.status_code in (401, 403) else "url"
+        status = f"it answered {response.status_code} {response.reason_phrase}. Check its {advice}"
+        self._refusal = status if response.is_error else ""
+
+
+def _process(server: McpServer) -> StdioServerParameters:
+    assert server.command
+    env = {name: value.get_secret_value() for name, value in server.env.items()}
+    return StdioServerParameters(command=server.command, args=server.args, env=env, cwd=server.cwd)
+
+
+def _address(server: McpServer) -> str:
+    if not server.url or not server.url.startswith(("http://", "https://")):
+        raise ValueError("its url must start with http:// or https://")
+    return server.url
+
+
+def _headers(server: McpServer) -> dict[str, str]:
+    headers = {name: value.get_secret_value().strip() for name, value in server.headers.items()}
+    for name, value in headers.items():
+        if not _HEADER_VALUE.fullmatch(value):  # the HTTP client's own error would quote it
+            raise ValueError(f"its header {name} holds a character that no header can")
+    return headers
+
+
+async def _all_tools(client: Client) -> list[types.Tool]:
+    tools: dict[str, types.Tool] = {}
+    seen: set[str | None] = set()
+    cursor = None
+    # The last page has no cursor, as the first had none. A server that goes in circles ends the walk as well.
+    while client.server_capabilities.tools is not None and cursor not in seen:
+        seen.add(cursor)
+        page = await client.list_tools(cursor=cursor)
+        tools |= {tool.name: tool for tool in page.tools}
+        cursor = page.next_cursor or None
+    return list(tools.values())
+
+
+def _cause(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, ConnectionClosedError):
+        return _cause(error.__cause__) if error.__cause__ else "it closed the connection"
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error) or type(error).__name__

@@ -1,0 +1,128 @@
+"""Turning what MCP servers list into tools."""
+
+import asyncio
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
+
+import jsonschema
+from mcp import MCPError, types
+
+from clew.config.packs import McpServer
+from clew.errors import ConfigError, ToolError
+from clew.plain import plain, shorten
+from clew.tools.contract import Arguments, Options, Tool
+from clew.tools.mcp.connection import Connection, Lost, Unreachable
+from clew.tools.mcp.results import value_of
+from clew.tools.schemas import Schema, simplify
+
+_LONGEST_NAME = 64
+
+
+@dataclass
+class _Offer:
+    """One tool of one server."""
+
+    server: str
+    connection: Connection
+    listed: types.Tool
+    options: Options
+
+    async def invoke(self, arguments: Arguments, key: str) -> Any:
+        # After a ConnectionError, unlike a ToolError, the same read may be tried again.
+        try:
+            return value_of(await self.connection.call(self.listed.name, arguments))
+        except Unreachable as error:
+            raise ConnectionError(f"The server {self.server} is not available: {error}") from None
+        except Lost:
+            lost = f"The server {self.server} went away during the call"
+            if self.options.writes:
+                raise ToolError(f"{lost}, which may or may not have happened", "Look before you repeat it.") from None
+            raise ConnectionError(f"{lost}. The next call connects again.") from None
+        except MCPError as error:
+            raise ToolError(error.message) from None
+
+
+async def mcp_tools(
+    servers: Mapping[str, McpServer], taken: Iterable[str], stack: AsyncExitStack, notify: Callable[[str], None]
+) -> list[Tool]:
+    """The servers' tools. One whose name is taken, or shared with another server, has its server's put before it."""
+    connections = {name: Connection(server) for name, server in servers.items()}
+    stack.push_async_callback(lambda: asyncio.gather(*(connection.close() for connection in connections.values())))
+    listings = await asyncio.gather(*(each.tools() for each in connections.values()), return_exceptions=True)
+    offers: list[_Offer] = []
+    for (name, server), listing in zip(servers.items(), listings, strict=True):
+        if isinstance(listing, BaseException):
+            raise ConfigError(f"The MCP server {name} is not available: {listing}")
+        _require_matches(name, server, [tool.name for tool in listing])
+        if not listing:
+            notify(f"The MCP server {name} has no tools.")
+        chosen = (tool for tool in listing if _matches(tool.name, server.tools))
+        offers += (_Offer(name, connections[name], tool, _options(tool, server)) for tool in chosen)
+    return [
+        Tool(name, plain(o.listed.description or o.listed.title or ""), _parameters(o.listed), o.options, o.invoke)
+        for name, o in zip(_names(offers, list(taken)), offers, strict=True)
+    ]
+
+
+def _matches(name: str, patterns: list[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def _require_matches(name: str, server: McpServer, listed: list[str]) -> None:
+    for key in ("tools", "read_only", "volatile"):
+        for pattern in getattr(server, key):
+            if pattern != "*" and not any(fnmatchcase(tool, pattern) for tool in listed):
+                known = shorten(", ".join(listed), 1000) or "none"
+                raise ConfigError(f"tools.mcp.{name}.{key}: no tool matches {pattern}. The server has: {known}.")
+
+
+def _options(tool: types.Tool, server: McpServer) -> Options:
+    reads = bool(tool.annotations and tool.annotations.read_only_hint) or _matches(tool.name, server.read_only)
+    return Options(
+        writes=not reads, approve=server.approve and not reads, volatile=_matches(tool.name, server.volatile)
+    )
+
+
+def _names(offers: list[_Offer], taken: list[str]) -> list[str]:
+    """Names that depend on no order, so that a resumed run finds each tool where it was."""
+
+    def unless_shared(names: list[str], others: Iterable[str]) -> list[str]:
+        uses = Counter([*taken, *names])
+        fits = [uses[name] == 1 and 0 < len(name) <= _LONGEST_NAME for name in names]
+        return [name if fit else other for name, fit, other in zip(names, fits, others, strict=True)]
+
+    def legal(name: str) -> str:
+        return re.sub(r"[^A-Za-z0-9_-]", "_", name)
+
+    def hashed(offer: _Offer) -> str:
+        digest = hashlib.sha256(ascii((offer.server, offer.listed.name)).encode()).hexdigest()
+        return f"{legal(offer.listed.name)[: _LONGEST_NAME - 7]}_{digest[:6]}"
+
+    own = [legal(offer.listed.name) for offer in offers]
+    prefixed = unless_shared(own, (legal(f"{offer.server}_{offer.listed.name}") for offer in offers))
+    return unless_shared(prefixed, map(hashed, offers))
+
+
+def _parameters(tool: types.Tool) -> Schema:
+    """What Python cannot validate by, such as a pattern in JavaScript's dialect, is left to the server."""
+    schema = simplify(plain(tool.input_schema))
+    fields = schema["properties"] if isinstance(schema["properties"], dict) else {}
+    schema["properties"] = {name: _usable(field) if isinstance(field, dict) else {} for name, field in fields.items()}
+    return _usable(schema)
+
+
+def _usable(schema: Schema) -> Schema:
+    def is_valid(part: Schema) -> bool:
+        try:
+            jsonschema.Draft202012Validator.check_schema(part)
+        except jsonschema.SchemaError:
+            return False
+        return True
+
+    return schema if is_valid(schema) else {key: value for key, value in schema.items() if is_valid({key: value})}

@@ -1,0 +1,183 @@
+"""Asking the registry and the downloads service."""
+
+import functools
+import json
+from collections.abc import Callable
+from typing import Any, TypeVar
+from urllib.parse import urlencode
+
+import httpx
+import tenacity
+
+from clew.errors import ToolError
+from clew.threads import in_thread
+from clew.tools.npm import documents
+from clew.tools.npm.cache import Cache
+from clew.tools.npm.documents import Hit, Package
+from clew.tools.npm.npmrc import Service, Services
+from clew.version import __version__
+
+MAX_BYTES = 50_000_000
+QUERY_LENGTHS = range(2, 65)
+
+_FETCHED = 25
+_PASSING = (429, 502, 503, 504)
+_TRIES, _FIRST_WAIT, _LONGEST_WAIT = 4, 0.5, 30
+_NO_SEARCH = (400, 403, 404, 405, 410, 501)
+
+Document = dict[str, Any]
+T = TypeVar("T")
+
+
+class _Refused(ToolError):
+    """A reply's text is never quoted: it is often a page of HTML, and may repeat the token."""
+
+    def __init__(self, response: httpx.Response) -> None:
+        self.status = response.status_code
+        wait = response.headers.get("Retry-After", "")
+        self.retry_after = documents.count(wait) or 0
+        is_login = self.status in (401, 403)
+        hint = "Tell the user to check their npm token, or tools.npm.token." if is_login else "Try another package."
+        super().__init__(f"The registry answered {self.status} {httpx.codes.get_reason_phrase(self.status)}", hint)
+
+
+class _TooLarge(ToolError):
+    def __init__(self) -> None:
+        super().__init__(f"The registry's reply is larger than {MAX_BYTES // 10**6} MB", "Try another package.")
+
+
+class _NotJson(ToolError):
+    def __init__(self) -> None:
+        super().__init__("The registry's reply is not a JSON object", "Tell the user to check the registry's address.")
+
+
+class Registry:
+    def __init__(self, services: Services, cache: Cache) -> None:
+        self._services, self._cache = services, cache
+        self._http = httpx.AsyncClient(
+            # Not the abbreviated document, which has no dates, licence or repository.
+            headers={"Accept": "application/json", "User-Agent": f"clew/{__version__}"},
+            timeout=httpx.Timeout(30, pool=None),
+            limits=httpx.Limits(max_connections=6),
+            follow_redirects=True,
+        )
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def package(self, name: str) -> Package | None:
+        """None if there is no such package."""
+        service, path = self._services.registry_for(name), name.replace("/", "%2f")
+
+        async def fetch() -> Package | None:
+            try:
+                return await self._read(service, path, documents.package)
+            except _TooLarge:  # a package with thousands of versions. The latest alone tells all but its date.
+                return documents.release(await self._get(service, f"{path}/latest"))
+
+        found: Package | None = await self._cache.get(_key(service, "package", name), fetch)
+        return found
+
+    async def search(self, query: str) -> list[Hit] | None:
+        """None if the registry cannot search."""
+        service = self._services.registry_for(query)
+
+        async def fetch() -> list[Hit] | None:
+            try:
+                hits = documents.hits(
+                    await self._get(service, f"-/v1/search?{urlencode({'text': query, 'size': _FETCHED})}")
+                )
+            except _NotJson:
+                return None
+            except _Refused as refusal:
+                if refusal.status in _NO_SEARCH:
+                    return None
+                raise
+            for hit in hits or ():
+                if hit["weekly_downloads"] is not None:
+                    self._cache.put(self._downloads_key(service, hit["name"]), hit["weekly_downloads"])
+            return hits
+
+        found: list[Hit] | None = await self._cache.get(_key(service, "search", query), fetch)
+        return found
+
+    async def weekly_downloads(self, name: str) -> int | None:
+        """None if nobody says. A package is worth reporting without its count, so this never fails."""
+
+        async def fetch() -> int | None:
+            if service := self._services.downloads_for(name):
+                path = f"downloads/point/last-week/{name}"
+                return await self._read(service, path, lambda got: documents.count(got.get("downloads")))
+            hits = await self.search(name) if len(name) in QUERY_LENGTHS else None
+            return next((hit["weekly_downloads"] for hit in hits or () if hit["name"] == name), None)
+
+        try:
+            found: int | None = await self._cache.get(
+                self._downloads_key(self._services.registry_for(name), name), fetch
+            )
+        except (ToolError, ConnectionError):
+            return None
+        return found
+
+    def _downloads_key(self, registry: Service, name: str) -> tuple[str, ...]:
+        return _key(registry, "downloads", self._services.downloads.url if self._services.downloads else "", name)
+
+    async def _read(self, service: Service, path: str, reduce: Callable[[Document], T]) -> T | None:
+        try:
+            return reduce(await self._get(service, path))
+        except _Refused as refusal:
+            if refusal.status == 404:
+                return None
+            raise
+
+    async def _get(self, service: Service, path: str) -> Document:
+        """Raises ConnectionError for what may pass, since after that a run lets the same call be made again."""
+        retrying = tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_exception(_may_pass),
+            stop=tenacity.stop_after_attempt(_TRIES),
+            wait=_pause,
+            reraise=True,
+        )
+        try:
+            body: bytes = await retrying(self._download, service, path)
+        except httpx.RequestError as error:
+            raise ConnectionError(f"The registry cannot be reached: {str(error) or type(error).__name__}") from None
+        except _Refused as refusal:
+            if _may_pass(refusal):
+                raise ConnectionError(f"{refusal.error}, {_TRIES} times") from None
+            raise
+        try:
+            document = await in_thread(functools.partial(json.loads, body))
+        except (ValueError, RecursionError):
+            raise _NotJson from None
+        if not isinstance(document, dict):
+            raise _NotJson
+        return document
+
+    async def _download(self, service: Service, path: str) -> bytes:
+        # httpx drops the login when a redirect leaves the host.
+        headers = {"Authorization": service.authorization} if service.authorization else {}
+        async with self._http.stream("GET", f"{service.url}/{path}", headers=headers) as response:
+            if not response.is_success:
+                raise _Refused(response)
+            body = bytearray()
+            async for chunk in response.aiter_bytes():
+                body += chunk
+                if len(body) > MAX_BYTES:
+                    raise _TooLarge
+            return bytes(body)
+
+
+def _key(service: Service, *parts: str) -> tuple[str, ...]:
+    """With the login, since a private package is missing to one who has none."""
+    return service.url, service.authorization, *parts
+
+
+def _may_pass(error: BaseException) -> bool:
+    return isinstance(error, httpx.TransportError) or (isinstance(error, _Refused) and error.status in _PASSING)
+
+
+def _pause(state: tenacity.RetryCallState) -> float:
+    """Never less than the back-off: npm has been seen to send `Retry-After: 0`."""
+    asked = getattr(state.outcome and state.outcome.exception(), "retry_after", 0)
+    return float(min(max(asked, _FIRST_WAIT * 2 ** (state.attempt_number - 1)), _LONGEST_WAIT))

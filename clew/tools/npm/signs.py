@@ -1,0 +1,70 @@
+"""What code can see about a package that its download count hides."""
+
+import re
+from collections.abc import Iterable, Mapping
+from datetime import UTC, date, datetime
+from typing import Any
+
+# Every library for one of these depends on it, which makes none of them a plug-in.
+_PLATFORM = re.compile(
+    r"(?:p?react(?:-dom|-native)?|vue|svelte|solid-js|angular|node(?:\.?js)?|typescript|rxjs|@(?:angular|types)/.+)"
+)
+_ADD_ON = r"(?:plug-?in|adapter|add-?on|preset|middleware|resolver|binding|extension)s?"
+_PARENT_IN_NAME = re.compile(rf"(?:@[\w.-]+/)?([a-z][\w.-]*?)-{_ADD_ON}(?:-|$)")
+_PARENT_IN_TEXT = re.compile(rf"\b{_ADD_ON} for (?!(?:the|an?|any|all|your|use|\w+ing)\b)(@?\w[\w./-]*\w)", re.I)
+
+_GIVEN_UP = r"(?:deprecated|legacy|unmaintained|abandoned|archived|discontinued|superseded)"
+_LEGACY = re.compile(
+    rf"\bthis (?:project|package|library|module|repo(?:sitory)?) (?:is|has been) (?:\w+ ){{0,2}}?(?<!not ){_GIVEN_UP}"
+    r"|\bis (?:now )?(?:considered )?a legacy (?:project|package|library)"
+    r"|\b(?:no longer|not) (?:being |actively )*(?:maintained|developed)\b(?! by)"
+    r"|\b(?:is|now) in maintenance[ -](?:only )?mode"
+    rf"|^\W*{_GIVEN_UP}\W*(?:$|[:!-] )",
+    re.I,
+)
+_ABOUT_A_VERSION = re.compile(r"\bv\d|\d\.x\b|\bversions? \d|\b(?:older|previous) versions?", re.I)
+# A notice about the project stands at the top. Further down, such words are about an option.
+_README_HEAD = 3000
+
+# Grades, not a cut-off: a rule of twelve months drops a finished library and favours a legacy one with a fresh release.
+_AGES = ((6, "recent"), (18, "settled"), (36, "quiet for a long time"))
+_OLDEST = "dormant"
+
+
+def months_since(day: str) -> int:
+    then, today = date.fromisoformat(day), datetime.now(UTC).date()
+    return max(0, (today.year - then.year) * 12 + today.month - then.month - (today.day < then.day))
+
+
+def age(months: int) -> str:
+    return next((words for limit, words in _AGES if months < limit), _OLDEST)
+
+
+def is_placeholder(version: str) -> bool:
+    """What npm leaves in the place of a package that it removed."""
+    return version.startswith("0.0.1-security")
+
+
+def legacy_notice(readme: str) -> str:
+    prose = re.sub(r"!?\[([^\[\]]*)\]\([^()]*\)|<[^<>]*>|[*`]", r"\1", readme[: _README_HEAD * 10])[:_README_HEAD]
+    sentences = (sentence.strip("#> \t\r") for sentence in re.split(r"(?<=[.!?])\s+|\n", prose))
+    return next((each for each in sentences if _LEGACY.search(each) and not _ABOUT_A_VERSION.search(each)), "")
+
+
+def parents(peers: Iterable[str]) -> list[str]:
+    return [name for name in peers if not _PLATFORM.fullmatch(name)]
+
+
+def likely_parent(hit: Mapping[str, Any], names: Iterable[str]) -> str | None:
+    """Search results list no dependencies, so this goes by the words: a guess, for the model to look up."""
+    name, owner = hit["name"], (hit["repository"] or "///").split("/")[3]
+    listed = (other for other in names if name.startswith((f"{other}-", f"@{other}/")) or other == owner)
+    worded = (_PARENT_IN_NAME.match(name), _PARENT_IN_TEXT.search(hit["description"]))
+    guesses = parents([*sorted(listed, key=len, reverse=True), *(found[1].lower() for found in worded if found)])
+    return next((guess for guess in guesses if guess != name), None)
+
+
+def is_same_project(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    """Of two results of `get_package_info`. A monorepo's packages share an address, but not a directory."""
+    shared = all(one.get(key) == other.get(key) for key in ("repository", "directory"))
+    return shared and "://" in one["repository"]

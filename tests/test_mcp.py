@@ -1,0 +1,243 @@
+"""MCP servers over stdio and HTTP, each started by its test."""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from server import calls
+
+from clew import Agent, ConfigError
+from clew.testing import ScriptedModel, call
+
+SERVER = str(Path(__file__).with_name("mcp_server.py"))
+SHOP = {"command": sys.executable, "args": [SERVER, "shop"]}
+ODD = {"command": sys.executable, "args": [SERVER, "odd"]}
+SECRET = "correct-horse-battery"
+
+
+class Trial:
+    """An agent with these servers, and what its tools gave."""
+
+    def __init__(self, servers, *turns, answer="Done.", **tools):
+        self.model, self.seen = ScriptedModel(*turns, answer), []
+        self.agent = Agent({"tools": {"mcp": servers, **tools}}, model=self.model, checks=[self.note])
+
+    def note(self, draft, evidence):
+        self.seen = [result.error or result.value for result in evidence]
+
+    def run(self):
+        self.result = self.agent.run("Look at the stock.", run_id="job")
+        return self
+
+
+@pytest.fixture
+def serve():
+    started = []
+
+    def start(transport):
+        environment = os.environ | {"LOGIN": f"Bearer {SECRET}"}
+        started.append(subprocess.Popen([sys.executable, SERVER, "shop", transport], stdout=-1, env=environment))
+        url = f"http://127.0.0.1:{int(started[-1].stdout.readline())}/{'sse' if transport == 'sse' else 'mcp'}"
+        return {"url": url, "headers": {"Authorization": f"Bearer {SECRET}"}}
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()
+
+
+def clew(*arguments):
+    return subprocess.run([sys.executable, "-m", "clew", *arguments], capture_output=True, text=True)
+
+
+def stored():
+    return b"".join(path.read_bytes() for path in Path().glob("runs.db*") if path.is_file())
+
+
+def assert_gone(pid):
+    with pytest.raises(ProcessLookupError):
+        os.kill(pid, 0)
+
+
+@pytest.mark.parametrize("transport", ["stdio", "http", "sse"])
+def test_results_are_data(serve, transport):
+    shop = SHOP if transport == "stdio" else serve(transport)
+    turn = [call("list_stock"), call("as_text"), call("photo")]
+    trial = Trial({"shop": shop}, turn, answer="There are 1,557 units in total.").run()
+    assert trial.result.status == "answered"
+    assert trial.seen == [
+        [{"sku": "A-1", "units": 1240}, {"sku": "B-2", "units": 317}],
+        {"units": 5},
+        ["A kettle.", {"not_shown": "image/png"}],
+    ]
+    assert SECRET.encode() not in stored()
+
+
+def test_only_writes_wait_for_approval_and_a_failed_one_is_named():
+    shop = SHOP | {"approve": True, "read_only": ["proc*"]}
+    writes = [call("restock", sku="A-1"), call("restock", sku="Z")]
+    trial = Trial({"shop": shop}, [call("process"), call("list_stock"), *writes]).run()
+    assert [held.tool for held in trial.result.pending] == ["restock", "restock"]
+    assert not Path("restocked").exists()
+
+    result = trial.agent.resume("job", approve=True)
+    assert (result.status, Path("restocked").read_text()) == ("flagged", "A-1")
+    assert "No such item: Z" in result.answer
+    assert_gone(trial.seen[0])
+
+
+def test_a_subset_and_volatile_reads():
+    shop = SHOP | {"tools": ["list_*", "photo"], "volatile": "list_stock"}
+    both = [call("list_stock"), call("photo")]
+    trial = Trial({"shop": shop}, both, both).run()
+    assert trial.model.requests[0].tools == ["list_stock", "photo", "calculate", "recall"]
+    assert trial.result.usage.tool_calls == 3
+
+
+def test_paged_lists_clashing_names_and_foreign_schemas():
+    def call_each(request):
+        return [call(name, word="é", pair=[1, 2]) for name in request.tools[:5]]
+
+    trial = Trial({"odd": ODD, "shop": SHOP | {"tools": ["process", "photo"]}}, call_each).run()
+    names = trial.model.requests[0].tools
+    assert names[:2] + names[5:] == ["odd_calculate", "odd_process", "photo", "shop_process", "calculate", "recall"]
+    assert all(len(name) <= 64 and "." not in name for name in names)
+    assert trial.seen == ["calculate", "process", "files.read", "files_read", "long" * 20]
+
+
+def test_a_read_that_hangs_is_an_error_and_a_write_waits_for_a_person():
+    trial = Trial({"shop": SHOP | {"read_only": True}}, call("hang"), timeout=0.2).run()
+    assert trial.result.status == "answered"
+    assert isinstance(trial.seen[0], str)
+
+    trial.agent.delete("job")
+    waiting = Trial({"shop": SHOP}, call("hang"), timeout=0.2).run().result
+    assert [held.why for held in waiting.pending] == ["uncertain"]
+
+
+def test_a_server_that_dies_is_started_again():
+    shop = SHOP | {"read_only": ["process"]}
+    trial = Trial({"shop": shop}, call("process"), call("die"), call("process")).run()
+    before, error, after = trial.seen
+    assert "The server shop went away during the call, which may or may not have happened" in error
+    assert trial.result.status == "flagged"
+    assert before != after
+    assert_gone(after)
+
+
+@pytest.mark.parametrize("transport", ["http", "sse"])
+def test_a_remote_server_that_dies_gives_errors(serve, transport):
+    trial = Trial({"shop": serve(transport) | {"read_only": True}}, call("die"), call("list_stock")).run()
+    assert trial.result.status == "answered"
+    assert "went away during the call" in trial.seen[0]
+    assert "The server shop is not available" in trial.seen[1]
+
+
+def test_the_bare_graph_stops_its_server():
+    trial = Trial({"shop": SHOP}, call("process"))
+    asyncio.run(trial.agent.graph.ainvoke({"task": "Which process?"}))
+    assert_gone(trial.seen[0])
+
+
+def test_a_server_that_never_answers_is_stopped():
+    program = "import time; time.sleep(600)"
+    with pytest.raises(ConfigError, match=r"mute is not available: it did not answer within start_timeout = 0\.2 s"):
+        Trial({"mute": {"command": sys.executable, "args": ["-c", program], "start_timeout": 0.2}}).run()
+
+
+def test_a_server_that_fails_to_start_is_quoted_without_its_secret():
+    program = "import os, sys; sys.exit('Bad key ' + os.environ['KEY'])"
+    with pytest.raises(ConfigError, match=r"broken is not available.*It wrote: Bad key \[secret\]"):
+        Trial({"broken": {"command": sys.executable, "args": ["-c", program], "env": {"KEY": "short"}}}).run()
+
+
+def test_a_wrong_key_is_told_from_a_wrong_address(serve):
+    shop = serve("http")
+    with pytest.raises(ConfigError, match=r"401 Unauthorized\. Check its headers"):
+        Trial({"shop": shop | {"headers": {}}}).run()
+    with pytest.raises(ConfigError, match=r"404 Not Found\. Check its url"):
+        Trial({"shop": shop | {"url": shop["url"] + "x"}}).run()
+    with pytest.raises(ConfigError, match=r"header Key holds a character that no header can\.$"):
+        Trial({"shop": shop | {"headers": {"Key": "two\nlines"}}}).run()
+
+
+@pytest.mark.parametrize(
+    ("servers", "message"),
+    [
+        ({"a": {}}, "tools.mcp.a needs a command or a url"),
+        ({"a": {"command": "x", "url": "y"}}, "but not both"),
+        ({"a": {"comand": "x"}}, "tools.mcp.a.comand is not a setting. Did you mean command?"),
+        ({"a": {"command": "./no-such-program"}}, "no-such-program: No such file"),
+        ({"a": {"url": "nowhere"}}, "must start with http"),
+        ({"a": {"command": "x", "env": {"KEY": "${UNSET}"}}}, "env.KEY needs the environment variable UNSET"),
+        ({"a": {"url": "x", "headers": SECRET}}, r"headers: should be a valid dictionary\.$"),
+        ({"a": SHOP | {"tools": ["stock"]}}, "no tool matches stock. The server has: list_stock, "),
+        ("servers.json", "set tools.mcp_file"),
+    ],
+)
+def test_mistakes_in_the_settings_are_named(servers, message):
+    with pytest.raises(ConfigError, match=message):
+        Trial(servers).run()
+
+
+@pytest.mark.parametrize(("text", "message"), [("{", "is not valid JSON"), ('{"a": {}}', 'must hold {"mcpServers"')])
+def test_a_wrong_file_is_named(text, message):
+    Path("mcp.json").write_text(text)
+    with pytest.raises(ConfigError, match=f"mcp.json {message}"):
+        Trial({}, mcp_file="mcp.json").run()
+
+
+def test_an_mcpservers_file_is_read_again_on_resume(tmp_path):
+    env = {"SHOP_KEY": SECRET, "ZONE": "Europe/Amsterdam", "PORT": 80, "MODE": "${MODE:-test}"}
+    entries = {"shop": SHOP | {"type": "stdio", "env": env}, "off": {"command": "nothing", "disabled": True}}
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app/mcp.json").write_text(json.dumps({"mcpServers": entries}), encoding="utf-8-sig")
+    turns = call("restock", sku="A-1"), [call("setting", name=name) for name in (*env, "OLLAMA_HOST")]
+    trial = Trial({"shop": {"approve": True}}, *turns, mcp_file="app/mcp.json").run()
+    Agent(model=trial.model, checks=[trial.note]).resume("job", approve=True)
+    assert trial.seen == ["Restocked.", "[secret]", "Europe/Amsterdam", "80", "test", "unset"]
+    assert (tmp_path / "app/restocked").exists()
+    assert SECRET.encode() not in stored()
+
+
+@pytest.mark.parametrize("written", [SECRET, "${PHRASE}"])
+def test_the_command_resumes_or_says_what_it_needs(server, written):
+    os.environ["PHRASE"] = SECRET
+    Path("agent.toml").write_text(f"""
+        model = {{ name = "openai:m", base_url = "{server.url}/v1" }}
+        [tools.mcp.store]
+        command = '{sys.executable}'
+        args = ['{SERVER}', "shop"]
+        env.SHOP_KEY = "{written}"
+        approve = true
+    """)
+    server.play(calls("restock", sku="A-1"), calls("setting", name="SHOP_KEY"), "Done.")
+    assert clew("run", "-c", "agent.toml", "--id", "job", "Restock A-1.").returncode == 5
+
+    resumed = clew("resume", "job", "--approve")
+    if written == SECRET:
+        assert resumed.returncode == 2
+        assert "tools.mcp.store.env.SHOP_KEY may be a secret, so the run did not store it" in resumed.stderr
+        resumed = clew("resume", "job", "--approve", "-c", "agent.toml")
+    assert (resumed.returncode, Path("restocked").read_text()) == (0, "A-1")
+    assert "[secret]" in json.dumps(server.requests[-1])
+    assert SECRET not in resumed.stderr + json.dumps(server.requests)
+    assert SECRET.encode() not in stored()
+
+
+def test_a_key_in_an_address_is_not_stored(serve):
+    shop = serve("http")
+    trial = Trial({"shop": shop | {"url": f"{shop['url']}?k=tiny-key"}}, call("as_text")).run()
+    assert trial.seen == [{"units": 5}]
+    assert b"tiny-key" not in stored()
+
+
+def test_without_the_extra_the_error_names_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "mcp", None)
+    assert Trial({}).run().result.status == "answered"
+    with pytest.raises(ConfigError, match=r"Install clew\[mcp\]"):
+        Trial({"shop": SHOP}).agent.run("Look.")
