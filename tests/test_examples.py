@@ -1,0 +1,114 @@
+"""The examples, each run on a copy."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from clew import Agent
+from clew.appendix import Appendix
+from clew.testing import ScriptedModel, call
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+REFUND = call("refund_order", order_id="ORD-1001", reason="broken")
+FIX = call("edit_file", name="prices.py", old="cents * percent", new="cents * (100 - percent)")
+
+
+@pytest.fixture
+def example(tmp_path):
+    def build(name, *replies):
+        shutil.copytree(EXAMPLES / name, tmp_path / name, ignore=shutil.ignore_patterns("*.db"))
+        model = ScriptedModel(*replies)
+        return Agent(tmp_path / name / "agent.toml", model=model), model
+
+    return build
+
+
+def status_of(order_id):
+    with closing(sqlite3.connect("orders/orders.db")) as database:
+        return database.execute("SELECT status FROM orders WHERE order_id = ?", [order_id]).fetchone()[0]
+
+
+def test_a_refund_waits_for_approval_and_then_happens(example):
+    agent, model = example("orders", call("find_orders", email="ana@example.com"), REFUND, "I refunded $39.90.")
+    waiting = agent.run("Refund ana@example.com's kettle.")
+    assert (waiting.status, status_of("ORD-1001")) == ("waiting", "delivered")
+    assert model.requests[0].tools[:3] == ["find_orders", "get_order", "refund_order"]
+
+    result = agent.resume(waiting.run_id, approve=True)
+    assert (result.status, status_of("ORD-1001")) == ("answered", "refunded")
+
+
+def test_a_denied_refund_is_named_whatever_the_answer_claims(example):
+    agent, _ = example("orders", REFUND, "It is refunded.")
+    result = agent.resume(agent.run("Refund ORD-1001.").run_id, approve=False)
+    assert (result.status, status_of("ORD-1001")) == ("flagged", "delivered")
+    assert "was denied" in result.answer
+
+
+def test_a_refund_that_the_database_undoes_is_not_confirmed(example):
+    agent, _ = example("orders", REFUND, "It is refunded.")
+    waiting = agent.run("Refund ORD-1001.")
+    with closing(sqlite3.connect("orders/orders.db")) as database:
+        database.execute("CREATE TRIGGER undo AFTER UPDATE ON orders BEGIN UPDATE orders SET status = 'delivered'; END")
+    result = agent.resume(waiting.run_id, approve=True)
+    assert result.status == "flagged"
+    assert "is not confirmed" in result.answer
+
+
+def test_an_order_on_its_way_is_not_refunded(example):
+    agent, model = example("orders", call("refund_order", order_id="ORD-1003", reason="late"), "I could not.")
+    result = agent.resume(agent.run("Refund ORD-1003.").run_id, approve=True)
+    assert (result.status, status_of("ORD-1003")) == ("flagged", "shipped")
+    assert "only a delivered order can be refunded" in model.requests[-1].text
+
+
+def test_the_desk_gives_hints_and_code_adds_up(example):
+    calls = [call("get_order", order_id="ORD-9"), call("find_orders", email="ANA@example.com")]
+    agent, model = example("orders", calls, "The total price is $76.40.")
+    assert agent.run("What is ORD-9, and what is the total price for ana@example.com?").status == "answered"
+    assert "Use find_orders to get an id." in model.requests[-1].text
+
+
+def test_the_failing_test_is_fixed_after_approval(example):
+    agent, model = example("fix_test", call("run_tests"), call("read_file", name="prices.py"), FIX, "It is mended.")
+    waiting = agent.run("Make the failing test pass.")
+    assert "FAIL: test_ten_percent_off" in model.requests[1].text
+    assert "100 - percent" not in Path("fix_test/project/prices.py").read_text()
+
+    assert agent.resume(waiting.run_id, approve=True).status == "answered"
+    assert "100 - percent" in Path("fix_test/project/prices.py").read_text()
+
+
+def test_a_claim_that_the_tests_pass_is_sent_back_with_their_output(example):
+    agent, model = example("fix_test", "The tests pass now.")
+    result = agent.run("Make the failing test pass.")
+    assert (result.status, [problem.check for problem in result.problems]) == ("flagged", ["check_tests_pass"])
+    assert "200 != 1800" in model.requests[1].text
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "hint"),
+    [
+        ("test_prices.py", "1800", "Mend the code, not its test."),
+        ("../tools.py", "PROJECT", "The files are: prices.py, test_prices.py."),
+        ("prices.py", "cents", "It stands there 2 times."),
+    ],
+)
+def test_a_wrong_edit_changes_nothing_and_gets_a_hint(example, name, old, hint):
+    agent, model = example("fix_test", call("edit_file", name=name, old=old, new="200"), "I could not.")
+    path = Path("fix_test/project") / name
+    before = path.read_text()
+    agent.resume(agent.run("Make the failing test pass.").run_id, approve=True, settings={"checks": {"retries": 0}})
+    assert hint in model.requests[1].text
+    assert path.read_text() == before
+
+
+def test_a_check_adds_an_appendix_to_the_last_draft_alone(scripted):
+    def check_polite(draft, evidence):
+        return Appendix(f"Checked {len(draft)} characters.") if "please" in draft else ["Be polite.", Appendix("No.")]
+
+    result = scripted("Go.", "Go, please.", checks=[check_polite]).run("Say go.")
+    assert (result.status, result.answer) == ("answered", "Go, please.\n\nChecked 11 characters.")
