@@ -31,6 +31,8 @@ from clew.store.checkpoints import Checkpoints
 from clew.store.sqlite import Store
 from clew.tools.contract import Tool
 from clew.tools.load import Kit, equip
+from clew.tracing import context as tracing
+from clew.tracing.trace import Trace
 from clew.version import __version__
 
 Listener = Callable[[Event], None]
@@ -47,7 +49,7 @@ class FromCode:
 
     @property
     def names(self) -> list[str]:
-        checks = (f"check {getattr(check, '__name__', type(check).__name__)}" for check in self.checks)
+        checks = (f"check {_name(check)}" for check in self.checks)
         return [*(f"tool {tool.name}" for tool in self.tools), *checks, *(["the model"] if self.model else [])]
 
 
@@ -66,6 +68,7 @@ class Runner:
     def __init__(self, config: Config, from_code: FromCode) -> None:
         self.config, self.from_code = config, from_code
         self._running: dict[str, Run] = {}
+        self.traces: dict[Ledger, Trace] = {}
         self._entered: dict[str, contextlib.AsyncExitStack] = {}
         self._graphs: dict[tuple[Routes, Routes], Graph] = {}
 
@@ -105,7 +108,7 @@ class Runner:
     def _graph(self, config: Config) -> Graph:
         key = Routes.of(config), Routes.of_workers(config)
         if key not in self._graphs:
-            self._graphs[key] = build(self, *key, Checkpoints(self.store))
+            self._graphs[key] = build(self, *key, Checkpoints(self.store), takes=State)
         return self._graphs[key]
 
     async def enter(self, state: State) -> Run:
@@ -152,7 +155,17 @@ class Runner:
             ledger.append(e.MAIN, opened, *opening.entries, *(e.Notice(text=clean(text)) for text in notices))
             self._running[ledger.run_id] = run
             stack.callback(self._running.pop, ledger.run_id)
+            if tracing.is_on(config.langsmith):
+                await self._trace(run, stack)
             yield run
+
+    async def _trace(self, run: Run, stack: contextlib.AsyncExitStack) -> None:
+        from clew.tracing.session import traced
+
+        session = traced(run.ledger, run.config, run.models["agent"].name, [_name(check) for check in run.checks])
+        if trace := await stack.enter_async_context(session):
+            self.traces[run.ledger] = trace
+            stack.callback(self.traces.pop, run.ledger)
 
     def _models(self, config: Config, stack: contextlib.AsyncExitStack) -> dict[Role, Model]:
         models: dict[Role, Model] = {}
@@ -177,6 +190,10 @@ def task_entry(task: str) -> e.Task:
     if not isinstance(task, str) or not task.strip():
         raise ConfigError("The task is empty. Say in words what the agent is to do.")
     return e.Task(text=clean(task))
+
+
+def _name(check: Callable[..., Any]) -> str:
+    return getattr(check, "__name__", type(check).__name__)
 
 
 def _tell(listener: Listener, ledger: Ledger, entry: e.AnyEntry) -> None:

@@ -1,13 +1,15 @@
 """The one graph. A topology only says which of its routes are in use."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from typing import Any, Protocol
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from contextlib import nullcontext
+from typing import Any, Protocol, cast
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command, Send
+from typing_extensions import TypedDict  # before Python 3.12, pydantic gives no schema for typing's
 
 from clew.graph.budget import Halted
 from clew.graph.routes import Routes, next_node
@@ -15,6 +17,7 @@ from clew.graph.run import Run
 from clew.graph.state import State
 from clew.ledger.entries import MAIN, Halt
 from clew.ledger.lane import Lane
+from clew.ledger.ledger import Ledger
 from clew.models.faults import ModelFault
 from clew.nodes.answer import answer
 from clew.nodes.check import check
@@ -25,8 +28,9 @@ from clew.nodes.propose import propose
 from clew.nodes.split import gather, split
 from clew.nodes.verify import verify
 from clew.prompts.fit import DoesNotFit
+from clew.tracing.context import untraced
+from clew.tracing.trace import Trace
 
-Graph = CompiledStateGraph[State, None, State, State]
 Node = Callable[[Run, Lane], Awaitable[None]]
 
 NODES: dict[str, Node] = {
@@ -49,8 +53,33 @@ EDGES = {
 NO_RECURSION_LIMIT = 10**9
 
 
+class Input(TypedDict):
+    """What the graph takes when it is called directly. LangGraph Studio makes its form from this."""
+
+    task: str
+
+
+class Graph(CompiledStateGraph[State, None, State, State]):
+    """Keeps LangChain's own tracer out, however it is called: a run is traced from its ledger."""
+
+    async def astream(self, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
+        chunks = cast(AsyncGenerator[Any, None], super().astream(*args, **kwargs))
+        try:
+            while True:
+                with untraced():  # not around the yield, where the caller's own code runs
+                    chunk = await anext(chunks)
+                yield chunk
+        except StopAsyncIteration:
+            return
+        finally:
+            with untraced():
+                await chunks.aclose()
+
+
 class Host(Protocol):
     """Holds the runs in progress."""
+
+    traces: dict[Ledger, Trace]
 
     async def enter(self, state: State) -> Run:
         """The state's run, which is started here if the graph was called directly."""
@@ -59,18 +88,22 @@ class Host(Protocol):
         """Let go of a run that `enter` started."""
 
 
-def build(host: Host, routes: Routes, workers: Routes, checkpointer: BaseCheckpointSaver[Any] | bool | None) -> Graph:
+def build(
+    host: Host, routes: Routes, workers: Routes, checkpointer: BaseCheckpointSaver[Any] | None, takes: type = Input
+) -> Graph:
     in_use = {"plan": routes.plan, "critique": routes.reflect} | dict.fromkeys(
         ("split", "work", "gather"), routes.orchestrate
     )
-    graph = StateGraph(State)
+    graph = StateGraph(State, input_schema=takes)
 
     def add(name: str, act: Node) -> None:
         async def node(state: State) -> Command[str]:
             run = await host.enter(state)
             lane = run.ledger.lanes[state.get("lane", MAIN)]
+            trace = host.traces.get(run.ledger)
             try:
-                await act(run, lane)
+                with trace.node(name, lane) if trace and act is not _nothing else nullcontext():
+                    await act(run, lane)
             except BaseException:
                 await host.leave(run)
                 raise
@@ -91,17 +124,23 @@ def build(host: Host, routes: Routes, workers: Routes, checkpointer: BaseCheckpo
     add("answer", answer)
     graph.add_edge(START, "begin")
     if routes.orchestrate:
-        worker = build(host, workers, Routes(), checkpointer=False)  # a worker resumes from its lane of the ledger
+        # It inherits the checkpointer. With none, LangGraph would still wait for a checkpoint, and crash.
+        worker = build(host, workers, Routes(), checkpointer=None, takes=State)
 
         async def work(state: State) -> None:
-            async with (await host.enter(state)).worker_slots:
-                await worker.ainvoke(
-                    state, {"run_name": f"worker {state['lane']}", "recursion_limit": NO_RECURSION_LIMIT}
-                )
+            run = await host.enter(state)
+            lane, trace = run.ledger.lanes[state["lane"]], host.traces.get(run.ledger)
+            async with run.worker_slots:
+                with trace.worker(lane) if trace else nullcontext():
+                    await worker.ainvoke(
+                        state, {"run_name": f"worker {lane.name}", "recursion_limit": NO_RECURSION_LIMIT}
+                    )
 
         graph.add_node("work", work)
         graph.add_edge("work", "gather")
-    return graph.compile(checkpointer, name="clew")
+    compiled = graph.compile(checkpointer, name="clew")
+    compiled.__class__ = Graph  # `compile` has no way to name the class
+    return cast(Graph, compiled)
 
 
 def _way_on(run: Run, lane: Lane, routes: Routes) -> str | list[Send]:

@@ -12,6 +12,7 @@ from clew.plain import TooLarge, clean, plain, shorten
 from clew.threads import in_thread
 from clew.tools.builtin import Qualified
 from clew.tools.contract import Tool
+from clew.tracing.context import within_call
 
 _BAD_ARGUMENT = re.compile(r"not.?found|no.such|unknown|invalid|not.exist|missing|malformed|\bbad\b|bad_|404|422", re.I)
 _SMALL = (str, int, float, bool, type(None))
@@ -27,7 +28,8 @@ async def execute(tool: Tool, call: Call, key: str, timeout: float) -> Outcome:
     began, crashed = time.monotonic(), False
     try:
         async with asyncio.timeout(timeout):
-            value = await tool.invoke(call.arguments, key)
+            with within_call(call.id):
+                value = await tool.invoke(call.arguments, key)
             if isinstance(value, Qualified):
                 outcome.evidence, outcome.computed, outcome.hint = value.evidence, value.evidence, value.hint
                 value = value.value

@@ -1,0 +1,65 @@
+"""What LangChain and `@traceable` see of tracing while a run goes on.
+
+Left alone, they would trace the graph themselves, through a client that masks nothing.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+from langchain_core.runnables.config import RunnableConfig, var_child_runnable_config
+from langsmith import RunTree, get_tracing_context, tracing_context
+
+from clew.config.tracing import Tracing, variable
+
+T = TypeVar("T")
+
+_caller: ContextVar[dict[str, Any] | None] = ContextVar("caller", default=None)
+_calls: ContextVar[Mapping[str, RunTree] | None] = ContextVar("calls", default=None)
+
+
+def caller() -> dict[str, Any]:
+    """The tracing context of the code that began the run."""
+    return _caller.get() or get_tracing_context()
+
+
+def is_on(settings: Tracing) -> bool:
+    if settings.enabled is not None:
+        return settings.enabled
+    return variable("TRACING_V2", "TRACING") == "true" and caller()["enabled"] is not False
+
+
+@contextmanager
+def untraced() -> Iterator[None]:
+    with _setting(_caller, caller()), _setting(_calls, None), tracing_context(enabled=False):
+        yield
+
+
+@contextmanager
+def with_calls(spans: Mapping[str, RunTree]) -> Iterator[None]:
+    """Make the spans of the calls in flight known to `within_call`."""
+    with _setting(_calls, spans):
+        yield
+
+
+@contextmanager
+def within_call(call_id: str) -> Iterator[None]:
+    """Whatever a tool traces by itself goes under its call, and is masked like the rest."""
+    with ExitStack() as stack:
+        stack.enter_context(_setting(_caller, None))
+        if span := (_calls.get() or {}).get(call_id):
+            # The inherited callbacks name LangGraph's own span as the parent, and that one is never sent.
+            config = (var_child_runnable_config.get() or RunnableConfig()) | RunnableConfig(callbacks=None)
+            stack.enter_context(_setting(var_child_runnable_config, config))
+            stack.enter_context(tracing_context(enabled=True, parent=span, client=span.client))
+        yield
+
+
+@contextmanager
+def _setting(slot: ContextVar[T], value: T) -> Iterator[None]:
+    token = slot.set(value)
+    try:
+        yield
+    finally:
+        slot.reset(token)

@@ -1,0 +1,71 @@
+"""The ledger's data in the forms that LangSmith displays."""
+
+from typing import Any
+
+from clew.ledger import entries as e
+from clew.ledger.lane import Request
+from clew.plain import to_json, to_text
+
+Payload = dict[str, Any]
+
+# LangSmith refuses a batch of over 20 MB, and the other spans in it would be lost too.
+_LONGEST_RESULT = 400_000
+_STAMPS = set(e.Entry.model_fields) | {"kind"}
+
+
+def prompt(request: Request) -> Payload:
+    """In OpenAI's form, which LangSmith shows as a conversation and opens in its playground."""
+    sent: Payload = {"messages": [_message(message) for message in request.messages]}
+    if request.tools:
+        sent["tools"] = request.tools
+    if request.shape:
+        sent["response_format"] = {"type": "json_schema", "json_schema": {"name": "reply", "schema": request.shape}}
+    return sent
+
+
+def reply(entry: e.Reply) -> Payload:
+    message: Payload = {"role": "assistant", "content": entry.text}
+    if entry.calls:
+        message["tool_calls"] = [_call(str(n), call.name, call.arguments) for n, call in enumerate(entry.calls, 1)]
+    return {"choices": [{"message": message, "finish_reason": "length" if entry.cut_off else "stop"}]}
+
+
+def usage(entry: e.Reply) -> Payload:
+    return {
+        "input_tokens": entry.input_tokens,
+        "output_tokens": entry.output_tokens,
+        "total_tokens": entry.input_tokens + entry.output_tokens,
+        "input_token_details": {"cache_read": entry.cached_tokens},
+        **({} if entry.cost is None else {"total_cost": entry.cost}),
+    }
+
+
+def outcome(entry: e.Outcome) -> Payload:
+    told = entry.model_dump(include={"status", "hint", "same_as"}, exclude_defaults=True)
+    if entry.status != "ok":
+        return told
+    text = to_text(entry.value)
+    return told | {"result": entry.value if len(text) <= _LONGEST_RESULT else text[:_LONGEST_RESULT] + "…"}
+
+
+def decided(entries: list[e.AnyEntry]) -> Payload:
+    """What a node did, besides its model and tool calls: its entries by kind."""
+    kinds: dict[str, list[Payload]] = {}
+    for entry in entries:
+        wanted = {"tokens", "window"} if isinstance(entry, e.Prompt) else set(type(entry).model_fields) - _STAMPS
+        kinds.setdefault(entry.kind, []).append(entry.model_dump(mode="json", include=wanted, exclude_defaults=True))
+    return {kind: found[0] if len(found) == 1 else found for kind, found in kinds.items()}
+
+
+def _message(message: e.Message) -> Payload:
+    shown: Payload = {"role": message.role, "content": message.text}
+    if message.calls:
+        shown["tool_calls"] = [_call(call.id, call.tool, call.arguments) for call in message.calls]
+    if message.answers:
+        shown["tool_call_id"] = message.answers
+    return shown
+
+
+def _call(call_id: str, name: str, arguments: Any) -> Payload:
+    written = arguments if isinstance(arguments, str) else to_json(arguments)
+    return {"id": call_id, "type": "function", "function": {"name": name, "arguments": written}}

@@ -1,0 +1,111 @@
+"""A stand-in for LangSmith on loopback, which takes what the real SDK sends."""
+
+import email
+import email.policy
+import json
+import threading
+import uuid
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, urlsplit
+
+TENANT = str(uuid.uuid4())
+
+
+class Collector(ThreadingHTTPServer):
+    daemon_threads = True
+    request_queue_size = 128
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.spans, self.feedback, self.projects = {}, [], {}
+        self.bodies, self.keys = [], set()
+        self.refusal, self.hangs = None, False
+        self.closing = threading.Event()
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    @property
+    def everything(self):
+        return b"".join(self.bodies).decode()
+
+    @property
+    def roots(self):
+        return self.children(None)
+
+    def children(self, parent):
+        found = [span for span in self.spans.values() if span.get("parent_run_id") == (parent and parent["id"])]
+        return sorted(found, key=lambda span: span["dotted_order"])
+
+    def tree(self, parent):
+        """Names, where a span that has children is a pair of its name and their tree."""
+        return [(span["name"], below) if (below := self.tree(span)) else span["name"] for span in self.children(parent)]
+
+    def of_type(self, run_type):
+        found = [span for span in self.spans.values() if span["run_type"] == run_type]
+        return sorted(found, key=lambda span: span["dotted_order"])
+
+    def ratings(self, root):
+        return {given["key"]: given for given in self.feedback if given["run_id"] == root["id"]}
+
+    def server_close(self):
+        self.closing.set()
+        self.shutdown()
+        super().server_close()
+
+    def handle_error(self, request, client_address):
+        """Clients give up on purpose."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def log_message(self, *args):
+        pass
+
+    def do_GET(self):
+        server, address = self.server, urlsplit(self.path)
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        server.bodies.append(body)
+        server.keys.add(self.headers.get("x-api-key"))
+        if server.hangs:
+            server.closing.wait()
+        if server.refusal:
+            return self._send({"detail": "no"}, server.refusal)
+        match self.command, address.path:
+            case "GET", "/info":
+                return self._send({"version": "0.16.0"})
+            case "GET", "/sessions":
+                name = parse_qs(address.query)["name"][0]
+                return self._send([server.projects[name]] if name in server.projects else [])
+            case "POST", "/sessions":
+                project = json.loads(body) | {
+                    "id": str(uuid.uuid4()),
+                    "tenant_id": TENANT,
+                    "reference_dataset_id": None,
+                }
+                return self._send(server.projects.setdefault(project["name"], project))
+            case "POST", "/feedback":
+                server.feedback.append(json.loads(body))
+                return self._send({})
+            case "POST", "/runs/multipart":
+                self._take_spans(body)
+                return self._send({}, 202)
+        return self._send({"detail": "not found"}, 404)
+
+    do_POST = do_GET
+
+    def _take_spans(self, body):
+        head = f"Content-Type: {self.headers['Content-Type']}\r\n\r\n".encode()
+        for part in email.message_from_bytes(head + body, policy=email.policy.HTTP).iter_parts():
+            _, span_id, *field = part.get_param("name", header="content-disposition").split(".")
+            data = json.loads(part.get_payload(decode=True))
+            self.server.spans.setdefault(span_id, {}).update({field[0]: data} if field else data)
+
+    def _send(self, page, status=200):
+        data = json.dumps(page).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(data)))
+        self.end_headers()
+        self.wfile.write(data)
