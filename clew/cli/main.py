@@ -12,6 +12,7 @@ from clew.errors import ClewError, StoreError
 from clew.version import __version__
 
 TOPOLOGIES = ("loop", "plan", "reflect", "orchestrate")
+STATUSES = ("answered", "flagged", "stopped", "waiting", "failed", "running", "interrupted")
 FAILED, MISTAKE, INTERRUPTED = 1, 2, 130
 
 
@@ -59,7 +60,19 @@ def parser() -> argparse.ArgumentParser:
     )
     fork.add_argument("--id", help="an id for the new run")
 
-    command("runs", "listing", "list the runs", settings=False)
+    runs = command("runs", "listing", "list the runs, newest first", settings=False)
+    runs.add_argument("--status", choices=STATUSES, action="append", help="only runs with this status; can be repeated")
+    runs.add_argument("--topology", dest="with_topology", choices=TOPOLOGIES, help="only runs with this topology")
+    runs.add_argument(
+        "--model", dest="in_model", metavar="TEXT", default="", help="only if the model's name holds this"
+    )
+    runs.add_argument("--task", dest="in_task", metavar="TEXT", default="", help="only if the task holds this")
+    runs.add_argument("--limit", type=_positive, metavar="N", help="only the newest N")
+
+    show = command("show", "showing", "show a run as a tree with timings", settings=False)
+    show.add_argument("id", metavar="ID", help=run_id)
+    show.add_argument("--step", type=_positive, metavar="N", help="print what the model was sent at that step")
+    show.add_argument("--html", metavar="FILE", help="write the run as one self-contained page")
 
     delete = command("delete", "listing", "delete runs", settings=False, json=False)
     delete.add_argument("ids", metavar="ID", nargs="*", help="a run's whole id")
@@ -68,6 +81,12 @@ def parser() -> argparse.ArgumentParser:
     command("graph", "diagram", "print the routes in use, as Mermaid", json=False)
     command("doctor", "doctor", "say what is wrong with a set-up, and how to mend it", json=False)
     return top
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be a whole number from 1 up, not {text!r}")
+    return int(text)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

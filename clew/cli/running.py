@@ -58,6 +58,8 @@ def _attend(args: Namespace, begin: Callable[[Agent], Result]) -> int:
     except KeyboardInterrupt:
         if progress.run_id:
             progress.say(f"\nInterrupted. To go on: {resume_command(progress.run_id)}", "yellow")
+        progress.stop()
+        _send_traces(progress)
         raise
     finally:
         progress.stop()
@@ -72,7 +74,14 @@ def _attend(args: Namespace, begin: Callable[[Agent], Result]) -> int:
     more = {"waiting": " --approve (or --deny)", "stopped": f" --set limits.{result.reason}=MORE", "failed": ""}
     if result.status in more:
         progress.say(f"To go on: {resume_command(result.run_id)}{more[result.status]}", "yellow")
+    _send_traces(progress)
     return EXIT_CODES[result.status]
+
+
+def _send_traces(progress: Progress) -> None:
+    if outbox := sys.modules.get("clew.tracing.outbox"):  # it is only imported for a run that is traced
+        for link in outbox.flush():
+            progress.say(f"Trace: {link}")
 
 
 def _ask(result: Result) -> tuple[bool, str] | None:

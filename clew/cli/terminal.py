@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Container, Iterable
 from typing import TextIO
 
 from rich import box
@@ -11,6 +12,13 @@ from rich.text import Text
 
 from clew.plain import shorten
 from clew.result import Result
+
+STATUS_COLOURS = {
+    "answered": "green",
+    "running": "cyan",
+    "failed": "red",
+    **dict.fromkeys(("flagged", "stopped", "waiting", "interrupted"), "yellow"),
+}
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _MOST_FACTS = 30
@@ -31,6 +39,17 @@ def console(file: TextIO | None = None) -> Console:
 
 def table(*headers: str) -> Table:
     return Table(*headers, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+
+
+def print_columns(out: Console, rows: Iterable[list[Text]], widths: list[int], right: Container[int] = ()) -> None:
+    """Each row on one line, its cells cut to fit. For thousands of rows, this is many times faster than a table."""
+    for row in rows:
+        for index, (cell, width) in enumerate(zip(row, widths, strict=True)):
+            cell.truncate(width, overflow="ellipsis")
+            cell.align("right" if index in right else "left", width)
+        line = Text("  ").join(row)
+        line.rstrip()
+        out.print(line, soft_wrap=True)
 
 
 def print_result(result: Result) -> None:

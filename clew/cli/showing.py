@@ -1,0 +1,90 @@
+"""clew show."""
+
+import json
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from clew.cli.options import config_of
+from clew.cli.terminal import console, plain_text, printable
+from clew.cli.tree import print_tree
+from clew.errors import ConfigError, RunError
+from clew.plain import to_json
+from clew.store.sqlite import Store
+from clew.timeline.page import page
+from clew.timeline.spans import Step, Timeline
+from clew.timeline.words import message_text, message_title
+
+
+def show(args: Namespace) -> int:
+    if args.html is not None and (args.json or args.step):
+        raise ConfigError("--html writes the whole run, and goes with neither --json nor --step.")
+    store = Store(config_of(args).store)
+    run_id = store.find(args.id)
+    # In this order, a run that ends in between has its result, and is not taken for interrupted.
+    status = "running" if store.is_owned(run_id) else "interrupted"
+    timeline = Timeline(store.open(run_id), status)
+    if args.html is not None:
+        _write_page(timeline, Path(args.html))
+    elif args.json:
+        print(json.dumps(_request(timeline, _step(timeline, args.step)) if args.step else _record(timeline), indent=2))
+    elif args.step:
+        _print_request(timeline, _step(timeline, args.step))
+    else:
+        print_tree(timeline)
+    return 0
+
+
+def _write_page(timeline: Timeline, path: Path) -> None:
+    try:
+        path.write_text(page(timeline), "utf-8")
+    except OSError as error:
+        raise ConfigError(f"{path} cannot be written: {error.strerror}.") from None
+    print(printable(f"Wrote {path.absolute().as_uri()}"))
+
+
+def _step(timeline: Timeline, number: int) -> Step:
+    if number > len(timeline.steps):
+        has = f"the steps 1 to {len(timeline.steps)}, and no step {number}" if timeline.steps else "no steps"
+        raise RunError(f"Run {timeline.ledger.run_id} has {has}.")
+    return timeline.steps[number - 1]
+
+
+def _record(timeline: Timeline) -> dict[str, Any]:
+    return {
+        "id": timeline.ledger.run_id,
+        "status": timeline.status,
+        "result": timeline.result and timeline.result.model_dump(mode="json"),
+        "entries": [entry.model_dump(mode="json") for entry in timeline.ledger.entries],
+    }
+
+
+def _request(timeline: Timeline, step: Step) -> dict[str, Any]:
+    request = timeline.request(step)
+    return {
+        "step": step.number,
+        "messages": [message.model_dump(mode="json") for message in request.messages],
+        "tools": request.tools,
+        "shape": request.shape,
+        "reply_tokens": request.reply_tokens,
+        "reply": step.reply and step.reply.model_dump(mode="json"),
+    }
+
+
+def _print_request(timeline: Timeline, step: Step) -> None:
+    request, out = timeline.request(step), console()
+    about = [
+        f"Step {step.number} of run {timeline.ledger.run_id}",
+        step.prompt.lane and f"worker {step.prompt.lane}",
+        request.purpose,
+        step.reply.model if step.reply else "no reply",
+        f"{step.tokens:,} of {request.window:,} tokens",
+        f"up to {request.reply_tokens:,} for the reply",
+    ]
+    out.print(plain_text(" · ".join(filter(None, about)), "bold"), soft_wrap=True)
+    parts = [("tools", "\n".join(map(to_json, request.tools)))] if request.tools else []
+    parts += [("reply schema", to_json(request.shape))] if request.shape else []
+    parts += [(message_title(message), message_text(message)) for message in request.messages]
+    for title, text in parts:
+        out.print(plain_text(f"\n── {title} ──", "cyan"))
+        print(printable(text))  # Rich would wrap it, and turn its tabs into spaces

@@ -1,0 +1,219 @@
+"""From a ledger to a tree of spans: steps, with the calls and checks that came of them, and workers."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from clew.config.texts.problems import call_text
+from clew.ledger import entries as e
+from clew.ledger.lane import CallRecord, Lane, Request
+from clew.ledger.ledger import Ledger
+from clew.plain import shorten, to_text
+
+Kind = Literal["step", "call", "check", "worker", "note"]
+State = Literal["ok", "problem", "open"]
+
+
+@dataclass(eq=False)
+class Step:
+    """A request, and its reply if it has one."""
+
+    prompt: e.Prompt
+    compacted: bool
+    number: int = 0
+    reply: e.Reply | None = None
+
+    @property
+    def tokens(self) -> int:
+        """The prompt's size: as the server counted it, else as estimated."""
+        return self.reply.input_tokens if self.reply else self.prompt.tokens
+
+
+@dataclass(eq=False)
+class Span:
+    kind: Kind
+    name: str
+    summary: str
+    start: float
+    end: float
+    state: State = "ok"
+    about: Step | CallRecord | e.Verdict | Lane | None = None
+    children: list["Span"] = field(default_factory=list)
+
+    def walk(self, depth: int = 0) -> Iterator[tuple[int, "Span"]]:
+        yield depth, self
+        for child in self.children:
+            yield from child.walk(depth + 1)
+
+
+class Timeline:
+    """The run's current task. Times are running time, so the wait between resumes leaves no gap."""
+
+    def __init__(self, ledger: Ledger, status: str) -> None:
+        """`status` says, of a run with no result, whether it is running or interrupted."""
+        self.ledger, self.result = ledger, ledger.main.result
+        self.status = self.result.status if self.result else status
+        last = ledger.entries[-1]
+        self.seconds = last.clock + (max(0.0, time.time() - last.at) if self.status == "running" else 0)
+        self.spans: list[Span] = []
+        self.steps: list[Step] = []
+        self._workers: dict[str, Span] = {}
+        self._asking: dict[str, Step] = {}
+        self._latest: dict[str, Span] = {}
+        self._compacted: set[str] = set()
+        self._clocks: dict[str, float] = {}
+        for entry in ledger.entries[ledger.main.began :]:
+            self._add(entry)
+            self._clocks[entry.lane] = entry.clock
+        for lane, step in self._asking.items():
+            self._unanswered(lane, step)
+        for lane, span in self._workers.items():
+            self._finish_worker(lane, span)
+
+    @property
+    def topology(self) -> str:
+        return str(self.ledger.settings.get("topology", "loop"))
+
+    @property
+    def model(self) -> str:
+        """The name in the settings, or for a model that was passed in code, the one in its replies."""
+        replied = (step.reply.model for step in self.steps if step.reply)
+        return self.ledger.settings.get("model", {}).get("name") or next(replied, "")
+
+    def request(self, step: Step) -> Request:
+        """What the model was sent, rebuilt from the differences that the ledger keeps."""
+        request = None
+        for entry in self.ledger.entries[: step.prompt.seq]:
+            if isinstance(entry, e.Prompt) and entry.lane == step.prompt.lane:
+                request = Request.restore(entry, request)
+        assert request
+        request.reply_tokens = step.reply.reply_tokens if step.reply else request.reply_tokens
+        return request
+
+    def _add(self, entry: e.AnyEntry) -> None:
+        lane = entry.lane
+        match entry:
+            case e.Task():
+                self._workers[lane] = Span("worker", f"worker {lane}", shorten(entry.text, 200), entry.clock, 0)
+                self.spans.append(self._workers[lane])
+            case e.Compaction():
+                self._compacted.add(lane)
+                self._note(entry, "compacted", f"the first {counted(entry.cut, 'turn')} left the prompt")
+            case e.Prompt():
+                self._asking[lane] = Step(entry, lane in self._compacted)
+            case e.Reply():
+                self._replied(entry)
+            case e.Turn():
+                self._turn(entry)
+            case e.Plan() if entry.steps:
+                self._latest[lane].summary = f"plans {', '.join(step.tool for step in entry.steps)}"
+            case e.Split() if entry.parts:
+                self._latest[lane].summary = f"splits the task into {len(entry.parts)} parts"
+            case e.Verdict():
+                self._verdict(entry)
+            case e.Notice():
+                self._note(entry, "notice", entry.text, "problem")
+            case e.Halt():
+                self._note(entry, entry.status, entry.reason or "for a person", "problem")
+            case e.Opened():
+                self._note(entry, *(("forked", f"from {entry.fork_of}") if entry.fork_of else ("resumed", "")))
+
+    def _place(self, lane: str, span: Span) -> Span:
+        (self._workers[lane].children if lane else self.spans).append(span)
+        return span
+
+    def _note(self, entry: e.Entry, name: str, text: str, state: State = "ok") -> None:
+        self._place(entry.lane, Span("note", name, text, entry.clock, entry.clock, state))
+
+    def _step(self, lane: str, step: Step, summary: str, start: float, end: float, state: State) -> Span:
+        self.steps.append(step)
+        step.number = len(self.steps)
+        return self._place(lane, Span("step", f"step {step.number}", summary, start, end, state, step))
+
+    def _replied(self, reply: e.Reply) -> None:
+        step = self._asking.pop(reply.lane)
+        step.reply = reply
+        self._compacted.discard(reply.lane)
+        summary = {"critique": "critiques the draft", "summary": "summarises earlier turns"}.get(reply.purpose)
+        start, state = max(0.0, reply.clock - reply.seconds), _state(reply.cut_off or reply.fault)
+        self._latest[reply.lane] = self._step(reply.lane, step, summary or reply.purpose, start, reply.clock, state)
+
+    def _unanswered(self, lane: str, step: Step) -> None:
+        if self.status == "running" and not self.ledger.lanes[lane].halt:
+            self._step(lane, step, "waiting for the model", step.prompt.clock, self.seconds, "open")
+            return
+        siblings = self._workers[lane].children if lane else self.spans
+        why = siblings.pop() if self.ledger.lanes[lane].halt and siblings[-1].kind == "note" else None
+        self._step(lane, step, "no reply", step.prompt.clock, self._clocks[lane], "problem")
+        siblings += [why] if why else []
+
+    def _turn(self, turn: e.Turn) -> None:
+        calls = [self._call(self.ledger.calls[call.id], turn.clock) for call in turn.calls]
+        if turn.planned:
+            end = max(call.end for call in calls)
+            summary = counted(len(calls), "call")
+            self._place(turn.lane, Span("note", "as planned", summary, turn.clock, end, children=calls))
+            return
+        step = self._latest[turn.lane]
+        step.children += calls
+        if calls:
+            step.summary = f"proposes {counted(len(calls), 'call')}"
+        elif turn.correction:
+            step.summary, step.state = f"sent back: {shorten(turn.correction, 200)}", "problem"
+        else:
+            step.summary = f"drafts: {shorten(turn.text, 200)}"
+
+    def _call(self, record: CallRecord, proposed: float) -> Span:
+        outcome, started = record.outcome, record.started
+        start = started.clock if started else outcome.clock if outcome else proposed
+        span = Span("call", record.call.id, call_text(record.call), start, start, "problem", record)
+        if outcome:
+            span.end = outcome.clock
+            span.state = _state(outcome.status not in ("ok", "repeat"))
+        elif record.waiting:
+            span.state = "open"
+        elif self.status == "running":
+            span.end, span.state = self.seconds if started else start, "open"
+        span.summary += f" → {self.ending(record)}"
+        return span
+
+    def ending(self, record: CallRecord) -> str:
+        """How a call ended, or why it has not, in a line."""
+        if (outcome := record.outcome) is None:
+            if record.waiting:
+                return "waits for a person"
+            if self.status == "running":
+                return "running" if record.started else "queued"
+            return "interrupted" if record.started else "not run"
+        if outcome.status == "ok":
+            return shorten(to_text(outcome.value), 120)
+        if outcome.status == "repeat":
+            return f"same as {outcome.same_as}"
+        return f"{outcome.status.replace('_', ' ')}: {shorten(outcome.error or outcome.hint, 200)}"
+
+    def _verdict(self, verdict: e.Verdict) -> None:
+        summary = f"passed, {counted(len(verdict.facts), 'figure')} checked" if verdict.facts else "passed"
+        if verdict.problems:
+            more = f" (and {len(verdict.problems) - 1} more)" if verdict.problems[1:] else ""
+            summary = f"{'sent back' if verdict.send_back else 'flagged'}: {verdict.problems[0].message}{more}"
+        start, state = self._clocks.get(verdict.lane, verdict.clock), _state(verdict.problems)
+        self._latest[verdict.lane].children.append(
+            Span("check", verdict.by, summary, start, verdict.clock, state, verdict)
+        )
+
+    def _finish_worker(self, lane: str, span: Span) -> None:
+        span.about = self.ledger.lanes[lane]
+        result = span.about.result
+        is_live = result is None and self.status == "running"
+        span.end = self.seconds if is_live else self._clocks[lane]
+        span.start = min((child.start for child in span.children), default=span.end)  # it may have waited for a slot
+        span.state = "open" if is_live else _state(result is None or result.status != "answered")
+
+
+def _state(fault: object) -> State:
+    return "problem" if fault else "ok"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
