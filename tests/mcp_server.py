@@ -30,6 +30,11 @@ def as_text():
     return json.dumps({"units": 5})
 
 
+@shop.tool(annotations=READS)
+def wrapped() -> dict[str, str]:
+    return {"content": "[1, 2]"}
+
+
 @shop.tool(annotations=READS, structured_output=False)
 def photo():
     return ["A kettle.", Image(data=b"PNG", format="png")]
@@ -100,7 +105,9 @@ def serve_http(app):
 match sys.argv[1:]:
     case ["odd"]:
         anyio.run(serve_odd)
-    case ["shop"]:
+    case ["shop", "http"]:
+        serve_http(shop.streamable_http_app())
+    case ["shop", "sse"]:
+        serve_http(shop.sse_app())
+    case ["shop", *_]:
         shop.run()
-    case ["shop", transport]:
-        serve_http(shop.sse_app() if transport == "sse" else shop.streamable_http_app())

@@ -66,12 +66,13 @@ def assert_gone(pid):
 @pytest.mark.parametrize("transport", ["stdio", "http", "sse"])
 def test_results_are_data(serve, transport):
     shop = SHOP if transport == "stdio" else serve(transport)
-    turn = [call("list_stock"), call("as_text"), call("photo")]
+    turn = [call("list_stock"), call("as_text"), call("wrapped"), call("photo")]
     trial = Trial({"shop": shop}, turn, answer="There are 1,557 units in total.").run()
     assert trial.result.status == "answered"
     assert trial.seen == [
         [{"sku": "A-1", "units": 1240}, {"sku": "B-2", "units": 317}],
         {"units": 5},
+        [1, 2],
         ["A kettle.", {"not_shown": "image/png"}],
     ]
     assert SECRET.encode() not in stored()
@@ -193,13 +194,14 @@ def test_a_wrong_file_is_named(text, message):
 
 def test_an_mcpservers_file_is_read_again_on_resume(tmp_path):
     env = {"SHOP_KEY": SECRET, "ZONE": "Europe/Amsterdam", "PORT": 80, "MODE": "${MODE:-test}"}
+    env |= {"HOOK": "x7Kq92mPv41Zt8", "TEAM_ID": "T0123456789ABC"}
     entries = {"shop": SHOP | {"type": "stdio", "env": env}, "off": {"command": "nothing", "disabled": True}}
     (tmp_path / "app").mkdir()
     (tmp_path / "app/mcp.json").write_text(json.dumps({"mcpServers": entries}), encoding="utf-8-sig")
     turns = call("restock", sku="A-1"), [call("setting", name=name) for name in (*env, "OLLAMA_HOST")]
     trial = Trial({"shop": {"approve": True}}, *turns, mcp_file="app/mcp.json").run()
     Agent(model=trial.model, checks=[trial.note]).resume("job", approve=True)
-    assert trial.seen == ["Restocked.", "[secret]", "Europe/Amsterdam", "80", "test", "unset"]
+    assert trial.seen[1:] == ["[secret]", "Europe/Amsterdam", "80", "test", "[secret]", "T0123456789ABC", "unset"]
     assert (tmp_path / "app/restocked").exists()
     assert SECRET.encode() not in stored()
 
@@ -234,6 +236,14 @@ def test_a_key_in_an_address_is_not_stored(serve):
     trial = Trial({"shop": shop | {"url": f"{shop['url']}?k=tiny-key"}}, call("as_text")).run()
     assert trial.seen == [{"units": 5}]
     assert b"tiny-key" not in stored()
+
+
+def test_a_key_among_the_arguments_is_not_stored():
+    os.environ["LATER"] = "key-5"
+    extra = ["--api-key", "key-1", "--token=key-2", "Auth: Bearer key-3", "db://me:key-4@db", "--key", "${LATER}"]
+    Trial({"shop": SHOP | {"args": [*SHOP["args"], *extra]}}).run()
+    assert b"key-" not in stored()
+    assert b"${LATER}" in stored()
 
 
 def test_without_the_extra_the_error_names_it(monkeypatch):

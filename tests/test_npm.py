@@ -226,6 +226,17 @@ def test_a_recommendation_is_checked(registry, names, problem):
     assert [problem in found.message for found in result.problems] == ([True] if problem else [])
 
 
+@pytest.mark.parametrize("topology", ["loop", "reflect"])
+def test_names_with_digits_and_dots_raise_no_false_alarm(registry, topology):
+    names = ["@d3-org/chart.js", "i18next", "base64-js"]
+    for name in names:
+        registry.publish(name)
+    model = ScriptedModel([look_up(name) for name in names], advice(*names), '{"verdict": "pass", "problems": []}')
+    agent = Agent("npm", model=model)
+    result = Agent(agent.config.model_copy(update={"topology": topology}), model=model).run("Which?")
+    assert (result.problems, result.answer.count("| 1,000 |")) == ([], 3)
+
+
 def test_a_bare_mirror_gives_unknowns_and_still_an_answer(registry):
     registry.can_search = False
     registry.documents["pkg"] = {"versions": {"1.9.0": {}, "1.10.0": {}, "2.0.0-rc.1": {}}}

@@ -1,8 +1,9 @@
 """Finding secrets, so that they are neither stored nor shown."""
 
+import itertools
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, get_args
 from urllib.parse import parse_qsl
 
@@ -16,6 +17,9 @@ _LOGIN = re.compile(r"(?<=://)[^/@\s]+@")
 # An address with a login or a query, other than one that a variable fills in.
 _KEYED_ADDRESS = re.compile(r"://(?:(?![^/@\s]*\$\{\w+\}@)[^/@\s]+@|\S*[?&](?!\w+=\$\{\w+\}(?:&|$)))")
 _SECRET_HINT = re.compile(r"KEY|TOKEN|SECRET|PASS|AUTH|CREDENTIAL|COOKIE|SESSION", re.I)
+_SECRET_ARGUMENT = re.compile(
+    r"(?:^--?[\w-]*(?:key|token|secret|password)[= ]|\bBearer )(?!-|\$\{\w+\}(?: |$))(\S+)", re.I
+)
 _RANDOM = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z0-9]{12}")
 # Shorter values are placeholders such as "ollama", and masking them would garble ordinary text.
 _SHORTEST = 12
@@ -34,14 +38,22 @@ def secrets_of(config: Config) -> list[str]:
 
 
 def secrets_of_server(server: McpServer) -> Iterator[str]:
-    """What a server is given that is named or shaped like a secret. To mask a time zone or a path would break calls."""
+    """What a server is given that is named or shaped like a secret. To mask a path or an id would break calls."""
     given = [(name, value.get_secret_value()) for name, value in (*server.env.items(), *server.headers.items())]
     for name, value in (*given, *parse_qsl((server.url or "").partition("?")[2])):
         is_path = os.path.exists(value)  # noqa: PTH110 (Path.exists raises on a long token)
-        if value.strip() and not is_path and (_SECRET_HINT.search(name) or _RANDOM.search(value)):
+        is_random = _RANDOM.search(value) and not name.upper().endswith(("_ID", "-ID"))
+        if value.strip() and not is_path and (_SECRET_HINT.search(name) or is_random):
             yield from (value, value.split()[-1])  # a token also shows without its "Bearer"
     for text in (server.url or "", *server.args, *(value for _, value in given)):
         yield from (login[:-1].rpartition(":")[2] for login in _LOGIN.findall(text) if ":" in login)
+    yield from _secrets_among(server.args)
+
+
+def _secrets_among(arguments: list[str]) -> list[str]:
+    """As in `--api-key KEY`, `--token=KEY` and `Authorization: Bearer KEY`."""
+    with_the_next = map(" ".join, itertools.pairwise([*arguments, ""]))
+    return [secret for pair in with_the_next for secret in _SECRET_ARGUMENT.findall(pair)]
 
 
 def mask(data: Any, secrets: list[str]) -> Any:
@@ -78,12 +90,12 @@ def storable(settings: Mapping[str, Any]) -> dict[str, Any]:
 def _storable_service(settings: Mapping[str, Any]) -> dict[str, Any]:
     """A secret leaves a mark, so that a resume asks for it and does not go on without."""
 
-    def public(value: Any) -> Any:
-        if isinstance(value, list):
-            return [public(part) for part in value]
-        return MASK if isinstance(value, str) and _KEYED_ADDRESS.search(value) else value
+    def public(text: str, secrets: Iterable[str] = ()) -> str:
+        return MASK if _KEYED_ADDRESS.search(text) or any(secret in text for secret in secrets) else text
 
-    kept = {key: public(value) for key, value in settings.items()}
+    kept = dict(settings) | {key: public(value) for key, value in settings.items() if isinstance(value, str)}
+    if arguments := kept.get("args"):
+        kept["args"] = [public(argument, _secrets_among(arguments)) for argument in arguments]
     for table in kept.keys() & {"env", "headers"}:
         kept[table] = {name: withheld(value) for name, value in kept[table].items()}
     if kept.get("token"):

@@ -14,8 +14,9 @@ def value_of(result: types.CallToolResult) -> Any:
     parts = [_part(block) for block in result.content]
     if result.is_error:
         raise ToolError(" ".join(map(to_text, parts)) or to_text(structured or "The tool failed, and did not say why"))
-    if isinstance(structured, dict) and list(structured) == ["result"]:  # how SDKs wrap what is not an object
-        return _parsed(structured["result"])
+    # Structured content long had to be an object, so this is how servers wrap a text or a list.
+    if isinstance(structured, dict) and list(structured) in (["result"], ["content"]):
+        return _parsed(*structured.values())
     if structured is not None:
         return structured
     parts = [_parsed(part) for part in parts]
