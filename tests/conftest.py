@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 from server import ModelServer
+from shop import Shop
 
 from clew import Agent
 from clew.testing import ScriptedModel
@@ -54,3 +55,8 @@ def scripted():
         return agent
 
     return build
+
+
+@pytest.fixture
+def shop():
+    return Shop()

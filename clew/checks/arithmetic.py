@@ -29,13 +29,16 @@ _GAP = re.compile(
     rf"(?:{'|'.join(f'(?P<s{i}>{sign})' for i, sign in enumerate(_SIGNS.values()))})"
     r" ?(?:about|approximately|roughly|~)?(?P<open>[ (\[$]*[-−–]?[ (\[$]*)"
 )
-_DECREASE = re.compile(r"decreas|declin|drop|fell|fall|down|lower|less|loss|reduc", re.I)
+DECREASE = re.compile(
+    r"decreas|declin|drop|fell|fall|down|lower|less|los[st]|reduc|below|minus|negative|deficit|refund|ow(?:es|ed|ing)",
+    re.I,
+)
 _DIFFERENCE = re.compile(
     r"\b(?:more|fewer|less|differ\w*|gap|ahead|behind|(?:high|low|larg|small|long|short|old|new|bigg|great|cheap|fast|slow|earli|lat)er"
     r"|extra|by|increas\w*|decreas\w*|change\w*|rose|fell|grew|drop\w*|up|down|remain\w*|other|rest|left|short|points?|not)\b|n['’]t",
     re.I,
 )
-_RATIO = re.compile(r"^\s?(?:times|x|×|-?fold)\b|\b(?:ratio|factor|per|each|average|mean)\b", re.I)
+_RATIO = re.compile(r"^\s?(?:(?:times|x|-?fold)\b|×)|\b(?:ratio|factor|per|each|average|mean)\b", re.I)
 _SUM = re.compile(r"\b(?:total\w*|together|combined|both|sum|altogether|in all|add\w* up|between them)\b", re.I)
 _MAX_POOL = 24
 
@@ -106,7 +109,7 @@ def _agrees(side: Side, expected: list[Decimal], text: str) -> bool:
         )
     claim, negative = side.claims[0], "-" in side.signs[0]
     bracketed = "(" in side.signs[0]  # an accountant's minus
-    values = [v for v in expected if (v < 0) == negative or not v or (v < 0 and (bracketed or _DECREASE.search(text)))]
+    values = [v for v in expected if (v < 0) == negative or not v or (v < 0 and (bracketed or DECREASE.search(text)))]
     factors = {Decimal(1), Decimal(10) ** claim.scale, Decimal(100 if claim.percent else 1)}
     return any(value * factor in span for span in written(claim, text) for value in values for factor in factors)
 
@@ -168,10 +171,12 @@ def _combinations(
     differs, divides = _DIFFERENCE.search(words), _RATIO.search(after) or _RATIO.search(words)
     for x, y in itertools.permutations(pool, 2):
         a, b = Decimal(x.value), Decimal(y.value)
-        alike = x.measure == y.measure or bool({x.how, y.how} & {"text", "computed", "given"})
+        alike = x.series == y.series or bool({x.how, y.how} & {"text", "computed", "given"})
         alike = alike or (x.owners[:1] == y.owners[:1] and x.how == y.how == "value")
         if differs and alike:
             yield "difference", a - b, [x, y]
+            if max(abs(a), abs(b)) <= 1:  # rates, which the draft gives in percent
+                yield "difference", (a - b) * 100, [x, y]
         if b and claim.percent:
             yield "share", a / b * 100, [x, y]
             if differs and alike:
@@ -180,8 +185,8 @@ def _combinations(
             yield "ratio", a / b, [x, y]
     averages = re.search(r"\b(?:average|mean)\b", words, re.I)
     if _SUM.search(words) or averages:
-        for measure in dict.fromkeys(figure.measure for figure in pool):
-            parts = [f for f in pool if f.measure == measure and not (f.over and f.how != "count" and not f.group)]
+        for series in dict.fromkeys(figure.series for figure in pool):
+            parts = [f for f in pool if f.series == series and not (f.over and f.how != "count" and not f.group)]
             if len(parts) > 1:
                 total = sum((Decimal(part.value) for part in parts), Decimal(0))
                 yield ("mean", total / len(parts), parts) if averages else ("sum", total, parts)

@@ -15,6 +15,7 @@ _SENTENCE_END = re.compile(
     r"(?<!\b(?:Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\.)\s+|(?<=[。！？])"
 )
 _CITATION = re.compile(r"[(\[]?\s*(?:sources?|see|from)\s*:|[(\[][^\s()]+[)\]]\.?$", re.I)
+_FOOTNOTE = re.compile(r"^\W{0,3}\[\^?(\d{1,2})\]:? .{0,200}?([\w:.-]*[/.][\w./#-]*\w)\W{0,3}$", re.M)
 _QUOTED = re.compile(r"\"[^\"\n]{1,600}\"|“[^”\n]{1,600}”")
 _INLINE_CODE = re.compile(r"`([^`\n]{1,400})`")
 _LATEX = [
@@ -99,6 +100,10 @@ def _from_markdown(text: str) -> Iterator[Sentence]:
     for pattern, replacement in _LATEX if "\\" in text or "$$" in text else ():
         text = pattern.sub(replacement, text)
     text = re.sub(r"\s{0,9}\n\s{0,9}(?=[=≈])", " ", text)  # working that goes on over several lines
+    notes = dict(_FOOTNOTE.findall(text))
+    text = re.sub(
+        r"(?<=\S) ?\[\^?(\d{1,2})\]", lambda mark: f" ({notes[mark[1]]})" if mark[1] in notes else mark[0], text
+    )
     lines = text.splitlines()
     open_items: list[tuple[int, str]] = []  # headings have negative depths, and list items their indent
     header: list[str] = []

@@ -12,7 +12,9 @@ _TOKEN = re.compile(rf"[{_CJK}]|[^\W{_CJK}]+")
 _LONGEST = 10
 _JOINED = re.compile(r"\w[-/]\w")
 # "at the moment", "a request", "by design": here a plain word is most likely just that word.
-_AS_A_WORD = re.compile(r"(?:\b(?:at|for|in|of|on) (?:the|this|that)|\b(?:an?|any|by|each|every|per|to)) $", re.I)
+_AS_A_WORD = re.compile(
+    r"(?:\b(?:at|for|in|of|on) (?:the|this|that)|\b(?:an?|any|by|each|every|per|to|can|will|you|we)) $", re.I
+)
 _NEGATION = re.compile(r"(?:\bnot|n['’]t|\bnever|\bnon)[ -](?:(?:yet|been|be|in) ){0,2}$", re.I)
 _OF_THE_WHOLE = frozenset(("total", "sum", "average", "mean", "count", "other", "overall"))
 
@@ -37,16 +39,19 @@ def mentions(text: str, evidence: Evidence) -> list[Mention]:
             continue
         for _, end in reversed(tokens[index : index + _LONGEST]):
             written = text[start:end]
-            if not (kinds := evidence.kinds(key := name_key(written))):
+            if not (names := evidence.names(key := name_key(written))):
                 continue
             inside = _JOINED.match(text, end - 1) or (start > 1 and _JOINED.match(text, start - 2))
             if inside and not text[max(0, start - 4) : start].lower().endswith("non-"):
                 continue
             before = text[max(0, start - 24) : start]
-            formatted = before.endswith(("`", '"', "“")) or (written[0].isupper() and start > 0 and written != "I")
-            if key in NUMBER_WORDS or key in _OF_THE_WHOLE or (key in STOP_WORDS and not formatted):
+            capitalised = written[0].isupper() and (start > 0 or written == text.strip(": ")) and written != "I"
+            formatted = capitalised or before.endswith(("`", '"', "“"))
+            if key in _OF_THE_WHOLE or ((key in STOP_WORDS or key in NUMBER_WORDS) and not formatted):
                 continue
-            weak = written.isalpha() and not formatted and bool(_AS_A_WORD.search(before))
-            found.append(Mention(start, end, key, frozenset(kinds), weak, bool(_NEGATION.search(before))))
+            lost_its_capital = written.islower() and all(name.text[0].isupper() for name in names)
+            weak = written.isalpha() and not formatted and (lost_its_capital or bool(_AS_A_WORD.search(before)))
+            kinds = frozenset(name.kind for name in names)
+            found.append(Mention(start, end, key, kinds, weak, bool(_NEGATION.search(before))))
             break
     return found

@@ -19,6 +19,9 @@ _TOTAL = re.compile(r"\b(?:total\w*|sum|altogether|in all|combined|overall)\b", 
 _MEAN = re.compile(r"\b(?:averag\w*|avg|mean)\b", re.I)
 _EXTREME = re.compile(r"\w{3}est\b|\b(?:most|least|max\w*|min\w*|top|rang\w*|between|from|to|only)\b", re.I)
 _OF_THE_WHOLE = re.compile(r"\b(?:of|all|among|across|per|than|above|below)\b|/", re.I)
+_MEASURED = re.compile(r" (?:times|percent|more|fewer|less|(?:second|minute|hour|day|week|month|year)s)\b")
+_GAIN = re.compile(r"\b(?:profit|gain\w*|increas\w*|rose|grew|up|surplus)\b", re.I)
+_COMPARES = re.compile(r" ?(?:×|times as\b|(?:\w+ )?(?:more|fewer|less)\b)")
 _PROPER_NAME = re.compile(r"(?:\b[A-Z]{2,6}|(?<=[a-z,] )[A-Z][a-z]+(?:\.js)?) $")
 _SCALE_IN_USE = r"thousand|million|billion|[$€£'’ (_]000s?\b|[$€£_](?:k|m|bn)\b"
 _MAX_TRIES = 20_000
@@ -114,8 +117,7 @@ class Numbers:
             for figure in self.evidence.between(span.low, span.high):
                 if (tries := tries + 1) > _MAX_TRIES or (best and tries > 50):
                     break
-                is_signed = figure.how not in ("text", "given")
-                if not span.admits(figure) or (claim.negative and is_signed and Decimal(figure.value) > 0):
+                if not span.admits(figure) or self._has_other_sign(claim, figure, statement, tied):
                     continue
                 if self._is_chance(claim, figure, statement, tied, said):
                     continue
@@ -126,6 +128,17 @@ class Numbers:
             if best:
                 break
         return best, other
+
+    def _has_other_sign(self, claim: Claim, figure: Figure, statement: Statement, tied: Ties) -> bool:
+        value = Decimal(figure.value)
+        if figure.how in ("text", "given") or not value or claim.negative == (value < 0):
+            return False
+        if claim.negative:
+            return True
+        # Words or brackets may carry a minus. Without either, a draft that writes signs or speaks of gain has lost one.
+        in_words = arithmetic.DECREASE.search(f"{statement.text} {statement.labels}") or tied.before.endswith("(")
+        writes_signs = any(other.negative for each in self.statements[:500] for other in each.claims)
+        return bool(tied.clause and not in_words and (writes_signs or _GAIN.search(tied.clause)))
 
     def _is_chance(self, claim: Claim, figure: Figure, statement: Statement, tied: Ties, said: frozenset[str]) -> bool:
         """In a large result most small numbers occur somewhere, so the draft must point at the place."""
@@ -156,6 +169,8 @@ class Numbers:
                 return False
         if figure.how in ("text", "given", "computed"):
             return True
+        if figure.how != "value" and _COMPARES.match(tied.after):  # a count or a total compares nothing
+            return False
         if figure.measure.startswith("distinct "):  # seldom meant, so the claim must name what it counts
             return bool(said & words(figure.measure))
         if not converted and self._measures_something_else(figure, said):
@@ -217,7 +232,10 @@ class Numbers:
             same_kind = {m.key for m in statement.mentions if said & words(" ".join(m.kinds))}
             return len(same_kind) == claim.values[0] > 1
         if claim.spelled:
-            return not claim.scale and not (tied.firm and not said) and not self._counts_a_unit(said)
+            measures = (
+                claim.scale or _MEASURED.match(tied.after) or (tied.firm and not said) or statement.of_kind("source")
+            )
+            return not measures and not self._counts_a_unit(said)
         if not re.fullmatch(r"\d{1,5}(?:\.\d\d?)?", claim.text):
             return False
         name = _PROPER_NAME.search(statement.masked[max(0, claim.start - 30) : claim.start])

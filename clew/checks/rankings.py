@@ -9,6 +9,7 @@ from clew.config.texts import problems
 from clew.evidence.derived import Ranking
 from clew.evidence.figures import names_in
 from clew.evidence.index import Evidence
+from clew.evidence.tables import KEY
 from clew.evidence.values import show, words
 
 # Each superlative: whether it means the greatest, and the fields that it speaks of by itself.
@@ -48,6 +49,8 @@ def _check(word: Claim, start: int, end: int, statement: Statement, evidence: Ev
     text = statement.masked
     greatest, implied = _SUPERLATIVES[word.text.lower()]
     certain = [mention for mention in statement.mentions if not mention.weak and not mention.negated]
+    # In "the most stars", stars is what is ranked by, even if it is also a name.
+    certain = [m for m in certain if not (KEY in m.kinds and word.end < m.start and text[word.end : m.start].isspace())]
     subjects = [mention for mention in certain if start <= mention.start < end]
     if not subjects and not re.match(
         r"\W*(?:and |but |while )?the \w+ (?:\w+ )?(?:has|is|was)\b", text[start:end], re.I
@@ -59,7 +62,8 @@ def _check(word: Claim, start: int, end: int, statement: Statement, evidence: Ev
     following = words(" ".join(text[word.end : end].split()[:3])) - words(" ".join(m.key for m in subjects))
     for subject in subjects:
         rankings = [r for r in evidence.rankings if subject.key in r.rows_by_name and _singles_out(subject, r)]
-        rankings = _spoken_of(rankings, word.text.lower(), implied, following, words(text[start:end]))
+        named = _named(rankings, implied, following, words(text[start:end]))
+        rankings = named or _implied(subject, rankings, word.text.lower(), following, statement, evidence)
         # "Of A and B, A has the most" ranks only those.
         among = (
             {m.key for m in certain if m.kinds & subject.kinds}
@@ -81,20 +85,36 @@ def _singles_out(subject: Mention, ranking: Ranking) -> bool:
     return len(ranking.rows_by_name[subject.key]) == 1 and len(ranking.rows) > 1
 
 
-def _spoken_of(
-    rankings: list[Ranking], word: str, implied: str, following: frozenset[str], clause: frozenset[str]
-) -> list[Ranking]:
-    """The rankings that a superlative may be about. None, if it is about something that code cannot rank."""
+def _named(rankings: list[Ranking], implied: str, following: frozenset[str], clause: frozenset[str]) -> list[Ranking]:
+    """The rankings whose measure the clause names."""
     rankings = [ranking for ranking in rankings if ranking.is_time == (implied == _TIME)]
     for cue in (following, words(implied), clause):
         if named := [ranking for ranking in rankings if words(ranking.measure) & cue]:
             return named
-    if implied:
-        return rankings if implied == _TIME else []
+    return rankings if implied == _TIME else []
+
+
+def _implied(
+    subject: Mention,
+    rankings: list[Ranking],
+    word: str,
+    following: frozenset[str],
+    statement: Statement,
+    evidence: Evidence,
+) -> list[Ranking]:
+    """The rankings that a superlative may be about. None, if it is about something that code cannot rank."""
+    rankings = [ranking for ranking in rankings if not ranking.is_time and not _SUPERLATIVES[word][1]]
+    years = {mention.key for mention in statement.mentions if "year" in mention.kinds}
+    stated = {value for claim in statement.of_kind("number") for value in claim.values}
+    shown = [
+        r for r in rankings if years & set(r.measure.split()) or r.values[r.rows_by_name[subject.key][0]] in stated
+    ]
     # "The largest track" is by any measure; "the most mature" and "the lowest risk" are by none that code has.
-    kinds = words(" ".join(field for ranking in rankings for field in ranking.rows[0]))
-    is_general = word in ("largest", "biggest", "smallest")
-    return rankings if is_general or not following or following & kinds else []
+    about = [field for r in rankings for field in (*r.rows[0], *(name.text for name in r.owners))]
+    if word not in ("most", "least") or len(rankings) == 1:
+        about.append(evidence.given.text[:2000])
+    is_measured = word in ("largest", "biggest", "smallest") or not following or following & words(" ".join(about))
+    return shown or rankings if is_measured else []
 
 
 def _leads(subject: Mention, ranking: Ranking, greatest: bool, among: set[str]) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
-from clew.checks.claims import Claim
+from clew.checks.claims import SCALES, Claim
 from clew.evidence.figures import Figure
 from clew.evidence.values import words
 
@@ -14,6 +14,7 @@ _ROUGHLY = re.compile(
 )
 _ABOVE = re.compile(r"(?:\b(?:over|above|more than|at least|exceed\w*|upwards of)|>)\W*$", re.I)
 _BELOW = re.compile(r"(?:\b(?:under|below|(?:less|fewer) than|at most|up to|within)|<)\W*$", re.I)
+_SCALE_IN_LABEL = re.compile(r"\b(thousand|million|billion)|[($€£ ](k|m|bn)\)", re.I)
 _UNITS: list[dict[str, float]] = [
     {"ms": 0.001, "milliseconds": 0.001, "seconds": 1, "minutes": 60, "hours": 3600, "days": 86400, "weeks": 604800},
     {"days": 1, "months": 30.4375, "years": 365.25},
@@ -42,7 +43,7 @@ class Span:
         return self.low <= abs(value) <= self.high
 
     def admits(self, figure: Figure) -> bool:
-        if self.unit and not words(self.unit) & words(f"{figure.measure} {figure.around}"):
+        if self.unit and not words(self.unit) & words(f"{figure.measure} {figure.around}".replace("%", " percent")):
             return False
         return not self.strict or figure.how in ("mean", "computed") or abs(Decimal(figure.value)) == self.value
 
@@ -69,9 +70,14 @@ def converted(claim: Claim, text: str, scales_in_use: bool) -> Iterator[Span]:
     spans = list(written(claim, text))
     yield from spans
     unit = words(" ".join(text[claim.end : claim.end + 20].split()[:1]).lower()) | words("dollars" * claim.money)
+    label = text[: claim.start].rpartition(": ")[0][-80:]
     for span in spans:
-        if claim.percent:
+        if claim.percent or "%" in label:
             yield span.times(Decimal("0.01"))
+        elif span.value < 1:
+            yield span.times(Decimal(100), "percent pct")
+        if heading := _SCALE_IN_LABEL.search(label):
+            yield Span(span.value, span.low, span.high).times(Decimal(10) ** SCALES[(heading[1] or heading[2]).lower()])
         if claim.scale and scales_in_use:  # "$680 million", from a table that is in millions or in thousands
             yield from (span.times(Decimal(10) ** -power) for power in (3, 6, 9) if power <= claim.scale)
         for family in _UNITS:

@@ -44,7 +44,11 @@ class Ties:
         owned = {name.key for name in figure.owners}
         around = figure.around.lower()
         for name in figure.owners:
-            tied = [mention for mention in self.subjects if name.kind in mention.kinds]
+            tied = [
+                mention
+                for mention in self.subjects
+                if name.kind in mention.kinds or (name.is_source and _is_source(mention))
+            ]
             if any(m.key in owned and m.negated for m in tied) and name.key in {m.key for m in tied}:
                 return name
             plain = [mention for mention in tied if not mention.negated]
@@ -87,8 +91,10 @@ def ties(claim: Claim, statement: Statement) -> Ties:
         found.firm = list(statement.row)
     is_baseline = bool(opening and opening["baseline"])
     is_new = bool(opening and _OWN_SUBJECT.match(text, start))
-    is_topic = _FRONTED.match(text) and figures[:1] == [claim] and any(m.end <= start and not m.weak for m in names)
-    in_sentence = names if not is_baseline and (is_topic or _continues(claim, breaks, names, statement)) else []
+    # In "For A, the total is 5" and "At 5, A leads", the name and the figure stand in different clauses.
+    is_fronted = _FRONTED.match(text) and figures[:1] == [claim]
+    widens = is_fronted or any(m.weak for m in own) or _continues(claim, breaks, names, statement)
+    in_sentence = names if widens and not is_baseline else []
     carried = earlier if _PRONOUN.match(text) else []
     inherited = _nearest(in_sentence, *(() if is_baseline or is_new else (statement.row, carried, statement.above)))
     found.subjects = _nearest(own, inherited) + _cited_for(claim, cited, figures)

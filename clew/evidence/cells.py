@@ -9,14 +9,12 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from clew.evidence.figures import Figure, How, Name, name_in, name_key, names_in
+from clew.evidence.figures import Figure, How, Name, name_in, names_in, years_in
 from clew.evidence.tables import KEY, Source, grid_header, is_grid, is_map
-from clew.evidence.values import SPELLED, as_number, readings, spelled_value
+from clew.evidence.values import DIGITS, SPELLED, as_number, readings, spelled_value
 
-# Digits that are part of a name, a path, a date or a version are no figures.
-DIGITS = re.compile(r"(?<![0-9A-Za-z_.])(?<![A-Za-z][-/])[0-9]++(?:[.,'\u202f\u00a0][0-9]++)*+")
-_NO_FIGURE = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?:T[\d:.]+)?")
-_SLUG = re.compile(r"\d+[-_][A-Za-z][\w.-]*")  # "13-sigma" is a name
+_NO_FIGURE = re.compile(r"-(?:(?<=\d{4}-)\d\d-\d\d(?:t[\d:.]+)?|[0-9a-f]{4}-[0-9a-f-]{22})")
+_SLUG = re.compile(r"(?=.*[A-Za-z])(?=.*[-_/])[\w./#-]+", re.A)  # "13-sigma" is a name
 _SEPARATOR = "\n\0\n"
 _PROSE = 80  # a text of this length is read as prose, and a shorter one as a value of its record
 _AROUND = 160
@@ -30,7 +28,7 @@ class Record:
     def __init__(self, data: Any, parent: "Record | None", key: str | int, header: list[str] | None = None) -> None:
         self.data, self.parent, self.key, self.header = data, parent, key, header
         self.crowd: int = parent.crowd if parent else 0
-        if parent and (type(parent.data) is list or len(parent.data) > 50):
+        if parent and parent.parent and (type(parent.data) is list or len(parent.data) > 50):
             self.crowd = max(self.crowd, len(parent.data))
 
     def measure(self, key: str | int) -> str:
@@ -50,6 +48,7 @@ class Record:
         own: tuple[Name, ...] = ()
         if self.header:
             own = names_in(dict(zip(self.header, self.data, strict=False)))
+            own += tuple(years_in(self.header[key : key + 1])) if isinstance(key, int) else ()
         elif isinstance(key, str):
             keyed = len(self.data) > 50 or is_map(self.data)
             own = (Name(KEY, key),) if keyed else names_in(self.data)
@@ -60,25 +59,19 @@ Cell = tuple[Record, Any]
 
 
 class Cells:
-    """The numbers, texts and names of one result.
+    """The numbers, texts and names of one result."""
 
-    Args:
-        echoes: What the model made up and passed as an argument. Where it only comes back, it is left out.
-    """
-
-    def __init__(self, source: Source, how: How = "value", echoes: frozenset[str | float] = frozenset()) -> None:
+    def __init__(self, source: Source, how: How = "value") -> None:
         self.source, self.how = source, how
         self.numbers: dict[float, list[Cell]] = defaultdict(list)
-        self.names: dict[str, list[tuple[str, Record]]] = defaultdict(list)
-        """For each name's key, its kind and the records that bear it."""
-        self.echoed_number = False
-        self._echoes = echoes
+        self.names: dict[str, list[tuple[Name, Record]]] = defaultdict(list)
+        """For each name's key, the records that bear it."""
         self._texts: list[str] = []
         self._places: list[Cell] = []
         root = Record([source.data], None, "")
         self._owners = names_in(source.arguments)
         for name in self._owners:
-            self.names[name.key].append((name.kind, root))
+            self._add_name(name, root)
         self._walk(root)
         self.text = _SEPARATOR.join(self._texts)
         self._starts = [0, *itertools.accumulate(len(text) + len(_SEPARATOR) for text in self._texts)]
@@ -87,43 +80,32 @@ class Cells:
     def _walk(self, record: Record) -> None:
         data = record.data
         keyed = type(data) is dict and (len(data) > 50 or is_map(data))
-        header = grid_header(data)[0] if record.parent and type(data) is list and is_grid(data) else None
+        header, height = grid_header(data) if record.parent and type(data) is list and is_grid(data) else ([], 0)
+        for year in years_in(header):
+            self._add_name(year, record)
         for key, value in data.items() if type(data) is dict else enumerate(data):
             kind = type(value)
             if keyed and isinstance(key, str):
-                self.names[name_key(key)].append((KEY, record))
+                self._add_name(Name(KEY, key), record)
                 self._add_text(key, record, key)
             if kind is dict or kind is list:
-                self._walk(Record(value, record, key, header))
+                self._walk(Record(value, record, key, header if header and int(key) >= height else None))
                 continue
-            if self._echoes and (record.crowd < 2 or key in self.source.arguments):
-                value = self._without_echoes(value)
             if kind is str:
                 self._add_text(value, record, key)
             elif kind is bool:
-                self.names[name_key(str(key).removeprefix("is_"))].append((str(key), record))
+                self._add_name(Name(str(key), str(key).removeprefix("is_")), record)
             elif value is not None:
                 self.numbers[abs(value)].append((record, key))
             if name := name_in(key if type(key) is str else record.measure(key), value):
-                self.names[name.key].append((name.kind, record))
+                self._add_name(name, record)
+
+    def _add_name(self, name: Name, record: Record) -> None:
+        self.names[name.key].append((name, record))
 
     def _add_text(self, text: str, record: Record, key: str | int) -> None:
         self._texts.append(text)
         self._places.append((record, key))
-
-    def _without_echoes(self, value: Any) -> Any:
-        kept = value
-        if type(value) in (int, float):
-            kept = None if abs(value) in self._echoes else value
-        elif type(value) is str:
-            for echo in (echo for echo in self._echoes if isinstance(echo, str)):
-                # A long text may hold the model's words by right, as a page holds the query that found it.
-                if len(value) < len(echo) + 400 or len(echo) > 40:
-                    kept = re.sub(rf"(?<!\w){re.escape(echo)}(?!\w)", " ", kept)
-            if len(kept) < 400:
-                kept = DIGITS.sub(lambda n: " " if self._echoes & set(map(float, readings(n[0]))) else n[0], kept)
-        self.echoed_number |= kept != value and as_number(value) is not None
-        return kept
 
     @functools.cached_property
     def fields(self) -> list[str]:
@@ -136,8 +118,8 @@ class Cells:
 
     @functools.cached_property
     def _figures_text(self) -> str:
-        """The text with dates blanked, and every position kept."""
-        return _NO_FIGURE.sub(lambda date: date[0][:4].ljust(len(date[0])), self.lowered)
+        """The text with months, days and the body of each UUID blanked, and every position kept."""
+        return _NO_FIGURE.sub(lambda found: " " * len(found[0]), self.lowered)
 
     @functools.cached_property
     def written(self) -> dict[float, list[str]]:
@@ -209,7 +191,7 @@ class Cells:
         """The numbers in a record that bears a name, and in the records just below it."""
         for holder, field in _scalars(record, 0):
             number = as_number(holder.data[field])
-            if number is not None and not (self.echoed_number and abs(float(number)) in self._echoes):
+            if number is not None:
                 figure = self.figure(holder, field, Decimal(number))
                 if any(name.key == key for name in figure.owners):
                     yield figure

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
-from clew.evidence.figures import Figure, How, Name, name_in, names_in
+from clew.evidence.figures import Figure, How, Name, name_in, names_in, years_in
 from clew.evidence.tables import KEY, Table
 from clew.evidence.values import as_number, identifies, words
 
@@ -56,7 +56,7 @@ def derive(table: Table) -> Derived:
 
     def add(value: Number, how: How, measure: str, *whose: Name, group: Name | None = None) -> None:
         over = frozenset() if how in ("least", "greatest") else kinds - {name.kind for name in whose}
-        owners = (*whose, *table.owners)
+        owners = (*whose, *years_in([measure]), *table.owners)
         crowd = len(rows) if group else 0
         derived.figures.append(
             Figure(Decimal(value), how, measure, table.results, table.path, owners, over, group, crowd)

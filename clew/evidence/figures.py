@@ -55,6 +55,11 @@ def names_in(fields: dict[str, Any]) -> tuple[Name, ...]:
     return tuple(name for field, value in fields.items() if (name := name_in(field, value)))
 
 
+def years_in(header: list[str]) -> list[Name]:
+    """The years that a grid's columns stand for."""
+    return [Name("year", found[0]) for text in header if len(found := re.findall(r"\b(?:19|20)\d\d\b", text)) == 1]
+
+
 @dataclass(slots=True)
 class Figure:
     value: Decimal | str
@@ -73,11 +78,19 @@ class Figure:
     """For a figure in prose, the words around it."""
 
     @property
+    def series(self) -> str:
+        """The same for figures of one sort, which can be added up: a field's, or the values of one map."""
+        is_keyed = self.owners and self.owners[0].text == self.measure
+        return self.path.removesuffix(self.measure) if is_keyed else self.measure
+
+    @property
     def label(self) -> str:
         """What it is, in words: "total amount (C17, shipped)"."""
         prefix = {"count": "number of", "total": "total", "mean": "mean", "least": "least", "greatest": "greatest"}
         what = f"{prefix.get(self.how, '')} {self.measure.replace('_', ' ')}".strip() or "value"
-        whose = ", ".join(list(dict.fromkeys(shorten(name.text, 60) for name in self.owners))[:3])
+        whose = ", ".join(
+            list(dict.fromkeys(shorten(name.text, 60) for name in self.owners if name.text != self.measure))[:3]
+        )
         return f"{shorten(what, 80)} ({whose})" if whose else shorten(what, 80)
 
     @property

@@ -8,11 +8,12 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import Any
 
-from clew.evidence.cells import DIGITS, Cells
+from clew.evidence import echoes
+from clew.evidence.cells import Cells
 from clew.evidence.derived import Derived, Ranking, derive
-from clew.evidence.figures import Figure, How, name_key
+from clew.evidence.figures import Figure, How, Name, name_key
 from clew.evidence.tables import Source, siblings, tables_across, tables_in
-from clew.evidence.values import as_data, readings
+from clew.evidence.values import as_data
 from clew.ledger.lane import CallRecord
 
 GIVEN = "task"
@@ -44,14 +45,13 @@ class Evidence:
                 continue
             self._seen.add(record)
             self.calls.append(record)
-            if outcome.status == "error":
-                self._waiting.append(
-                    (Source(call.id, call.tool, call.arguments, f"{outcome.error} {outcome.hint}"), "text")
-                )
+            if outcome.status == "error":  # it establishes nothing about its arguments
+                said = self._unechoed(f"{outcome.error} {outcome.hint}", call.arguments)
+                self._waiting.append((Source(call.id, call.tool, {}, said), "text"))
             elif outcome.status == "ok" and outcome.evidence:
-                computed = outcome.computed
-                source = Source(call.id, call.tool, {} if computed else call.arguments, as_data(outcome.value))
-                self._waiting.append((source, "computed" if computed else "value"))
+                arguments = {} if outcome.computed else call.arguments
+                source = Source(call.id, call.tool, arguments, self._unechoed(as_data(outcome.value), arguments))
+                self._waiting.append((source, "computed" if outcome.computed else "value"))
                 self.sources[call.id] = source
             self.__dict__.pop("derived", None)
             self.__dict__.pop("_derived_by_name", None)
@@ -59,22 +59,16 @@ class Evidence:
     @property
     def cells(self) -> list[Cells]:
         waiting, self._waiting = self._waiting, []
-        for source, how in waiting:
-            # Judged against what came before it: the model's own values cannot vouch for themselves.
-            echoes = frozenset(value for value in _values_in(source.arguments) if not self._knew(value))
-            if how == "text":  # a call that failed establishes nothing about its arguments
-                source.arguments = {}
-            self._cells.append(Cells(source, how, echoes))
+        self._cells += (Cells(source, how) for source, how in waiting)
         return self._cells
 
-    def _knew(self, value: str | float) -> bool:
-        known = (self.given, *self._cells)
-        if isinstance(value, str):
-            return any(value.lower() in cells.lowered for cells in known)
-        if any(value in cells.numbers or value in cells.written for cells in known):
-            return True
-        derived = (self.derived_from(cells.source) for cells in self._cells)
-        return any(abs(float(figure.value)) == value for each in derived for figure in each.figures)
+    def _unechoed(self, data: Any, arguments: dict[str, Any]) -> Any:
+        """Judged against what came before: the model's own values cannot vouch for themselves."""
+        passed = set(echoes.claims_in(arguments))
+        in_lists = any(isinstance(value, list | dict) for value in arguments.values())
+        if not passed or echoes.without(data, passed, in_lists) == data:
+            return data
+        return echoes.without(data, {value for value in passed if not self.holds(value)}, in_lists)
 
     def derived_from(self, source: Source) -> Derived:
         if source not in self._derived:
@@ -139,12 +133,15 @@ class Evidence:
 
     def kinds(self, key: str) -> set[str]:
         """The kinds of name that a key is known as. None, if it is no name."""
-        return {kind for cells in self.cells for kind, _ in cells.names.get(key, ())[:50]}
+        return {name.kind for name in self.names(key)}
+
+    def names(self, key: str) -> list[Name]:
+        return [name for cells in self.cells for name, _ in cells.names.get(key, ())[:50]]
 
     def names_a_row(self, key: str) -> bool:
         """Whether a name picks out a few records within a result, and not a whole result or a large group."""
         bearers = (cells.names.get(key, ()) for cells in self.cells)
-        return any(0 < len(found) <= 20 and any(r.crowd or len(r.data) > 50 for _, r in found) for found in bearers)
+        return any(0 < len(found) <= 3 and any(r.crowd or len(r.data) > 50 for _, r in found) for found in bearers)
 
     def is_folder(self, name: str) -> bool:
         """Whether some result gives a path that goes through a folder of this name."""
@@ -186,16 +183,3 @@ def _combined(parts: Iterable[Derived]) -> Derived:
         combined.figures += part.figures
         combined.rankings += part.rankings
     return combined
-
-
-def _values_in(argument: Any) -> Iterator[str | float]:
-    """An argument's texts and numbers, and the numbers within its texts."""
-    if isinstance(argument, dict | list):
-        for part in argument.values() if isinstance(argument, dict) else argument:
-            yield from _values_in(part)
-    elif isinstance(argument, str):
-        if len(argument) > 3:
-            yield argument
-        yield from (float(value) for token in DIGITS.findall(argument) for value in readings(token)[:1])
-    elif type(argument) in (int, float):
-        yield abs(float(argument))

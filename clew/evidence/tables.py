@@ -1,5 +1,6 @@
 """Finding the tables in results: lists, maps, grids, and sibling calls."""
 
+import itertools
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -68,8 +69,18 @@ def tables_in(source: Source) -> list[Table]:
 
 def is_map(data: dict[str, Any]) -> bool:
     """Whether the keys may name things, as in {"north": 3, "south": 5}: all the values are of one sort."""
-    sorts = {float if type(value) is int else type(value) for value in data.values()}
-    return len(data) > 1 and len(sorts) == 1 and sorts <= {float, dict, list}
+    if len(data) < 2 or type(next(iter(data.values()))) not in (int, float, dict, list):
+        return False
+    sorts = {_sort_of(value) for value in itertools.islice(data.values(), 50)} - {"empty"}
+    return len(sorts) == 1
+
+
+def _sort_of(value: Any) -> object:
+    if isinstance(value, list):
+        return ("list", _sort_of(value[0])) if value else "empty"
+    if isinstance(value, dict):
+        return ("record", next(iter(value))) if value else "empty"
+    return float if type(value) is int else type(value)
 
 
 def grid_header(rows: list[Any]) -> tuple[list[str], int]:
@@ -94,7 +105,7 @@ def is_grid(data: list[Any]) -> bool:
 def _rows(items: list[Any], noun: str) -> list[Row]:
     if is_grid(items):
         header, height = grid_header(items)
-        return [dict(zip(header, row, strict=False)) for row in items[height:]]
+        return [_flat(dict(zip(header, row, strict=False)), noun) for row in items[height:]]
     return [_flat(item, noun or "value") for item in items]
 
 

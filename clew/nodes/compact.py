@@ -48,20 +48,27 @@ def _frame(run: Run, lane: Lane, seat: Seat) -> tuple[Frame, Schema | None]:
         frame = Frame(system, tools, bool(mending), functools.partial(status, lane, evidence, blocks))
         return frame, output.schema if output and mending else None
 
-    own = own_tools(run.tools)
-    usable = list(run.tools.values()) if evidence.sources or not own else own
+    return _constrained_frame(run, lane, about, blocks)
+
+
+def _constrained_frame(run: Run, lane: Lane, about: list[str], blocks: list[str]) -> tuple[Frame, Schema]:
+    evidence, output, own = run.evidence(lane), run.output_of(lane), own_tools(run.tools)
     choices = [] if output else actions.choices(evidence, lane.task)
-    # Own words that failed the checks once are not asked for again: the model then only selects.
-    answer = (
-        actions.record(answer=output.schema) if output else actions.answer_shape(choices, not lane.sent_back("check"))
-    )
-    must_look = not lane.calls and any(not tool.options.writes for tool in own)
     system = prompts.system(
         prompts.SYSTEM_CONSTRAINED, run.config.instructions, actions.describe(run.tools.values()), *about
     )
-    blocks += [prompts.choices(choices)] if choices else []
-    frame = Frame(system, [], True, functools.partial(status, lane, evidence, blocks))
-    return frame, actions.action_shape(usable, evidence, None if must_look else answer)
+    blocks = [*blocks, prompts.choices(choices)] if choices else blocks
+    examples = actions.examples(run.tools.values(), selects=not output)
+    frame = Frame(system, [], True, functools.partial(status, lane, evidence, blocks), examples)
+
+    # Own words that failed the checks once are not asked for again: the model then only selects.
+    own_words = not lane.sent_back("check")
+    answer = actions.record(answer=output.schema) if output else actions.answer_shape(choices, own_words)
+    if not lane.calls and any(not tool.options.writes for tool in own):  # it has nothing to answer from yet
+        return frame, actions.action_shape(own, evidence, None)
+    latest = lane.own_calls[-1:]
+    goes_in_circles = evidence.sources and any(record.status == "repeat" for record in latest)
+    return frame, actions.action_shape([] if goes_in_circles else run.tools.values(), evidence, answer)
 
 
 def _standing(run: Run, lane: Lane) -> list[str]:

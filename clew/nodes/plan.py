@@ -49,9 +49,7 @@ async def _ask_for_steps(run: Run, lane: Lane) -> list[Step]:
         )
 
     steps = {"anyOf": [step_shape(tool.name, actions.arguments_shape(tool, evidence)) for tool in tools]}
-    system = prompts.system(
-        prompts.planning(most, actions.describe(tools, with_examples=False)), run.config.instructions
-    )
+    system = prompts.system(prompts.planning(most, actions.describe(tools)), run.config.instructions)
     shape = actions.record(steps={"type": "array", "items": steps, "maxItems": most})
     question = Question("plan", system, so_far, prompts.task(lane.task), shape)
     return await consult(run, lane, "planner", question, lambda data: _validated(data, most, run, lane))

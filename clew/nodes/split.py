@@ -21,7 +21,7 @@ async def split(run: Run, lane: Lane) -> None:
     question = Question(
         "split",
         prompts.system(
-            prompts.splitting(most, actions.describe(own_tools(run.tools), with_examples=False)),
+            prompts.splitting(most, actions.describe(own_tools(run.tools))),
             run.config.instructions,
         ),
         lambda tokens: (

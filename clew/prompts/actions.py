@@ -10,6 +10,7 @@ from clew.evidence.derived import notable
 from clew.evidence.figures import Figure
 from clew.evidence.index import Evidence
 from clew.evidence.values import identifies, words
+from clew.ledger.entries import Message
 from clew.plain import shorten, to_json
 from clew.prompts.results import as_data
 from clew.tools.contract import Tool
@@ -17,20 +18,28 @@ from clew.tools.schemas import Schema, outline, variants
 
 _MOST_IDS = 60
 _MOST_CHOICES = 8
+_MOST_SELECTED = 4
 _MOST_CELLS = 3000
 _ID_IN_TEXT = re.compile(r"[\w@][\w@./:-]*[\d_/@.][\w@./:-]*\w|\d+")
 
 
-def describe(tools: Iterable[Tool], with_examples: bool = True) -> str:
+def describe(tools: Iterable[Tool]) -> str:
     """The tools as text."""
-    tools = list(tools)
     lines = (prompts.tool_line(t.name, outline(t.parameters), " ".join(t.description.split())) for t in tools)
-    pairs = [
-        (request, to_json({"tool": tool.name, "arguments": arguments}))
-        for tool in tools
-        for request, arguments in tool.options.examples
-    ]
-    return "\n\n".join(filter(None, (prompts.tool_list(lines), prompts.examples(pairs) if with_examples else "")))
+    return prompts.tool_list(lines)
+
+
+def examples(tools: Iterable[Tool], selects: bool) -> list[Message]:
+    """The tools' worked examples as turns, which a small model follows far better than a list in the system prompt.
+
+    It leans toward the latest turns, so the first tools' examples come last.
+    """
+    pairs = [(prompts.EXAMPLE_FACTS, prompts.EXAMPLE_ANSWER)] if selects else []
+    for tool in reversed(list(tools)):
+        actions = ((request, {"tool": tool.name, "arguments": given}) for request, given in tool.options.examples)
+        pairs += ((prompts.task(request), to_json(action)) for request, action in actions)
+    turns = ((Message(role="user", text=task), Message(role="assistant", text=reply)) for task, reply in pairs)
+    return [message for turn in turns for message in turn]
 
 
 def record(**fields: Schema) -> Schema:
@@ -40,6 +49,9 @@ def record(**fields: Schema) -> Schema:
 def arguments_shape(tool: Tool, evidence: Evidence) -> Schema | None:
     """A tool's arguments, with each id narrowed to those that are known. None if it needs one and there is none."""
     fields = dict(tool.properties)
+    for name in tool.parameters.get("required", []):
+        if fields.get(name, {}).get("type") == "string" and "enum" not in fields[name]:
+            fields[name] = {"minLength": 1} | fields[name]
     for name in tool.options.ids:
         if [variant.get("type") for variant in variants(fields[name])] != ["string"]:
             continue
@@ -71,20 +83,28 @@ def answer_shape(choices: list[str], own_words: bool) -> Schema:
     """The model selects facts, which code writes out, and may add words of its own."""
     if not choices:
         return record(answer={"type": "string"})
-    facts = {"type": "array", "items": {"enum": [*choices, prompts.NOT_FOUND]}, "minItems": 1, "maxItems": 6}
+    facts = {
+        "type": "array",
+        "items": {"enum": [*choices, prompts.NOT_FOUND]},
+        "minItems": 1,
+        "maxItems": min(len(choices), _MOST_SELECTED),
+    }
     return record(facts=facts, answer={"type": "string"}) if own_words else record(facts=facts)
 
 
 def choices(evidence: Evidence, task: str) -> list[str]:
     """True statements that bear on the task: derived facts, values, and passages with their sources."""
     asked = words(task)
-    statements: dict[str, float] = {}
+    scored: dict[object, tuple[float, str]] = {}
     derived = notable(evidence.derived.figures, task, 60)
     for place, figure in enumerate((*derived, *_cells(evidence))):
         for statement in _statements(figure):
-            relevance = len(words(statement) & asked) + 0.5 * (place < len(derived))
-            statements.setdefault(as_data(statement), relevance - place / 10_000)
-    return sorted(statements, key=lambda statement: -statements[statement])[:_MOST_CHOICES]
+            relevance = len(words(statement) & asked) + 0.5 * (figure.how in ("count", "total")) - place / 10_000
+            # One figure may be reached in several ways, and is offered once.
+            same = statement if isinstance(figure.value, str) else (figure.value, figure.measure, figure.owners[:1])
+            scored[same] = max(scored.get(same, (-1, "")), (relevance, as_data(statement)))
+    ranked = sorted(scored.values(), reverse=True)[:_MOST_CHOICES]
+    return [statement for relevance, statement in ranked if relevance >= min(ranked[0][0] * 0.6, ranked[0][0] - 0.9)]
 
 
 def _cells(evidence: Evidence) -> Iterator[Figure]:

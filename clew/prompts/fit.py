@@ -47,6 +47,7 @@ class Frame:
     """Calls and results go as plain messages, for a model with no tool calling."""
     status: Callable[[int], str]
     """What has been done so far, in at most so many tokens."""
+    examples: list[Message] = field(default_factory=list)
 
 
 @dataclass
@@ -80,7 +81,7 @@ class Fitter:
 
     def _free(self, frame: Frame, window: Window) -> int:
         """The room for turns. It ignores small changes of scale, so that a turn reads the same in every prompt."""
-        fixed = weigh(frame.system) + weigh(to_json(frame.tools)) + weigh(self.lane.task)
+        fixed = weigh(frame.system + to_json(frame.tools) + self.lane.task) + weigh_messages(frame.examples)
         return max(0, int(window.room / max(1.0, int(window.scale * 4) / 4)) - fixed)
 
     def result_tokens(self, frame: Frame, window: Window) -> int:
@@ -113,7 +114,8 @@ class Fitter:
         # The task opens the conversation too, unless it is long or is a follow-up to what comes next.
         opening = [] if not turns else earlier or [task if weigh(task) < room / 8 else prompts.TASK_AT_THE_END]
         ending = [frame.status(int(room * _STATUS)), task]
-        head = [Message(role="system", text=frame.system), _user(*(opening if turns else earlier), compaction.digest)]
+        head = [Message(role="system", text=frame.system), *(frame.examples if room else ())]
+        head.append(_user(*(opening if turns else earlier), compaction.digest))
         tail = [_user(*ending)]
         messages = _merged([*head, *(message for shown, _ in turns for message in shown), *tail])
         new = weigh_messages(tail) + (turns[-1][1] if turns else 0)

@@ -24,6 +24,7 @@ def status(lane: Lane, evidence: Evidence, blocks: list[str], tokens: int) -> st
 
     for block in blocks:
         add(block)
+    given = len(parts)
     if lane.calls:
         latest = (f"{r.call.id} {call_text(r.call, 60)} {r.status}" for r in lane.calls[-_LATEST_CALLS:])
         add(as_data(prompts.progress(len(lane.calls), latest)))
@@ -32,4 +33,4 @@ def status(lane: Lane, evidence: Evidence, blocks: list[str], tokens: int) -> st
         lines = within([as_data(str(figure)) for figure in figures], tokens - 30)
         if len(lines) > 1:  # the number of calls alone says nothing new
             add(prompts.facts(lines, tool))
-    return "\n\n".join(parts)
+    return "\n\n".join(parts[given:] + parts[:given])  # what matters most stands nearest the task

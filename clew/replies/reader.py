@@ -19,7 +19,7 @@ _THOUGHT_END = re.compile(r"</(?:\w{1,8}:)?(?:think|thinking|thought|reasoning)>
 _THOUGHT_START = re.compile(r"\s*(?:<(?:\w{1,8}:)?(?:think|thinking|thought|reasoning)>|\[THINK\]|<\|channel>)", re.I)
 _ANALYSIS = re.compile(r"\s*<\|channel\|>analysis<\|message\|>")
 _FINAL = re.compile(r"<\|channel\|>final<\|message\|>|assistantfinal|^Final Answer:", re.M)
-_END_TOKENS = re.compile(r"<\|(?:return|end|eot_id|eom_id|im_end|endoftext)\|>|<end_of_turn>")
+_END_TOKENS = re.compile(r"<\|(?:return|end|eot_id|eom_id|im_end|endoftext)\|>|<end_of_turn>|</s>$")
 _INVENTED_RESULT = re.compile(r"^Observation:|<tool_response>|\[TOOL_RESULTS\]|<result id=", re.M)
 _SCAFFOLD = re.compile(r"```\w*|^Thought:.*|\bassistant\b|\bcommentary\b|[\s\[\]();,`>]+", re.M)
 _FENCE = re.compile(r"^[ \t]*```(\w*)", re.M)
@@ -55,7 +55,8 @@ def read(reply: Reply, tools: Tools, first_id: int, *, asked_again: bool, quotes
     found = [each for each in find_calls(text) if _is_call(each, text, tools)]
     if found:
         meant = _meant(found, text)
-        if meant and (asked_again or not any(quotes(text[each.start : each.end]) for each in meant[:20])):
+        # A call that stands in a result is that result's text, however the model came to repeat it.
+        if meant and not any(quotes(text[each.start : each.end]) for each in meant[:20]):
             return Turn(calls=make_calls([call for each in meant for call in each.calls], tools, first_id))
         if not asked_again and (meant or (any(_stands_apart(each, text) for each in found) and not _is_program(text))):
             return Turn(text=text, correction=corrections.UNCLEAR, unclear=True)

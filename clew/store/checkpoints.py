@@ -31,7 +31,10 @@ class Checkpoints(SqliteSaver):
             yield cursor
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        return self.get_tuple(config)
+        try:
+            return self.get_tuple(config)
+        except (ValueError, NotImplementedError):  # it is damaged, and the ledger alone says where to go on
+            return None
 
     async def alist(self, *args: Any, **kwargs: Any) -> AsyncIterator[CheckpointTuple]:
         for checkpoint in list(self.list(*args, **kwargs)):

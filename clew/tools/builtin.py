@@ -34,8 +34,9 @@ class Workbench:
     def unfounded(self, evaluation: Evaluation) -> list[str]:
         """The operands and results of an expression that come from the model alone."""
         evidence = self.evidence
-        sound = {cells.source.id for cells in evidence.cells if not cells.echoed_number}
-        found = [id for id in sorted(evaluation.results) if evidence.aliases.get(id, id) not in sound]
+        found = [id for id in sorted(evaluation.results) if evidence.aliases.get(id, id) not in evidence.sources]
+        if evaluation.results and not found and not self._holds_without_echoes(evaluation):
+            found = sorted(evaluation.results)
         missing = [
             (value, scales)
             for value, scales in evaluation.operands
@@ -44,6 +45,16 @@ class Workbench:
         rests_on_evidence = evaluation.results or len(missing) < len(evaluation.operands)
         constants = PLAIN_CONSTANTS | {len(evaluation.results), len(evaluation.operands) - 1}
         return found + [str(v) for v, scales in missing if not (rests_on_evidence and scales and v in constants)]
+
+    def _holds_without_echoes(self, evaluation: Evaluation) -> bool:
+        evidence = self.evidence
+        data = {id: evidence.sources[evidence.aliases.get(id, id)].data for id in evaluation.results}
+        if all(value == self.value(id) for id, value in data.items()):
+            return True
+        try:
+            return bool(evaluate(evaluation.source, data.__getitem__).value == evaluation.value)
+        except ToolError:
+            return False
 
 
 @dataclass

@@ -51,6 +51,7 @@ Scope = dict[str, Any]
 class Evaluation:
     """An expression's value, and what it was made of."""
 
+    source: str
     value: Any = None
     results: set[str] = field(default_factory=set)
     operands: list[tuple[Decimal | str, bool]] = field(default_factory=list)
@@ -80,7 +81,9 @@ def evaluate(source: str, look_up: Callable[[str], Any]) -> Evaluation:
         raise ToolError("that is not an expression that can be read", HINT) from None
     except (TypeError, ValueError, LookupError) as error:
         raise ToolError(shorten(str(error), 200), HINT) from None
-    return Evaluation(value, evaluator.results, operands, isinstance(tree, ast.Name | ast.Attribute | ast.Subscript))
+    return Evaluation(
+        source, value, evaluator.results, operands, isinstance(tree, ast.Name | ast.Attribute | ast.Subscript)
+    )
 
 
 class _Evaluator:

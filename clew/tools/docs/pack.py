@@ -34,7 +34,7 @@ def docs_tools(folder: Path, notify: Callable[[str], None]) -> list[Callable[...
     names = list(sections(sources))
     examples = {"Which section has the most pages?": {"section": ""}}
     if names:  # a real one, as the example must be a legal call
-        examples[f"How many pages are in the {names[0]} section?"] = {"section": names[0]}
+        examples[f"List what is under {names[0]}."] = {"section": names[0]}
 
     @tool(examples=examples)
     def list_docs(section: str = "") -> dict[str, Any]:

@@ -1,0 +1,54 @@
+"""SmolLM2-360M-Instruct, through a real Ollama and embedded. These skip where it is missing, but never in CI."""
+
+import importlib.util
+import os
+from pathlib import Path
+
+import pytest
+
+from clew import Agent, events
+
+HUB_ID = "HuggingFaceTB/SmolLM2-360M-Instruct"
+DOCS = {"docs": Path(__file__).parents[1] / "examples/handbook"}
+QUESTION = "How much may a hotel cost per night?"
+
+pytestmark = pytest.mark.real_model
+
+
+def need(what, reason):
+    if not what:
+        (pytest.fail if os.getenv("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture
+def ollama():
+    need(os.getenv("CLEW_TEST_OLLAMA"), "needs a real Ollama: run `.ci/ollama make test`")
+    return {"name": "ollama:smol360", "base_url": os.environ["CLEW_TEST_OLLAMA"]}
+
+
+@pytest.mark.parametrize("topology", ["loop", "plan", "reflect", "orchestrate"])
+def test_each_topology_completes_a_docs_task_through_ollama(ollama, topology):
+    result = Agent({"model": ollama, "tools": DOCS, "topology": topology, "workers": {"max_parts": 2}}).run(QUESTION)
+    assert result.status in ("answered", "flagged") and "140" in result.answer and "travel/hotels.md" in result.answer
+
+
+def test_the_real_ollama_refuses_a_long_prompt_instead_of_cutting_it(ollama):
+    # Each of these signs takes more tokens than the estimate allows for.
+    agent = Agent({"model": ollama | {"context_tokens": 1024}})
+    seen = list(agent.stream("Repeat: " + " ".join("qzx"[n % 3] + "jvk"[n % 2] for n in range(560))))
+    assert any(isinstance(event, events.Notice) and "too long" in event.text for event in seen)
+    assert (seen[-1].result.status, seen[-1].result.usage.steps) == ("failed", 0)
+
+
+def test_with_nothing_else_the_embedded_fallback_answers(monkeypatch):
+    need(importlib.util.find_spec("mistralrs"), "needs the `local` extra: run `make demo` once")
+    from huggingface_hub import try_to_load_from_cache
+
+    from clew.models.choose import EMBEDDED_DEFAULT
+
+    need(try_to_load_from_cache(HUB_ID, "model.safetensors"), f"needs {HUB_ID}: run `make demo` once")
+    if try_to_load_from_cache(EMBEDDED_DEFAULT, "config.json"):
+        monkeypatch.setattr("clew.models.choose.EMBEDDED_DEFAULT", "nobody/nothing")
+    seen = list(Agent({"tools": DOCS}).stream(QUESTION))
+    assert any(isinstance(event, events.Notice) and "is weak" in event.text for event in seen)
+    assert seen[-1].result.status == "answered" and "140" in seen[-1].result.answer

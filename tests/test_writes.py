@@ -1,0 +1,159 @@
+"""Writes: approval, confirmation, and what the result says of those that did not happen."""
+
+import threading
+import uuid
+
+import pytest
+
+from clew import RunError, ToolError, tool
+from clew.testing import call
+
+TASK = "Reorder A-100 and Z-900."
+
+
+def test_a_failed_write_is_named_whatever_the_model_says(scripted, shop):
+    turn = [call("reorder", sku="A-100"), call("reorder", sku="Z-900")]
+    result = scripted(turn, "All done.", tools=shop.tools).run(TASK)
+    assert [str(problem) for problem in result.problems] == ['reorder(sku="Z-900") failed: sku_not_found.']
+    assert result.status == "flagged" and "Z-900" in result.answer
+
+
+@pytest.mark.parametrize(("failed", "status"), [("a-100", "answered"), ("Z-900", "flagged")])
+def test_a_corrected_call_makes_a_failure_good_but_the_next_item_does_not(scripted, shop, failed, status):
+    agent = scripted(call("reorder", sku=failed), call("reorder", sku="A-100"), "Done.", tools=shop.tools)
+    assert agent.run(TASK).status == status
+
+
+def test_an_identical_write_is_held_back_once(scripted, shop):
+    write = call("reorder", sku="A-100")
+    agent = scripted([write, write], write, write, "Done.", tools=shop.tools)
+    assert (agent.run(TASK).status, shop.ran) == ("answered", ["reorder A-100"] * 2)
+    assert "you already made this exact call as r1" in agent.script.requests[2].text
+
+
+def test_a_model_that_keeps_writing_is_stopped(scripted, shop):
+    assert scripted(call("reorder", sku="A-100"), tools=shop.tools).run(TASK).reason == "repeats"
+
+
+def test_the_same_write_succeeding_later_makes_it_good(scripted):
+    tries = []
+
+    @tool(writes=True)
+    def send(to: str, copies: int = 1) -> str:
+        """Send a letter."""
+        tries.append(to)
+        if len(tries) == 1:
+            raise ToolError("printer_busy")
+        return "sent"
+
+    turns = [call("send", to="Oslo"), call("send", to="Oslo", copies=1), call("send", to="Oslo")]
+    assert (scripted(*turns, "Sent.", tools=[send]).run("Write to Oslo.").status, len(tries)) == ("answered", 2)
+
+
+def test_held_calls_are_settled_one_by_one(scripted, shop):
+    turn = [call("discard", sku="A-100"), call("discard", sku="B-200"), call("get_stock", sku="C-300")]
+    agent = scripted(turn, "Done.", tools=shop.tools)
+    waiting = agent.run("Discard A-100 and B-200.", run_id="job")
+    assert ([(p.id, p.why) for p in waiting.pending], shop.ran) == ([("r1", "approval"), ("r2", "approval")], ["C-300"])
+    with pytest.raises(RunError, match="r1, r2"):
+        agent.resume("job", approve=True, call="r3")
+    assert [p.id for p in agent.resume("job", approve=True, call="r2").pending] == ["r1"]
+    result = agent.resume("job", approve=False, note="It still sells.")
+    assert (result.status, shop.ran) == ("flagged", ["C-300", "discard B-200"])
+    assert 'discard(sku="A-100") was denied' in result.answer and "It still sells." in agent.script.requests[1].text
+
+
+@pytest.mark.parametrize(
+    ("confirm", "status"), [(lambda: True, "answered"), (lambda: False, "flagged"), (lambda: 1 / 0, "flagged")]
+)
+def test_confirm_looks_at_the_world(scripted, confirm, status):
+    @tool(confirm=confirm)
+    def lock(room: str) -> str:
+        """Lock a room."""
+        return "locked"
+
+    assert scripted(call("lock", room="barn"), "It is locked.", tools=[lock]).run("Lock the barn.").status == status
+
+
+@pytest.mark.parametrize("approve", [True, False])
+def test_a_write_that_times_out_waits_for_a_person_and_keeps_its_key(scripted, approve):
+    keys, release = [], threading.Event()
+
+    @tool(writes=True, timeout=0.3, confirm=lambda: len(keys) > 1)
+    def pay(idempotency_key: str) -> str:
+        """Pay the bill."""
+        keys.append(idempotency_key)
+        release.wait(20)
+        return "paid"
+
+    agent = scripted(call("pay"), "It is paid.", tools=[pay])
+    assert [p.why for p in agent.run("Pay.", run_id="job").pending] == ["uncertain"]
+    release.set()
+    assert agent.resume("job").status == "waiting"
+    result = agent.resume("job", approve=approve)
+    assert (result.status, len(keys), len(set(keys))) == (("answered", 2, 1) if approve else ("flagged", 1, 1))
+
+
+def test_a_write_that_lands_late_is_settled_by_confirm(scripted):
+    release, landed = threading.Event(), threading.Event()
+
+    @tool(timeout=0.2, confirm=landed.is_set)
+    def pay() -> str:
+        """Pay the bill."""
+        release.wait(20)
+        landed.set()
+        return "paid"
+
+    agent = scripted(call("pay"), "It is paid.", tools=[pay])
+    assert agent.run("Pay.", run_id="job").status == "waiting"
+    release.set()
+    landed.wait(20)
+    result = agent.resume("job")
+    assert (result.status, result.usage.tool_calls) == ("answered", 1)
+
+
+@pytest.fixture
+def accounts():
+    closed = []
+
+    def echo(text: str) -> str:
+        """Repeat a text."""
+        return f"You said {text}"
+
+    def find() -> list:
+        """List the accounts."""
+        return [{"account": "K-17", "number": 4471}, {"account": "K-180", "number": 9}, {"account": "K-9", "number": 8}]
+
+    @tool(writes=True, ids=["account", "number"])
+    def close(account: str = "", number: int | None = None, reason: str = "") -> str:
+        """Close an account."""
+        closed.append(account or number or reason)
+        return "closed"
+
+    return [echo, find, close], closed
+
+
+@pytest.mark.parametrize(
+    ("arguments", "runs"),
+    [
+        ({"account": "K-17"}, True),
+        ({"account": "K-55"}, True),
+        ({"number": 4471}, True),
+        ({"reason": "unused"}, True),
+        ({"account": "K-18"}, False),
+        ({"account": "K-99"}, False),
+        ({"number": 3}, False),
+        ({"reason": str(uuid.UUID(int=7))}, False),
+    ],
+)
+def test_an_opaque_id_must_come_from_the_task_or_a_result(scripted, accounts, arguments, runs):
+    tools, closed = accounts
+    turns = [call("find"), call("echo", text="K-99"), call("close", **arguments)]
+    result = scripted(*turns, "It is closed.", tools=tools).run("Close K-55, or another.")
+    assert (bool(closed), result.status) == (runs, "answered" if runs else "flagged")
+
+
+def test_a_refused_write_that_is_owned_up_to_is_no_problem(scripted, accounts):
+    agent = scripted(call("close", account="K-1"), "I could not find that account.", tools=accounts[0])
+    assert agent.run("Close my account.").status == "answered"
+    assert "Look it up first" in agent.script.requests[1].text
