@@ -215,6 +215,17 @@ def test_secrets_are_masked_however_a_run_begins(scripted, collector, begin):
     assert [secret for secret in [*SECRETS, "a private note"] if secret in collector.everything] == []
 
 
+def test_encoded_data_is_cut_and_not_searched_for_ever(scripted, collector):
+    def download() -> str:
+        """Download."""
+        return f"data: {'aB3-' * 50_000} {SECRETS[1]}"
+
+    scripted(call("download"), "Done.", tools=[download]).run("Download.")
+    sent()
+    result = collector.of_type("tool")[0]["outputs"]["result"]
+    assert result.startswith(f"data: {'aB3-' * 25}[199,900 more characters] ") and SECRETS[1] not in result
+
+
 @pytest.mark.parametrize("by_variables", [True, False])
 def test_inputs_and_outputs_can_be_hidden(scripted, collector, by_variables):
     if by_variables:

@@ -5,22 +5,20 @@ import functools
 import logging
 import os
 import queue
-import re
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 from langsmith import Client, RunTree
-from langsmith.anonymizer import create_secret_anonymizer
 from langsmith.schemas import TracerSession
 from langsmith.utils import LangSmithNotFoundError
 from urllib3.util import Retry
 
-from clew.config.secrets import mask, without_login
+from clew.config.secrets import without_login
 from clew.config.tracing import Tracing, variable
-from clew.config.variables import MASK
-from clew.plain import MAX_DEPTH, shorten
+from clew.plain import shorten
+from clew.tracing.masking import Masker
 
 Span = dict[str, Any]
 Errand = Callable[[], object]
@@ -30,7 +28,6 @@ _BATCH = 40
 _BACKLOG = 20_000
 _ERRAND_THREADS = 5
 _THREAD_NAME = "clew-langsmith"
-_SECRET_FIELD = re.compile(r"(?:api.?key|access.?key|private.?key|token|secret|password|authorization)$", re.I)
 
 _log = logging.getLogger("clew")
 _outboxes: dict[tuple[object, ...], "Outbox"] = {}
@@ -45,11 +42,12 @@ class Outbox(Client):
     """
 
     def __init__(self, url: str | None, key: str | None, hide_inputs: bool, hide_outputs: bool) -> None:
+        self.masker = Masker()
         super().__init__(
             url,
             api_key=key,
             auto_batch_tracing=False,
-            anonymizer=self.masked,
+            anonymizer=self.masker,
             hide_inputs=hide_inputs,
             hide_outputs=hide_outputs,
             omit_traced_runtime_info=True,  # it would send LANGSMITH_* variables along
@@ -58,8 +56,7 @@ class Outbox(Client):
         )
         self.hides_outputs = hide_outputs
         self.last_link: str | None = None
-        self._secrets = [self.api_key] if self.api_key and len(self.api_key) >= 12 else []
-        self._by_pattern = create_secret_anonymizer(max_depth=2 * MAX_DEPTH)
+        self.masker.learn([self.api_key or ""])
         self._projects: dict[str, TracerSession] = {}
         self._looking_up = threading.Lock()
         self._waiting: queue.SimpleQueue[tuple[str, Span] | Errand] = queue.SimpleQueue()
@@ -69,13 +66,6 @@ class Outbox(Client):
         self._warned = self._given_up = False
         for work in (self._send_spans, *[self._run_errands] * _ERRAND_THREADS):
             threading.Thread(target=work, name=_THREAD_NAME, daemon=True).start()
-
-    def keep_secret(self, secrets: Iterable[str]) -> None:
-        self._secrets = sorted({*self._secrets, *secrets}, key=len, reverse=True)
-
-    def masked(self, data: Any) -> Any:
-        """JSON data without the known secrets, and without anything shaped or named like one."""
-        return self._by_pattern(_without_secret_fields(mask(data, self._secrets)))
 
     def create_run(self, name: str, inputs: dict[str, Any], run_type: str, **span: Any) -> None:
         self._post(("create", {"name": name, "inputs": inputs, "run_type": run_type, **span}))
@@ -94,7 +84,7 @@ class Outbox(Client):
                 key,
                 score=int(score),
                 value=value,
-                comment=self.masked({"text": comment})["text"] if comment and not self.hides_outputs else None,
+                comment=self.masker(comment) if comment and not self.hides_outputs else None,
                 trace_id=root.trace_id,
                 session_id=self._project_of(root).id,
                 start_time=root.start_time,
@@ -165,7 +155,7 @@ class Outbox(Client):
         if not self._warned:
             self._warned = True
             # The SDK's messages go on with the request's ids and a part of the key.
-            why = shorten(mask(without_login(str(cause)), self._secrets).split(". ")[0], 200)
+            why = shorten(self.masker(without_login(str(cause))).split(". ")[0], 200)
             _log.warning("Traces may be missing from LangSmith at %s: %s.", without_login(self.api_url), why)
 
 
@@ -191,14 +181,3 @@ def flush() -> list[str]:
     for outbox in own:
         outbox.wait(deadline)
     return [outbox.last_link for outbox in own if outbox.last_link]
-
-
-def _without_secret_fields(data: Any) -> Any:
-    if isinstance(data, list):
-        return [_without_secret_fields(item) for item in data]
-    if not isinstance(data, dict):
-        return data
-    return {
-        key: MASK if isinstance(value, str) and _SECRET_FIELD.search(key) else _without_secret_fields(value)
-        for key, value in data.items()
-    }

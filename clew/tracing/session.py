@@ -28,7 +28,7 @@ async def traced(ledger: Ledger, config: Config, model: str, own_checks: list[st
     metadata = await in_thread(lambda: _metadata(ledger, config, model))
     try:
         outbox = outbox_for(config.langsmith)
-        outbox.keep_secret(ledger.secrets)
+        outbox.masker.learn(ledger.secrets)
         trace = Trace(_root(outbox, ledger, config, metadata), ledger)
     except Exception as error:
         logging.getLogger("clew").warning("This run is not traced: %s", error)
