@@ -1,11 +1,13 @@
 """The page that `clew show --html` writes, in headless Chromium."""
 
+import itertools
 import re
 
 import pytest
 from inspected import ANSWER, TASK, both, get_stock, program, script
 from playwright.sync_api import expect, sync_playwright
 
+from clew import tool
 from clew.cli.main import main
 from clew.testing import call
 
@@ -134,14 +136,17 @@ def test_light_and_dark_are_both_readable(scripted, open_page):
 
 
 def test_two_thousand_steps_by_keyboard(scripted, open_page, tmp_path):
-    def read(page: int) -> str:
-        """Read a page."""
-        if page == 1500:
-            raise OSError("torn out")
-        return "Nothing of note."
+    numbers = itertools.count(1)
+
+    @tool(volatile=True)
+    def read() -> str:
+        """Read the next page."""
+        if (number := next(numbers)) == 1500:
+            raise ConnectionError("torn out")
+        return f"Page {number} has nothing of note."
 
     settings = {"limits": {"steps": 2000, "tool_calls": 2000, "tokens": 10**8}, "model": {"context_tokens": 2048}}
-    agent = scripted(*(call("read", page=page) for page in range(1, 2000)), "Done.", tools=[read], settings=settings)
+    agent = scripted(*[call("read")] * 1999, "Done.", tools=[read], settings=settings)
     assert agent.run("Read it all.").usage.steps == 2000
     page = open_page()
     selected = page.get_by_role("treeitem", selected=True)
@@ -161,7 +166,7 @@ def test_two_thousand_steps_by_keyboard(scripted, open_page, tmp_path):
     page.keyboard.press("p")
     expect(selected).to_contain_text("torn out")
     page.keyboard.press("/")
-    page.keyboard.type("page=777)")
+    page.keyboard.type("page 777 has")
     page.keyboard.press("Enter")
     expect(page.get_by_role("treeitem")).to_contain_text(["r777"])
     expect(page.locator("#detail h2")).to_have_text("r777 read")

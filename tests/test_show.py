@@ -142,6 +142,21 @@ def test_a_request_that_failed_can_be_seen(server, clew):
     assert labels(clew("show", "job")) == ["failed", "resumed", "step 1", "└ check"]
 
 
+def test_a_request_that_a_limit_kept_back(scripted, clew):
+    scripted(both(), tools=[get_stock], limits={"steps": 1}).run(TASK)
+    tree = clew("show", "last")
+    assert labels(tree) == ["step 1", "├ r1", "└ r2", "step 2", "stopped"]
+    assert "step 2  not sent" in tree
+
+
+def test_a_fork_shows_where_it_left_its_parent(scripted, clew):
+    agent = scripted(both(), ANSWER, tools=[get_stock])
+    agent.fork(agent.run(TASK, run_id="parent").run_id, at=1)
+    tree = clew("show", "last")
+    assert labels(tree) == ["step 1", "├ r1", "└ r2", "forked", "step 2", "└ check"]
+    assert "from parent" in tree
+
+
 def test_a_live_run_and_then_a_dead_one(server, clew):
     asked = threading.Event()
     server.play(calls("calculate", expression="1 + 1"), lambda body: asked.set() or Say(stall=600))

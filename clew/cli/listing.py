@@ -45,6 +45,9 @@ def _print_table(found: list[RunSummary]) -> None:
     out = console()
     room = out.width - sum(widths) - 2 * (len(widths) - 1) + widths[_TASK] + widths[_MODEL]
     widths[_MODEL] = min(widths[_MODEL], max(8, room // 3, room - widths[_TASK]))
+    for row in rows[1:]:
+        if row[_MODEL].cell_len > widths[_MODEL]:  # the provider and the publisher say the least
+            row[_MODEL] = Text(row[_MODEL].plain.partition(":")[2].rpartition("/")[2])
     widths[_TASK] = min(widths[_TASK], max(12, room - widths[_MODEL]))
     print_columns(out, rows, widths, right={5, 6, 7})
 

@@ -27,9 +27,8 @@ def print_tree(timeline: Timeline) -> None:
         summary = plain_text(shorten(span.summary, 300), "yellow" if span.state == "problem" else "")
         label = Text.assemble((branch, "dim"), plain_text(span.name, colour), "  ", summary)
         tokens = Text(f"{span.about.tokens:,}" if isinstance(span.about, Step) else "", "dim")
-        is_timed = span.kind != "note" or bool(span.children)
-        time = Text(duration(span.end - span.start) if is_timed else "")
-        rows.append([label, tokens, time, Text(_bar(span, timeline.seconds, bar_width) if is_timed else "", colour)])
+        time = Text(duration(span.end - span.start) if span.timed else "")
+        rows.append([label, tokens, time, Text(_bar(span, timeline.seconds, bar_width) if span.timed else "", colour)])
     print_columns(out, rows, widths, right={1, 2})
     if timeline.result:
         out.print()

@@ -38,7 +38,15 @@ def _data(timeline: Timeline) -> Json:
     rows = [_row(span, depth) for top in timeline.spans for depth, span in top.walk()]
     # A follow-up's answer may rest on the calls of the tasks before it.
     earlier = [
-        Span("call", id, f"earlier: {call_text(record.call)} → {timeline.ending(record)}", 0, 0, about=record)
+        Span(
+            "call",
+            id,
+            f"earlier: {call_text(record.call)} → {timeline.ending(record)}",
+            0,
+            0,
+            about=record,
+            timed=False,
+        )
         for id, record in ledger.calls.items()
         if record.turn < ledger.main.began
     ]
@@ -90,7 +98,7 @@ def _prompts(entries: list[e.AnyEntry]) -> Json:
 
 
 def _row(span: Span, depth: int) -> Json:
-    row: Json = {key: getattr(span, key) for key in ("kind", "name", "summary", "state")}
+    row: Json = {key: getattr(span, key) for key in ("kind", "name", "summary", "state", "timed")}
     row |= {"start": round(span.start, 3), "end": round(span.end, 3), "depth": depth, "sections": []}
     match span.about:
         case Step() as step:

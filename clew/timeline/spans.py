@@ -1,6 +1,7 @@
 """From a ledger to a tree of spans: steps, with the calls and checks that came of them, and workers."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
@@ -39,6 +40,8 @@ class Span:
     end: float
     state: State = "ok"
     about: Step | CallRecord | e.Verdict | Lane | None = None
+    timed: bool = True
+    """False for what took no time of its own, such as a notice or a call that never ran."""
     children: list["Span"] = field(default_factory=list)
 
     def walk(self, depth: int = 0) -> Iterator[tuple[int, "Span"]]:
@@ -124,7 +127,7 @@ class Timeline:
         return span
 
     def _note(self, entry: e.Entry, name: str, text: str, state: State = "ok") -> None:
-        self._place(entry.lane, Span("note", name, text, entry.clock, entry.clock, state))
+        self._place(entry.lane, Span("note", name, text, entry.clock, entry.clock, state, timed=False))
 
     def _step(self, lane: str, step: Step, summary: str, start: float, end: float, state: State) -> Span:
         self.steps.append(step)
@@ -140,13 +143,15 @@ class Timeline:
         self._latest[reply.lane] = self._step(reply.lane, step, summary or reply.purpose, start, reply.clock, state)
 
     def _unanswered(self, lane: str, step: Step) -> None:
-        if self.status == "running" and not self.ledger.lanes[lane].halt:
+        halt = self.ledger.lanes[lane].halt
+        if self.status == "running" and not halt:
             self._step(lane, step, "waiting for the model", step.prompt.clock, self.seconds, "open")
             return
         siblings = self._workers[lane].children if lane else self.spans
-        why = siblings.pop() if self.ledger.lanes[lane].halt and siblings[-1].kind == "note" else None
-        self._step(lane, step, "no reply", step.prompt.clock, self._clocks[lane], "problem")
-        siblings += [why] if why else []
+        was_sent = not halt or halt.status != "stopped" or halt.reason == "seconds"
+        self._step(lane, step, "no reply" if was_sent else "not sent", step.prompt.clock, self._clocks[lane], "problem")
+        if halt:  # its note says why, and belongs after the step
+            siblings[-2:] = reversed(siblings[-2:])
 
     def _turn(self, turn: e.Turn) -> None:
         calls = [self._call(self.ledger.calls[call.id], turn.clock) for call in turn.calls]
@@ -158,7 +163,8 @@ class Timeline:
         step = self._latest[turn.lane]
         step.children += calls
         if calls:
-            step.summary = f"proposes {counted(len(calls), 'call')}"
+            tools = Counter(call.tool for call in turn.calls)
+            step.summary = "calls " + ", ".join(f"{tool} ×{n}" if n > 1 else tool for tool, n in tools.items())
         elif turn.correction:
             step.summary, step.state = f"sent back: {shorten(turn.correction, 200)}", "problem"
         else:
@@ -167,7 +173,9 @@ class Timeline:
     def _call(self, record: CallRecord, proposed: float) -> Span:
         outcome, started = record.outcome, record.started
         start = started.clock if started else outcome.clock if outcome else proposed
-        span = Span("call", record.call.id, call_text(record.call), start, start, "problem", record)
+        span = Span(
+            "call", record.call.id, call_text(record.call), start, start, "problem", record, timed=bool(started)
+        )
         if outcome:
             span.end = outcome.clock
             span.state = _state(outcome.status not in ("ok", "repeat"))

@@ -1,7 +1,7 @@
 // The pane that shows the selected row in full.
 
 function showDetail(row, fact) {
-  const timing = `${duration(row.end - row.start)}, starting at ${duration(row.start)}`;
+  const timing = row.timed && `${duration(row.end - row.start)}, starting at ${duration(row.start)}`;
   const size = row.step && `${count(row.tokens)} of ${count(row.window)} tokens in`;
   const about = [row.model, size, row.model && `${count(row.written)} out`, timing];
   const pane = element(
@@ -26,7 +26,7 @@ function section(title, text, fact) {
 
 function evidence(fact) {
   const sources = fact.results.flatMap((id) => [" ", calls.has(id) ? link(id, calls.get(id), fact) : id]);
-  const label = `: ${fact.label}${fact.value === fact.text ? "" : `, ${fact.value}`}. From`;
+  const label = ` is ${fact.label}${fact.value === fact.text ? "" : ` = ${fact.value}`}, from`;
   return element("div", { className: "evidence" }, element("b", {}, fact.text), label, sources);
 }
 
@@ -62,7 +62,7 @@ function promptOf(step) {
   const folded = (title, open, ...content) => element("details", { open }, element("summary", {}, title), ...content);
   const message = ([role, text]) => folded(role, true, element("pre", {}, text));
   const schema = (title, index) => index !== null && folded(title, false, element("pre", {}, run.schemas[index]));
-  const before = folded(`${count(prompt.shared)} unchanged from the prompt before`, false);
+  const before = folded(`messages unchanged from the prompt before (${count(prompt.shared)})`, false);
   // Built on demand, as a late step can have thousands.
   const fill = () => before.append(...messagesOf(prompt).slice(0, prompt.shared).map(message));
   before.addEventListener("toggle", fill, { once: true });

@@ -21,7 +21,7 @@ function showAnswer({ pieces, facts, problems }) {
   byId("answer").append(element("p", {}, shown));
   if (problems.length) byId("answer").append(items(problems));
   if (facts.length) {
-    byId("answer").append(element("details", {}, element("summary", {}, `Checked: ${facts.length}`), items(checked)));
+    byId("answer").append(element("details", {}, element("summary", {}, `What was checked (${facts.length})`), items(checked)));
   }
 }
 
@@ -30,7 +30,8 @@ function drawChart() {
   const paths = {
     bars: steps.map(barOf).join(""),
     window: `M0 ${heightOf(steps[0].window)}${steps.map((s) => `V${heightOf(s.window)}H${s.step}`).join("")}H${slots}`,
-    compactions: compacted.map((step) => `M${step.step - 1} 0V100`).join(""),
+    // Many lines of full height would hide the bars.
+    compactions: compacted.map((step) => `M${step.step - 1} 0V${compacted.length < 20 ? 100 : 12}`).join(""),
     current: "",
   };
   chart.setAttribute("viewBox", `0 0 ${slots} 100`);

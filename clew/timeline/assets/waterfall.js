@@ -9,7 +9,9 @@ function draw() {
   byId("canvas").style.height = `${listed.length * ROW_HEIGHT}px`;
   const first = Math.floor(list.scrollTop / ROW_HEIGHT);
   const inView = listed.slice(first, Math.ceil((list.scrollTop + list.clientHeight) / ROW_HEIGHT));
-  const timed = inView.some((row) => row.kind !== "worker") ? inView.filter((row) => row.kind !== "worker") : inView;
+  // A worker may span far more than its rows in view.
+  const brief = inView.filter((row) => row.kind !== "worker");
+  const timed = brief.length ? brief : inView;
   const from = Math.min(...timed.map((row) => row.start));
   const length = Math.max(0.001, ...timed.map((row) => row.end - from));
   const share = (moment) => 100 * Math.min(1, Math.max(0, (moment - from) / length));
@@ -21,7 +23,6 @@ function draw() {
 }
 
 function rowElement(row, index, share) {
-  const isTimed = row.kind !== "note" || row.end > row.start;
   const label = element("span", { className: "label", title: row.summary }, element("b", {}, row.name), " ", row.summary);
   const bar = element("span", { className: "bar" });
   label.style.paddingLeft = `${row.depth * 16}px`;
@@ -31,7 +32,7 @@ function rowElement(row, index, share) {
     "div",
     { id: `row-${index}`, className: `row ${row.kind} ${row.state}`, onclick: () => select(row) },
     label,
-    element("span", { className: "time" }, isTimed && duration(row.end - row.start)),
+    element("span", { className: "time" }, row.timed && duration(row.end - row.start)),
     element("span", { className: "track" }, bar),
   );
   made.style.top = `${index * ROW_HEIGHT}px`;
@@ -48,9 +49,11 @@ function select(row, fact) {
   markStep(row);
 }
 
-// Select a row that a search may have hidden.
+// Select a row that a search may have hidden, or that is far away.
 function reveal(row, fact) {
   if (!listed.includes(row)) search((byId("search").value = ""));
+  const offset = listed.indexOf(row) * ROW_HEIGHT - list.scrollTop;
+  if (offset < 0 || offset > list.clientHeight) list.scrollTop += offset - list.clientHeight / 2;
   select(row, fact);
 }
 
