@@ -93,7 +93,7 @@ def _storable_service(settings: Mapping[str, Any]) -> dict[str, Any]:
     def public(text: str, secrets: Iterable[str] = ()) -> str:
         return MASK if _KEYED_ADDRESS.search(text) or any(secret in text for secret in secrets) else text
 
-    kept = dict(settings) | {key: public(value) for key, value in settings.items() if isinstance(value, str)}
+    kept: dict[str, Any] = {key: public(value) if isinstance(value, str) else value for key, value in settings.items()}
     if arguments := kept.get("args"):
         kept["args"] = [public(argument, _secrets_among(arguments)) for argument in arguments]
     for table in kept.keys() & {"env", "headers"}:
