@@ -30,12 +30,14 @@ _GAP = re.compile(
     r" ?(?:about|approximately|roughly|~)?(?P<open>[ (\[$]*[-−–]?[ (\[$]*)"
 )
 DECREASE = re.compile(
-    r"decreas|declin|drop|fell|fall|down|lower|less|los[st]|reduc|below|minus|negative|deficit|refund|ow(?:es|ed|ing)",
+    r"decreas|declin|drop|fell|fall|down|lower|less|fewer|los[st]|reduc|below|minus|negative|deficit|refund|ow(?:es|ed|ing)",
     re.I,
 )
 _DIFFERENCE = re.compile(
-    r"\b(?:more|fewer|less|differ\w*|gap|ahead|behind|(?:high|low|larg|small|long|short|old|new|bigg|great|cheap|fast|slow|earli|lat)er"
-    r"|extra|by|increas\w*|decreas\w*|change\w*|rose|fell|grew|drop\w*|up|down|remain\w*|other|rest|left|short|points?|not)\b|n['’]t",
+    r"\b(?:more|fewer|less|differ\w*|gap|margin|ahead|behind|(?:high|low|larg|small|long|short|old|new|bigg|great|cheap|fast|slow|earli|lat)er"
+    r"|extra|by|increas\w*|decreas\w*|change\w*|rose|fell|grew"
+    r"|drop\w*|up|down|remain\w*|other|rest|left|short|percentage points?|pp|not)\b|n['’]t"
+    r"|\wer than",
     re.I,
 )
 _RATIO = re.compile(r"^\s?(?:(?:times|x|-?fold)\b|×)|\b(?:ratio|factor|per|each|average|mean)\b", re.I)
@@ -154,7 +156,7 @@ def _whole(equation: Equation) -> list[Equation]:
 def worded(claim: Claim, ties: Ties, text: str, pool: list[Figure]) -> Figure | None:
     """The difference, ratio, share or sum of other figures that a claim is worded as, if it recomputes."""
     pool = list({(figure.value, figure.owners[:1], figure.measure): figure for figure in pool}.values())[:_MAX_POOL]
-    words = f"{ties.before} … {ties.after}"
+    words = f"{ties.before} … {ties.after}{text[claim.end + len(ties.after) :][:4]}"
     spans = list(written(claim, text))
     for name, value, parts in _combinations(claim, words, ties.after, pool):
         if any(value in span for span in spans):
@@ -172,7 +174,7 @@ def _combinations(
     for x, y in itertools.permutations(pool, 2):
         a, b = Decimal(x.value), Decimal(y.value)
         alike = x.series == y.series or bool({x.how, y.how} & {"text", "computed", "given"})
-        alike = alike or (x.owners[:1] == y.owners[:1] and x.how == y.how == "value")
+        alike = alike or len(pool) == 2 or (x.owners[:1] == y.owners[:1] and x.how == y.how == "value")
         if differs and alike:
             yield "difference", a - b, [x, y]
             if max(abs(a), abs(b)) <= 1:  # rates, which the draft gives in percent

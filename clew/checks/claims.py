@@ -37,7 +37,7 @@ _NAME_WITH_DIGITS = re.compile(
 _NOT_A_FIGURE = re.compile(
     r"\[\^?\d{1,2}\]|\b(?:step|option|point|part|top|first|last|no\.) \d{1,2}\b(?![.,]\d| ?%)"
     r"|#\d{1,2}\b|\b\d+(?:st|nd|rd|th)\b"
-    r"|\b24/7\b|\b[23]D\b|(?:^|(?<=[:;,] )|(?<=and ))\(\d\)|\b(?:8|16|32|64)-bit",
+    r"|\b24/7\b|\b\dxx\b|\b[23]D\b|(?:^|(?<=[:;,] )|(?<=and ))\(\d\)|\b(?:8|16|32|64)-bit",
     re.I,
 )
 _NUMBER = re.compile(
@@ -45,7 +45,8 @@ _NUMBER = re.compile(
     r"\d{1,3}(?:(?:,\d\d)*,\d{3}(?:,\d{3})*(?:\.\d+)?|(?:\.\d{3})+,\d+|(?:\.\d{3}){2,}"
     r"|(?:[ '\u00a0\u202f\u2009]\d{3})+(?:[.,]\d+)?)(?!\d)"
     r"|(?<!\d,)\d+,\d{1,2}(?![\d]|,\d)|\d+(?:\.\d+)?|(?<![\w.])\.\d+)"
-    rf"(?:(?P<percent> ?(?:%|percent\b|per cent\b))| ?(?P<scale>(?i:{'|'.join(SCALES)}))\b)?"
+    rf"(?:(?P<percent> ?(?:%|percent\b|per cent\b))| ?(?P<scale>(?i:{'|'.join(SCALES)}))\b"
+    r"|(?:[eE]\+?| ?[×x*] ?10\^)(?P<power>-?\d{1,2})\b)?"
 )
 _MINUS = re.compile(r"(?:^|[=≈:(,*/×÷+−-]|[a-z]{2} )\s*[-−–]$")
 _CURRENCIES = re.compile(r"USD|EUR|GBP|JPY|CHF|CAD|AUD|INR|CNY|Rs")
@@ -80,7 +81,12 @@ class Statement:
     above: list[Mention]
     labels: str
     """The words of its row and of the lines above it."""
-    previous: "Statement | None"
+    heading: str
+    """The line that it stands right under."""
+    earlier: list[Mention]
+    """The names that its paragraph mentioned last."""
+    has_topic: bool
+    """Those names stood on a line with no figure, which the lines after it go on about."""
 
     def of_kind(self, *kinds: Kind) -> list[Claim]:
         return [claim for claim in self.claims if claim.kind in kinds]
@@ -98,8 +104,15 @@ def read(draft: str, evidence: Evidence) -> list[Statement]:
         row = [mention for cell in named(sentence.row) for mention in cell]
         above = next(filter(None, named(sentence.above)), [])
         labels = " ".join(cell[:80] for cell in (*sentence.row[:1], *sentence.above[:1]))
-        previous = statements[-1] if statements and sentence.follows else None
-        statements.append(Statement(sentence.text, masked, claims, found, row, above, labels, previous))
+        earlier, has_topic = [], False
+        if statements and sentence.follows:
+            last = statements[-1]
+            earlier = last.mentions or last.earlier
+            has_topic = not last.of_kind("number") if last.mentions else last.has_topic
+        heading = "".join(sentence.above[:1])
+        statements.append(
+            Statement(sentence.text, masked, claims, found, row, above, labels, heading, earlier, has_topic)
+        )
     return statements
 
 
@@ -165,7 +178,7 @@ def _numbers(text: str) -> list[Claim]:
         is_unit = scale in ("m", "b", "B") and not match["currency"] and match[0][-2] == " "  # metres, or bytes
         end = match.end("digits") if is_unit else match.end()
         claim = Claim("number", text[match.start() : end], match.start(), end, values[:2])
-        claim.scale = 0 if is_unit else SCALES.get(scale.lower(), 0)
+        claim.scale = 0 if is_unit else int(match["power"] or SCALES.get(scale.lower(), 0))
         claim.percent, claim.money = bool(match["percent"]), bool(match["currency"])
         claim.negative = bool(_MINUS.search(text[max(0, match.start() - 8) : match.start()]))
         if values and len(match["digits"]) < 200:

@@ -22,6 +22,7 @@ _LATEX = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"\{,\}", ","),
+        (r"\^\{(-?\d+)\}", r"^\1"),
         (r"\\(?:text|mathrm|mathbf|textbf|boxed)\{([^{}]{0,200})\}", r" \1 "),
         *[(r"\\[dt]?frac\{([^{}]{0,400})\}\{([^{}]{0,400})\}", r"((\1) / (\2))")] * 2,
         (r"\\(?:times|cdot)", "×"),
@@ -100,10 +101,7 @@ def _from_markdown(text: str) -> Iterator[Sentence]:
     for pattern, replacement in _LATEX if "\\" in text or "$$" in text else ():
         text = pattern.sub(replacement, text)
     text = re.sub(r"\s{0,9}\n\s{0,9}(?=[=≈])", " ", text)  # working that goes on over several lines
-    notes = dict(_FOOTNOTE.findall(text))
-    text = re.sub(
-        r"(?<=\S) ?\[\^?(\d{1,2})\]", lambda mark: f" ({notes[mark[1]]})" if mark[1] in notes else mark[0], text
-    )
+    text = _with_footnotes_inline(text)
     lines = text.splitlines()
     open_items: list[tuple[int, str]] = []  # headings have negative depths, and list items their indent
     header: list[str] = []
@@ -140,6 +138,15 @@ def _from_markdown(text: str) -> Iterator[Sentence]:
         if heading or bullet or body.rstrip("*").endswith(":"):
             open_items.append((depth, _plain(body)))
         follows = not heading
+
+
+def _with_footnotes_inline(text: str) -> str:
+    notes = dict(_FOOTNOTE.findall(text))
+
+    def inline(mark: re.Match[str]) -> str:
+        return f" ({notes[mark[2]]}){mark[1]}" if mark[2] in notes else mark[0]
+
+    return re.sub(r"(?<=\S)([.,;]?) ?\[\^?(\d{1,2})\]", inline, text)
 
 
 def _plain(text: str) -> str:

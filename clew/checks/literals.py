@@ -13,7 +13,9 @@ from clew.evidence.index import Evidence, whole
 from clew.evidence.values import UUID
 from clew.plain import to_json
 
-_STANDARD = re.compile(r"(?:ISO|IEC|RFC|PEP|SHA|AES|RSA|UTF|IEEE|ECMA|ES|CP|WINDOWS|COVID|ANSI|FIPS|X)[-_]?\d+", re.I)
+_STANDARD = re.compile(
+    r"(?:ISO|IEC|RFC|PEP|SHA|AES|RSA|UTF|IEEE|ECMA|ES|CP|PYTHON|HTTP|HTML|WINDOWS|COVID|ANSI|FIPS|X)[-_]?\d+", re.I
+)
 _OPAQUE = re.compile(r"[A-Z]{1,6}[-_]\d{3,}[\w-]*|#\d+|(?=.*\d)[0-9a-f]{12,}|[a-z]{2,6}_(?=.*\d)\w{8,}|.*@.*")
 _NOT_FOUND = re.compile(
     r"\b(?:no|not|nothing|none|cannot|unable|without|failed|missing|unknown|invalid)\b|n['’]t", re.I
@@ -33,7 +35,8 @@ def ground(
 ) -> None:
     """Find a claim's text in the evidence, at a place that is not someone else's."""
     tied, other = ties(claim, statement), None
-    for figure in itertools.islice((f for pattern in patterns for f in evidence.matching(pattern)), _MAX_PLACES):
+    near = "".join(re.findall(r"\d{4}", claim.text)[:1]) if claim.kind == "date" else ""
+    for figure in itertools.islice((f for pattern in patterns for f in evidence.matching(pattern, near)), _MAX_PLACES):
         if claim.kind == "id" or not tied.rival(figure):
             return findings.holds(claim.text, figure)
         other = other or figure
@@ -63,5 +66,8 @@ def _is_id(text: str, evidence: Evidence) -> bool:
         return False
     if UUID.fullmatch(text) or (_OPAQUE.fullmatch(text) and not _STANDARD.fullmatch(text)):
         return True
-    alike = re.sub(r"\d+", lambda digits: rf"\d{{{len(digits[0])}}}", re.escape(text.lower()))
-    return any(figure.how != "text" for figure in itertools.islice(evidence.matching(rf"{alike}(?!\w)"), 20))
+    if _STANDARD.fullmatch(text):
+        return False
+    prefix, rest = re.split(r"(?=\d)", text.lower(), maxsplit=1)
+    alike = re.escape(prefix) + r"\d" + re.sub(r"[0-9a-f]", "[0-9a-f]", rest[1:]) + r"(?!\w)"
+    return any(figure.how != "text" or len(text) > 4 for figure in itertools.islice(evidence.matching(alike), 20))

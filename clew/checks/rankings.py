@@ -2,7 +2,7 @@
 
 import re
 
-from clew.checks.claims import Claim, Statement
+from clew.checks.claims import BLANK, Claim, Statement
 from clew.checks.findings import Findings
 from clew.checks.mentions import Mention
 from clew.config.texts import problems
@@ -22,6 +22,13 @@ _SUPERLATIVES = {
     **dict.fromkeys(("most recent", "most recently", "newest", "latest"), (True, _TIME)),
     **dict.fromkeys(("oldest", "earliest"), (False, _TIME)),
     "most popular": (True, "downloads stars views votes sales"),
+    "heaviest": (True, "weight mass"),
+    "lightest": (False, "weight mass"),
+    "tallest": (True, "height"),
+    **dict.fromkeys(("hottest", "warmest"), (True, "temperature temp")),
+    **dict.fromkeys(("coldest", "coolest"), (False, "temperature temp")),
+    "fastest": (True, "speed"),
+    "slowest": (False, "speed"),
     "longest": (True, _LENGTH),
     "shortest": (False, _LENGTH),
 }
@@ -37,6 +44,8 @@ _CLAUSE_END = re.compile(r"[;]|,(?!\d)|\b(?:and|but|while|whereas|followed by|th
 def check_rankings(statements: list[Statement], evidence: Evidence, findings: Findings) -> None:
     for statement in statements:
         text = statement.masked
+        for name in statement.mentions:  # a name such as Next or Max qualifies nothing
+            text = text[: name.start] + BLANK * (name.end - name.start) + text[name.end :]
         for word in list(_SUPERLATIVE.finditer(text))[:20]:
             breaks = [found.start() for found in _CLAUSE_END.finditer(text)]
             start = max((place for place in breaks if place < word.start()), default=0)
@@ -65,11 +74,7 @@ def _check(word: Claim, start: int, end: int, statement: Statement, evidence: Ev
         named = _named(rankings, implied, following, words(text[start:end]))
         rankings = named or _implied(subject, rankings, word.text.lower(), following, statement, evidence)
         # "Of A and B, A has the most" ranks only those.
-        among = (
-            {m.key for m in certain if m.kinds & subject.kinds}
-            if re.search(r"\b(?:of|between|among)\b", text, re.I)
-            else set()
-        )
+        among = {m.key for m in certain if m.kinds & subject.kinds} if _narrows(statement) else set()
         rivals = [m for m in subjects if m.kinds & subject.kinds]
         if rankings and not any(_leads(m, r, greatest, among) for r in rankings for m in rivals):
             ranking = rankings[0]
@@ -79,6 +84,11 @@ def _check(word: Claim, start: int, end: int, statement: Statement, evidence: Ev
             claimed = statement.text[subject.start : subject.end] if subject in statement.mentions else subject.key
             value = best if isinstance(best, str) else show(best)
             findings.fails("rankings", word.text, problems.ranking(claimed, word.text, ranking.measure, name, value))
+
+
+def _narrows(statement: Statement) -> bool:
+    leads = (statement.text[max(0, name.start - 12) : name.start] for name in statement.mentions)
+    return any(re.search(r"\b(?:of|between|among) \W?$", lead, re.I) for lead in leads) or "the two" in statement.text
 
 
 def _singles_out(subject: Mention, ranking: Ranking) -> bool:
@@ -113,7 +123,11 @@ def _implied(
     about = [field for r in rankings for field in (*r.rows[0], *(name.text for name in r.owners))]
     if word not in ("most", "least") or len(rankings) == 1:
         about.append(evidence.given.text[:2000])
-    is_measured = word in ("largest", "biggest", "smallest") or not following or following & words(" ".join(about))
+    counts_things = re.search(rf"\b{word} \w{{3,}}[^su]s\b", statement.text, re.I)
+    is_the_one = len(rankings) == 1 and (word not in ("most", "least") or counts_things)
+    is_measured = (
+        is_the_one or word in ("largest", "biggest", "smallest") or not following or following & words(" ".join(about))
+    )
     return shown or rankings if is_measured else []
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from clew.checks import claims, references
 from clew.checks.findings import Findings
 from clew.checks.literals import check_literals
-from clew.checks.numbers import Numbers
+from clew.checks.numbers import check_numbers
 from clew.checks.output import OutputType
 from clew.checks.rankings import check_rankings
 from clew.checks.sources import check_quotations, check_sources
@@ -26,7 +26,7 @@ def review(draft: str, evidence: Evidence, output: OutputType | None = None, off
         if faults:
             findings.fails("output", "", problems.output(faults))
     statements = claims.read(text, evidence)
-    Numbers(statements, evidence, findings, computed).check()
+    check_numbers(statements, evidence, findings, computed)
     for check in (check_literals, check_sources, check_quotations, check_rankings):
         check(statements, evidence, findings)
     found = [problem for problem in findings.problems if problem.check not in off]

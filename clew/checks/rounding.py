@@ -48,6 +48,16 @@ class Span:
         return not self.strict or figure.how in ("mean", "computed") or abs(Decimal(figure.value)) == self.value
 
 
+def units_differ(a: str, b: str) -> bool:
+    """Whether two texts start with different units of one family, as "ms" and "seconds" do."""
+    first, second = (words("".join(re.findall(r"[a-z]+", text.lower()[:16])[:1])) for text in (a, b))
+    for family in _UNITS:
+        sizes = [{size for name, size in family.items() if words(name) & unit} for unit in (first, second)]
+        if all(sizes):
+            return sizes[0] != sizes[1]
+    return False
+
+
 def written(claim: Claim, text: str) -> Iterator[Span]:
     """For each reading of the digits, the values that round to it. `text` is the claim's sentence."""
     before = text[max(0, claim.start - 30) : claim.start]

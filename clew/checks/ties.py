@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 
 from clew.checks.claims import Claim, Statement
 from clew.checks.mentions import Mention
-from clew.evidence.figures import Figure, Name
+from clew.evidence.figures import LINE, Figure, Name
 
 # A comma or colon within a number or a ratio is no break.
 _BREAK = re.compile(
     r"[;—]|,(?!\d)|(?<!\d),| [-–] (?!\d)|\b(?:and|but|while|whereas|although|though|so|because)\b"
     r"|(?P<baseline>\b(?:than|versus|vs|compared (?:to|with)|against|from(?= \W?\d)"
+    r"|(?<!many )(?<!much )(?<!such )(?<!well )as(?! (?:many|much|of|well|for|an?|the|follows)\b)"
     r"|out of|ahead of|behind|followed by))\b"
 )
 _OWN_SUBJECT = re.compile(
@@ -22,7 +23,10 @@ _CONTINUES = re.compile(
     r"\s*(?:(?:with|at|which|whose|it|its|has|having|was|is|\w+ed|\w+ing) (?!and)|(?:\S+ ){0,2}\W*$)", re.I
 )
 _FRONTED = re.compile(r"(?:in|for|as for|regarding|on|at|under|with) ", re.I)
+_LABELLED = re.compile(r"[\w ]{1,30}: ")
+_HOLDS = re.compile(r"(?:['’]s?|:| ?\(|`| at| with| has| had)? ?\W?")
 _PRONOUN = re.compile(r"(?:it|its|this|that|they|their|he|she|his|her)\b", re.I)
+_REACH = 400  # characters on each side of a claim
 _NEAR = 40  # claims of one sentence that are weighed together
 
 
@@ -38,6 +42,8 @@ class Ties:
     before: str = ""
     """The words of its clause back to the previous claim."""
     after: str = ""
+    is_whole: bool = False
+    """It stands after "out of"."""
 
     def rival(self, figure: Figure) -> Name | None:
         """The owner of a figure that the sentence gives to someone else."""
@@ -53,7 +59,9 @@ class Ties:
                 return name
             plain = [mention for mention in tied if not mention.negated]
             # A passage may speak of anything that it names, whatever it was found under.
-            if plain and not any(m.key in owned or (m.key in around and not _is_source(m)) for m in plain):
+            if plain and not any(
+                m.key in owned or (m.key in around and not _is_source(m) and name.kind != LINE) for m in plain
+            ):
                 return name
         return None
 
@@ -64,12 +72,12 @@ def _is_source(mention: Mention) -> bool:
 
 def ties(claim: Claim, statement: Statement) -> Ties:
     text = statement.text
-    breaks = list(_BREAK.finditer(statement.masked, max(0, claim.start - 1500), claim.end + 1500))
+    breaks = list(_BREAK.finditer(statement.masked, max(0, claim.start - _REACH), claim.end + _REACH))
     breaks = [b for b in breaks if not any(m.start <= b.start() < m.end for m in statement.mentions)]
     opening = next((b for b in reversed(breaks) if b.end() <= claim.start), None)
-    start = opening.end() if opening else max(0, claim.start - 1500)
+    start = opening.end() if opening else max(0, claim.start - _REACH)
     end = next((b.start() for b in breaks if b.start() >= claim.end), len(text))
-    figures = [c for c in statement.claims if c.kind != "source" and abs(c.start - claim.start) < 1500]
+    figures = [c for c in statement.claims if c.kind != "source" and abs(c.start - claim.start) < _REACH]
     mates = [c for c in figures if start <= c.start < end]
     left = max((c.end for c in mates if c.end <= claim.start), default=start)
     right = min((c.start for c in mates if c.start >= claim.end), default=end)
@@ -77,25 +85,28 @@ def ties(claim: Claim, statement: Statement) -> Ties:
         clause=text[start:end], before=statement.masked[left : claim.start], after=statement.masked[claim.end : right]
     )
 
-    around = [m for m in statement.mentions if abs(m.start - claim.start) < 1500 and not m.start <= claim.start < m.end]
+    around = [
+        m for m in statement.mentions if abs(m.start - claim.start) < _REACH and not m.start <= claim.start < m.end
+    ]
     cited = [m for m in around if _is_source(m)] if len(mates) < _NEAR else []
     names = [m for m in around if m not in cited]
-    earlier = statement.previous.mentions if statement.previous else []
+    earlier = statement.earlier
     found.nearby = {m.key for m in (*around, *statement.row, *statement.above, *earlier)}
 
     own = _in_parallel(claim, figures, names, statement) or _in_clause(
-        claim, mates, [m for m in names if start <= m.start < end]
+        claim, mates, [m for m in names if start <= m.start < end], text
     )
     found.firm = [m for m in own if not m.weak]
     if not found.firm and len(figures) == 1:
         found.firm = list(statement.row)
+    found.is_whole = bool(opening and opening[0] == "out of")
     is_baseline = bool(opening and opening["baseline"])
     is_new = bool(opening and _OWN_SUBJECT.match(text, start))
     # In "For A, the total is 5" and "At 5, A leads", the name and the figure stand in different clauses.
     is_fronted = _FRONTED.match(text) and figures[:1] == [claim]
     widens = is_fronted or any(m.weak for m in own) or _continues(claim, breaks, names, statement)
     in_sentence = names if widens and not is_baseline else []
-    carried = earlier if _PRONOUN.match(text) else []
+    carried = earlier if _PRONOUN.match(text) or (statement.has_topic and _LABELLED.match(text)) else []
     inherited = _nearest(in_sentence, *(() if is_baseline or is_new else (statement.row, carried, statement.above)))
     found.subjects = _nearest(own, inherited) + _cited_for(claim, cited, figures)
     return found
@@ -124,8 +135,24 @@ def _nearest(*circles: list[Mention]) -> list[Mention]:
     return chosen
 
 
-def _in_clause(claim: Claim, mates: list[Claim], names: list[Mention]) -> list[Mention]:
-    """With as many figures as names of one kind, they pair up in order. Else it may be any name's."""
+def _in_clause(claim: Claim, mates: list[Claim], names: list[Mention], text: str) -> list[Mention]:
+    """A name that a figure follows at once has that figure. Of the rest, equal numbers pair up in order."""
+    if len(mates) > _NEAR:
+        return names
+    held = {
+        mate: name
+        for mate in mates
+        for name in names
+        if name.end <= mate.start and _HOLDS.fullmatch(text, name.end, mate.start)
+    }
+    if claim in held and not held[claim].weak and text[held[claim].end : claim.start].strip():
+        return [name for name in names if name is held[claim] or not name.kinds & held[claim].kinds]
+    taken = [name for mate, name in held.items() if mate is not claim and text[name.end : mate.start].strip()]
+    if any(name not in taken and name.kinds & other.kinds for name in names for other in taken):
+        names, mates = (
+            [name for name in names if name not in taken],
+            [mate for mate in mates if held.get(mate) not in taken],
+        )
     tied = []
     for name in names:
         rivals = [other for other in names if other.kinds & name.kinds and not other.weak]
@@ -147,6 +174,8 @@ def _in_parallel(claim: Claim, figures: list[Claim], names: list[Mention], state
                 found.append([index])
         return found
 
+    if len(names) < 2:
+        return []
     numbers = next((run for run in runs(figures) if any(figures[index] is claim for index in run)), [])
     lists = [run for run in runs(names) if len(run) == len(numbers) > 1]
     lists = [

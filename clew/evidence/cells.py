@@ -9,14 +9,19 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from clew.evidence.figures import Figure, How, Name, name_in, names_in, years_in
+from clew.evidence.figures import LINE, Figure, How, Name, name_in, name_key, names_in, years_in
 from clew.evidence.tables import KEY, Source, grid_header, is_grid, is_map
-from clew.evidence.values import DIGITS, SPELLED, as_number, readings, spelled_value
+from clew.evidence.values import DIGITS, SPELLED, as_number, identifies, readings, spelled_value
 
 _NO_FIGURE = re.compile(r"-(?:(?<=\d{4}-)\d\d-\d\d(?:t[\d:.]+)?|[0-9a-f]{4}-[0-9a-f-]{22})")
 _SLUG = re.compile(r"(?=.*[A-Za-z])(?=.*[-_/])[\w./#-]+", re.A)  # "13-sigma" is a name
 _SEPARATOR = "\n\0\n"
 _PROSE = 80  # a text of this length is read as prose, and a shorter one as a value of its record
+_MOST_BEARERS = 50
+_LINE_LABEL = re.compile(
+    r"^[-* ]{0,4}((?=\S{0,40}[A-Za-z])[\w.-]{0,30}[\d/][\w./-]{0,60}(?=[:,\s])|[^\W\d]{2,30}(?=: \W?\d))", re.M
+)
+_MOST_LINES_TEXT = 200_000
 _AROUND = 160
 
 
@@ -27,6 +32,7 @@ class Record:
 
     def __init__(self, data: Any, parent: "Record | None", key: str | int, header: list[str] | None = None) -> None:
         self.data, self.parent, self.key, self.header = data, parent, key, header
+        """`header` has a grid row's column names. For a row of the header itself, it is empty."""
         self.crowd: int = parent.crowd if parent else 0
         if parent and parent.parent and (type(parent.data) is list or len(parent.data) > 50):
             self.crowd = max(self.crowd, len(parent.data))
@@ -64,48 +70,68 @@ class Cells:
     def __init__(self, source: Source, how: How = "value") -> None:
         self.source, self.how = source, how
         self.numbers: dict[float, list[Cell]] = defaultdict(list)
-        self.names: dict[str, list[tuple[Name, Record]]] = defaultdict(list)
-        """For each name's key, the records that bear it."""
+        self._labels: dict[str, list[tuple[Name, Record]]] = defaultdict(list)
+        """The names that are no value of a cell: arguments, keys, flags and years."""
         self._texts: list[str] = []
         self._places: list[Cell] = []
         root = Record([source.data], None, "")
         self._owners = names_in(source.arguments)
         for name in self._owners:
-            self._add_name(name, root)
+            self._labels[name.key].append((name, root))
         self._walk(root)
+        self.bearers = functools.cache(self._bearers)
+        if isinstance(source.data, str):
+            for label in _LINE_LABEL.findall(source.data[:_MOST_LINES_TEXT]):
+                self._labels[name_key(label)].append((Name(LINE, label), root))
         self.text = _SEPARATOR.join(self._texts)
-        self._starts = [0, *itertools.accumulate(len(text) + len(_SEPARATOR) for text in self._texts)]
-        self.has_prose = any(len(text) >= _PROSE for text in self._texts)
+        lengths = list(map(len, self._texts))
+        self._starts = list(itertools.accumulate((length + len(_SEPARATOR) for length in lengths), initial=0))
+        self.has_prose = max(lengths, default=0) >= _PROSE
 
     def _walk(self, record: Record) -> None:
         data = record.data
-        keyed = type(data) is dict and (len(data) > 50 or is_map(data))
-        header, height = grid_header(data) if record.parent and type(data) is list and is_grid(data) else ([], 0)
-        for year in years_in(header):
-            self._add_name(year, record)
+        header: list[str] = []
+        height = 0
+        if type(data) is dict:
+            for key in data if len(data) > 50 or is_map(data) else ():
+                self._labels[name_key(key)].append((Name(KEY, key), record))
+                self._texts.append(key)
+                self._places.append((record, key))
+        elif record.parent and is_grid(data):
+            header, height = grid_header(data)
+            for year in years_in(header):
+                self._labels[year.key].append((year, record))
         for key, value in data.items() if type(data) is dict else enumerate(data):
             kind = type(value)
-            if keyed and isinstance(key, str):
-                self._add_name(Name(KEY, key), record)
-                self._add_text(key, record, key)
-            if kind is dict or kind is list:
-                self._walk(Record(value, record, key, header if header and int(key) >= height else None))
-                continue
             if kind is str:
-                self._add_text(value, record, key)
+                self._texts.append(value)
+                self._places.append((record, key))
+            elif kind is dict or kind is list:
+                self._walk(Record(value, record, key, (header if int(key) >= height else []) if header else None))
             elif kind is bool:
-                self._add_name(Name(str(key), str(key).removeprefix("is_")), record)
+                flag = Name(str(key), str(key).removeprefix("is_"))
+                self._labels[flag.key].append((flag, record))
             elif value is not None:
                 self.numbers[abs(value)].append((record, key))
-            if name := name_in(key if type(key) is str else record.measure(key), value):
-                self._add_name(name, record)
 
-    def _add_name(self, name: Name, record: Record) -> None:
-        self.names[name.key].append((name, record))
+    @functools.cached_property
+    def _keys(self) -> tuple[list[str], set[str]]:
+        keys = [name_key(text) if len(text) <= 300 else "" for text in self._texts]
+        return keys, set(keys)
 
-    def _add_text(self, text: str, record: Record, key: str | int) -> None:
-        self._texts.append(text)
-        self._places.append((record, key))
+    def _cells_named(self, key: str) -> list[Cell]:
+        keys, known = self._keys
+        indexes = (index for index, other in enumerate(keys) if other == key) if key in known else ()
+        return [self._places[index] for index in itertools.islice(indexes, _MOST_BEARERS)]
+
+    def _bearers(self, key: str) -> list[tuple[Name, Record]]:
+        """The first records that bear a name. A cell is only read as a name when it is asked for, as few ever are."""
+        places = self._cells_named(key)
+        if (number := key.rpartition(" ")[2]).isdecimal() and len(number) < 30:  # as in "page 3"
+            places += (cell for cell in self.numbers.get(int(number), ())[:2000] if identifies(str(cell[1])))
+            places += self._cells_named(number)
+        names = ((name_in(record.measure(at), record.data[at]), record) for record, at in places if record.header != [])
+        return self._labels.get(key, [])[:_MOST_BEARERS] + [(name, r) for name, r in names if name and name.key == key]
 
     @functools.cached_property
     def fields(self) -> list[str]:
@@ -175,8 +201,13 @@ class Cells:
         if self.how != "given" and (number is not None or (isinstance(value, str) and len(text) < len(value) + 20)):
             return self.figure(*self._places[index], value.copy_sign(number) if number else value)  # type: ignore[union-attr]
         figure = self.figure(*self._places[index], value, text[max(0, offset - _AROUND) : offset + _AROUND])
+        figure.after = text[offset : offset + 60].lstrip("0123456789.,")[:20]
         if len(text) >= _PROSE:
             figure.crowd = len(self.written)
+        # In a plain listing, a line that starts with an id, a path or a label is about that.
+        label = _LINE_LABEL.match(text, text.rfind("\n", max(0, offset - 300), offset) + 1 or max(0, offset - 300))
+        if label and "\n" in text and self.how == "value" and name_key(label[1]) in self._labels:
+            figure.owners = (Name(LINE, label[1]), *figure.owners)
         return figure
 
     def figures(self) -> Iterator[Figure]:

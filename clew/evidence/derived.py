@@ -57,7 +57,7 @@ def derive(table: Table) -> Derived:
     def add(value: Number, how: How, measure: str, *whose: Name, group: Name | None = None) -> None:
         over = frozenset() if how in ("least", "greatest") else kinds - {name.kind for name in whose}
         owners = (*whose, *years_in([measure]), *table.owners)
-        crowd = len(rows) if group else 0
+        crowd = len(rows) if group or how in ("least", "greatest") else 0
         derived.figures.append(
             Figure(Decimal(value), how, measure, table.results, table.path, owners, over, group, crowd)
         )
@@ -86,7 +86,9 @@ def derive(table: Table) -> Derived:
         add(len(groups), "count", f"distinct {kind}")
         counts = Counter(cells[kind])
         named = [{kind: group.text} for group in groups.values()]
-        derived.rankings.append(Ranking(noun, named, [counts[cell] for cell in groups], table.owners))
+        derived.rankings.append(
+            Ranking(table.noun or fields[0], named, [counts[cell] for cell in groups], table.owners)
+        )
         for cell, group in groups.items():
             add(counts[cell], "count", noun, group, group=group)
         for measure, numbers in columns.items():

@@ -1,6 +1,7 @@
 """A figure: one value that the evidence establishes, with what it measures and whose it is."""
 
 import re
+import string
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Literal, NamedTuple
@@ -10,7 +11,10 @@ from clew.plain import shorten
 
 How = Literal["value", "text", "given", "computed", "count", "total", "mean", "least", "greatest"]
 
-_EDGES = re.compile(r"^[\W_]+|[\W_]+$")
+LINE = "line"
+"""The kind of the names that start the lines of a plain text."""
+
+_EDGES = string.punctuation + string.whitespace + "“”‘’«»…。"
 _SOURCE_KINDS = re.compile(r"source|url|uri|link|href|path|file|doc(?:ument)?$", re.I)
 _NO_NAME = re.compile(r"v?[\d\W]+|\d{4}-\d\d-\d\d[T ].*")
 
@@ -33,7 +37,7 @@ class Name(NamedTuple):
 
 def name_key(text: str) -> str:
     """A name as it is looked up: lower case, without the punctuation around it."""
-    return text.lower() if text.isalnum() else _EDGES.sub("", text.lower()).replace("_", " ")
+    return text.lower().strip(_EDGES).replace("_", " ")
 
 
 def name_in(field: str, value: Any) -> Name | None:
@@ -76,12 +80,18 @@ class Figure:
     """Among how many values it stands. In a crowd, any small number turns up by chance."""
     around: str = ""
     """For a figure in prose, the words around it."""
+    after: str = ""
+    """For a figure in prose, what follows it."""
 
     @property
     def series(self) -> str:
         """The same for figures of one sort, which can be added up: a field's, or the values of one map."""
         is_keyed = self.owners and self.owners[0].text == self.measure
-        return self.path.removesuffix(self.measure) if is_keyed else self.measure
+        return (
+            (self.path.removesuffix(self.measure).rstrip(".").rpartition(".")[2] or "value")
+            if is_keyed
+            else self.measure
+        )
 
     @property
     def label(self) -> str:

@@ -106,11 +106,18 @@ class Evidence:
         yield from (figure for figure in self.derived.figures if low <= abs(Decimal(figure.value)) <= high)
         yield from self.given.between(float(low), float(high))
 
-    def matching(self, pattern: str) -> Iterator[Figure]:
-        """Every place where a pattern, written in lower case, stands in the text of the evidence."""
+    def matching(self, pattern: str, near: str = "") -> Iterator[Figure]:
+        """Every place where a pattern, written in lower case, stands in the text of the evidence.
+
+        A pattern that starts with no fixed text is slow to search for. `near` is a fixed text within it.
+        """
         compiled = re.compile(pattern)
         for cells in (*reversed(self.cells), self.given):
-            for found in compiled.finditer(cells.lowered):
+            text = cells.lowered
+            spans = (
+                [(max(0, m.start() - 40), m.end() + 40) for m in re.finditer(near, text)] if near else [(0, len(text))]
+            )
+            for found in (match for span in spans for match in compiled.finditer(text, *span)):
                 yield cells.figure_at(found.start(), cells.text[found.start() : found.end()])
 
     def holds(self, value: str | float) -> bool:
@@ -136,11 +143,11 @@ class Evidence:
         return {name.kind for name in self.names(key)}
 
     def names(self, key: str) -> list[Name]:
-        return [name for cells in self.cells for name, _ in cells.names.get(key, ())[:50]]
+        return [name for cells in self.cells for name, _ in cells.bearers(key)]
 
     def names_a_row(self, key: str) -> bool:
         """Whether a name picks out a few records within a result, and not a whole result or a large group."""
-        bearers = (cells.names.get(key, ()) for cells in self.cells)
+        bearers = (cells.bearers(key) for cells in self.cells)
         return any(0 < len(found) <= 3 and any(r.crowd or len(r.data) > 50 for _, r in found) for found in bearers)
 
     def is_folder(self, name: str) -> bool:
@@ -159,7 +166,7 @@ class Evidence:
         own = (
             figure
             for cells in reversed(self.cells)
-            for _, record in cells.names.get(key, ())[:20]
+            for _, record in cells.bearers(key)[:20]
             for figure in cells.figures_of(record, key)
         )
         return [*own, *self._derived_by_name.get(key, ())]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from clew.evidence.figures import Name, name_in, names_in
-from clew.evidence.values import as_number
+from clew.evidence.values import DIGITS, as_number
 
 KEY = "key"
 """The kind of the names that are a map's keys, or a grid's row labels."""
@@ -132,6 +132,18 @@ def siblings(sources: Iterable[Source]) -> list[list[Source]]:
     return [list(calls.values()) for calls in by_tool.values() if len(calls) > 1]
 
 
+def _lone_number(source: Source) -> Any:
+    """A result, or the one number in it if it is a short text such as "In stock: 12 units"."""
+    if not isinstance(source.data, str) or len(source.data) > 120:
+        return source.data
+    found = [digits for digits in DIGITS.findall(source.data) if digits not in map(str, source.arguments.values())]
+    return (
+        found[0]
+        if len(found) == 1 and as_number(source.data) is None and f"-{found[0]}" not in source.data
+        else source.data
+    )
+
+
 def tables_across(calls: list[Source]) -> list[Table]:
     """One row for each sibling call, and all their lists of records pooled."""
     ids = tuple(source.id for source in calls)
@@ -147,7 +159,9 @@ def tables_across(calls: list[Source]) -> list[Table]:
             for key, value in source.arguments.items()
             if key not in same
         }
-        rows.append(which | {key: value for key, value in _flat(source.data, noun).items() if key not in which})
+        rows.append(
+            which | {key: value for key, value in _flat(_lone_number(source), noun).items() if key not in which}
+        )
         for path, items in source.data.items() if isinstance(source.data, dict) else [("", source.data)]:
             if isinstance(items, list) and items and not isinstance(items[0], str):
                 pooled[path] += (row | which for row in _rows(items, path))

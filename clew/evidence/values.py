@@ -27,8 +27,8 @@ STOP_WORDS = frozenset(
     "with would yes you your".split()
 )
 UUID = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", re.I)
-# Digits that are part of a name, a path, a date or a version are no figures.
-DIGITS = re.compile(r"(?<![0-9A-Za-z_.])(?<![A-Za-z][-/])[0-9]++(?:[.,'\u202f\u00a0][0-9]++)*+")
+# Digits that are part of a name, a path, a date or a version are no figures. It looks behind last, to scan fast.
+DIGITS = re.compile(r"[0-9](?<![0-9A-Za-z_.].)(?<![A-Za-z][-/].)[0-9]*+(?:[.,'\u202f\u00a0][0-9]++)*+")
 PLAIN_CONSTANTS = frozenset((0.5, 1, 2, 4, 7, 10, 12, 24, 30, 52, 60, 100, 365, 1000, 1024, 3600, 10**6, 10**9))
 """Factors and divisors that need no source: halves, percent, and units of time and size."""
 

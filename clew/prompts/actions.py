@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from clew.config.texts import prompts
+from clew.config.texts import corrections, prompts
 from clew.evidence.derived import notable
 from clew.evidence.figures import Figure
 from clew.evidence.index import Evidence
@@ -89,7 +89,11 @@ def answer_shape(choices: list[str], own_words: bool) -> Schema:
         "minItems": 1,
         "maxItems": min(len(choices), _MOST_SELECTED),
     }
-    return record(facts=facts, answer={"type": "string"}) if own_words else record(facts=facts)
+    return (
+        record(facts=facts, answer={"type": "string", "maxLength": corrections.OWN_WORDS})
+        if own_words
+        else record(facts=facts)
+    )
 
 
 def choices(evidence: Evidence, task: str) -> list[str]:

@@ -27,6 +27,9 @@ CONFIRMED_AFTER_INTERRUPTION = "It was interrupted, but its effect is there."
 DENIED = "a person denied this call"
 STILL_OPEN = "it has not ended yet"
 
+OWN_WORDS = 400
+"""How many characters a constrained answer may add to the facts that it selects."""
+
 NO_STEPS = 'it must have "steps", each with a "tool"'
 NO_PARTS = 'it must have "parts", a list of texts'
 NO_VERDICT = 'it must have a "verdict" of "pass", or of "fail" with "problems"'
@@ -123,5 +126,7 @@ def assemble(reply: dict[str, Any]) -> str:
     facts = reply.get("facts")
     lines = list(dict.fromkeys(map(to_text, facts))) if isinstance(facts, list) else []
     words = to_text(reply.get("answer") if reply.get("answer") is not None else "").strip()
+    if lines and len(words) in range(OWN_WORDS - 20, OWN_WORDS + 1):  # the schema cut them off in mid-sentence
+        words = ""
     listed = "\n".join(f"- {line}" for line in lines) if len(lines) > 1 or words else "".join(lines)
     return f"{words}\n\n{listed}".strip()

@@ -1,6 +1,6 @@
 """What the checks say of a draft. The model reads these, and so does the person when a result is flagged."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, Protocol
 
 from clew.plain import shorten, to_json
@@ -28,9 +28,9 @@ def _within(text: str, sentence: str) -> str:
     return f'{text} in "{"…" * bool(start)}{shorten(sentence[start:], 90 + len(text))}"'
 
 
-def number(text: str, sentence: str, other: Labelled | None, likely: Sequence[object]) -> str:
+def number(text: str, sentence: str, other: Labelled | None, likely: Labelled | None) -> str:
     fault = f"is a different figure: {other.label}" if other else "is not in the results, and no working gives it"
-    return f"{_within(text, sentence)} {fault}." + "".join(f" The results give {figure}." for figure in likely)
+    return f"{_within(text, sentence)} {fault}." + (f" The results give {likely}." if likely else "")
 
 
 def operand(text: str, sentence: str) -> str:
