@@ -19,17 +19,24 @@ from clew import Agent
 
 
 @pytest.fixture
-def studio(server, tmp_path):
+def launch(server, tmp_path):
+    """The command that starts the server, and its port."""
     shutil.copy(Path(__file__).parent.parent / "langgraph.json", tmp_path)
     (tmp_path / ".env").write_text(f"CLEW_MODEL=openai:m\nCLEW_MODEL__BASE_URL={server.url}/v1\n")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    command = [program("langgraph"), "dev", "--allow-blocking", "--no-browser", "--no-reload", "--port", str(port)]
-    quiet = os.environ | {"LANGGRAPH_CLI_NO_ANALYTICS": "1", "LANGGRAPH_NO_VERSION_CHECK": "true"}
-    log = tmp_path / "studio.log"
+    os.environ.update(LANGGRAPH_CLI_NO_ANALYTICS="1", LANGGRAPH_NO_VERSION_CHECK="true")
+    return [program("langgraph"), "dev", "--no-browser", "--no-reload", "--port", str(port)], port
+
+
+@pytest.fixture
+def studio(launch, tmp_path):
+    (command, port), log = launch, tmp_path / "studio.log"
     with (
         log.open("w") as output,
-        subprocess.Popen(command, env=quiet, stdout=output, stderr=output, start_new_session=True) as process,
+        subprocess.Popen(
+            [*command, "--allow-blocking"], stdout=output, stderr=output, start_new_session=True
+        ) as process,
         httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False) as api,
     ):
         try:
@@ -48,6 +55,11 @@ def is_up(api):
         return api.get("/ok").is_success
     except httpx.TransportError:
         return False
+
+
+def test_a_server_that_could_not_run_it_says_so_at_once(launch):
+    done = subprocess.run(launch[0], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=180)
+    assert "Start the server as `langgraph dev --allow-blocking`" in done.stdout
 
 
 def test_each_topology_loads_and_completes_a_run(studio, server):
