@@ -180,7 +180,7 @@ def test_a_call_in_flight(scripted, clew):
         return "Seen."
 
     scripted(call("look"), "Done.", tools=[look]).run("Look.")
-    assert "r1  look() → running" in seen[0]
+    assert "r1  running: look()" in seen[0]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")

@@ -7,7 +7,6 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
-from clew.config.texts.problems import call_text
 from clew.ledger import entries as e
 from clew.ledger.lane import CallRecord, Lane
 from clew.timeline.answer import pieces
@@ -41,7 +40,7 @@ def _data(timeline: Timeline) -> Json:
         Span(
             "call",
             id,
-            f"earlier: {call_text(record.call)} → {timeline.ending(record)}",
+            f"earlier: {timeline.describe(record)}",
             0,
             0,
             about=record,

@@ -173,9 +173,7 @@ class Timeline:
     def _call(self, record: CallRecord, proposed: float) -> Span:
         outcome, started = record.outcome, record.started
         start = started.clock if started else outcome.clock if outcome else proposed
-        span = Span(
-            "call", record.call.id, call_text(record.call), start, start, "problem", record, timed=bool(started)
-        )
+        span = Span("call", record.call.id, self.describe(record), start, start, "problem", record, timed=bool(started))
         if outcome:
             span.end = outcome.clock
             span.state = _state(outcome.status not in ("ok", "repeat"))
@@ -183,25 +181,22 @@ class Timeline:
             span.state = "open"
         elif self.status == "running":
             span.end, span.state = self.seconds if started else start, "open"
-        span.summary += f" → {self.ending(record)}"
         return span
 
-    def ending(self, record: CallRecord) -> str:
-        """How a call ended, or why it has not, in a line."""
-        if (outcome := record.outcome) is None:
-            if record.waiting:
-                return "waits for a person"
-            if self.status == "running":
-                return "running" if record.started else "queued"
-            return "interrupted" if record.started else "not run"
+    def describe(self, record: CallRecord) -> str:
+        """A call in a line. Anything but success comes first, where a narrow screen does not cut it off."""
+        call, outcome = call_text(record.call), record.outcome
+        if outcome is None:
+            words = ("running", "queued") if self.status == "running" else ("interrupted", "not run")
+            return f"{'waits for a person' if record.waiting else words[not record.started]}: {call}"
         if outcome.status == "ok":
-            return shorten(to_text(outcome.value), 120)
+            return f"{call} → {shorten(to_text(outcome.value), 120)}"
         if outcome.status == "repeat":
-            return f"same as {outcome.same_as}"
-        return f"{outcome.status.replace('_', ' ')}: {shorten(outcome.error or outcome.hint, 200)}"
+            return f"same as {outcome.same_as}: {call}"
+        return f"{outcome.status.replace('_', ' ')}: {call} → {shorten(outcome.error or outcome.hint, 200)}"
 
     def _verdict(self, verdict: e.Verdict) -> None:
-        summary = f"passed, {counted(len(verdict.facts), 'figure')} checked" if verdict.facts else "passed"
+        summary = f"passed, {counted(len(verdict.facts), 'fact')} checked" if verdict.facts else "passed"
         if verdict.problems:
             more = f" (and {len(verdict.problems) - 1} more)" if verdict.problems[1:] else ""
             summary = f"{'sent back' if verdict.send_back else 'flagged'}: {verdict.problems[0].message}{more}"

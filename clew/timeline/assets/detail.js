@@ -17,7 +17,8 @@ function showDetail(row, fact) {
   );
   byId("detail").replaceChildren(pane);
   byId("detail").scrollTop = 0;
-  pane.querySelector("pre mark")?.scrollIntoView({ block: "center" });
+  const found = pane.querySelector("pre mark");
+  if (found?.getBoundingClientRect().bottom > innerHeight) found.scrollIntoView({ block: "center" });
 }
 
 function section(title, text, fact) {
@@ -26,7 +27,7 @@ function section(title, text, fact) {
 
 function evidence(fact) {
   const sources = fact.results.flatMap((id) => [" ", calls.has(id) ? link(id, calls.get(id), fact) : id]);
-  const label = ` is ${fact.label}${fact.value === fact.text ? "" : ` = ${fact.value}`}, from`;
+  const label = `: ${fact.label}${fact.value === fact.text ? "" : ` = ${fact.value}`}, from`;
   return element("div", { className: "evidence" }, element("b", {}, fact.text), label, sources);
 }
 

@@ -64,7 +64,7 @@ function followAddress() {
 document.title = `${run.id} · clew`;
 byId("task").textContent = run.task;
 Object.assign(byId("status"), { textContent: run.status, className: run.status });
-byId("overview").textContent = [`run ${run.id}`, ...run.overview].join(" · ");
+byId("overview").textContent = [`run ${run.id}`, ...run.overview].map((part) => part.replace(" ", "\u00a0")).join(" · ");
 byId("answer").hidden = !run.answer;
 byId("sizes").hidden = !steps.length;
 if (run.answer) showAnswer(run.answer);
