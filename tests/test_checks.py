@@ -28,6 +28,12 @@ OWN = {
             "other-row": "C012 paid 39.",
         },
     },
+    "calls": {
+        "task": "What may a hotel cost?",
+        "results": {"hotel": "A hotel may cost 140 euros.", "inn": "Nothing is known of inns."},
+        "pass": {"bare": "140"},
+        "flag": {"number-of-calls": "2"},
+    },
     "words": {
         "task": "Which of these is used most?",
         "results": {

@@ -40,6 +40,7 @@ _DIFFERENCE = re.compile(
     r"|\wer than",
     re.I,
 )
+THE_REST = re.compile(r"\b(?:others?|rest|remain\w+)\b", re.I)
 _RATIO = re.compile(r"^\s?(?:(?:times|x|-?fold)\b|×)|\b(?:ratio|factor|per|each|average|mean)\b", re.I)
 _SUM = re.compile(r"\b(?:total\w*|together|combined|both|sum|altogether|in all|add\w* up|between them)\b", re.I)
 _MAX_POOL = 24
@@ -157,6 +158,7 @@ def worded(claim: Claim, ties: Ties, text: str, pool: list[Figure]) -> Figure | 
     """The difference, ratio, share or sum of other figures that a claim is worded as, if it recomputes."""
     pool = list({(figure.value, figure.owners[:1], figure.measure): figure for figure in pool}.values())[:_MAX_POOL]
     words = f"{ties.before} … {ties.after}{text[claim.end + len(ties.after) :][:4]}"
+    words += " rest" if THE_REST.search(ties.clause) else ""
     spans = list(written(claim, text))
     for name, value, parts in _combinations(claim, words, ties.after, pool):
         if any(value in span for span in spans):

@@ -18,7 +18,6 @@ from clew.evidence.values import show, words
 
 _MEASURED = re.compile(r" (?:times|percent|more|fewer|less|(?:second|minute|hour|day|week|month|year)s)\b")
 _SOME_OF_THEM = re.compile(r"\b(?:the|these|those|other|top|first|last|next|remaining) $", re.I)
-_THE_REST = re.compile(r"\b(?:others?|rest|remain\w+)\b", re.I)
 _PROPER_NAME = re.compile(r"(?:\b[A-Z]{2,6}|(?<=[a-z,] )[A-Z][a-z]+(?:\.js)?) $")
 _RECENT = 200
 
@@ -121,7 +120,7 @@ class _Numbers:
         theirs = [figure for key in sorted(unstated) for figure in self.support.figures_of(key)]
         theirs = [figure for figure in theirs if figure.how in ("value", "count", "total")]
         pools = [here, theirs + here]
-        if claim.percent or _THE_REST.search(use.ties.clause):
+        if claim.percent or arithmetic.THE_REST.search(use.ties.clause):
             kinds = {kind for mention in named.values() for kind in mention.kinds}
             wholes = [f for f in self.support.derived if f.how in ("total", "count") and not f.group and f.over & kinds]
             pools.append((here + theirs)[:16] + wholes)

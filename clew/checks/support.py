@@ -129,6 +129,8 @@ class Support:
             return False  # a whole operand is no rounded mean
         if figure.how != "value" and _COMPARES.match(use.ties.after):  # a count or a total compares nothing
             return False
+        if figure.counts_calls and use.ties.clause and not use.unit and not use.is_of_the_whole:
+            return False
         if figure.measure.startswith("distinct "):  # seldom meant, so the claim must name what it counts
             return bool(use.unit & words(figure.measure))
         if not converted and self._measures_something_else(use, figure):
@@ -181,7 +183,7 @@ def _affinity(use: Use, figure: Figure) -> float:
     cued = (figure.how == "total" and use.is_total) or (figure.how == "mean" and use.is_mean)
     owned = bool({name.key for name in figure.owners} & {name.key for name in use.ties.subjects})
     spoken_of = words(figure.measure) & (use.unit or words(use.ties.clause)) or use.unit & words(" ".join(figure.over))
-    return 2 * cued + owned + 2 * bool(spoken_of) - (figure.how in ("least", "greatest", "mean")) / 2
+    return 2 * cued + owned + 2 * bool(spoken_of) - (figure.how in ("least", "greatest", "mean", "computed")) / 2
 
 
 def _follows_the_same_word(use: Use, figure: Figure) -> bool:

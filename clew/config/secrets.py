@@ -30,6 +30,8 @@ def secrets_of(config: Config) -> list[str]:
     values = {value for name, value in os.environ.items() if _SECRET_NAME.search(name.upper())}
     for model in map(config.model_for, get_args(Role)):
         values.add(model.api_key.get_secret_value() if model.api_key else os.getenv(model.api_key_env or "", ""))
+    if config.langsmith.api_key:
+        values.add(config.langsmith.api_key.get_secret_value())
     for server in servers_of(config.tools).values():
         values.update(secrets_of_server(server))
     if config.tools.npm and config.tools.npm.token:

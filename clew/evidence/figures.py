@@ -16,6 +16,7 @@ LINE = "line"
 
 _EDGES = string.punctuation + string.whitespace + "“”‘’«»…。"
 _SOURCE_KINDS = re.compile(r"source|url|uri|link|href|path|file|doc(?:ument)?$", re.I)
+_FREE_TEXT = frozenset(("query", "q", "question", "prompt", "search", "keywords"))
 _NO_NAME = re.compile(r"v?[\d\W]+|\d{4}-\d\d-\d\d[T ].*")
 
 
@@ -44,7 +45,7 @@ def name_in(field: str, value: Any) -> Name | None:
     """The name that a field gives its record: a short text, or a number such as "page 3"."""
     if type(value) is str:
         short = (len(value) <= 60 and value.count(" ") <= 6) or (len(value) <= 300 and " " not in value)
-        if not value or not short:
+        if not value or not short or field in _FREE_TEXT:
             return None
         if not value[0].isalpha() and (_NO_NAME.fullmatch(value) or as_number(value) is not None):
             return name_in(field, int(value)) if value.isdecimal() else None
@@ -82,6 +83,16 @@ class Figure:
     """For a figure in prose, the words around it."""
     after: str = ""
     """For a figure in prose, what follows it."""
+
+    @property
+    def counts_calls(self) -> bool:
+        """Whether it is only the number of sibling calls, which the model itself chose."""
+        return (
+            self.how == "count"
+            and len(self.results) > 1
+            and not self.group
+            and not self.measure.startswith("distinct ")
+        )
 
     @property
     def series(self) -> str:

@@ -85,19 +85,10 @@ class Runner:
         ledger = opening.ledger
         try:
             async with self._taken_up(opening, listeners) as run:
-                graph, routes = self._graph(run.config), Routes.of(run.config)
-                thread: RunnableConfig = {
-                    "configurable": {"thread_id": ledger.run_id},
-                    "recursion_limit": NO_RECURSION_LIMIT,
-                }
-                # Go on from the checkpoint if it agrees with the ledger. After a kill the ledger may be ahead.
-                due = (
-                    {task.name for task in (await graph.aget_state(thread)).tasks}
-                    if len(ledger.openings) > 1
-                    else set()
-                )
-                agrees = due == {next_node(run, ledger.main, routes)} != {"work"}
-                await graph.ainvoke(None if agrees else State(run_id=ledger.run_id), thread, durability="sync")
+                thread = RunnableConfig(configurable={"thread_id": ledger.run_id}, recursion_limit=NO_RECURSION_LIMIT)
+                graph = self._graph(run.config)
+                start = None if await _checkpoint_agrees(graph, thread, run) else State(run_id=ledger.run_id)
+                await graph.ainvoke(start, thread, durability="sync")
         except StoreError as error:
             return ledger.main.result or Result(
                 run_id=ledger.run_id, status="failed", reason=str(error), answer=str(error), usage=ledger.usage
@@ -129,11 +120,8 @@ class Runner:
     async def _taken_up(self, opening: Opening, listeners: list[Listener]) -> AsyncIterator[Run]:
         """Nothing is recorded until the run has all it needs, so a mistake in the settings leaves no trace."""
         ledger, config, code = opening.ledger, opening.config, self.from_code
-        if (
-            missing := [name for name in ledger.openings[-1].from_code if name not in code.names]
-            if ledger.openings
-            else []
-        ):
+        needed = ledger.openings[-1].from_code if ledger.openings else []
+        if missing := [name for name in needed if name not in code.names]:
             raise ConfigError(
                 f"This run was given {', '.join(missing)} in code. "
                 "Go on with it from code, with an Agent that has the same."
@@ -174,12 +162,19 @@ class Runner:
             if shared := next((model for model in models.values() if model.config == settings), None):
                 models[role] = shared
                 continue
-            models[role] = model = (
-                Model(settings, given) if given and settings.name == config.model.name else connect(settings)
-            )
+            is_main = settings.name == config.model.name
+            models[role] = model = Model(settings, given) if given and is_main else connect(settings)
             stack.push_async_callback(model.close)
             model.require_price(config.limits)
         return models
+
+
+async def _checkpoint_agrees(graph: Graph, thread: RunnableConfig, run: Run) -> bool:
+    """Whether the checkpoint stands where the ledger does. After a kill the ledger may be ahead, and then it wins."""
+    node = next_node(run, run.ledger.main, Routes.of(run.config))
+    if len(run.ledger.openings) == 1 or node == "work":  # workers go on from their own lanes
+        return False
+    return [task.name for task in (await graph.aget_state(thread)).tasks] == [node]
 
 
 def new_id() -> str:

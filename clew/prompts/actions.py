@@ -7,7 +7,7 @@ from typing import Any
 
 from clew.config.texts import corrections, prompts
 from clew.evidence.derived import notable
-from clew.evidence.figures import Figure
+from clew.evidence.figures import Figure, Name
 from clew.evidence.index import Evidence
 from clew.evidence.values import identifies, words
 from clew.ledger.entries import Message
@@ -100,7 +100,7 @@ def choices(evidence: Evidence, task: str) -> list[str]:
     """True statements that bear on the task: derived facts, values, and passages with their sources."""
     asked = words(task)
     scored: dict[object, tuple[float, str]] = {}
-    derived = notable(evidence.derived.figures, task, 60)
+    derived = notable([figure for figure in evidence.derived.figures if not figure.counts_calls], task, 60)
     for place, figure in enumerate((*derived, *_cells(evidence))):
         for statement in _statements(figure):
             relevance = len(words(statement) & asked) + 0.5 * (figure.how in ("count", "total")) - place / 10_000
@@ -121,6 +121,8 @@ def _statements(figure: Figure) -> Iterator[str]:
     if not isinstance(value, str):
         if not identifies(figure.measure):
             yield str(figure)
+    elif Name(figure.measure, "-").is_source:  # it is given with the passage or the figure that it is the source of
+        return
     elif value.count(" ") < 7:
         figure.owners = tuple(name for name in figure.owners if name.text != value)
         yield shorten(str(figure), 300)

@@ -186,7 +186,7 @@ def _summary_change(entry: e.AnyEntry) -> tuple[object, ...] | None:
     """How an entry changes its run's line in the list: an SQL assignment, and its values."""
     match entry:
         case e.Opened(settings=settings):
-            model = settings.get("model", {}).get("name") or ""
+            model = settings.get("model", {}).get("name") or "(from code)"
             return "status = 'running', topology = ?, model = ?", settings.get("topology", "loop"), model
         case e.Task(lane=e.MAIN):
             return "task = ?, tokens = 0, cost = NULL", entry.text[:500]
