@@ -5,7 +5,7 @@ BIN := .venv/bin
 MODEL ?= local:HuggingFaceTB/SmolLM2-360M-Instruct
 QUESTION ?= How much may a hotel cost per night?
 
-.PHONY: demo test lint
+.PHONY: demo test lint reference
 
 demo: .venv/has-local
 	$(BIN)/clew run $(if $(MODEL),--model $(MODEL)) --docs examples/handbook "$(QUESTION)"
@@ -18,7 +18,10 @@ lint: .venv/has-dev .venv/has-local
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
+
+reference: .venv/has-dev
+	$(BIN)/python docs/reference.py > docs/reference.md
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

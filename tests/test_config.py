@@ -1,5 +1,7 @@
 """Settings from files, the environment and code."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -96,3 +98,9 @@ def test_a_tools_file_that_does_not_load_is_named(source, message):
 def test_an_unknown_preset_lists_the_known_ones():
     with pytest.raises(ConfigError, match=r"presets are: .*docs"):
         Agent("nonesuch")
+
+
+def test_the_reference_is_that_of_the_code():
+    docs = Path(__file__).parents[1] / "docs"
+    made = subprocess.run([sys.executable, docs / "reference.py"], capture_output=True, text=True, check=True).stdout
+    assert made == (docs / "reference.md").read_text("utf-8"), "run `make reference`"
