@@ -105,6 +105,11 @@ def test_a_missing_or_unpublished_package_is_data(registry):
     assert results([look_up("Never"), look_up("gone")]) == [{"name": n, "found": False} for n in ("Never", "gone")]
 
 
+def test_a_name_in_quotes_is_looked_up(registry):
+    registry.publish("pkg")
+    assert advise(look_up("'pkg'"), advice("pkg")).status == "answered"
+
+
 def test_what_is_no_name_is_never_requested(registry):
     names = ["../x", "a?b", "a#b", "a/b", "@a/..", "react@18", "", ".x", "react hook form", "é", "x" * 215]
     assert results([look_up(name) for name in names]) == ["invalid_name"] * len(names)

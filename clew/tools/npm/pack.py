@@ -11,7 +11,7 @@ from clew.threads import in_thread
 from clew.tools.contract import tool
 from clew.tools.npm import signs
 from clew.tools.npm.cache import Cache
-from clew.tools.npm.documents import Hit, Package, is_name
+from clew.tools.npm.documents import Hit, Package, is_name, unquoted
 from clew.tools.npm.npmrc import services
 from clew.tools.npm.registry import QUERY_LENGTHS, Registry
 
@@ -36,7 +36,7 @@ async def npm_tools(config: NpmConfig, stack: AsyncExitStack) -> list[Callable[.
         """
         words = textwrap.wrap(" ".join(query.lower().split()), QUERY_LENGTHS[-1])
         if not words or len(words[0]) not in QUERY_LENGTHS:
-            raise ToolError("invalid_query", hint="Give a few keywords, such as: csv parser.")
+            raise ToolError("invalid_query", hint="Give a few keywords from the task.")
         hits = await registry.search(words[0])
         if hits is None:
             raise ToolError("search_unavailable", hint=f"This registry cannot search. {_FROM_MEMORY}")
@@ -53,8 +53,9 @@ async def npm_tools(config: NpmConfig, stack: AsyncExitStack) -> list[Callable[.
 
         "unknown" means that the registry does not say. It does not mean zero, or fine.
         """
-        if not is_name(name := name.strip()):
-            raise ToolError("invalid_name", hint="Give one name with no version, such as papaparse or @scope/name.")
+        if not is_name(name := unquoted(name)):
+            # With no sample name, which a small model would look up and then recommend.
+            raise ToolError("invalid_name", hint="Give one name with no version, or use search_packages to get one.")
         package = await registry.package(name)
         if package is None:
             return {"name": name, "found": False}
