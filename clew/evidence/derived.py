@@ -53,13 +53,14 @@ def derive(table: Table) -> Derived:
     fields = list(dict.fromkeys(key for row in rows[:200] for key in row))[:_MAX_COLUMNS]
     kinds = frozenset(name.kind for row in rows[:20] for name in names_in(row))
     noun = table.noun or "items"
+    of_passages = any(type(cell) is str and cell.count(" ") > 10 for row in rows[:5] for cell in row.values())
 
     def add(value: Number, how: How, measure: str, *whose: Name, group: Name | None = None) -> None:
         over = frozenset() if how in ("least", "greatest") else kinds - {name.kind for name in whose}
         owners = (*whose, *years_in([measure]), *table.owners)
         crowd = len(rows) if group or how in ("least", "greatest") else 0
         derived.figures.append(
-            Figure(Decimal(value), how, measure, table.results, table.path, owners, over, group, crowd)
+            Figure(Decimal(value), how, measure, table.results, table.path, owners, over, group, crowd, of_passages)
         )
 
     if table.counted:
@@ -125,9 +126,15 @@ def _groups(kind: str, cells: list[Any]) -> dict[Any, Name]:
     return {value: name for value, name in named.items() if name}
 
 
+def bears_on(figure: Figure, asked: frozenset[str]) -> bool:
+    """Passages are seldom wanted counted or grouped, unless the task names the field."""
+    return not figure.of_passages or bool(words(figure.group.kind if figure.group else figure.measure) & asked)
+
+
 def notable(figures: list[Figure], task: str, most: int) -> list[Figure]:
     """The few facts that are likeliest to matter to the task, in their own order."""
     asked = words(task)
+    figures = [figure for figure in figures if not figure.group or bears_on(figure, asked)]
     usual = {"count": 3, "total": 3, "greatest": 2, "mean": 1.5, "least": 1.5}
 
     def interest(figure: Figure) -> float:

@@ -79,6 +79,8 @@ class Figure:
     """For an aggregate of some rows, what they have in common."""
     crowd: int = 0
     """Among how many values it stands. In a crowd, any small number turns up by chance."""
+    of_passages: bool = False
+    """It is an aggregate of rows that are read for their text, as search results are."""
     around: str = ""
     """For a figure in prose, the words around it."""
     after: str = ""

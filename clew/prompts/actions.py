@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from clew.config.texts import corrections, prompts
-from clew.evidence.derived import notable
+from clew.evidence.derived import bears_on, notable
 from clew.evidence.figures import Figure, Name
 from clew.evidence.index import Evidence
 from clew.evidence.values import identifies, words
@@ -100,7 +100,8 @@ def choices(evidence: Evidence, task: str) -> list[str]:
     """True statements that bear on the task: derived facts, values, and passages with their sources."""
     asked = words(task)
     scored: dict[object, tuple[float, str]] = {}
-    derived = notable([figure for figure in evidence.derived.figures if not figure.counts_calls], task, 60)
+    offered = [figure for figure in evidence.derived.figures if bears_on(figure, asked) and not figure.counts_calls]
+    derived = notable(offered, task, 60)
     for place, figure in enumerate((*derived, *_cells(evidence))):
         for statement in _statements(figure):
             relevance = len(words(statement) & asked) + 0.5 * (figure.how in ("count", "total")) - place / 10_000
@@ -129,5 +130,5 @@ def _statements(figure: Figure) -> Iterator[str]:
     else:
         source = next((f" ({name.text})" for name in figure.owners if name.is_source), "")
         for sentence in re.split(r"(?<=[.!?])\s+|\n\n", value[:6000]):
-            if sentence.count(" ") >= 4 and len(sentence) <= 300:
+            if sentence.count(" ") >= 4 and len(sentence) <= 420:
                 yield f"“{' '.join(re.sub('[“”`*]', '', sentence).split())}”{source}"
