@@ -12,11 +12,12 @@ from clew.version import __version__
 if TYPE_CHECKING:
     from clew.agent import Agent
     from clew.config.settings import Config
-    from clew.result import Result, ToolResult
+    from clew.result import Appendix, Result, ToolResult
     from clew.tools.contract import tool
 
 __all__ = [
     "Agent",
+    "Appendix",
     "ClewError",
     "Config",
     "ConfigError",
@@ -32,6 +33,7 @@ __all__ = [
 # Imported on first use, so that `clew --help` does not wait for LangGraph.
 _HOMES = {
     "Agent": "clew.agent",
+    "Appendix": "clew.result",
     "Config": "clew.config.settings",
     "Result": "clew.result",
     "ToolResult": "clew.result",

@@ -73,18 +73,27 @@ class Agent:
         graph = build(self._runner, Routes.of(self.config), Routes.of_workers(self.config), None)
         return graph.with_config(recursion_limit=NO_RECURSION_LIMIT)
 
-    async def arun(self, task: str, *, run_id: str | None = None, follows: str | None = None) -> Result:
-        """Run a task. With `follows`, it is a follow-up to that finished run, and starts with its evidence."""
-        return await self._start(task, run_id, follows, self._listeners)
+    async def arun(
+        self, task: str, *, run_id: str | None = None, follows: str | None = None, settings: Settings | None = None
+    ) -> Result:
+        """Run a task.
 
-    async def _start(self, task: str, run_id: str | None, follows: str | None, listeners: list[Listener]) -> Result:
+        Args:
+            follows: The id of a finished run that this one follows up, with its evidence.
+            settings: Settings to change for this run alone.
+        """
+        return await self._start(task, run_id, follows, settings or {}, self._listeners)
+
+    async def _start(
+        self, task: str, run_id: str | None, follows: str | None, settings: Settings, listeners: list[Listener]
+    ) -> Result:
         runner, first = self._runner, task_entry(task)
-        config, inherited = self.config, []
+        config, inherited = load.validate(load.merge(load.explicit(self.config), load.from_code(settings))), []
         if follows is not None:
             earlier = runner.store.open(runner.store.find(follows))
             if not earlier.main.final:
                 raise RunError(f"Run {earlier.run_id} has no answer to follow up. Resume it first.")
-            config, inherited = runner.settings_for(earlier, {}), earlier.entries
+            config, inherited = runner.settings_for(earlier, settings), earlier.entries
         with runner.store.own(run_id := _valid_id(run_id)):
             return await self._drive(Opening(runner.store.create(run_id, inherited), config, [first]), listeners)
 
@@ -108,7 +117,7 @@ class Agent:
             settings: Any other settings to change, such as {"model": {"name": ...}}.
         """
         runner = self._runner
-        with runner.store.own(run_id := runner.store.find(run_id)):
+        with runner.store.own(run_id := runner.store.find(run_id, strict=True)):
             ledger = runner.store.open(run_id)
             if ledger.main.final and ledger.main.result:
                 return self._typed(ledger.main.result)
@@ -133,11 +142,13 @@ class Agent:
             return await self._drive(Opening(ledger, config, [], parent.run_id), self._listeners)
 
     async def astream(
-        self, task: str, *, run_id: str | None = None, follows: str | None = None
+        self, task: str, *, run_id: str | None = None, follows: str | None = None, settings: Settings | None = None
     ) -> AsyncGenerator[Event, None]:
         """Run a task, and yield its events. The last is `Finished`. Leaving the loop interrupts the run."""
         events: asyncio.Queue[Event | None] = asyncio.Queue()
-        running = asyncio.create_task(self._start(task, run_id, follows, [*self._listeners, events.put_nowait]))
+        running = asyncio.create_task(
+            self._start(task, run_id, follows, settings or {}, [*self._listeners, events.put_nowait])
+        )
         running.add_done_callback(lambda _: events.put_nowait(None))
         try:
             while event := await events.get():
@@ -147,9 +158,11 @@ class Agent:
             running.cancel()
             await asyncio.wait([running])
 
-    def run(self, task: str, *, run_id: str | None = None, follows: str | None = None) -> Result:
+    def run(
+        self, task: str, *, run_id: str | None = None, follows: str | None = None, settings: Settings | None = None
+    ) -> Result:
         """As `arun`, blocking."""
-        return wait_for(self.arun(task, run_id=run_id, follows=follows))
+        return wait_for(self.arun(task, run_id=run_id, follows=follows, settings=settings))
 
     def resume(
         self,
@@ -168,9 +181,11 @@ class Agent:
         """As `afork`, blocking."""
         return wait_for(self.afork(run_id, at=at, new_id=new_id, settings=settings))
 
-    def stream(self, task: str, *, run_id: str | None = None, follows: str | None = None) -> Iterator[Event]:
+    def stream(
+        self, task: str, *, run_id: str | None = None, follows: str | None = None, settings: Settings | None = None
+    ) -> Iterator[Event]:
         """As `astream`, blocking."""
-        return iterate(self.astream(task, run_id=run_id, follows=follows))
+        return iterate(self.astream(task, run_id=run_id, follows=follows, settings=settings))
 
     def runs(self) -> list[RunSummary]:
         """The runs in the store, newest first."""

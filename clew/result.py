@@ -1,5 +1,6 @@
 """What a run gives back."""
 
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
@@ -99,3 +100,10 @@ class RunSummary(BaseModel):
     tokens: int
     cost: float | None
     created: datetime
+
+
+@dataclass(frozen=True)
+class Appendix:
+    """Returned by a check, alone or among its problems, to put text under the answer. It is not itself checked."""
+
+    text: str

@@ -1,6 +1,7 @@
 """The Agent as a program uses it."""
 
 import asyncio
+import contextlib
 import operator
 import threading
 from typing import Annotated, TypedDict
@@ -226,3 +227,22 @@ def test_an_own_check_that_fails_or_crashes_is_no_pass(scripted, check):
 def test_a_built_in_check_can_be_switched_off(scripted, shop):
     agent = scripted(LOOK_UP_ALL, WRONG, tools=shop.tools, settings={"checks": {"off": ["numbers"]}})
     assert agent.run(TASK).status == "answered"
+
+
+def test_leaving_the_graphs_stream_lets_go_of_the_run(scripted):
+    agent = scripted("Hello.")
+
+    async def first_update():
+        async with contextlib.aclosing(agent.graph.astream({"task": "Greet me."})) as updates:
+            return await anext(updates)
+
+    asyncio.run(first_update())
+    assert agent.resume("last").answer == "Hello."
+
+
+def test_a_tool_that_is_cancelled_from_within_is_an_error_like_any_other(scripted):
+    async def fetch() -> str:
+        """Fetch."""
+        raise asyncio.CancelledError
+
+    assert scripted(call("fetch"), "I could not.", tools=[fetch]).run("Fetch.").status == "answered"

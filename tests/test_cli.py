@@ -3,6 +3,8 @@
 import json
 import os
 import pty
+import subprocess
+import sys
 from pathlib import Path
 
 import command
@@ -91,3 +93,28 @@ def test_doctor_names_each_fault_and_its_cure(server):
     for fault in ("mute has no description", "window is too small", "ollama pull absent", "Cannot reach"):
         assert fault in done.stdout
     assert done.returncode == 1
+
+
+def test_a_resume_keeps_the_runs_flags_and_takes_what_changed_in_the_file(server):
+    command.set_up(server, "limits.steps = 1")
+    server.play(calls("read", name="a"), "Done.")
+    assert clew("run", "-c", "agent.toml", "--model", "openai:big", "--id", "job", "Read a.").returncode == 4
+    command.set_up(server, "limits.steps = 5")
+    assert clew("resume", "job", "-c", "agent.toml").returncode == 0
+    assert clew("run", "--continue", "job", "--model", "openai:m", "And?").returncode == 0
+    assert [body["model"] for body in server.requests] == ["big", "big", "m"]
+
+
+def test_a_terminal_gets_typed_output_with_what_a_check_put_under_it(server):
+    Path("checks.py").write_text(
+        "from clew import Appendix\ndef check_it(draft, evidence): return Appendix('**Noted**')"
+    )
+    command.set_up(server, 'output = {type = "object"}\nchecks.python = "checks.py"')
+    server.play('{"colour": "red"}')
+    screen, terminal = pty.openpty()
+    done = subprocess.run(
+        [sys.executable, "-m", "clew", "run", "-c", "agent.toml", "Pick."], stdout=terminal, check=False
+    )
+    shown = os.read(screen, 4096).decode()
+    os.close(screen), os.close(terminal)
+    assert done.returncode == 0 and '"colour"' in shown and "Noted" in shown and "**" not in shown

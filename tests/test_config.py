@@ -64,6 +64,7 @@ def test_each_preset_sets_something(preset):
         ),
         ("limits.steps = 'many'", "limits.steps: should be a valid integer.*not 'many'"),
         ("limits.steps = 0", "limits.steps: should be greater than 0"),
+        ("limits.steps = true", "limits.steps: should be a number"),
         ("limits = 3", "limits must be a table"),
         ("topology = 'star'", "'loop', 'plan', 'reflect' or 'orchestrate'"),
         ("model = 'qwen2.5:7b'", "must be written openai:NAME, ollama:NAME"),

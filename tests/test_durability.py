@@ -127,3 +127,11 @@ def test_a_store_of_format_1_opens_and_resumes(server, run_id, before, options, 
     assert {run.id: run.status for run in agent.runs()}[run_id] == before
     result = agent.resume(run_id, **options)
     assert (result.status, result.answer, log()) == ("answered", "Handled.", ran)
+
+
+def test_a_store_that_fails_on_resume_is_not_taken_for_the_old_result(scripted):
+    agent = scripted("", "Done.", limits={"steps": 1})
+    agent.run("Do it.", run_id="job")
+    with closing(sqlite3.connect("runs.db")) as store:
+        store.execute("CREATE TRIGGER full BEFORE INSERT ON entries BEGIN SELECT RAISE(FAIL, 'disk is full'); END")
+    assert "disk is full" in agent.resume("job", limits={"steps": 5}).reason

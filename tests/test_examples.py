@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from clew import Agent
-from clew.appendix import Appendix
+from clew import Agent, Appendix
 from clew.testing import ScriptedModel, call
 
 EXAMPLES = Path(__file__).parent.parent / "examples"

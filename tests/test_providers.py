@@ -193,3 +193,21 @@ def test_a_call_in_a_cut_off_reply_never_runs(server, shop):
     server.play(Say(calls=calls("reorder", sku="A-100").calls, finish="length"), "I could not.")
     Agent({"model": server.model()}, tools=shop.tools).run(TASK)
     assert shop.ran == []
+
+
+def test_code_writes_out_a_passage_that_the_model_only_began(server):
+    passage = "Herons build their nests high in the trees beside the river, and come back to them every spring."
+
+    def search() -> list:
+        """Search the notes."""
+        return [{"source": "birds/herons.md", "title": "Herons", "text": passage}]
+
+    def select(body):
+        head = body["format"]["anyOf"][-1]["properties"]["facts"]["items"]["enum"][0]
+        return json.dumps({"facts": [head], "answer": ""}) if len(head) < len(passage) else Refuse(400, "too long")
+
+    server.play(json.dumps(action("search")), select)
+    result = Agent({"model": server.model("ollama", calling="constrained")}, tools=[search]).run(
+        "Where do herons nest?"
+    )
+    assert (result.status, result.answer) == ("answered", f"“{passage}” (birds/herons.md)")

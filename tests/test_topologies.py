@@ -235,3 +235,36 @@ def test_the_docs_draw_the_compiled_graph(topology):
         command.clew("graph", "--topology", topology).stdout
         in (Path(__file__).parents[1] / "docs/topologies.md").read_text()
     )
+
+
+def test_a_new_plan_does_not_make_a_write_again(scripted, shop):
+    plan = steps(("reorder", {"sku": "A-100"}), ("get_stock", {"sku": "x"}))
+    assert scripted(plan, plan, plan, "Done.", tools=shop.tools, topology="plan").run(TASK).status == "answered"
+    assert shop.ran.count("reorder A-100") == 1
+
+
+def test_workers_that_propose_one_write_at_once_make_it_once(server, shop):
+    together = threading.Barrier(4, timeout=20)
+    otherwise = team("", "", "abcd", "Done.")
+
+    def reply(body):
+        if "Task: Handle" in text_of(body) and "Calls so far" not in text_of(body):
+            together.wait()
+            return calls("reorder", sku="A-100")
+        return otherwise(body)
+
+    server.play(reply)
+    Agent({"model": server.model(), "topology": "orchestrate"}, tools=shop.tools).run(TASK)
+    assert shop.ran == ["reorder A-100"]
+
+
+def test_reading_what_another_worker_read_is_no_repeat(server, shop):
+    otherwise = team("", "", "ab", "Done.")
+
+    def reply(body):
+        read = sum(message["role"] == "tool" for message in body["messages"])
+        return calls("read_page", page=read) if "Task: Handle" in text_of(body) and read < 5 else otherwise(body)
+
+    server.play(reply)
+    config = {"model": server.model(), "topology": "orchestrate", "workers": {"parallel": 1}}
+    assert (Agent(config, tools=shop.tools).run("Read.").status, shop.ran) == ("answered", list(range(5)))

@@ -4,6 +4,7 @@ import threading
 import uuid
 
 import pytest
+from langchain_core.tools import StructuredTool, ToolException
 
 from clew import RunError, ToolError, tool
 from clew.testing import call
@@ -157,3 +158,91 @@ def test_a_refused_write_that_is_owned_up_to_is_no_problem(scripted, accounts):
     agent = scripted(call("close", account="K-1"), "I could not find that account.", tools=accounts[0])
     assert agent.run("Close my account.").status == "answered"
     assert "Look it up first" in agent.script.requests[1].text
+
+
+@pytest.fixture
+def orders():
+    def list_orders() -> list:
+        """The open orders."""
+        return [{"order": f"ord-{letter}", "owner": letter * 4} for letter in "abc"]
+
+    @tool(writes=True)
+    def cancel(order: str, reason: str = "") -> str:
+        """Cancel an order."""
+        if order != "ord-c":
+            raise ToolError("order_not_found")
+        return "cancelled"
+
+    return [list_orders, cancel]
+
+
+@pytest.mark.parametrize(
+    ("failing", "left_open"),
+    [
+        ([call("cancel", order="ord-a"), call("cancel", order="ord-b")], 2),  # other items of the list
+        ([call("cancel", order="ord_3"), call("cancel", order="cccc")], 0),  # tries at the same one
+        ([[call("cancel", order="x"), call("cancel", order="y")]], 1),  # one success mends one call of a turn
+    ],
+)
+def test_what_a_later_success_makes_good(scripted, orders, failing, left_open):
+    agent = scripted(call("list_orders"), *failing, call("cancel", order="ord-c"), "All cancelled.", tools=orders)
+    assert len(agent.run("Cancel the open orders.").problems) == left_open
+
+
+@pytest.mark.parametrize("draft", ["It is closed. Anything else?", "Closed, and no longer active."])
+def test_a_refused_write_cannot_be_told_as_done(scripted, accounts, draft):
+    result = scripted(call("close", account="K-1"), draft, tools=accounts[0]).run("Close K-1-B.")
+    assert result.status == "flagged" and 'close(account="K-1"), as it was refused' in result.answer
+
+
+def test_a_write_that_was_held_back_is_named_if_another_may_have_undone_the_first(scripted):
+    @tool(writes=True)
+    def switch(on: bool) -> str:
+        """Switch the pump."""
+        return "switched"
+
+    agent = scripted(*(call("switch", on=on) for on in (True, False, True)), "It is on.", tools=[switch])
+    assert "Not run:\n- switch(on=true)" in agent.run("Cycle the pump.").answer
+
+
+def test_a_follow_up_cannot_take_a_held_back_retry_for_a_success(scripted, shop):
+    write = call("reorder", sku="Z-900")
+    agent = scripted(write, "It failed.", write, "It is ordered.", tools=shop.tools)
+    assert agent.run("Try again.", follows=agent.run(TASK).run_id).status == "flagged"
+
+
+def test_a_model_that_goes_round_a_write_and_a_read_is_stopped(scripted, shop):
+    turn = [call("reorder", sku="A-100"), call("get_stock", sku="A-100")]
+    assert scripted(turn, tools=shop.tools).run(TASK).reason == "repeats"
+
+
+def test_a_fork_keeps_the_key_of_a_write_that_was_in_flight(scripted):
+    keys = []
+
+    @tool(writes=True)
+    def pay(idempotency_key: str) -> str:
+        """Pay the bill."""
+        keys.append(idempotency_key)
+        raise TimeoutError
+
+    agent = scripted(call("pay"), tools=[pay])
+    agent.run("Pay.", run_id="job")
+    agent.resume(agent.fork("job", at=1).run_id, approve=True)
+    assert len(keys) == 2 and keys[0] == keys[1]
+
+
+def test_a_chosen_id_must_be_given_whole_to_approve(scripted, shop):
+    agent = scripted(call("discard", sku="A-100"), "Done.", tools=shop.tools)
+    agent.run("Discard A-100.", run_id="job-12")
+    with pytest.raises(RunError, match="no run job-1 "):
+        agent.resume("job-1", approve=True)
+    assert shop.ran == []
+
+
+def test_a_langchain_tool_that_handles_its_own_error_has_still_failed(scripted):
+    def lock() -> str:
+        """Lock the door."""
+        raise ToolException("jammed")
+
+    handled = tool(writes=True)(StructuredTool.from_function(lock, handle_tool_error=True))
+    assert "jammed" in str(scripted(call("lock"), "It is locked.", tools=[handled]).run("Lock it.").problems)

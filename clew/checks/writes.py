@@ -1,67 +1,117 @@
 """Writes that did not happen are listed by code, whatever the draft says."""
 
+import itertools
 import re
+from decimal import Decimal
+from typing import Any
 
 from clew.config.texts import problems
-from clew.evidence.index import whole
+from clew.evidence.index import Evidence, whole
 from clew.ledger.lane import CallRecord
 from clew.plain import to_text
 from clew.result import Problem
 
-_ADMITS = re.compile(r"\b(?:no|not|nothing|none|cannot|unable|failed|need|please|sorry)\b|n['’]t|\?", re.I)
+_CLAIMS_SUCCESS = re.compile(
+    r"\b(?:done|success\w*|complete|all set"
+    r"|(?:is|are|was|were|been|I|I've|have|has)(?: now| all)? (?:\w+ed|sent|paid|set|gone))\b"
+    r"|^\w+ed\b",
+    re.I,
+)
+_ADMITS = re.compile(r"\b(?:not|cannot|unable|failed|refused|invalid|nothing was|no such)\b|n['’]t", re.I)
 
 
-def open_writes(calls: list[CallRecord], task: str) -> list[Problem]:
+def open_writes(calls: list[CallRecord], evidence: Evidence) -> list[Problem]:
     """The writes that failed, were denied or are not confirmed, and that no later turn made good."""
-    succeeded = [record for record in calls if record.status == "ok" and record.outcome and record.outcome.writes]
-    last_success = {record.call.key: record.turn for record in succeeded}
-    corrections = [record for record in succeeded if not _is_retry(record, calls)] if succeeded else []
-    found: dict[str, Problem] = {}
+    succeeded = [record for record in calls if record.status == "ok" and _writes(record)]
+    made_good = {record.call.key: record.turn for record in succeeded}
+    failed = {record.call.key for record in calls if record.status == "error"}
+    corrections = [record for record in succeeded if record.call.key not in failed]  # a retry mends only itself
+    used: set[tuple[CallRecord, int]] = set()
+    found: dict[str, str] = {}
     for record in calls:
         call, outcome = record.call, record.outcome
+        if made_good.get(call.key, 0) > record.turn or call.key in found:
+            continue
         if outcome is None:
             if record.started and record.started.writes:
-                found[call.key] = _problem(problems.write(call, "uncertain", ""))
+                found[call.key] = problems.write(call, "uncertain", "")
+        elif outcome.status == "held_back":
+            if record.original not in calls and record.original and record.original.status != "ok":
+                found[call.key] = problems.write(call, "held_back", "")
         elif outcome.status == "denied" or (outcome.writes and outcome.status in ("error", "unconfirmed")):
-            if last_success.get(call.key, 0) > record.turn or call.key in found:
-                continue
-            mended = next((c for c in corrections if outcome.cause == "argument" and _corrects(c, record, task)), None)
-            if mended:
-                last_success[call.key] = mended.turn
+            # One success may end several tries at one thing, but it mends only one of the calls of a turn.
+            unused = (
+                later for later in corrections if outcome.cause == "argument" and (later, record.turn) not in used
+            )
+            if mended := next((later for later in unused if _corrects(later, record, evidence)), None):
+                used.add((mended, record.turn))
+                made_good[call.key] = mended.turn
             else:
-                found[call.key] = _problem(problems.write(call, outcome.status, outcome.error))
-    return list(found.values())
+                found[call.key] = problems.write(call, outcome.status, outcome.error)
+    return [Problem(check="writes", message=message) for message in found.values()]
 
 
-def _problem(message: str) -> Problem:
-    return Problem(check="writes", message=message)
+def _writes(record: CallRecord) -> bool:
+    return record.outcome is not None and record.outcome.writes
 
 
-def _is_retry(record: CallRecord, calls: list[CallRecord]) -> bool:
-    """A call that made its own failure good corrects no other."""
-    return any(other.call.key == record.call.key and other.status == "error" for other in calls)
-
-
-def _corrects(later: CallRecord, failed: CallRecord, task: str) -> bool:
-    if later.call.tool != failed.call.tool or later.turn <= failed.turn:
+def _corrects(later: CallRecord, failed: CallRecord, evidence: Evidence) -> bool:
+    if (later.call.tool, later.lane) != (failed.call.tool, failed.lane) or later.turn <= failed.turn:
         return False
     old, new = failed.call.arguments, later.call.arguments
-    changed = [(to_text(old[name]), to_text(new[name])) for name in old.keys() & new.keys() if old[name] != new[name]]
-    # When the task names both values, the later call is the next item of the task, and no correction.
-    return not any(
-        a.lower() != b.lower() and all(re.search(whole(v), task.lower()) for v in (a, b)) for a, b in changed
+    if sorted(map(to_text, old.values())) == sorted(map(to_text, new.values())):  # they were in the wrong order
+        return True
+    return not any(_are_two_items(old[name], new[name], evidence) for name in old.keys() & new.keys())
+
+
+def _are_two_items(old: Any, new: Any, evidence: Evidence) -> bool:
+    """Whether two values are two things of one sort, so that the later call is the next item and no correction."""
+    a, b = to_text(old), to_text(new)
+    if re.sub(r"[\W_]", "", a).lower() == re.sub(r"[\W_]", "", b).lower():
+        return False
+    if any(map(str.isdigit, a)) != any(map(str.isdigit, b)):  # a name and an id may be one thing
+        return False
+    return bool(_places(old, evidence) & _places(new, evidence))
+
+
+def _places(value: Any, evidence: Evidence) -> set[str]:
+    """Where a value is given: in the task, or in which fields of the results."""
+    found = (
+        evidence.between(size := Decimal(abs(value)), size)
+        if type(value) is int
+        else evidence.matching(whole(to_text(value)))
     )
+    given = (
+        figure
+        for figure in itertools.islice(found, 200)
+        if figure.how == "given" or figure.results[0] in evidence.sources
+    )
+    return {"the task" if figure.how == "given" else figure.series for figure in given}
+
+
+def never_ran(calls: list[CallRecord]) -> list[CallRecord]:
+    """The writes that are no failure, but that a reader could take for done.
+
+    Those that a guard refused, if their tool did not run later; and those that were held back as repeats, if
+    another write came after the first, and so may have undone it.
+    """
+    started = [record for record in calls if record.started and record.started.writes]
+    left = {}
+    for record in calls:
+        later = [other.call for other in started if other.turn > record.turn]
+        if record.status == "refused" and _writes(record) and all(call.tool != record.call.tool for call in later):
+            left[record.call.tool] = record
+        elif record.status == "held_back" and record.original and all(call.key != record.call.key for call in later):
+            since = record.original.turn
+            if record.original not in calls or any(since < other.turn < record.turn for other in started):
+                left[record.call.key] = record
+    return list(left.values())
 
 
 def unadmitted_refusals(calls: list[CallRecord], draft: str) -> list[Problem]:
-    """A write that a guard refused is no failure. But if none like it ran, the draft cannot go on as if one had."""
-    if _ADMITS.search(draft):
+    """A refused write is no failure. But if no write ran after it, the draft cannot say that the thing is done."""
+    if _ADMITS.search(draft) or not _CLAIMS_SUCCESS.search(draft):
         return []
-    ran = {record.call.tool: record.turn for record in calls if record.started}
-    refused = {
-        record.call.tool: record
-        for record in calls
-        if record.status == "refused" and record.outcome and record.outcome.writes
-    }
-    never = [record for tool, record in refused.items() if ran.get(tool, 0) < record.turn]
-    return [_problem(problems.refused_write(record.call)) for record in never]
+    last_success = max((record.turn for record in calls if record.status == "ok" and _writes(record)), default=0)
+    refused = (record for record in never_ran(calls) if record.status == "refused" and record.turn >= last_success)
+    return [Problem(check="writes", message=problems.refused_write(record.call)) for record in refused]

@@ -12,6 +12,7 @@ from clew.agent import Agent
 from clew.cli.options import config_of, flags
 from clew.cli.progress import Progress
 from clew.cli.terminal import print_result, printable
+from clew.config import load
 from clew.config.files import decode
 from clew.config.texts.problems import call_text
 from clew.result import Result
@@ -21,7 +22,7 @@ EXIT_CODES = {"answered": 0, "failed": 1, "flagged": 3, "stopped": 4, "waiting":
 
 def run(args: Namespace) -> int:
     task = decode(sys.stdin.buffer.read()) if args.task == "-" else args.task
-    return _attend(args, lambda agent: agent.run(task, run_id=args.id, follows=args.follows))
+    return _attend(args, lambda agent: agent.run(task, run_id=args.id, follows=args.follows, settings=flags(args)))
 
 
 def resume(args: Namespace) -> int:
@@ -36,7 +37,8 @@ def fork(args: Namespace) -> int:
 def _attend(args: Namespace, begin: Callable[[Agent], Result]) -> int:
     """See a run through: show its progress, ask the person what it waits for, and print its result."""
     progress = Progress()
-    agent = Agent(config_of(args), on_event=progress)
+    # Flags belong to the run and not to the agent, so that a resume with the same file does not undo them.
+    agent = Agent(load.load(args.config, {"store": config_of(args).store}), on_event=progress)
 
     def resume_command(run_id: str) -> str:
         where = ["-c", args.config] if args.config and Path(args.config).is_file() else []
@@ -54,7 +56,13 @@ def _attend(args: Namespace, begin: Callable[[Agent], Result]) -> int:
                 progress.stop()
                 if (decision := _ask(result)) is None:
                     break
-                result = agent.resume(result.run_id, approve=decision[0], call=result.pending[0].id, note=decision[1])
+                result = agent.resume(
+                    result.run_id,
+                    approve=decision[0],
+                    call=result.pending[0].id,
+                    note=decision[1],
+                    settings=flags(args),
+                )
     except KeyboardInterrupt:
         if progress.run_id:
             progress.say(f"\nInterrupted. To go on: {resume_command(progress.run_id)}", "yellow")

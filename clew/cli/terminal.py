@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from clew.plain import shorten
+from clew.plain import shorten, to_json
 from clew.result import Result
 
 STATUS_COLOURS = {
@@ -60,14 +60,13 @@ def print_result(result: Result) -> None:
     from rich.markdown import Markdown
 
     out = console()
-    if result.output is not None and not result.problems:
-        out.print_json(result.answer)
-    else:
-        # Markdown would swallow anything in angle brackets outside code, and decode &#27; into an escape code.
-        shown = re.sub(
-            r"(```.*?```|`[^`\n]*`)|([<&])", lambda m: m[1] or f"\\{m[2]}", printable(result.answer), flags=re.S
-        )
-        out.print(Markdown(shown, hyperlinks=False))
+    text = result.answer
+    if result.output is not None:
+        out.print_json(data=result.output, ensure_ascii=not to_json(result.output).isprintable())
+        text = text.removeprefix(to_json(result.output))
+    # Markdown would swallow anything in angle brackets outside code, and decode &#27; into an escape code.
+    shown = re.sub(r"(```.*?```|`[^`\n]*`)|([<&])", lambda m: m[1] or f"\\{m[2]}", printable(text), flags=re.S)
+    out.print(Markdown(shown, hyperlinks=False))
     if result.facts:
         facts = table("Checked", "In the evidence", "Is", "From")
         for fact in result.facts[:_MOST_FACTS]:

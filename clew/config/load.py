@@ -97,7 +97,7 @@ def from_code(given: Mapping[str, Any] | Config) -> Settings:
 
 
 def from_file(name: str | os.PathLike[str]) -> Settings:
-    path = Path(name).expanduser()
+    path = _at_home(name)
     folder = path.absolute().parent
     if not path.is_file():
         presets = {preset.stem: preset for preset in sorted(PRESETS.glob("*.toml"))}
@@ -139,12 +139,16 @@ def from_pairs(pairs: Iterable[str]) -> Settings:
     return merge(*layers)
 
 
+def _at_home(path: str | os.PathLike[str]) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
+
+
 def anchored(settings: Settings, folder: Path) -> Settings:
     """Make paths absolute, so that a run resumes from any working folder."""
 
     def anchor(path: Any) -> Any:
         is_path = isinstance(path, str | os.PathLike) and "://" not in str(path)
-        return os.path.normpath(folder / Path(path).expanduser()) if is_path else path
+        return os.path.normpath(folder / _at_home(path)) if is_path else path
 
     if "store" in settings:
         settings["store"] = anchor(settings["store"])

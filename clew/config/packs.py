@@ -1,7 +1,5 @@
 """The settings of MCP servers and of the npm pack."""
 
-# ruff: noqa: RUF012 (pydantic copies defaults)
-
 import json
 from pathlib import Path
 from typing import Annotated, Any, Self

@@ -2,11 +2,18 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-Positive = Annotated[int, Field(gt=0)]
-Count = Annotated[int, Field(ge=0)]
-Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+def _no_switch(given: object) -> object:
+    if isinstance(given, bool):
+        raise ValueError("should be a number, not true or false")
+    return given
+
+
+Positive = Annotated[int, Field(gt=0), BeforeValidator(_no_switch)]
+Count = Annotated[int, Field(ge=0), BeforeValidator(_no_switch)]
+Amount = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_no_switch)]
 Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 

@@ -1,9 +1,7 @@
 """The settings, as typed data."""
 
-# ruff: noqa: RUF012 (pydantic copies defaults)
-
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator, model_validator
@@ -15,6 +13,7 @@ from clew.config.tracing import Tracing
 Topology = Literal["loop", "plan", "reflect", "orchestrate"]
 Role = Literal["agent", "planner", "critic", "worker"]
 CheckName = Literal["numbers", "arithmetic", "literals", "sources", "quotations", "rankings", "writes", "ids"]
+_REPLY_TOKENS = 2048
 PROVIDERS = ("openai", "ollama", "local")
 
 
@@ -88,8 +87,8 @@ class Limits(Section):
     """Calls that ran."""
     repeats: Count = 3
     """Turns in a row that may bring nothing new."""
-    reply_tokens: Positive = 2048
-    """The length of one reply. Unless it is set, it shrinks to a quarter of a small window."""
+    reply_tokens: Positive = _REPLY_TOKENS
+    """The length of one reply. At most a quarter of the window, or half if it is above the default."""
     tokens: Positive = 1_000_000
     """Input and output tokens together."""
     seconds: Amount = 1800
@@ -98,8 +97,8 @@ class Limits(Section):
     """US dollars. Needs a known price."""
 
     def reply_room(self, window: int) -> int:
-        chosen = "reply_tokens" in self.model_fields_set
-        return min(self.reply_tokens, window * 3 // 4 if chosen else window // 4)
+        """A small window leaves the reply a quarter, or half if more than the default was asked for."""
+        return min(self.reply_tokens, window // (2 if self.reply_tokens > _REPLY_TOKENS else 4))
 
 
 class ToolsConfig(Section):
@@ -191,12 +190,6 @@ class Config(Section):
     @classmethod
     def _from_path(cls, given: Any) -> Any:
         return str(given) if isinstance(given, Path) else given
-
-    @model_validator(mode="after")
-    def _address_needs_name(self) -> Self:
-        if self.model.base_url and not self.model.name:
-            raise ValueError("model.base_url is set, so model.name must say which model to use there")
-        return self
 
     def model_for(self, role: Role) -> ModelConfig:
         """A role's model. On the same server as `[model]`, it shares that one's address and key."""

@@ -136,7 +136,7 @@ class Evidence:
             return any(abs(Decimal(f.value)) == size for f in exact) or (
                 any(self.matching(whole(str(id)))) and size > 999
             )
-        return any(figure.how != "computed" for figure in self.matching(whole(id)))
+        return any(figure.how != "computed" for figure in self.matching(whole(id) + r"(?![-_][a-z])"))
 
     def kinds(self, key: str) -> set[str]:
         """The kinds of name that a key is known as. None, if it is no name."""

@@ -70,7 +70,12 @@ class Budget:
         for turn in reversed(lane.turns):
             # A draft has its own bound, and a reply that was cut off may fit the limit that holds now.
             is_fresh = turn.entry.seq < lane.began or (turn.entry.cut_at or reply_tokens) < reply_tokens
-            if turn.is_draft or is_fresh or any(record.is_news for record in turn.calls):
+            if (
+                turn.is_draft
+                or is_fresh
+                or turn.entry.lane != lane.name
+                or any(record.is_news for record in turn.calls)
+            ):
                 break
             idle.append(turn)
         if len(idle) > self.limits.repeats:

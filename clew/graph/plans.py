@@ -18,7 +18,7 @@ class Progress:
     def state(self) -> str:
         if self.call is None:
             return "to do"
-        source = self.call.source
+        source = self.call.original or self.call
         if source.status == "ok":
             return "found nothing" if found_nothing(source) else "done"
         return "denied" if source.status == "denied" else "failed"
@@ -35,6 +35,11 @@ def progress(lane: Lane) -> list[Progress]:
         each.call = next((r for r in calls if r.source.status == "ok"), calls[0] if calls else None)
         if each.call:
             unclaimed.remove(each.call)
+        else:  # a new plan cannot make a write again: only the model can, once it has been told of the first
+            written = (r for r in reversed(lane.calls) if r.started and r.started.writes and r.turn > lane.began)
+            each.call = next(
+                (r for r in written if (r.call.tool, r.call.arguments) == (step.tool, step.arguments)), None
+            )
     return found
 
 

@@ -77,12 +77,14 @@ class Runner:
         return Store(self.config.store)
 
     def settings_for(self, ledger: Ledger, overrides: Mapping[str, Any]) -> Config:
-        """A stored run's settings, then whatever this agent sets differently than the run began, then overrides."""
-        own = load.changes(ledger.openings[0].settings, load.explicit(self.config))
+        """A stored run's settings, then those that this agent has and no earlier one had, then overrides."""
+        own = load.changes(load.merge(*(each.agent_settings for each in ledger.openings)), load.explicit(self.config))
+        if "name" not in own.get("model", {}) and self.config.model.provider not in ("", _provider(ledger)):
+            own.pop("model", None)  # a flag moved the run to another provider, which must not get this one's key
         return load.validate(load.merge(ledger.settings, own, load.from_code(overrides)))
 
     async def drive(self, opening: Opening, listeners: list[Listener]) -> Result:
-        ledger = opening.ledger
+        ledger, before = opening.ledger, opening.ledger.main.result
         try:
             async with self._taken_up(opening, listeners) as run:
                 thread = RunnableConfig(configurable={"thread_id": ledger.run_id}, recursion_limit=NO_RECURSION_LIMIT)
@@ -90,7 +92,9 @@ class Runner:
                 start = None if await _checkpoint_agrees(graph, thread, run) else State(run_id=ledger.run_id)
                 await graph.ainvoke(start, thread, durability="sync")
         except StoreError as error:
-            return ledger.main.result or Result(
+            if ledger.main.result and ledger.main.result is not before:  # only the last checkpoint is missing
+                return ledger.main.result
+            return Result(
                 run_id=ledger.run_id, status="failed", reason=str(error), answer=str(error), usage=ledger.usage
             )
         assert ledger.main.result
@@ -129,6 +133,8 @@ class Runner:
         notices: list[str] = []
         output = OutputType(config.output, code.output) if config.output else None
         if not config.model.name and not code.model:
+            if config.model.base_url:
+                raise ConfigError("model.base_url is set, so model.name must say which model to use there.")
             name, why = await choose()
             config = load.validate(load.merge(load.explicit(config), {"model": name}))
             notices.append(f"Using {name}: {why}")
@@ -137,8 +143,13 @@ class Runner:
             run = Run(ledger, config, self._models(config, stack), kit.by_name, kit.checks, output)
             ledger.secrets = secrets_of(config)
             ledger.listeners += (functools.partial(_tell, listener, ledger) for listener in listeners)
-            settings = storable(load.explicit(config))
-            opened = e.Opened(version=__version__, settings=settings, from_code=code.names, fork_of=opening.fork_of)
+            opened = e.Opened(
+                version=__version__,
+                settings=storable(load.explicit(config)),
+                agent_settings=storable(load.explicit(self.config)),
+                from_code=code.names,
+                fork_of=opening.fork_of,
+            )
             ledger.start_clock()
             ledger.append(e.MAIN, opened, *opening.entries, *(e.Notice(text=clean(text)) for text in notices))
             self._running[ledger.run_id] = run
@@ -175,6 +186,10 @@ async def _checkpoint_agrees(graph: Graph, thread: RunnableConfig, run: Run) -> 
     if len(run.ledger.openings) == 1 or node == "work":  # workers go on from their own lanes
         return False
     return [task.name for task in (await graph.aget_state(thread)).tasks] == [node]
+
+
+def _provider(ledger: Ledger) -> str:
+    return load.validate({"model": ledger.settings.get("model", {})}).model.provider
 
 
 def new_id() -> str:

@@ -1,8 +1,10 @@
 """The one graph. A topology only says which of its routes are in use."""
 
 import asyncio
+import functools
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from contextlib import nullcontext
+from contextvars import ContextVar
 from typing import Any, Protocol, cast
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
@@ -28,7 +30,7 @@ from clew.nodes.propose import propose
 from clew.nodes.split import gather, split
 from clew.nodes.verify import verify
 from clew.prompts.fit import DoesNotFit
-from clew.tracing.context import untraced
+from clew.tracing.context import setting, untraced
 from clew.tracing.trace import Trace
 
 Node = Callable[[Run, Lane], Awaitable[None]]
@@ -53,6 +55,10 @@ EDGES = {
 NO_RECURSION_LIMIT = 10**9
 
 
+_entered: ContextVar[dict[Ledger, Callable[[], Awaitable[None]]]] = ContextVar("entered")
+"""How to let go of each run that the current call of the graph has entered."""
+
+
 class Input(TypedDict):
     """What the graph takes when it is called directly. LangGraph Studio makes its form from this."""
 
@@ -60,13 +66,14 @@ class Input(TypedDict):
 
 
 class Graph(CompiledStateGraph[State, None, State, State]):
-    """Keeps LangChain's own tracer out, however it is called: a run is traced from its ledger."""
+    """However it is called, it lets go of its run at the end, and keeps LangChain's own tracer out of it."""
 
     async def astream(self, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
         chunks = cast(AsyncGenerator[Any, None], super().astream(*args, **kwargs))
+        entered: dict[Ledger, Callable[[], Awaitable[None]]] = {}
         try:
             while True:
-                with untraced():  # not around the yield, where the caller's own code runs
+                with untraced(), setting(_entered, entered):  # not around the yield, where the caller's own code runs
                     chunk = await anext(chunks)
                 yield chunk
         except StopAsyncIteration:
@@ -74,6 +81,8 @@ class Graph(CompiledStateGraph[State, None, State, State]):
         finally:
             with untraced():
                 await chunks.aclose()
+            for leave in entered.values():
+                await leave()
 
 
 class Host(Protocol):
@@ -101,16 +110,12 @@ def build(
             run = await host.enter(state)
             lane = run.ledger.lanes[state.get("lane", MAIN)]
             trace = host.traces.get(run.ledger)
-            try:
-                with trace.node(name, lane) if trace and act is not _nothing else nullcontext():
-                    await act(run, lane)
-            except BaseException:
-                await host.leave(run)
-                raise
+            if not lane.is_worker:
+                _entered.get()[run.ledger] = functools.partial(host.leave, run)
+            with trace.node(name, lane) if trace and act is not _nothing else nullcontext():
+                await act(run, lane)
             update = State(run_id=run.ledger.run_id, cursor=len(run.ledger.entries))
             if lane.result:
-                if not lane.is_worker:
-                    await host.leave(run)
                 return Command(update=update | {"result": lane.result.model_dump(mode="json")}, goto=END)
             return Command(update=update, goto=_way_on(run, lane, routes))
 

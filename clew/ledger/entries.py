@@ -64,6 +64,8 @@ class Opened(Entry):
     kind: Literal["opened"] = "opened"
     version: str
     settings: dict[str, Any]
+    agent_settings: dict[str, Any] = {}
+    """The agent's own, before flags and other overrides."""
     from_code: list[str] = []
     """What was passed in code, and so cannot be loaded from `settings`."""
     fork_of: str | None = None
@@ -168,7 +170,10 @@ class Decision(Entry):
 class Started(Entry):
     kind: Literal["started"] = "started"
     call: str
+    key: str = ""
+    """The idempotency key."""
     writes: bool = False
+    volatile: bool = False
 
 
 class Outcome(Entry):

@@ -73,8 +73,10 @@ class CallRecord:
     outcome: Outcome | None = None
     original: "CallRecord | None" = None
     """The earlier call that this one repeats."""
+    previous: "CallRecord | None" = None
+    """The identical call before it, when this one ran all the same."""
     is_news: bool = False
-    """It ran, and was not the same write or the same failure over again."""
+    """It told its lane something new."""
 
     @property
     def waiting(self) -> bool:

@@ -151,7 +151,8 @@ class Ledger:
                 lane.result = entry.result
 
     def _open(self, entry: e.Opened) -> None:
-        if self.openings and entry.settings.get("model") != self.settings.get("model"):
+        has_failed = self.main.halt is not None and self.main.halt.status == "failed"
+        if has_failed or (self.openings and entry.settings.get("model") != self.settings.get("model")):
             self.learned.clear()
         self.openings.append(entry)
         for lane in self.lanes.values():
@@ -176,12 +177,25 @@ class Ledger:
             case e.Started():
                 if record.started is None:
                     self.usage.tool_calls += 1
-                    earlier = self.latest.get(record.call.key, record)
-                    record.is_news = earlier is record or (not entry.writes and earlier.status == "ok")
+                    record.previous = self.latest.get(record.call.key)
                 record.started, record.held, record.decision = entry, None, None
             case e.Outcome():
                 record.outcome, record.original = entry, self.calls.get(entry.same_as)
+                record.is_news = self._is_news(record, entry)
         if isinstance(entry, e.Held | e.Started) or record.status == "held_back":
             self.latest[record.call.key] = record
         if record.started and record.started.writes:
             self.last_write = entry.seq
+
+    def _is_news(self, record: CallRecord, outcome: e.Outcome) -> bool:
+        if record.started is None:  # another worker's result is news to a lane that has not seen it
+            is_borrowed = outcome.status == "repeat" and record.source.lane != record.lane
+            return (
+                is_borrowed and sum(other.call.key == record.call.key for other in self.lanes[record.lane].calls) == 1
+            )
+        before = record.previous.outcome if record.previous else None
+        if record.previous is None or (record.started.volatile and not outcome.writes):
+            return True
+        return not outcome.writes and (
+            before is None or (before.status, before.value) != (outcome.status, outcome.value)
+        )

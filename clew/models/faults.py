@@ -6,7 +6,7 @@ from email.utils import parsedate_to_datetime
 from typing import Literal
 
 from clew.ledger.lane import Request
-from clew.plain import clean, shorten
+from clew.plain import TooLarge, clean, shorten
 
 
 class ModelFault(Exception):
@@ -42,7 +42,7 @@ class Garbled(ModelFault):
 _OVERFLOW = re.compile(
     r"context_length_exceeded|exceed_context_size|maximum context length|exceeds? the (?:available |model's )?context"
     r"|longer than the (?:context|maximum model) length|prompt is too long|sequence length is greater than"
-    r"|context length of only|maximum number of tokens allowed",
+    r"|context length of only|maximum number of tokens allowed|reduce the length of the messages|input tokens exceed",
     re.I,
 )
 _WINDOW = re.compile(
@@ -70,10 +70,10 @@ def classify(error: Exception, request: Request | None, model: str) -> ModelFaul
     status = getattr(error, "status_code", None) or getattr(response, "status_code", None) or 0
     text = clean(f"{error} {getattr(error, 'code', None) or ''} {getattr(error, 'type', None) or ''}")
     said = shorten(clean(str(error)) or type(error).__name__, 300).rstrip(".")
-    if status != 429 and _OVERFLOW.search(text):
+    if status == 413 or (status != 429 and _OVERFLOW.search(text)):
         named = _WINDOW.search(text + str(getattr(error, "body", "")))
         return Overflow(int(named[1]) if named else None)
-    if _GARBLED.search(text):
+    if isinstance(error, TooLarge | RecursionError) or _GARBLED.search(text):
         return Garbled(said)
     if request and request.tools and _NO_TOOLS.search(text):
         return Unsupported("tools")

@@ -3,6 +3,7 @@
 import functools
 import importlib.util
 import json
+import os
 import threading
 from pathlib import Path
 from typing import Any
@@ -60,6 +61,7 @@ def _is_whole(folder: Path) -> bool:
 
 @functools.cache
 def _engine(folder: Path) -> Any:
+    os.environ.setdefault("RUST_LOG", "error")  # else it logs a screenful on loading
     import mistralrs
 
     which: Any = mistralrs.Which.Plain(model_id=str(folder))
@@ -74,10 +76,10 @@ class _Chat(BaseChatModel):
         return "mistralrs"
 
     def _generate(self, messages: list[BaseMessage], *args: Any, **options: Any) -> ChatResult:
-        import mistralrs
-
         with _loading:
             engine = _engine(fetch_weights(self.model))
+        import mistralrs
+
         shape = options["shape"]
         response = engine.send_chat_completion_request(
             mistralrs.ChatCompletionRequest(

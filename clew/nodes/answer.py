@@ -1,11 +1,11 @@
 """answer: write the result, with its status, its text, the facts that were checked and the open problems."""
 
-from clew.checks.writes import open_writes
+from clew.checks.writes import never_ran, open_writes
 from clew.config.texts import problems as texts
 from clew.config.texts.problems import call_text
 from clew.graph.run import Run
 from clew.ledger.entries import End, Halt
-from clew.ledger.lane import Lane
+from clew.ledger.lane import CallRecord, Lane
 from clew.prompts.results import digest
 from clew.result import Problem, Result
 
@@ -21,12 +21,14 @@ async def answer(run: Run, lane: Lane) -> None:
     )
     # Workers' calls join the main lane only once they are all done.
     calls = lane.own_calls + ([] if lane.is_worker or lane.gathered else [r for w in ledger.workers for r in w.calls])
-    writes = [] if "writes" in run.config.checks.off else open_writes(calls, ledger.main.task)
+    evidence = run.evidence(lane)
+    evidence.update(calls)
+    writes = [] if "writes" in run.config.checks.off else open_writes(calls, evidence)
     if lane.halt:
         result.status, result.reason, result.problems = lane.halt.status, lane.halt.reason, writes
         result.pending = ledger.pending
-        found = digest(calls, run.evidence(lane), lane.task, _FOUND_TOKENS) if result.status != "waiting" else ""
-        result.answer = _why(lane.halt, result, run) + _listed("Found so far", found.splitlines())
+        found = digest(calls, evidence, lane.task, _FOUND_TOKENS) if result.status != "waiting" else ""
+        result.answer = _why(lane.halt, result, run, lane) + _listed("Found so far", found.splitlines())
     else:
         assert lane.last_turn and lane.last_turn.verdict
         verdict, critique = lane.last_turn.verdict, lane.last_turn.critique
@@ -38,19 +40,30 @@ async def answer(run: Run, lane: Lane) -> None:
             *_unanswered(run, lane),
         ]
         result.status = "flagged" if result.problems else "answered"
+        if "writes" not in run.config.checks.off and result.output is None:
+            result.answer += _listed("Not run", [_unrun(record) for record in never_ran(calls)])
     result.answer += _listed("Open problems", [problem.message for problem in result.problems])
     ledger.append(lane.name, End(result=result))
 
 
-def _why(halt: Halt, result: Result, run: Run) -> str:
+def _why(halt: Halt, result: Result, run: Run, lane: Lane) -> str:
     if halt.status == "failed":
         return f"The run failed. {halt.reason}"
     if halt.status == "stopped":
         value = getattr(run.config.limits, halt.reason or "")
+        cuts = [each.last_turn.entry.cut_at for each in (lane, *run.ledger.workers) if each.last_turn]
+        if halt.reason == "reply_tokens" and (cut := next(filter(None, cuts), value)) < value:
+            room = "all that the window leaves of limits.reply_tokens"
+            return f"The run stopped: replies kept being cut off at {cut:,} tokens, {room}."
         return f"The run stopped before it had an answer: it reached limits.{halt.reason} = {value:,.10g}."
     reasons = {"approval": "needs approval", "uncertain": "was interrupted, and may or may not have happened"}
     held = [f"{call.id} {call_text(call, 2000)} {reasons[call.why]}." for call in result.pending]
     return _listed("The run waits for a person", held).lstrip()
+
+
+def _unrun(record: CallRecord) -> str:
+    why = "it was refused" if record.status == "refused" else "it had been made before"
+    return f"{call_text(record.call)}, as {why}."
 
 
 def _listed(title: str, lines: list[str]) -> str:

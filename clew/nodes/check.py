@@ -5,14 +5,13 @@ from collections.abc import Callable
 from typing import Any
 
 from clew import threads
-from clew.appendix import Appendix
 from clew.checks.review import review
 from clew.checks.writes import unadmitted_refusals
 from clew.config.texts import problems
 from clew.graph.run import Run
 from clew.ledger.lane import Lane
 from clew.plain import clean
-from clew.result import Problem, ToolResult
+from clew.result import Appendix, Problem, ToolResult
 from clew.tools.execute import describe
 
 

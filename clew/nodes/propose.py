@@ -3,6 +3,7 @@
 from clew.graph.asking import ask
 from clew.graph.run import Run, role_of
 from clew.ledger.lane import Lane
+from clew.prompts import actions
 from clew.replies import reader
 
 
@@ -13,7 +14,9 @@ async def propose(run: Run, lane: Lane) -> None:
     if reply is None:
         return
     first_id = len(run.ledger.calls) + 1
-    turn = reader.read_action(reply, run.tools, first_id) if seat.constrained else None
+    turn = None
+    if seat.constrained:
+        turn = reader.read_action(reply, run.tools, first_id, actions.choices(run.evidence(lane), lane.task))
     turn = turn or reader.read(
         reply,
         run.tools,

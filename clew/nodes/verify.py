@@ -1,13 +1,14 @@
 """verify: put each proposed call to the world. Validate, guard, get approval, run, record."""
 
 import asyncio
-import hashlib
+import secrets
 
 from clew.config.texts import corrections
 from clew.graph.budget import Halted
 from clew.graph.run import Run
 from clew.ledger.entries import Held, Outcome, Started
 from clew.ledger.lane import CallRecord, Lane
+from clew.ledger.ledger import Ledger
 from clew.plain import shorten, to_text
 from clew.tools.builtin import BUILT_IN, Workbench, workbench
 from clew.tools.contract import Tool
@@ -52,38 +53,48 @@ def _screen(run: Run, lane: Lane, record: CallRecord) -> Outcome | None:
     mates = lane.last_turn.calls
     if (twin := next(other for other in mates if other.call.key == call.key)) is not record:
         return Outcome(call=call.id, status="repeat", same_as=twin.call.id)
-    earlier = ledger.latest.get(call.key)
-    if earlier is None or (tool.options.volatile and not writes):
-        return None
     if writes:
-        if earlier.status == "held_back" and earlier.lane == lane.name:
-            return None
-        first = earlier.original or earlier
-        hint = corrections.held_back(first.call.id, _ending(first))
-        return Outcome(call=call.id, status="held_back", same_as=first.call.id, hint=hint)
+        return None  # held back, if at all, at the moment that it would start
+    earlier = ledger.latest.get(call.key)
+    if earlier is None or tool.options.volatile:
+        return None
     write_comes_first = any(
         other.outcome is None and run.tools[other.call.tool].options.writes for other in mates[: mates.index(record)]
     )
     if write_comes_first or not earlier.started or not earlier.outcome or earlier.started.seq < ledger.last_write:
         return None
     if earlier.status == "error" and (
-        tool in BUILT_IN.values() or (earlier.outcome.cause == "passing" and earlier.is_news)
+        tool in BUILT_IN.values() or (earlier.outcome.cause == "passing" and not earlier.previous)
     ):
         return None
     return Outcome(call=call.id, status="repeat", same_as=earlier.call.id)
 
 
-def _ending(record: CallRecord) -> str:
-    if record.outcome is None:
-        return corrections.STILL_OPEN
-    return corrections.ended(record.status == "ok", shorten(record.outcome.error or to_text(record.outcome.value), 200))
+def _held_back(record: CallRecord, ledger: Ledger) -> Outcome | None:
+    """The outcome of a write that was made before, by any worker, unless this lane was just told so."""
+    earlier = ledger.latest.get(record.call.key, record)
+    if (
+        record.started
+        or record.held
+        or earlier is record
+        or (earlier.status == "held_back" and earlier.lane == record.lane)
+    ):
+        return None
+    first = earlier.original or earlier
+    ending = corrections.STILL_OPEN
+    if first.outcome:
+        ending = corrections.ended(
+            first.status == "ok", shorten(first.outcome.error or to_text(first.outcome.value), 200)
+        )
+    hint = corrections.held_back(first.call.id, ending)
+    return Outcome(call=record.call.id, status="held_back", same_as=first.call.id, hint=hint)
 
 
 async def _put(run: Run, lane: Lane, record: CallRecord, slots: asyncio.Semaphore) -> None:
     """Take a call as far as it can go: to its outcome, to a person, or to the limit on calls."""
     call, ledger, tool = record.call, run.ledger, run.tools[record.call.tool]
-    key = hashlib.sha256(f"{ledger.run_id} {ledger.entries[record.turn - 1].at} {call.id}".encode()).hexdigest()[:32]
-    timeout = tool.options.timeout or run.config.tools.timeout
+    key = record.started.key if record.started else secrets.token_hex(16)
+    timeout, writes = tool.options.timeout or run.config.tools.timeout, tool.options.writes
 
     async def settle() -> None:
         """Find out whether a write that was cut short happened, or else hold it for a person."""
@@ -97,16 +108,18 @@ async def _put(run: Run, lane: Lane, record: CallRecord, slots: asyncio.Semaphor
     if record.started and record.started.writes:
         await settle()
     elif tool.options.approve and not record.started and not record.held:
-        ledger.append(lane.name, Held(call=call.id, why="approval"))
+        ledger.append(lane.name, (writes and _held_back(record, ledger)) or Held(call=call.id, why="approval"))
     if record.outcome or record.waiting:
         return None
     if record.decision and not record.decision.approved:
         return ledger.append(lane.name, _denial(record, tool))
     async with slots:
+        if writes and (repeat := _held_back(record, ledger)):
+            return ledger.append(lane.name, repeat)
         if not record.started and run.budget.calls_left <= 0:
             return None
-        ledger.append(lane.name, Started(call=call.id, writes=tool.options.writes))
-        if tool.options.writes:
+        ledger.append(lane.name, Started(call=call.id, key=key, writes=writes, volatile=tool.options.volatile))
+        if writes:
             _abandoned.add(key)
         try:
             ledger.append(lane.name, await execute(tool, call, key, timeout))

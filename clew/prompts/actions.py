@@ -1,11 +1,12 @@
 """Constrained decoding: the legal next actions as a JSON Schema, narrowed by what is known."""
 
 import itertools
+import os
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from clew.config.texts import corrections, prompts
+from clew.config.texts import prompts
 from clew.evidence.derived import bears_on, notable
 from clew.evidence.figures import Figure, Name
 from clew.evidence.index import Evidence
@@ -13,13 +14,16 @@ from clew.evidence.values import identifies, words
 from clew.ledger.entries import Message
 from clew.plain import shorten, to_json
 from clew.prompts.results import as_data
+from clew.replies.selection import OWN_WORDS
 from clew.tools.contract import Tool
 from clew.tools.schemas import Schema, outline, variants
 
 _MOST_IDS = 60
 _MOST_CHOICES = 8
 _MOST_SELECTED = 4
+_HEAD = 70
 _MOST_CELLS = 3000
+_MARKS = re.compile(r"[“”\"`*\\]")
 _ID_IN_TEXT = re.compile(r"[\w@][\w@./:-]*[\d_/@.][\w@./:-]*\w|\d+")
 
 
@@ -85,15 +89,18 @@ def answer_shape(choices: list[str], own_words: bool) -> Schema:
         return record(answer={"type": "string"})
     facts = {
         "type": "array",
-        "items": {"enum": [*choices, prompts.NOT_FOUND]},
+        "items": {"enum": [*(_head(choice, choices) for choice in choices), prompts.NOT_FOUND]},
         "minItems": 1,
         "maxItems": min(len(choices), _MOST_SELECTED),
     }
-    return (
-        record(facts=facts, answer={"type": "string", "maxLength": corrections.OWN_WORDS})
-        if own_words
-        else record(facts=facts)
-    )
+    return record(facts=facts, answer={"type": "string", "maxLength": OWN_WORDS}) if own_words else record(facts=facts)
+
+
+def _head(choice: str, choices: list[str]) -> str:
+    """Enough of a choice's start to tell it from the others. Writing it all would take the model long."""
+    shared = max((len(os.path.commonprefix([choice, other])) for other in choices if other != choice), default=0)  # noqa: RUF071
+    end = choice.find(" ", max(_HEAD, shared + 1))
+    return choice[:end] if end > 0 and choice.startswith("“") else choice
 
 
 def choices(evidence: Evidence, task: str) -> list[str]:
@@ -102,7 +109,12 @@ def choices(evidence: Evidence, task: str) -> list[str]:
     scored: dict[object, tuple[float, str]] = {}
     offered = [figure for figure in evidence.derived.figures if bears_on(figure, asked) and not figure.counts_calls]
     derived = notable(offered, task, 60)
-    for place, figure in enumerate((*derived, *_cells(evidence))):
+    # Beside passages, a short text such as a title says little, unless the task asks for it.
+    passages = {cells.source.id for cells in evidence.cells if cells.has_prose}
+    values = (
+        f for f in _cells(evidence) if f.results[0] not in passages or not _is_label(f) or words(f.measure) & asked
+    )
+    for place, figure in enumerate((*derived, *values)):
         for statement in _statements(figure):
             relevance = len(words(statement) & asked) + 0.5 * (figure.how in ("count", "total")) - place / 10_000
             # One figure may be reached in several ways, and is offered once.
@@ -110,6 +122,10 @@ def choices(evidence: Evidence, task: str) -> list[str]:
             scored[same] = max(scored.get(same, (-1, "")), (relevance, as_data(statement)))
     ranked = sorted(scored.values(), reverse=True)[:_MOST_CHOICES]
     return [statement for relevance, statement in ranked if relevance >= min(ranked[0][0] * 0.6, ranked[0][0] - 0.9)]
+
+
+def _is_label(figure: Figure) -> bool:
+    return isinstance(figure.value, str) and figure.value.count(" ") < 7
 
 
 def _cells(evidence: Evidence) -> Iterator[Figure]:
@@ -124,11 +140,11 @@ def _statements(figure: Figure) -> Iterator[str]:
             yield str(figure)
     elif Name(figure.measure, "-").is_source:  # it is given with the passage or the figure that it is the source of
         return
-    elif value.count(" ") < 7:
+    elif _is_label(figure):
         figure.owners = tuple(name for name in figure.owners if name.text != value)
         yield shorten(str(figure), 300)
     else:
         source = next((f" ({name.text})" for name in figure.owners if name.is_source), "")
         for sentence in re.split(r"(?<=[.!?])\s+|\n\n", value[:6000]):
             if sentence.count(" ") >= 4 and len(sentence) <= 420:
-                yield f"“{' '.join(re.sub('[“”`*]', '', sentence).split())}”{source}"
+                yield f"“{' '.join(_MARKS.sub('', sentence).split())}”{source}"

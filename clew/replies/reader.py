@@ -11,6 +11,7 @@ from clew.plain import TooLarge, plain
 from clew.replies import loose_json
 from clew.replies.arguments import mend_arguments, mend_name, read_arguments
 from clew.replies.dialects import MARKERS, Found, find_calls
+from clew.replies.selection import assemble
 from clew.tools.contract import Tool
 
 Tools = Mapping[str, Tool]
@@ -67,7 +68,7 @@ def read(reply: Reply, tools: Tools, first_id: int, *, asked_again: bool, quotes
     return Turn(text=text)
 
 
-def read_action(reply: Reply, tools: Tools, first_id: int) -> Turn | None:
+def read_action(reply: Reply, tools: Tools, first_id: int, choices: list[str]) -> Turn | None:
     """The draft or the call in a reply that was decoded under the schema of actions. None if it is neither."""
     data = None if reply.cut_off or reply.fault else loose_json.parse_reply(without_thoughts(reply.text))
     if not isinstance(data, dict):
@@ -78,7 +79,7 @@ def read_action(reply: Reply, tools: Tools, first_id: int) -> Turn | None:
         )
     if not set(data) <= {"answer", "facts"}:
         return None
-    return Turn(text=text) if (text := corrections.assemble(plain(data))) else Turn(correction=corrections.EMPTY)
+    return Turn(text=text) if (text := assemble(plain(data), choices)) else Turn(correction=corrections.EMPTY)
 
 
 def without_thoughts(text: str) -> str:

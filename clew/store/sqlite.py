@@ -1,6 +1,7 @@
 """Runs and their ledgers in one SQLite file, which many processes can share."""
 
 import hashlib
+import re
 import sqlite3
 import threading
 import time
@@ -142,11 +143,16 @@ class Store:
                 if flush:
                     db.execute("PRAGMA synchronous = NORMAL")
 
-    def find(self, name: str) -> str:
-        """The id that `name` stands for: itself, its unique beginning, or `last`."""
+    def find(self, name: str, strict: bool = False) -> str:
+        """The id that `name` stands for: itself, its unique beginning, or `last`.
+
+        Args:
+            strict: An id that a person chose must be given whole, so that job-1 never acts on job-12.
+        """
         with self.guarded():
             query = "SELECT id FROM runs WHERE substr(id, 1, length(?1)) = ?1 ORDER BY length(id) LIMIT 6"
             found = [row[0] for row in self.connection.execute(query, (name,))] if name else []
+            found = [id for id in found if not strict or id == name or re.fullmatch(r"[0-9a-f]{8}", id)]
             if name == "last" and name not in found:
                 found = [row[0] for row in self.connection.execute("SELECT id FROM runs ORDER BY rowid DESC LIMIT 1")]
         if len(found) > 1 and name not in found:

@@ -206,6 +206,8 @@ def _from_langchain(given: Any, options: Options) -> Tool:
     declared = given.tool_call_schema
     schema = simplify(declared if isinstance(declared, dict) else declared.model_json_schema())
     schema.pop("description", None)
+    # A failure that the tool turned into text would pass for a success.
+    given = given.model_copy(update={"handle_tool_error": False, "handle_validation_error": False})
 
     async def invoke(arguments: Arguments, key: str) -> Any:
         # LangChain runs a blocking tool in the default executor, where a stuck one would hold up exit.

@@ -14,7 +14,10 @@ from clew.tools.builtin import Qualified
 from clew.tools.contract import Tool
 from clew.tracing.context import within_call
 
-_BAD_ARGUMENT = re.compile(r"not.?found|no.such|unknown|invalid|not.exist|missing|malformed|\bbad\b|bad_|404|422", re.I)
+_BAD_ARGUMENT = re.compile(
+    r"not.?found|no.such|unknown(?!.?(?:error|$))|invalid|not.exist|missing|malformed|\bbad.(?!gateway)|\b404|\b422",
+    re.I,
+)
 _SMALL = (str, int, float, bool, type(None))
 
 
@@ -39,7 +42,9 @@ async def execute(tool: Tool, call: Call, key: str, timeout: float) -> Outcome:
         outcome.cause = "argument" if _BAD_ARGUMENT.search(outcome.error) else None
     except TooLarge as error:
         outcome.error, outcome.hint = corrections.too_large(str(error)), corrections.TOO_LARGE_HINT
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
+        if (task := asyncio.current_task()) and task.cancelling():  # the run is ending, and it is not the tool's doing
+            raise
         if any("Timeout" in kind.__name__ for kind in type(error).__mro__):
             if tool.options.writes:
                 raise TimedOut from error
@@ -51,7 +56,8 @@ async def execute(tool: Tool, call: Call, key: str, timeout: float) -> Outcome:
             if isinstance(error, LookupError | ValueError | FileNotFoundError):
                 outcome.cause = "argument"
             elif "Connect" in type(error).__name__:
-                outcome.cause = "passing"
+                outcome.hint, outcome.cause = corrections.TRY_AGAIN, "passing"
+    # After a ToolError the tool itself has said that the write failed: an effect that is there is an older one.
     if tool.options.confirm and (outcome.status == "ok" or crashed):
         await _confirm(tool, call, key, timeout, outcome)
     outcome.seconds = round(time.monotonic() - began, 3)

@@ -32,14 +32,14 @@ def is_on(settings: Tracing) -> bool:
 
 @contextmanager
 def untraced() -> Iterator[None]:
-    with _setting(_caller, caller()), _setting(_calls, None), tracing_context(enabled=False):
+    with setting(_caller, caller()), setting(_calls, None), tracing_context(enabled=False):
         yield
 
 
 @contextmanager
 def with_calls(spans: Mapping[str, RunTree]) -> Iterator[None]:
     """Make the spans of the calls in flight known to `within_call`."""
-    with _setting(_calls, spans):
+    with setting(_calls, spans):
         yield
 
 
@@ -47,17 +47,17 @@ def with_calls(spans: Mapping[str, RunTree]) -> Iterator[None]:
 def within_call(call_id: str) -> Iterator[None]:
     """Whatever a tool traces by itself goes under its call, and is masked like the rest."""
     with ExitStack() as stack:
-        stack.enter_context(_setting(_caller, None))
+        stack.enter_context(setting(_caller, None))
         if span := (_calls.get() or {}).get(call_id):
             # The inherited callbacks name LangGraph's own span as the parent, and that one is never sent.
             config = (var_child_runnable_config.get() or RunnableConfig()) | RunnableConfig(callbacks=None)
-            stack.enter_context(_setting(var_child_runnable_config, config))
+            stack.enter_context(setting(var_child_runnable_config, config))
             stack.enter_context(tracing_context(enabled=True, parent=span, client=span.client))
         yield
 
 
 @contextmanager
-def _setting(slot: ContextVar[T], value: T) -> Iterator[None]:
+def setting(slot: ContextVar[T], value: T) -> Iterator[None]:
     token = slot.set(value)
     try:
         yield

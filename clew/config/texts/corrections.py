@@ -1,9 +1,6 @@
 """What the model is told when a reply or a call goes wrong."""
 
 from collections.abc import Iterable
-from typing import Any
-
-from clew.plain import to_text
 
 EMPTY = "Your reply was empty. Call a tool, or give your answer."
 PROMISE = (
@@ -17,6 +14,7 @@ UNCLEAR = (
 UNREADABLE_ARGUMENTS = "the arguments are cut short, or are not a JSON object"
 
 CHECK_ARGUMENTS = "Check the arguments, or try another way."
+TRY_AGAIN = "Try once more, or try another way."
 TIMED_OUT_HINT = "Ask for less, or try another way."
 TOO_LARGE_HINT = "Ask for a smaller part."
 ID_HINT = "Use an id from the task or from a result. Look it up first if you have none."
@@ -26,9 +24,6 @@ NOT_KNOWN = "it was interrupted, and nobody knows whether it took effect"
 CONFIRMED_AFTER_INTERRUPTION = "It was interrupted, but its effect is there."
 DENIED = "a person denied this call"
 STILL_OPEN = "it has not ended yet"
-
-OWN_WORDS = 400
-"""How many characters a constrained answer may add to the facts that it selects."""
 
 NO_STEPS = 'it must have "steps", each with a "tool"'
 NO_PARTS = 'it must have "parts", a list of texts'
@@ -119,14 +114,3 @@ def rejected(problems: Iterable[object]) -> str:
 
 def unusable(faults: Iterable[str]) -> str:
     return f"Your last reply could not be used: {'; '.join(faults)}. Send it again, as JSON."
-
-
-def assemble(reply: dict[str, Any]) -> str:
-    """A draft from a constrained reply: the model's own words, then the facts that it selected."""
-    facts = reply.get("facts")
-    lines = list(dict.fromkeys(map(to_text, facts))) if isinstance(facts, list) else []
-    words = to_text(reply.get("answer") if reply.get("answer") is not None else "").strip()
-    if lines and len(words) in range(OWN_WORDS - 20, OWN_WORDS + 1):  # the schema cut them off in mid-sentence
-        words = ""
-    listed = "\n".join(f"- {line}" for line in lines) if len(lines) > 1 or words else "".join(lines)
-    return f"{words}\n\n{listed}".strip()

@@ -61,6 +61,7 @@ def output(faults: Iterable[str]) -> str:
 def write(call: Written, status: str, error: str) -> str:
     ending = {
         "error": f"failed: {error}",
+        "held_back": "was held back as a repeat of one that did not succeed, and did not run",
         "denied": "was denied, and did not run",
         "unconfirmed": f"is not confirmed: {error}",
         "uncertain": "was interrupted, and may or may not have happened",

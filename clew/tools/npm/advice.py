@@ -6,9 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from clew.appendix import Appendix
 from clew.plain import shorten
-from clew.result import ToolResult
+from clew.result import Appendix, ToolResult
 from clew.tools.npm.pack import UNKNOWN, Record
 from clew.tools.npm.signs import is_same_project
 
