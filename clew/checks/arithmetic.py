@@ -34,7 +34,7 @@ DECREASE = re.compile(
     re.I,
 )
 _DIFFERENCE = re.compile(
-    r"\b(?:more|fewer|less|differ\w*|gap|margin|ahead|behind|(?:high|low|larg|small|long|short|old|new|bigg|great|cheap|fast|slow|earli|lat)er"
+    r"\b(?:more|fewer|less|differ\w*|gap|margin|over|under|above|below|ahead|behind|(?:high|low|larg|small|long|short|old|new|bigg|great|cheap|fast|slow|earli|lat)er"
     r"|extra|by|increas\w*|decreas\w*|change\w*|rose|fell|grew"
     r"|drop\w*|up|down|remain\w*|other|rest|left|short|percentage points?|pp|not)\b|n['’]t"
     r"|\wer than",

@@ -16,6 +16,8 @@ _SENTENCE_END = re.compile(
 )
 _CITATION = re.compile(r"[(\[]?\s*(?:sources?|see|from)\s*:|[(\[][^\s()]+[)\]]\.?$", re.I)
 _FOOTNOTE = re.compile(r"^\W{0,3}\[\^?(\d{1,2})\]:? .{0,200}?([\w:.-]*[/.][\w./#-]*\w)\W{0,3}$", re.M)
+# The claims of a sentence are weighed against each other, so an endless one is taken in pieces.
+_LONGEST = re.compile(r".{1,1000}(?:$|[,;] |\s)|.{1,1000},|.{1,1000}", re.S)
 _QUOTED = re.compile(r"\"[^\"\n]{1,600}\"|“[^”\n]{1,600}”")
 _INLINE_CODE = re.compile(r"`([^`\n]{1,400})`")
 _LATEX = [
@@ -167,4 +169,4 @@ def _split(text: str) -> list[str]:
             parts[-1] += " " + part
         elif part:
             parts.append(part)
-    return parts
+    return [piece for part in parts for piece in (_LONGEST.findall(part) if len(part) > 1000 else [part])]

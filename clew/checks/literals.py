@@ -16,7 +16,7 @@ from clew.plain import to_json
 _STANDARD = re.compile(
     r"(?:ISO|IEC|RFC|PEP|SHA|AES|RSA|UTF|IEEE|ECMA|ES|CP|PYTHON|HTTP|HTML|WINDOWS|COVID|ANSI|FIPS|X)[-_]?\d+", re.I
 )
-_OPAQUE = re.compile(r"[A-Z]{1,6}[-_]\d{3,}[\w-]*|#\d+|(?=.*\d)[0-9a-f]{12,}|[a-z]{2,6}_(?=.*\d)\w{8,}|.*@.*")
+_OPAQUE = re.compile(r"[A-Z]{1,6}[-_]\d{3,}[\w-]*|#\d+|(?=.*\d)[0-9a-f]{7,}|[a-z]{2,6}_(?=.*\d)\w{8,}|.*@.*")
 _NOT_FOUND = re.compile(
     r"\b(?:no|not|nothing|none|cannot|unable|without|failed|missing|unknown|invalid)\b|n['’]t", re.I
 )

@@ -7,7 +7,7 @@ from clew.checks.findings import Findings
 from clew.checks.mentions import Mention
 from clew.config.texts import problems
 from clew.evidence.derived import Ranking
-from clew.evidence.figures import names_in
+from clew.evidence.figures import PERIOD, names_in
 from clew.evidence.index import Evidence
 from clew.evidence.tables import KEY
 from clew.evidence.values import show, words
@@ -34,10 +34,12 @@ _SUPERLATIVES = {
 }
 _SUPERLATIVE = re.compile(rf"(?<!\bat )\b(?:{'|'.join(sorted(_SUPERLATIVES, key=len, reverse=True))})\b", re.I)
 _QUALIFIED = re.compile(
-    r"\b(?:not|next|second|third|fourth|2nd|3rd|two|three|four|five|one of|among the|its|their|after|except|"
-    r"apart|other|excluding|besides|remaining|per|average|nor|neither)\b|n['’]t|\b\d+ $",
+    r"\b(?:not|next|second|third|fourth|2nd|3rd|one of|among the|its|their|after|except|"
+    r"apart|other|excluding|besides|remaining|per|average|nor|neither)\b|n['’]t",
     re.I,
 )
+_SEVERAL = re.compile(r"(?:\b(?:\d+|two|three|four|five)|['’]s) $", re.I)  # "the two largest", "A's largest"
+_OF_ITS_OWN = re.compile(rf" (?:{BLANK}+ )?(?:version|release|build)\b")
 _CLAUSE_END = re.compile(r"[;]|,(?!\d)|\b(?:and|but|while|whereas|followed by|than)\b")
 
 
@@ -50,7 +52,8 @@ def check_rankings(statements: list[Statement], evidence: Evidence, findings: Fi
             breaks = [found.start() for found in _CLAUSE_END.finditer(text)]
             start = max((place for place in breaks if place < word.start()), default=0)
             end = min((place for place in breaks if place > word.start()), default=len(text))
-            if not _QUALIFIED.search(text[start : word.start()]) and not _QUALIFIED.search(text[word.end() : end]):
+            before, after = text[start : word.start()], text[word.end() : end]
+            if not (_QUALIFIED.search(f"{before} {after}") or _SEVERAL.search(before) or _OF_ITS_OWN.match(after)):
                 _check(Claim("number", word[0], *word.span()), start, end, statement, evidence, findings)
 
 
@@ -71,6 +74,7 @@ def _check(word: Claim, start: int, end: int, statement: Statement, evidence: Ev
     following = words(" ".join(text[word.end : end].split()[:3])) - words(" ".join(m.key for m in subjects))
     for subject in subjects:
         rankings = [r for r in evidence.rankings if subject.key in r.rows_by_name and _singles_out(subject, r)]
+        rankings = _widest(rankings, {mention.key for mention in (*statement.mentions, *statement.above)})
         named = _named(rankings, implied, following, words(text[start:end]))
         rankings = named or _implied(subject, rankings, word.text.lower(), following, statement, evidence)
         # "Of A and B, A has the most" ranks only those.
@@ -84,6 +88,16 @@ def _check(word: Claim, start: int, end: int, statement: Statement, evidence: Ev
             claimed = statement.text[subject.start : subject.end] if subject in statement.mentions else subject.key
             value = best if isinstance(best, str) else show(best)
             findings.fails("rankings", word.text, problems.ranking(claimed, word.text, ranking.measure, name, value))
+
+
+def _widest(rankings: list[Ranking], mentioned: set[str]) -> list[Ranking]:
+    """Without those of one group's rows alone, unless the draft names that group."""
+
+    def is_narrower(one: Ranking, other: Ranking) -> bool:
+        own = {name.key for name in one.owners} - {name.key for name in other.owners}
+        return one.measure == other.measure and len(one.rows) < len(other.rows) and bool(own) and not own & mentioned
+
+    return [one for one in rankings if not any(is_narrower(one, other) for other in rankings[:50])]
 
 
 def _narrows(statement: Statement) -> bool:
@@ -114,10 +128,12 @@ def _implied(
 ) -> list[Ranking]:
     """The rankings that a superlative may be about. None, if it is about something that code cannot rank."""
     rankings = [ranking for ranking in rankings if not ranking.is_time and not _SUPERLATIVES[word][1]]
-    years = {mention.key for mention in statement.mentions if "year" in mention.kinds}
+    periods = {mention.key for mention in statement.mentions if PERIOD in mention.kinds}
     stated = {value for claim in statement.of_kind("number") for value in claim.values}
     shown = [
-        r for r in rankings if years & set(r.measure.split()) or r.values[r.rows_by_name[subject.key][0]] in stated
+        r
+        for r in rankings
+        if periods & set(r.measure.lower().split()) or r.values[r.rows_by_name[subject.key][0]] in stated
     ]
     # "The largest track" is by any measure; "the most mature" and "the lowest risk" are by none that code has.
     about = [field for r in rankings for field in (*r.rows[0], *(name.text for name in r.owners))]

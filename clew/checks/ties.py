@@ -49,7 +49,9 @@ class Ties:
         """The owner of a figure that the sentence gives to someone else."""
         owned = {name.key for name in figure.owners}
         around = figure.around.lower()
-        for name in figure.owners:
+        # A passage with a source of its own is not about the words that it was looked up by.
+        sources = [name for name in figure.owners if name.is_source] if figure.how == "text" else []
+        for name in sources or figure.owners:
             tied = [
                 mention
                 for mention in self.subjects

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from clew.evidence.figures import LINE, Figure, How, Name, name_in, name_key, names_in, years_in
+from clew.evidence.figures import LINE, Figure, How, Name, name_in, name_key, names_in, periods_in
 from clew.evidence.tables import KEY, Source, grid_header, is_grid, is_map
 from clew.evidence.values import DIGITS, SPELLED, as_number, identifies, readings, spelled_value
 
@@ -21,6 +21,7 @@ _MOST_BEARERS = 50
 _LINE_LABEL = re.compile(
     r"^[-* ]{0,4}((?=\S{0,40}[A-Za-z])[\w.-]{0,30}[\d/][\w./-]{0,60}(?=[:,\s])|[^\W\d]{2,30}(?=: \W?\d))", re.M
 )
+_HEADING_ID = re.compile(r"(?:[A-Za-z]+ ){1,3}([A-Z]+-\d[\d-]*)\n")  # "Invoice X-12" names the text under it
 _MOST_LINES_TEXT = 200_000
 _AROUND = 160
 
@@ -54,7 +55,7 @@ class Record:
         own: tuple[Name, ...] = ()
         if self.header:
             own = names_in(dict(zip(self.header, self.data, strict=False)))
-            own += tuple(years_in(self.header[key : key + 1])) if isinstance(key, int) else ()
+            own += tuple(periods_in(self.header[key : key + 1])) if isinstance(key, int) else ()
         elif isinstance(key, str):
             keyed = len(self.data) > 50 or is_map(self.data)
             own = (Name(KEY, key),) if keyed else names_in(self.data)
@@ -73,9 +74,12 @@ class Cells:
         self._labels: dict[str, list[tuple[Name, Record]]] = defaultdict(list)
         """The names that are no value of a cell: arguments, keys, flags and years."""
         self._texts: list[str] = []
-        self._places: list[Cell] = []
+        # Two lists and not one of pairs: so many small objects would keep the garbage collector busy.
+        self._records: list[Record] = []
+        self._fields: list[Any] = []
         root = Record([source.data], None, "")
-        self._owners = names_in(source.arguments)
+        heading = _HEADING_ID.match(source.data) if isinstance(source.data, str) and how == "value" else None
+        self._owners = names_in(source.arguments) + ((Name("heading", heading[1]),) if heading else ())
         for name in self._owners:
             self._labels[name.key].append((name, root))
         self._walk(root)
@@ -96,16 +100,18 @@ class Cells:
             for key in data if len(data) > 50 or is_map(data) else ():
                 self._labels[name_key(key)].append((Name(KEY, key), record))
                 self._texts.append(key)
-                self._places.append((record, key))
+                self._records.append(record)
+                self._fields.append(key)
         elif record.parent and is_grid(data):
             header, height = grid_header(data)
-            for year in years_in(header):
-                self._labels[year.key].append((year, record))
+            for period in periods_in(header):
+                self._labels[period.key].append((period, record))
         for key, value in data.items() if type(data) is dict else enumerate(data):
             kind = type(value)
             if kind is str:
                 self._texts.append(value)
-                self._places.append((record, key))
+                self._records.append(record)
+                self._fields.append(key)
             elif kind is dict or kind is list:
                 self._walk(Record(value, record, key, (header if int(key) >= height else []) if header else None))
             elif kind is bool:
@@ -119,10 +125,13 @@ class Cells:
         keys = [name_key(text) if len(text) <= 300 else "" for text in self._texts]
         return keys, set(keys)
 
+    def _place(self, index: int) -> Cell:
+        return self._records[index], self._fields[index]
+
     def _cells_named(self, key: str) -> list[Cell]:
         keys, known = self._keys
         indexes = (index for index, other in enumerate(keys) if other == key) if key in known else ()
-        return [self._places[index] for index in itertools.islice(indexes, _MOST_BEARERS)]
+        return [self._place(index) for index in itertools.islice(indexes, _MOST_BEARERS)]
 
     def _bearers(self, key: str) -> list[tuple[Name, Record]]:
         """The first records that bear a name. A cell is only read as a name when it is asked for, as few ever are."""
@@ -136,7 +145,11 @@ class Cells:
     @functools.cached_property
     def fields(self) -> list[str]:
         numeric = (found[0] for found in itertools.islice(self.numbers.values(), 500))
-        return list(dict.fromkeys(record.measure(key) for record, key in (*numeric, *self._places[:200])))
+        return list(
+            dict.fromkeys(
+                record.measure(key) for record, key in (*numeric, *map(self._place, range(min(200, len(self._texts)))))
+            )
+        )
 
     @functools.cached_property
     def lowered(self) -> str:
@@ -199,8 +212,8 @@ class Cells:
         text, offset = self._texts[index], position - self._starts[index]
         number = as_number(text) if isinstance(value, Decimal) else None
         if self.how != "given" and (number is not None or (isinstance(value, str) and len(text) < len(value) + 20)):
-            return self.figure(*self._places[index], value.copy_sign(number) if number else value)  # type: ignore[union-attr]
-        figure = self.figure(*self._places[index], value, text[max(0, offset - _AROUND) : offset + _AROUND])
+            return self.figure(*self._place(index), value.copy_sign(number) if number else value)  # type: ignore[union-attr]
+        figure = self.figure(*self._place(index), value, text[max(0, offset - _AROUND) : offset + _AROUND])
         figure.after = text[offset : offset + 60].lstrip("0123456789.,")[:20]
         if len(text) >= _PROSE:
             figure.crowd = len(self.written)
@@ -214,7 +227,7 @@ class Cells:
         """Every value, numbers first."""
         for found in self.numbers.values():
             yield from (self.figure(record, key, Decimal(repr(record.data[key]))) for record, key in found)
-        for text, (record, key) in zip(self._texts, self._places, strict=True):
+        for text, record, key in zip(self._texts, self._records, self._fields, strict=True):
             if text == record.data[key]:
                 yield self.figure(record, key, text)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
-from clew.evidence.figures import Figure, How, Name, name_in, names_in, years_in
+from clew.evidence.figures import Figure, How, Name, name_in, names_in, periods_in
 from clew.evidence.tables import KEY, Table
 from clew.evidence.values import as_number, identifies, words
 
@@ -57,7 +57,7 @@ def derive(table: Table) -> Derived:
 
     def add(value: Number, how: How, measure: str, *whose: Name, group: Name | None = None) -> None:
         over = frozenset() if how in ("least", "greatest") else kinds - {name.kind for name in whose}
-        owners = (*whose, *years_in([measure]), *table.owners)
+        owners = (*whose, *periods_in([measure]), *table.owners)
         crowd = len(rows) if group or how in ("least", "greatest") else 0
         derived.figures.append(
             Figure(Decimal(value), how, measure, table.results, table.path, owners, over, group, crowd, of_passages)
@@ -118,6 +118,8 @@ def _numbers(cells: list[Any]) -> list[Number | None] | None:
 
 def _groups(kind: str, cells: list[Any]) -> dict[Any, Name]:
     """The values of a column that has few, each as a name."""
+    if len(set(cells[:1000])) > _MAX_GROUPS + 1:
+        return {}
     values = dict.fromkeys(cell for cell in cells if cell is not None)
     if not 1 < len(values) <= _MAX_GROUPS or (len(values) == len(cells) and type(cells[0]) is not bool):
         return {}

@@ -14,6 +14,9 @@ How = Literal["value", "text", "given", "computed", "count", "total", "mean", "l
 LINE = "line"
 """The kind of the names that start the lines of a plain text."""
 
+PERIOD = "period"
+
+_PERIOD = re.compile(r"\b(?:(?:19|20)\d\d|[QH]\d|FY\d\d)\b")
 _EDGES = string.punctuation + string.whitespace + "“”‘’«»…。"
 _SOURCE_KINDS = re.compile(r"source|url|uri|link|href|path|file|doc(?:ument)?$", re.I)
 _FREE_TEXT = frozenset(("query", "q", "question", "prompt", "search", "keywords"))
@@ -60,9 +63,9 @@ def names_in(fields: dict[str, Any]) -> tuple[Name, ...]:
     return tuple(name for field, value in fields.items() if (name := name_in(field, value)))
 
 
-def years_in(header: list[str]) -> list[Name]:
-    """The years that a grid's columns stand for."""
-    return [Name("year", found[0]) for text in header if len(found := re.findall(r"\b(?:19|20)\d\d\b", text)) == 1]
+def periods_in(header: list[str]) -> list[Name]:
+    """The years or quarters that a grid's columns stand for."""
+    return [Name(PERIOD, found[0]) for text in header if len(found := _PERIOD.findall(text)) == 1]
 
 
 @dataclass(slots=True)

@@ -37,8 +37,6 @@ class Table:
     """What its rows are, as far as the data says."""
     owners: tuple[Name, ...]
     rows: list[Row]
-    depth: int = 0
-    across_calls: bool = False
     counted: bool = True
     """False where another table already gives the number of its rows."""
 
@@ -48,16 +46,19 @@ def tables_in(source: Source) -> list[Table]:
         if depth > _MAX_DEPTH or not isinstance(data, list | dict):
             return
         if isinstance(data, list):
-            yield Table((source.id,), path, noun, owners, _rows(data, noun), depth)
+            yield Table((source.id,), path, noun, owners, _rows(data, noun))
             if len(data) <= _MAX_NESTED:
                 for index, item in enumerate(data):
                     if isinstance(item, dict):
                         yield from visit(item, f"{path}[{index}]", noun, owners, depth + 1)
+                parents = [(item, _labels(item)) for item in data if isinstance(item, dict)]
+                for key, rows in _pooled(parents).items() if len(parents) > 1 else ():
+                    yield Table((source.id,), f"{path}.{key}".lstrip("."), key, owners, rows, counted=False)
             return
         keyed = is_map(data)
         if keyed:
             rows = [_flat(value, noun or "value") | {KEY: key} for key, value in data.items()]
-            yield Table((source.id,), path, noun, owners, rows, depth)
+            yield Table((source.id,), path, noun, owners, rows)
         if len(data) <= _MAX_NESTED:
             own = () if keyed else names_in(data)
             for key, value in data.items():
@@ -65,6 +66,22 @@ def tables_in(source: Source) -> list[Table]:
                 yield from visit(value, f"{path}.{key}".lstrip("."), key, whose, depth + 1)
 
     return list(visit(source.data, "", "", names_in(source.arguments), 0))
+
+
+def _labels(record: dict[str, Any]) -> Row:
+    return {name.kind: name.text for name in names_in(record)[:1]}
+
+
+def _pooled(parents: list[tuple[Any, Row]]) -> dict[str, list[Row]]:
+    """The lists that several records have under one key, as one list each. A row gains its record's labels."""
+    pooled: dict[str, list[Row]] = defaultdict(list)
+    for data, labels in parents:
+        for key, items in data.items() if isinstance(data, dict) else [("", data)]:
+            if isinstance(items, list) and items and not isinstance(items[0], str):
+                pooled[key] += (
+                    row | {k if k not in row else f"of {k}": v for k, v in labels.items()} for row in _rows(items, key)
+                )
+    return pooled
 
 
 def is_map(data: dict[str, Any]) -> bool:
@@ -113,7 +130,7 @@ def _flat(item: Any, noun: str) -> Row:
     """An item as a row: nested records spread out, and each nested list as its length."""
     if type(item) is not dict:
         return {noun: len(item) if type(item) is list else item}
-    if not any(type(value) is dict or type(value) is list for value in item.values()):
+    if {dict, list}.isdisjoint(map(type, item.values())):
         return item
     row: Row = {}
     for key, value in item.items():
@@ -151,7 +168,7 @@ def tables_across(calls: list[Source]) -> list[Table]:
     same = {key: value for key, value in first.items() if all(call.arguments.get(key) == value for call in calls)}
     noun = calls[0].tool.partition("_")[2] or calls[0].tool
     rows: list[Row] = []
-    pooled: dict[str, list[Row]] = defaultdict(list)
+    parents = []
     for source in calls:
         # An argument names its call, even if it is a number.
         which = {
@@ -162,12 +179,10 @@ def tables_across(calls: list[Source]) -> list[Table]:
         rows.append(
             which | {key: value for key, value in _flat(_lone_number(source), noun).items() if key not in which}
         )
-        for path, items in source.data.items() if isinstance(source.data, dict) else [("", source.data)]:
-            if isinstance(items, list) and items and not isinstance(items[0], str):
-                pooled[path] += (row | which for row in _rows(items, path))
+        parents.append((source.data, which))
     varied = next((key for call in calls for key in call.arguments if key not in same), noun)
     owners = names_in(same)
     return [
-        Table(ids, "", varied, owners, rows, across_calls=True),
-        *(Table(ids, path, path, owners, items, 1, True, counted=False) for path, items in pooled.items()),
+        Table(ids, "", varied, owners, rows),
+        *(Table(ids, path, path, owners, items, counted=False) for path, items in _pooled(parents).items()),
     ]
