@@ -111,3 +111,8 @@ def test_cut_off_replies_stop_the_run_until_they_may_be_longer(server):
     agent = Agent({"model": server.model(), "limits": {"reply_tokens": 100}})
     assert agent.run("Do it.", run_id="job").reason == "reply_tokens"
     assert agent.resume("job", limits={"reply_tokens": 500}).status == "answered"
+
+
+def test_a_promise_that_keeps_coming_is_no_answer(scripted, shop):
+    result = scripted("I will call get_stock for each of them.", tools=shop.tools).run(TASK)
+    assert (result.status, result.problems[0].check) == ("flagged", "reply")

@@ -11,6 +11,7 @@ from clew.config.texts import problems
 from clew.graph.run import Run
 from clew.ledger.lane import Lane
 from clew.plain import clean
+from clew.replies.reader import promises
 from clew.result import Appendix, Problem, ToolResult
 from clew.tools.execute import describe
 
@@ -21,6 +22,8 @@ async def check(run: Run, lane: Lane) -> None:
     verdict = review(lane.last_turn.entry.text, run.evidence(lane), run.output_of(lane), settings.off)
     if "writes" not in settings.off:
         verdict.problems += unadmitted_refusals(lane.own_calls, verdict.text)
+    if verdict.output is None and promises(verdict.text, run.tools):  # it was sent back, and came again
+        verdict.problems.append(Problem(check="reply", message=problems.ONLY_A_PROMISE))
     is_readable = not any(problem.check == "output" for problem in verdict.problems)
     found: list[Problem | Appendix] = []
     for own_check in run.checks if is_readable and not lane.is_worker else ():

@@ -63,7 +63,7 @@ def read(reply: Reply, tools: Tools, first_id: int, *, asked_again: bool, quotes
             return Turn(text=text, correction=corrections.UNCLEAR, unclear=True)
     elif MARKERS.match(text) and re.search(r"[{(]", text):
         return Turn(text=text, correction=corrections.garbled("the call cannot be read"))
-    if not asked_again and _promises(text, tools):
+    if not asked_again and promises(text, tools):
         return Turn(text=text, correction=corrections.PROMISE, unclear=True)
     return Turn(text=text)
 
@@ -172,7 +172,7 @@ def _is_program(text: str) -> bool:
     )
 
 
-def _promises(text: str, tools: Tools) -> bool:
+def promises(text: str, tools: Tools) -> bool:
     """Whether the reply only announces what it is going to do."""
     for intent in itertools.islice(_INTENT.finditer(text), 20):
         rest = text[intent.end() : intent.end() + 400]

@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 from clew.plain import shorten, to_json
 
+ONLY_A_PROMISE = "The answer only says what will be done, and no tool was called to do it."
 UNREADABLE_VERDICT = "The critic's verdict could not be read, so the answer has not been reviewed."
 
 
