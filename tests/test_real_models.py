@@ -33,9 +33,9 @@ def test_each_topology_completes_a_docs_task_through_ollama(ollama, topology):
 
 
 def test_the_real_ollama_refuses_a_long_prompt_instead_of_cutting_it(ollama):
-    # Each of these signs takes more tokens than the estimate allows for.
-    agent = Agent({"model": ollama | {"context_tokens": 1024}})
-    seen = list(agent.stream("Repeat: " + " ".join("qzx"[n % 3] + "jvk"[n % 2] for n in range(560))))
+    # These letters take more tokens than the estimate allows for.
+    agent = Agent({"model": ollama | {"context_tokens": 2048}})
+    seen = list(agent.stream("Repeat: " + " ".join("qzx"[n % 3] + "jvk"[n % 2] for n in range(1100))))
     assert any(isinstance(event, events.Notice) and "too long" in event.text for event in seen)
     assert (seen[-1].result.status, seen[-1].result.usage.steps) == ("failed", 0)
 

@@ -3,17 +3,18 @@
 import asyncio
 import dataclasses
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from clew.config.settings import Role
-from clew.config.texts import corrections
+from clew.config.texts import corrections, prompts
 from clew.graph.run import Run, Seat
 from clew.ledger.entries import Learned, Notice, Purpose, Reply
 from clew.ledger.lane import Lane, Request
 from clew.models.faults import Outage, Overflow, Unsupported
 from clew.models.retry import with_retries
 from clew.plain import plain, to_json
+from clew.prompts.actions import as_turns
 from clew.prompts.aside import aside
 from clew.prompts.tokens import weigh, weigh_messages
 from clew.replies.loose_json import parse_reply
@@ -86,6 +87,8 @@ class Question:
     context: Callable[[int], str]
     text: str
     shape: Schema
+    examples: Sequence[tuple[str, Any]] = ()
+    """Tasks and their replies, for a model that has no tool calling."""
 
 
 async def consult(run: Run, lane: Lane, role: Role, question: Question, read: Callable[[Any], T]) -> T:
@@ -93,7 +96,8 @@ async def consult(run: Run, lane: Lane, role: Role, question: Question, read: Ca
     text = question.text
 
     def build(seat: Seat) -> Request:
-        request = aside(question.purpose, seat.window, question.system, question.context, text)
+        examples = as_turns((prompts.task(task), reply) for task, reply in question.examples if seat.constrained)
+        request = aside(question.purpose, seat.window, question.system, question.context, text, examples)
         return dataclasses.replace(request, shape=question.shape)
 
     async def attempt() -> T:

@@ -51,7 +51,8 @@ async def _ask_for_steps(run: Run, lane: Lane) -> list[Step]:
     steps = {"anyOf": [step_shape(tool.name, actions.arguments_shape(tool, evidence)) for tool in tools]}
     system = prompts.system(prompts.planning(most, actions.describe(tools)), run.config.instructions)
     shape = actions.record(steps={"type": "array", "items": steps, "maxItems": most})
-    question = Question("plan", system, so_far, prompts.task(lane.task), shape)
+    examples = [(task, {"steps": [{"goal": task, **call}]}) for task, call in actions.worked(tools)]
+    question = Question("plan", system, so_far, prompts.task(lane.task), shape, examples)
     return await consult(run, lane, "planner", question, lambda data: _validated(data, most, run, lane))
 
 

@@ -29,6 +29,7 @@ async def split(run: Run, lane: Lane) -> None:
         ),
         prompts.task(lane.task),
         actions.record(parts={"type": "array", "items": {"type": "string", "maxLength": 400}, "maxItems": most}),
+        _examples([task for task, _ in actions.worked(own_tools(run.tools))]),
     )
     try:
         parts, why = (
@@ -41,6 +42,13 @@ async def split(run: Run, lane: Lane) -> None:
         run.ledger.append(lane.name, Split(), Notice(text=f"{why}. Going on as a plain loop."))
     else:
         run.ledger.append(lane.name, Split(parts=parts), *_workers_for(parts, run))
+
+
+def _examples(tasks: list[str]) -> list[tuple[str, Any]]:
+    """Two of the tools' example tasks together split into those two. One alone does not split."""
+    pair = [(" ".join(tasks[-2:]), {"parts": tasks[-2:]})] if len(tasks) > 1 else []
+    alone = [(task, {"parts": [task]}) for task in tasks]
+    return [*alone[:-2], *pair, *alone[-2:]]
 
 
 def _parts(data: Any, most: int) -> list[str]:

@@ -12,7 +12,7 @@ from clew.evidence.figures import Figure, Name
 from clew.evidence.index import Evidence
 from clew.evidence.values import identifies, words
 from clew.ledger.entries import Message
-from clew.plain import shorten, to_json
+from clew.plain import shorten, to_text
 from clew.prompts.results import as_data
 from clew.replies.selection import OWN_WORDS
 from clew.tools.contract import Tool
@@ -33,17 +33,23 @@ def describe(tools: Iterable[Tool]) -> str:
     return prompts.tool_list(lines)
 
 
-def examples(tools: Iterable[Tool], selects: bool) -> list[Message]:
-    """The tools' worked examples as turns, which a small model follows far better than a list in the system prompt.
+def worked(tools: Iterable[Tool]) -> list[tuple[str, dict[str, Any]]]:
+    """The tools' examples, each a request and its call. A model leans toward the last, so the first tools' end it."""
+    latest_first = reversed(list(tools))
+    return [(task, {"tool": t.name, "arguments": given}) for t in latest_first for task, given in t.options.examples]
 
-    It leans toward the latest turns, so the first tools' examples come last.
-    """
-    pairs = [(prompts.EXAMPLE_FACTS, prompts.EXAMPLE_ANSWER)] if selects else []
-    for tool in reversed(list(tools)):
-        actions = ((request, {"tool": tool.name, "arguments": given}) for request, given in tool.options.examples)
-        pairs += ((prompts.task(request), to_json(action)) for request, action in actions)
-    turns = ((Message(role="user", text=task), Message(role="assistant", text=reply)) for task, reply in pairs)
+
+def as_turns(examples: Iterable[tuple[str, Any]]) -> list[Message]:
+    """Requests and replies as turns, which a small model follows far better than a list in the system prompt."""
+    turns = (
+        (Message(role="user", text=task), Message(role="assistant", text=to_text(reply))) for task, reply in examples
+    )
     return [message for turn in turns for message in turn]
+
+
+def examples(tools: Iterable[Tool], selects: bool) -> list[Message]:
+    answers = [(prompts.EXAMPLE_FACTS, prompts.EXAMPLE_ANSWER)] if selects else []
+    return as_turns([*answers, *((prompts.task(task), action) for task, action in worked(tools))])
 
 
 def record(**fields: Schema) -> Schema:

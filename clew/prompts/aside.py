@@ -1,6 +1,6 @@
 """Requests outside the conversation: to a planner, a critic or a summariser."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from clew.config.texts import prompts
 from clew.config.texts.problems import call_text
@@ -16,12 +16,25 @@ from clew.prompts.tokens import weigh, weigh_messages, within
 _MAX_PIECES = 20_000
 
 
-def aside(purpose: Purpose, window: Window, system: str, context: Callable[[int], str], question: str) -> Request:
-    """A request of two messages. `context` gives the background, in at most so many tokens."""
-    room = int(window.room / max(window.scale, 1.0)) - weigh(system) - weigh(question) - 20
+def aside(
+    purpose: Purpose,
+    window: Window,
+    system: str,
+    context: Callable[[int], str],
+    question: str,
+    examples: Sequence[Message] = (),
+) -> Request:
+    """One question. `context` gives the background, in at most so many tokens."""
+    room = (
+        int(window.room / max(window.scale, 1.0)) - weigh(system) - weigh(question) - weigh_messages([*examples]) - 20
+    )
     for tokens in (room, room // 2, 0):
         user = "\n\n".join(filter(None, (context(tokens) if tokens > 0 else "", question)))
-        messages = [Message(role="system", text=system), Message(role="user", text=user)]
+        messages = [
+            Message(role="system", text=system),
+            *(examples if tokens > 0 else ()),
+            Message(role="user", text=user),
+        ]
         size = window.tokens(0, weigh_messages(messages))
         if size <= window.room:
             return Request(purpose, messages, [], None, size, window.size, window.reply_tokens)
