@@ -173,7 +173,7 @@ class Config(Section):
     instructions: str = ""
     """Added to the system prompt. They count as evidence, as the task does."""
     store: str | None = None
-    """The SQLite file that holds the runs. Unset: `runs.db` in the user's data folder."""
+    """The SQLite file or `postgresql://` database that holds the runs. Unset: `runs.db` in the user's data folder."""
     output: dict[str, Any] | None = None
     """A JSON Schema that the answer must fit. In a file, also the path of one."""
     model: ModelConfig = ModelConfig()
