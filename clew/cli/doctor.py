@@ -14,7 +14,7 @@ from clew.models.choose import choose, connect
 from clew.models.faults import ModelFault
 from clew.plain import to_json
 from clew.prompts.tokens import weigh
-from clew.store.sqlite import Store
+from clew.store import open_store
 from clew.threads import iterate
 from clew.tools.builtin import own_tools
 from clew.tools.load import Kit, equip
@@ -35,7 +35,7 @@ def doctor(args: Namespace) -> int:
 
 async def _examine(config: Config) -> AsyncGenerator[Finding, None]:
     try:
-        yield "ok", f"Store: {Store(config.store).path}"
+        yield "ok", f"Store: {open_store(config.store).place}"
     except ClewError as error:
         yield "problem", str(error)
     notices: list[str] = []

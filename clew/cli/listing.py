@@ -11,14 +11,14 @@ from clew.cli.terminal import STATUS_COLOURS, console, plain_text, print_columns
 from clew.errors import ConfigError
 from clew.plain import shorten
 from clew.result import RunSummary
-from clew.store.sqlite import Store
+from clew.store import open_store
 
 _HEADERS = ("ID", "Status", "Task", "Topology", "Model", "Tokens", "Cost", "Age")
 _TASK, _MODEL = _HEADERS.index("Task"), _HEADERS.index("Model")
 
 
 def runs(args: Namespace) -> int:
-    every = Store(config_of(args).store).runs()
+    every = open_store(config_of(args).store).runs()
     found = [run for run in every if _matches(run, args)][: args.limit]
     if args.json:
         print(json.dumps([run.model_dump(mode="json") for run in found], indent=2))
@@ -63,7 +63,7 @@ def _cells(run: RunSummary) -> list[Text]:
 def delete(args: Namespace) -> int:
     if not args.ids and args.older_than is None:
         raise ConfigError("Name the runs to delete, or give --older-than DAYS.")
-    store = Store(config_of(args).store)
+    store = open_store(config_of(args).store)
     idle = [run for run in store.runs() if run.status != "running"] if args.older_than is not None else []
     for run_id in dict.fromkeys([*args.ids, *(run.id for run in idle if _seconds(run) > args.older_than * 86400)]):
         store.delete(run_id)

@@ -10,7 +10,7 @@ from clew.cli.terminal import console, plain_text, printable
 from clew.cli.tree import print_tree
 from clew.errors import ConfigError, RunError
 from clew.plain import to_json
-from clew.store.sqlite import Store
+from clew.store import open_store
 from clew.timeline.page import page
 from clew.timeline.spans import Step, Timeline
 from clew.timeline.words import message_text, message_title
@@ -19,7 +19,7 @@ from clew.timeline.words import message_text, message_title
 def show(args: Namespace) -> int:
     if args.html is not None and (args.json or args.step):
         raise ConfigError("--html writes the whole run, and goes with neither --json nor --step.")
-    store = Store(config_of(args).store)
+    store = open_store(config_of(args).store)
     run_id = store.find(args.id)
     # In this order, a run that ends in between has its result, and is not taken for interrupted.
     status = "running" if store.is_owned(run_id) else "interrupted"

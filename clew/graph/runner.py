@@ -27,8 +27,7 @@ from clew.models.base import Model
 from clew.models.choose import choose, connect
 from clew.plain import clean
 from clew.result import Result
-from clew.store.checkpoints import Checkpoints
-from clew.store.sqlite import Store
+from clew.store import Store, open_store
 from clew.tools.contract import Tool
 from clew.tools.load import Kit, equip
 from clew.tracing import context as tracing
@@ -74,7 +73,7 @@ class Runner:
 
     @functools.cached_property
     def store(self) -> Store:
-        return Store(self.config.store)
+        return open_store(self.config.store)
 
     def settings_for(self, ledger: Ledger, overrides: Mapping[str, Any]) -> Config:
         """A stored run's settings, then those that this agent has and no earlier one had, then overrides."""
@@ -103,7 +102,7 @@ class Runner:
     def _graph(self, config: Config) -> Graph:
         key = Routes.of(config), Routes.of_workers(config)
         if key not in self._graphs:
-            self._graphs[key] = build(self, *key, Checkpoints(self.store), takes=State)
+            self._graphs[key] = build(self, *key, self.store.checkpoints(), takes=State)
         return self._graphs[key]
 
     async def enter(self, state: State) -> Run:

@@ -59,7 +59,7 @@ class Entry(Data):
 
 
 class Opened(Entry):
-    """A process took the run up, to start it or to go on."""
+    """A process took the run up: to start it, to go on, or to hand it to the queue."""
 
     kind: Literal["opened"] = "opened"
     version: str
@@ -69,6 +69,8 @@ class Opened(Entry):
     from_code: list[str] = []
     """What was passed in code, and so cannot be loaded from `settings`."""
     fork_of: str | None = None
+    queued: dict[str, Any] | None = None
+    """When the run is handed to the queue, the settings that it carries. A worker has its own for the rest."""
 
 
 class Task(Entry):

@@ -10,7 +10,7 @@ from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
 
-from clew.store.sqlite import Store
+from clew.store.sqlite import SqliteStore
 
 
 class Checkpoints(SqliteSaver):
@@ -20,7 +20,7 @@ class Checkpoints(SqliteSaver):
     and one connection then serves every event loop.
     """
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: SqliteStore) -> None:
         # With no modules allowed, a tampered checkpoint cannot name a class to import.
         super().__init__(store.connection, serde=JsonPlusSerializer(allowed_msgpack_modules=None))
         self._store = store

@@ -1,0 +1,150 @@
+"""What every store does the same way: two tables, `runs` and `entries`, and the SQL over them."""
+
+import re
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ValidationError
+
+from clew.errors import RunError, StoreError
+from clew.ledger import entries as e
+from clew.ledger.ledger import Ledger
+from clew.plain import clean
+from clew.result import RunSummary
+
+if TYPE_CHECKING:
+    from langgraph.checkpoint.base import BaseCheckpointSaver
+
+Statement = tuple[str, *tuple[object, ...]]
+"""SQL, and a value for each of its question marks."""
+
+Writer = Callable[[Sequence[Statement], bool], None]
+"""Runs statements, all or none, and if told to, flushes them to disk."""
+
+PATIENCE = 0.3
+"""Seconds to wait for a run's lock, which others may hold for an instant."""
+
+
+class Store(ABC):
+    place: str
+    """Where it is, fit to be shown."""
+
+    @abstractmethod
+    def own(self, run_id: str, patience: float = PATIENCE) -> AbstractContextManager[None]:
+        """Be the run's one owner. The lock is freed when its process dies."""
+
+    @abstractmethod
+    def is_owned(self, run_id: str) -> bool: ...
+
+    @abstractmethod
+    def checkpoints(self) -> "BaseCheckpointSaver[Any]": ...
+
+    @abstractmethod
+    def _select(self, query: str, *values: object) -> list[tuple[Any, ...]]: ...
+
+    @abstractmethod
+    def _writer(self, run_id: str) -> Writer: ...
+
+    @abstractmethod
+    def _other_tables(self) -> dict[str, str]:
+        """The libraries' tables that exist by now, each with its column of run ids."""
+
+    def create(self, run_id: str, inherited: list[e.AnyEntry]) -> Ledger:
+        """A new run's ledger. It is stored, with what it inherits, along with its first entries."""
+        if self._has(run_id):
+            raise RunError(f"The run id {run_id} is taken. Resume that run, delete it, or choose another id.")
+        unsaved, write = list(inherited), self._writer(run_id)
+
+        def save(entries: list[e.AnyEntry], texts: list[str]) -> None:
+            self._save(write, run_id, unsaved + entries, [*map(e.dump, unsaved), *texts])
+            unsaved.clear()
+
+        return Ledger(run_id, inherited, save)
+
+    def open(self, run_id: str) -> Ledger:
+        rows = self._select("SELECT body FROM entries WHERE run = ? ORDER BY seq", clean(run_id))
+        if not rows:
+            raise self._unknown(run_id)
+        write = self._writer(run_id)
+        try:
+            entries = [e.ENTRY.validate_json(body) for (body,) in rows]
+            if entries[-1].seq != len(entries):
+                raise LookupError("some are missing")
+            return Ledger(run_id, entries, lambda new, texts: self._save(write, run_id, new, texts))
+        except (ValidationError, LookupError) as error:
+            raise StoreError(
+                f"Run {run_id} in {self.place} has entries that are damaged, or that a newer clew wrote. "
+                "Other runs are not affected."
+            ) from error
+
+    def _save(self, write: Writer, run_id: str, entries: list[e.AnyEntry], texts: list[str]) -> None:
+        statements: list[Statement] = []
+        if entries[0].seq == 1:
+            statements.append(("INSERT INTO runs (id, created) VALUES (?, ?)", run_id, time.time()))
+        for entry, text in zip(entries, texts, strict=True):
+            statements.append(("INSERT INTO entries VALUES (?, ?, ?)", run_id, entry.seq, text))
+            for assignment, *values in self._summary_changes(entry):
+                statements.append((f"UPDATE runs SET {assignment} WHERE id = ?", *values, run_id))
+        # A write must be on record before it happens, even if the power fails: only then is fsync worth its time.
+        write(statements, any(isinstance(entry, e.Started) and entry.writes for entry in entries))
+
+    def _summary_changes(self, entry: e.AnyEntry) -> Iterator[Statement]:
+        """How an entry changes its run's line in the list, as SQL assignments."""
+        match entry:
+            case e.Opened(settings=settings):
+                model = settings.get("model", {}).get("name") or "(from code)"
+                yield "status = 'running', topology = ?, model = ?", settings.get("topology", "loop"), model
+            case e.Task(lane=e.MAIN):
+                yield "task = ?, tokens = 0, cost = NULL", entry.text[:500]
+            case e.Reply():
+                tokens = entry.input_tokens + entry.output_tokens
+                yield "tokens = tokens + ?, cost = coalesce(coalesce(cost, 0) + ?, cost)", tokens, entry.cost
+            case e.End(lane=e.MAIN):
+                yield "status = ?", entry.result.status
+
+    def find(self, name: str, strict: bool = False) -> str:
+        """The id that `name` stands for: itself, its unique beginning, or `last`.
+
+        Args:
+            strict: An id that a person chose must be given whole, so that job-1 never acts on job-12.
+        """
+        name = clean(name)
+        query = "SELECT id FROM runs WHERE substr(id, 1, ?) = ? ORDER BY length(id) LIMIT 6"
+        found: list[str] = [id for (id,) in self._select(query, len(name), name)] if name else []
+        found = [id for id in found if not strict or id == name or re.fullmatch(r"[0-9a-f]{8}", id)]
+        if name == "last" and name not in found:
+            found = [id for (id,) in self._select("SELECT id FROM runs ORDER BY rowid DESC LIMIT 1")]
+        if len(found) > 1 and name not in found:
+            raise RunError(f"{name} begins several run ids: {', '.join(found)}. Give more of it.")
+        return found[0] if found else name
+
+    def runs(self) -> list[RunSummary]:
+        """Every run, newest first."""
+        columns = list(RunSummary.model_fields)
+        rows = self._select(f"SELECT {', '.join(columns)} FROM runs ORDER BY rowid DESC")
+        runs = [RunSummary(**dict(zip(columns, row, strict=True))) for row in rows]
+        for run in runs:
+            if run.status == "running" and not self.is_owned(run.id):
+                run.status = "interrupted"
+        return runs
+
+    def delete(self, run_id: str) -> None:
+        if not self._has(run_id):
+            raise self._unknown(run_id)
+        with self.own(run_id):
+            tables = {"entries": "run", "runs": "id", **self._other_tables()}
+            deletions = [(f"DELETE FROM {table} WHERE {column} = ?", run_id) for table, column in tables.items()]
+            self._writer(run_id)(deletions, False)
+
+    def _has(self, run_id: str) -> bool:
+        return bool(self._select("SELECT 1 FROM runs WHERE id = ?", clean(run_id)))
+
+    def _unknown(self, run_id: str) -> RunError:
+        return RunError(f"There is no run {run_id} in {self.place}. `clew runs` lists them.")
+
+
+def owned_elsewhere(run_id: str) -> RunError:
+    return RunError(f"Run {run_id} is being worked on elsewhere. Wait, or stop that process.")
