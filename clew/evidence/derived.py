@@ -1,22 +1,19 @@
 """Derived facts: what code can count, sum and rank in any table."""
 
 import functools
-import re
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
-from clew.evidence.figures import Figure, How, Name, name_in, names_in, periods_in
+from clew.evidence.columns import SAMPLE, Column, Number
+from clew.evidence.figures import Figure, How, Name, names_in, periods_in
 from clew.evidence.tables import KEY, Table
-from clew.evidence.values import as_number, identifies, words
+from clew.evidence.values import words
 
-_MAX_GROUPS = 24
 _MAX_COLUMNS = 40
-_MAX_TIES = 5
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
-
-Number = Decimal | int
+_EXTREMES: tuple[How, How] = ("least", "greatest")
 
 
 @dataclass(eq=False)
@@ -46,19 +43,30 @@ class Derived:
     rankings: list[Ranking] = field(default_factory=list)
 
 
-def derive(table: Table) -> Derived:
-    """For the table, its count; for a numeric column, total, mean and extremes; for a column of few values, groups."""
+def combined(parts: Iterable[Derived]) -> Derived:
+    whole = Derived()
+    for part in parts:
+        whole.figures += part.figures
+        whole.rankings += part.rankings
+    return whole
+
+
+def derive(table: Table, known: dict[str, Column] | None = None) -> Derived:
+    """For the table, its count; for a numeric column, total, mean and extremes; for a column of few values, groups.
+
+    Args:
+        known: For a table that grows, where to keep its columns, so that the next call reads only the new rows.
+    """
     derived = Derived()
     rows = table.rows
-    fields = list(dict.fromkeys(key for row in rows[:200] for key in row))[:_MAX_COLUMNS]
     kinds = frozenset(name.kind for row in rows[:20] for name in names_in(row))
     noun = table.noun or "items"
     of_passages = any(type(cell) is str and cell.count(" ") > 10 for row in rows[:5] for cell in row.values())
 
     def add(value: Number, how: How, measure: str, *whose: Name, group: Name | None = None) -> None:
-        over = frozenset() if how in ("least", "greatest") else kinds - {name.kind for name in whose}
+        over = frozenset() if how in _EXTREMES else kinds - {name.kind for name in whose}
         owners = (*whose, *periods_in([measure]), *table.owners)
-        crowd = len(rows) if group or how in ("least", "greatest") else 0
+        crowd = len(rows) if group or how in _EXTREMES else 0
         derived.figures.append(
             Figure(Decimal(value), how, measure, table.results, table.path, owners, over, group, crowd, of_passages)
         )
@@ -67,65 +75,42 @@ def derive(table: Table) -> Derived:
         add(len(rows), "count", noun)
     if len(rows) < 2:
         return derived
-    cells = {name: [row.get(name) for row in rows] for name in fields}
-    columns = {name: numbers for name in fields if not identifies(name) and (numbers := _numbers(cells[name]))}
-    for measure, numbers in columns.items():
-        present = [number for number in numbers if number is not None]
-        add(total := sum(present), "total", measure)
-        add(Decimal(total) / len(present), "mean", measure)
-        extremes: tuple[tuple[How, Number], ...] = (("least", min(present)), ("greatest", max(present)))
-        for how, extreme in extremes:
-            for row in [row for row, number in zip(rows, numbers, strict=True) if number == extreme][:_MAX_TIES]:
-                add(extreme, how, measure, *sorted(names_in(row), key=lambda name: name.kind != KEY))
-        derived.rankings.append(Ranking(measure, rows, numbers, table.owners))
-    for name in cells.keys() - columns.keys():
-        if all(cell is None or (type(cell) is str and _ISO_DATE.match(cell)) for cell in cells[name]):
-            derived.rankings.append(Ranking(name, rows, cells[name], table.owners, is_time=True))
-    for kind in (name for name in fields if name not in columns):
-        if not (groups := _groups(kind, cells[kind])):
+    columns = _columns(table, {} if known is None else known)
+    measures = [column for column in columns if column.is_measure]
+    others = [column for column in columns if not column.is_measure]
+    for measure in measures:
+        add(measure.sum.total, "total", measure.name)
+        add(measure.sum.mean, "mean", measure.name)
+        for how, extreme in zip(_EXTREMES, measure.extremes, strict=True):
+            for row in extreme.rows:
+                add(extreme.value, how, measure.name, *sorted(names_in(rows[row]), key=lambda name: name.kind != KEY))
+        derived.rankings.append(Ranking(measure.name, rows, measure.numbers, table.owners))
+    derived.rankings += (Ranking(c.name, rows, c.cells, table.owners, is_time=True) for c in others if c.is_dates)
+    for column in others:
+        if not (groups := column.groups()):
             continue
-        add(len(groups), "count", f"distinct {kind}")
-        counts = Counter(cells[kind])
-        named = [{kind: group.text} for group in groups.values()]
-        derived.rankings.append(
-            Ranking(table.noun or fields[0], named, [counts[cell] for cell in groups], table.owners)
-        )
-        for cell, group in groups.items():
-            add(counts[cell], "count", noun, group, group=group)
-        for measure, numbers in columns.items():
-            members: dict[Any, list[Number]] = {cell: [] for cell in groups}
-            for cell, number in zip(cells[kind], numbers, strict=True):
-                if number is not None and cell in members:
-                    members[cell].append(number)
-            totals = [sum(part) for part in members.values()]
-            derived.rankings.append(Ranking(measure, named, totals, table.owners))
-            for group, part, total in zip(groups.values(), members.values(), totals, strict=True):
-                if part:
-                    add(total, "total", measure, group, group=group)
-                    add(Decimal(total) / len(part), "mean", measure, group, group=group)
+        add(len(groups), "count", f"distinct {column.name}")
+        named = [{column.name: group.text} for group in groups.values()]
+        counts = [column.counts[cell] for cell in groups]
+        derived.rankings.append(Ranking(table.noun or columns[0].name, named, counts, table.owners))
+        for group, count in zip(groups.values(), counts, strict=True):
+            add(count, "count", noun, group, group=group)
+        for measure in measures:
+            sums = measure.sums_by(column)
+            derived.rankings.append(Ranking(measure.name, named, [sums[cell].total for cell in groups], table.owners))
+            for cell, group in groups.items():
+                if sums[cell].count:
+                    add(sums[cell].total, "total", measure.name, group, group=group)
+                    add(sums[cell].mean, "mean", measure.name, group, group=group)
     return derived
 
 
-def _numbers(cells: list[Any]) -> list[Number | None] | None:
-    """A column's numbers, if it is a column of numbers with perhaps a few gaps or remarks."""
-    if not any(as_number(cell) is not None for cell in cells[:200]):
-        return None
-    numbers = [as_number(cell) for cell in cells]
-    present = len(numbers) - numbers.count(None)
-    filled = len(cells) - cells.count(None) - cells.count("")
-    return numbers if present >= 2 and present >= 0.6 * filled else None
-
-
-def _groups(kind: str, cells: list[Any]) -> dict[Any, Name]:
-    """The values of a column that has few, each as a name."""
-    if len(set(cells[:1000])) > _MAX_GROUPS + 1:
-        return {}
-    values = dict.fromkeys(cell for cell in cells if cell is not None)
-    if not 1 < len(values) <= _MAX_GROUPS or (len(values) == len(cells) and type(cells[0]) is not bool):
-        return {}
-    flag = kind.removeprefix("is_")
-    named = {v: Name(kind, flag if v else f"not {flag}") if type(v) is bool else name_in(kind, v) for v in values}
-    return {value: name for value, name in named.items() if name}
+def _columns(table: Table, known: dict[str, Column]) -> list[Column]:
+    for name in list(dict.fromkeys(key for row in table.rows[:SAMPLE] for key in row))[:_MAX_COLUMNS]:
+        if name not in known:
+            known[name] = Column(name)
+        known[name].catch_up(table.rows)
+    return list(known.values())
 
 
 def bears_on(figure: Figure, asked: frozenset[str]) -> bool:

@@ -10,11 +10,12 @@ from typing import Any
 
 from clew.evidence import echoes
 from clew.evidence.cells import Cells
-from clew.evidence.derived import Derived, Ranking, derive
+from clew.evidence.derived import Derived, Ranking, combined, derive
 from clew.evidence.figures import Figure, How, Name, name_key
-from clew.evidence.tables import Source, siblings, tables_across, tables_in
+from clew.evidence.siblings import Siblings
+from clew.evidence.tables import Source, tables_in
 from clew.evidence.values import as_data
-from clew.ledger.lane import CallRecord
+from clew.ledger.lane import CallRecord, Lane
 
 GIVEN = "task"
 
@@ -33,7 +34,15 @@ class Evidence:
         self._waiting: list[tuple[Source, How]] = []
         self._cells: list[Cells] = []
         self._derived: dict[Source, Derived] = {}
-        self._across: dict[tuple[Source, ...], Derived] = {}
+        self._siblings: dict[str, Siblings] = defaultdict(Siblings)
+        self._settled: dict[Lane, int] = defaultdict(int)
+        """How many of a lane's first calls have had their last word."""
+
+    def follow(self, lane: Lane) -> None:
+        """Take in what a lane's calls have brought since the last time."""
+        latest = lane.calls[self._settled[lane] :]
+        self.update(latest)
+        self._settled[lane] += next((i for i, call in enumerate(latest) if not call.source.outcome), len(latest))
 
     def update(self, calls: Iterable[CallRecord]) -> None:
         for asked in calls:
@@ -53,6 +62,8 @@ class Evidence:
                 source = Source(call.id, call.tool, arguments, self._unechoed(as_data(outcome.value), arguments))
                 self._waiting.append((source, "computed" if outcome.computed else "value"))
                 self.sources[call.id] = source
+                if arguments:
+                    self._siblings[call.tool].add(source)
             self.__dict__.pop("derived", None)
             self.__dict__.pop("_derived_by_name", None)
 
@@ -72,20 +83,16 @@ class Evidence:
 
     def derived_from(self, source: Source) -> Derived:
         if source not in self._derived:
-            self._derived[source] = _combined(map(derive, tables_in(source)))
+            self._derived[source] = combined(map(derive, tables_in(source)))
         return self._derived[source]
 
     def derived_across(self) -> dict[str, Derived]:
         """For each tool that was called with several arguments, what its results come to together."""
-        groups = [tuple(calls) for calls in siblings(source for source in self.sources.values() if source.arguments)]
-        self._across = {
-            calls: self._across.get(calls) or _combined(map(derive, tables_across(list(calls)))) for calls in groups
-        }
-        return {calls[0].tool: derived for calls, derived in self._across.items()}
+        return {tool: siblings.derived() for tool, siblings in self._siblings.items() if len(siblings.calls) > 1}
 
     @functools.cached_property
     def derived(self) -> Derived:
-        return _combined([*self.derived_across().values(), *map(self.derived_from, self.sources.values())])
+        return combined([*self.derived_across().values(), *map(self.derived_from, self.sources.values())])
 
     @functools.cached_property
     def _derived_by_name(self) -> dict[str, list[Figure]]:
@@ -182,11 +189,3 @@ def whole(text: str) -> str:
     """A pattern for a text that is not part of a longer id. It starts with the text, so that the search is fast."""
     escaped = re.escape(text.lower())
     return rf"{escaped}(?<![0-9a-z]{escaped})(?![0-9a-z]|[-.][0-9])"
-
-
-def _combined(parts: Iterable[Derived]) -> Derived:
-    combined = Derived()
-    for part in parts:
-        combined.figures += part.figures
-        combined.rankings += part.rankings
-    return combined

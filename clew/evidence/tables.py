@@ -1,14 +1,13 @@
-"""Finding the tables in results: lists, maps, grids, and sibling calls."""
+"""Finding the tables in a result: lists, maps and grids."""
 
 import itertools
-import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from clew.evidence.figures import Name, name_in, names_in
-from clew.evidence.values import DIGITS, as_number
+from clew.evidence.figures import Name, names_in
+from clew.evidence.values import as_number
 
 KEY = "key"
 """The kind of the names that are a map's keys, or a grid's row labels."""
@@ -52,12 +51,12 @@ def tables_in(source: Source) -> list[Table]:
                     if isinstance(item, dict):
                         yield from visit(item, f"{path}[{index}]", noun, owners, depth + 1)
                 parents = [(item, _labels(item)) for item in data if isinstance(item, dict)]
-                for key, rows in _pooled(parents).items() if len(parents) > 1 else ():
+                for key, rows in pooled(parents).items() if len(parents) > 1 else ():
                     yield Table((source.id,), f"{path}.{key}".lstrip("."), key, owners, rows, counted=False)
             return
         keyed = is_map(data)
         if keyed:
-            rows = [_flat(value, noun or "value") | {KEY: key} for key, value in data.items()]
+            rows = [as_row(value, noun or "value") | {KEY: key} for key, value in data.items()]
             yield Table((source.id,), path, noun, owners, rows)
         if len(data) <= _MAX_NESTED:
             own = () if keyed else names_in(data)
@@ -72,16 +71,16 @@ def _labels(record: dict[str, Any]) -> Row:
     return {name.kind: name.text for name in names_in(record)[:1]}
 
 
-def _pooled(parents: list[tuple[Any, Row]]) -> dict[str, list[Row]]:
+def pooled(parents: list[tuple[Any, Row]]) -> dict[str, list[Row]]:
     """The lists that several records have under one key, as one list each. A row gains its record's labels."""
-    pooled: dict[str, list[Row]] = defaultdict(list)
+    lists: dict[str, list[Row]] = defaultdict(list)
     for data, labels in parents:
         for key, items in data.items() if isinstance(data, dict) else [("", data)]:
             if isinstance(items, list) and items and not isinstance(items[0], str):
-                pooled[key] += (
+                lists[key] += (
                     row | {k if k not in row else f"of {k}": v for k, v in labels.items()} for row in _rows(items, key)
                 )
-    return pooled
+    return lists
 
 
 def is_map(data: dict[str, Any]) -> bool:
@@ -122,11 +121,11 @@ def is_grid(data: list[Any]) -> bool:
 def _rows(items: list[Any], noun: str) -> list[Row]:
     if is_grid(items):
         header, height = grid_header(items)
-        return [_flat(dict(zip(header, row, strict=False)), noun) for row in items[height:]]
-    return [_flat(item, noun or "value") for item in items]
+        return [as_row(dict(zip(header, row, strict=False)), noun) for row in items[height:]]
+    return [as_row(item, noun or "value") for item in items]
 
 
-def _flat(item: Any, noun: str) -> Row:
+def as_row(item: Any, noun: str) -> Row:
     """An item as a row: nested records spread out, and each nested list as its length."""
     if type(item) is not dict:
         return {noun: len(item) if type(item) is list else item}
@@ -135,54 +134,7 @@ def _flat(item: Any, noun: str) -> Row:
     row: Row = {}
     for key, value in item.items():
         if type(value) is dict:
-            row |= {f"{key}.{inner}": part for inner, part in _flat(value, key).items()}
+            row |= {f"{key}.{inner}": part for inner, part in as_row(value, key).items()}
         else:
             row[key] = len(value) if type(value) is list else value
     return row
-
-
-def siblings(sources: Iterable[Source]) -> list[list[Source]]:
-    """The calls of each tool that was called with several arguments: the latest result of each."""
-    by_tool: dict[str, dict[str, Source]] = defaultdict(dict)
-    for source in sources:
-        by_tool[source.tool][json.dumps(source.arguments, sort_keys=True)] = source
-    return [list(calls.values()) for calls in by_tool.values() if len(calls) > 1]
-
-
-def _lone_number(source: Source) -> Any:
-    """A result, or the one number in it if it is a short text such as "In stock: 12 units"."""
-    if not isinstance(source.data, str) or len(source.data) > 120:
-        return source.data
-    found = [digits for digits in DIGITS.findall(source.data) if digits not in map(str, source.arguments.values())]
-    return (
-        found[0]
-        if len(found) == 1 and as_number(source.data) is None and f"-{found[0]}" not in source.data
-        else source.data
-    )
-
-
-def tables_across(calls: list[Source]) -> list[Table]:
-    """One row for each sibling call, and all their lists of records pooled."""
-    ids = tuple(source.id for source in calls)
-    first = calls[0].arguments
-    same = {key: value for key, value in first.items() if all(call.arguments.get(key) == value for call in calls)}
-    noun = calls[0].tool.partition("_")[2] or calls[0].tool
-    rows: list[Row] = []
-    parents = []
-    for source in calls:
-        # An argument names its call, even if it is a number.
-        which = {
-            key: name.text if (name := name_in(key, value)) else f"{key} {value}"
-            for key, value in source.arguments.items()
-            if key not in same
-        }
-        rows.append(
-            which | {key: value for key, value in _flat(_lone_number(source), noun).items() if key not in which}
-        )
-        parents.append((source.data, which))
-    varied = next((key for call in calls for key in call.arguments if key not in same), noun)
-    owners = names_in(same)
-    return [
-        Table(ids, "", varied, owners, rows),
-        *(Table(ids, path, path, owners, items, counted=False) for path, items in _pooled(parents).items()),
-    ]

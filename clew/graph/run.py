@@ -67,8 +67,9 @@ class Run:
             given = [self.config.instructions, *(task for task, _ in main.earlier), main.task]
             self._fitters[lane.name] = Fitter(lane, Evidence(given), self.config.memory)
         fitter = self._fitters[lane.name]
-        inherited = self.ledger.main.calls if lane.is_worker else []
-        fitter.evidence.update([*inherited, *lane.calls] if inherited else lane.calls)
+        if lane.is_worker:
+            fitter.evidence.follow(self.ledger.main)
+        fitter.evidence.follow(lane)
         return fitter
 
     def evidence(self, lane: Lane) -> Evidence:

@@ -1,0 +1,118 @@
+"""Running totals of a table's columns. Each reads a row once, so a table that grows costs only its new rows."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any
+
+from clew.evidence.figures import Name, name_in
+from clew.evidence.tables import Row
+from clew.evidence.values import as_number, identifies
+
+SAMPLE = 200
+"""The first so many rows settle which fields a table has, and which of them may hold numbers."""
+
+_MAX_GROUPS = 24
+_MAX_TIES = 5
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+
+Number = Decimal | int
+
+
+@dataclass
+class Sum:
+    total: Number = 0
+    count: int = 0
+
+    def add(self, numbers: list[Number]) -> None:
+        self.total = sum(numbers, self.total)
+        self.count += len(numbers)
+
+    @property
+    def mean(self) -> Decimal:
+        return Decimal(self.total) / self.count
+
+
+@dataclass
+class Extreme:
+    value: Number
+    rows: list[int] = field(default_factory=list)
+    """The first few that have it."""
+
+
+@dataclass
+class _Breakdown:
+    sums: dict[Any, Sum] = field(default_factory=lambda: defaultdict(Sum))
+    rows_read: int = 0
+
+
+class Column:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.cells: list[Any] = []
+        self.numbers: list[Number | None] = []
+        self.sum = Sum()
+        self.extremes: list[Extreme] = []
+        """The least and the greatest."""
+        self.counts: Counter[Any] = Counter()
+        """How often each value occurs. Counting stops once there are too many to group by."""
+        self.is_dates = True
+        self._filled = 0
+        self._breakdowns: dict[Column, _Breakdown] = defaultdict(_Breakdown)
+
+    def catch_up(self, rows: list[Row]) -> None:
+        """Read the rows that were appended since the last time."""
+        start = len(self.cells)
+        new = [row.get(self.name) for row in rows[start:]]
+        self.cells += new
+        self._filled += len(new) - new.count(None) - new.count("")
+        self.is_dates = self.is_dates and all(c is None or (type(c) is str and _ISO_DATE.match(c)) for c in new)
+        if len(self.counts) <= _MAX_GROUPS + 1:
+            self.counts.update(new)
+        sampled = self.cells[start:SAMPLE]
+        if self.numbers or (not identifies(self.name) and any(as_number(cell) is not None for cell in sampled)):
+            self._read_numbers()
+
+    def _read_numbers(self) -> None:
+        start = len(self.numbers)
+        new = [as_number(cell) for cell in self.cells[start:]]
+        self.numbers += new
+        if not (present := [number for number in new if number is not None]):
+            return
+        self.sum.add(present)
+        least, greatest = self.extremes or (Extreme(present[0]), Extreme(present[0]))
+        self.extremes = [
+            least if least.value <= (low := min(present)) else Extreme(low),
+            greatest if greatest.value >= (high := max(present)) else Extreme(high),
+        ]
+        for extreme in self.extremes:
+            ties = [row for row, number in enumerate(new, start) if number == extreme.value]
+            extreme.rows = (extreme.rows + ties)[:_MAX_TIES]
+
+    @property
+    def is_measure(self) -> bool:
+        """Whether it is a column of numbers, with perhaps a few gaps or remarks."""
+        return self.sum.count >= 2 and self.sum.count >= 0.6 * self._filled
+
+    def groups(self) -> dict[Any, Name]:
+        """Its values, each as a name, if it has few."""
+        distinct = len(self.counts) - (None in self.counts)
+        if not 1 < distinct <= _MAX_GROUPS or (distinct == len(self.cells) and type(self.cells[0]) is not bool):
+            return {}
+        kind, flag = self.name, self.name.removeprefix("is_")
+        named = {
+            v: Name(kind, flag if v else f"not {flag}") if type(v) is bool else name_in(kind, v) for v in self.counts
+        }
+        return {value: name for value, name in named.items() if name}
+
+    def sums_by(self, other: "Column") -> dict[Any, Sum]:
+        """Its numbers, added up for each value of another column."""
+        breakdown, parts = self._breakdowns[other], defaultdict(list)
+        for cell, number in zip(other.cells[breakdown.rows_read :], self.numbers[breakdown.rows_read :], strict=True):
+            if number is not None:
+                parts[cell].append(number)
+        for cell, numbers in parts.items():
+            breakdown.sums[cell].add(numbers)
+        breakdown.rows_read = len(self.numbers)
+        return breakdown.sums
