@@ -1,0 +1,54 @@
+"""Generated folders. Each has a lasting place in the user's cache, so that an interrupted run finds its files again."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from clew.errors import ConfigError
+from clew.tools.docs.index import Index
+
+_KEPT_SECONDS = 24 * 3600
+
+
+@contextlib.contextmanager
+def scratch() -> Iterator[Path]:
+    """An empty folder for a generator, which is removed unless it is kept."""
+    home = user_cache_path("clew") / "suites"
+    try:
+        home.mkdir(parents=True, exist_ok=True)
+        folder = Path(tempfile.mkdtemp(prefix="new-", dir=home))
+    except OSError as error:
+        raise ConfigError(f"Cannot write a suite's files to {home}: {error.strerror}.") from None
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def keep(new: Path, name: str) -> Path:
+    """Give a scratch folder its lasting name. If one has that name already, runs may be reading it, and it stays."""
+    folder = new.with_name(name)
+    with FileLock(new.with_name(".lock")):
+        if not folder.exists():
+            new.rename(folder)
+        os.utime(folder)
+        for other in list(folder.parent.glob("*-*")):
+            with contextlib.suppress(OSError):  # another case's scratch folder may go at any moment
+                if other.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                    _discard(other)
+    return folder
+
+
+def _discard(folder: Path) -> None:
+    for inside, _, _ in os.walk(folder.resolve()):
+        index = Index(Path(inside), lambda message: None)._path
+        for file in index.parent.glob(f"{index.stem}.*"):
+            file.unlink()
+    shutil.rmtree(folder)

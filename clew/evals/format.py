@@ -1,0 +1,93 @@
+"""The suite file: its tables, and the placeholders that a generator fills."""
+# ruff: noqa: RUF012 (pydantic copies defaults)
+
+import difflib
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import BaseModel, Field, StringConstraints, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from clew.config.files import read_text
+from clew.config.section import Section
+from clew.errors import ConfigError
+from clew.evals.grading.keys import Choice, Names, Part, Words
+
+Split = Literal["tuning", "holdout"]
+Table = TypeVar("Table", bound=BaseModel)
+
+_PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_]\w*)\}")  # ${NAME} is a variable of the environment
+
+
+class TaskTable(Section):
+    id: Annotated[str, StringConstraints(pattern=r"^[\w.-]+$")]
+    split: Split
+    task: Words
+    parts: dict[str, Part] = {}
+    choice: Choice | None = None
+    grader: Words | None = None
+
+    @model_validator(mode="after")
+    def _one_key(self) -> Self:
+        if bool(self.parts) + bool(self.choice) + bool(self.grader) != 1:
+            raise ValueError("give one of parts, choice and grader")
+        return self
+
+
+class SuiteFile(Section):
+    include: Names = []
+    config: Words | None = None
+    settings: dict[str, Any] = {}
+    generator: Words | None = None
+    files: Names = []
+    tasks: list[dict[str, Any]] = Field(default_factory=list)
+    """Each is a TaskTable once its placeholders are filled."""
+
+
+def read_suite_file(path: Path) -> SuiteFile:
+    try:
+        return validated(SuiteFile, tomllib.loads(read_text(path)), str(path))
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{path} is not valid TOML: {error}.") from None
+
+
+def validated(table: type[Table], data: Any, where: str) -> Table:
+    try:
+        return table.model_validate(data)
+    except ValidationError as error:
+        raise ConfigError("\n".join(f"{where}: {_explain(each, table)}" for each in error.errors())) from None
+
+
+def _explain(error: ErrorDetails, table: type[BaseModel]) -> str:
+    key = ".".join(map(str, error["loc"]))
+    if error["type"] == "extra_forbidden":
+        known = list((table if len(error["loc"]) == 1 else Part if error["loc"][0] == "parts" else Choice).model_fields)
+        close = difflib.get_close_matches(str(error["loc"][-1]), known, n=1)
+        return f"{key} is unknown. " + (f"Did you mean {close[0]}?" if close else f"Use: {', '.join(known)}.")
+    if error["type"] == "missing":
+        return f"{key} is missing."
+    if error["type"] == "value_error":
+        return f"{key}: {error['ctx']['error']}.".removeprefix(": ")
+    return f"{key}: {error['msg'].removeprefix('Input ')}, not {error['input']!r}."
+
+
+def filled(data: Any, values: Mapping[str, Any], where: str) -> Any:
+    """`data` with each `{name}` replaced. A text that is nothing but a placeholder takes the value's own type."""
+
+    def value_of(placeholder: re.Match[str]) -> Any:
+        if placeholder[1] not in values:
+            raise ConfigError(f"{where}: the generator gives no {placeholder[0]}. It gives: {', '.join(values)}.")
+        return values[placeholder[1]]
+
+    if isinstance(data, dict):
+        return {key: filled(value, values, where) for key, value in data.items()}
+    if isinstance(data, list):
+        return [filled(value, values, where) for value in data]
+    if not isinstance(data, str):
+        return data
+    if whole := _PLACEHOLDER.fullmatch(data):
+        return value_of(whole)
+    return _PLACEHOLDER.sub(lambda placeholder: str(value_of(placeholder)), data)

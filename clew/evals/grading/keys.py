@@ -1,0 +1,72 @@
+"""What a right answer holds, as a suite file states it."""
+# ruff: noqa: RUF012 (pydantic copies defaults)
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+
+from clew.config.section import Count, Section
+
+Kind = Literal["total", "mean", "greatest", "least"]
+
+
+def _flat(given: Any) -> Any:
+    """One name needs no brackets, and a generator's list may stand among other names."""
+    return [name for each in given for name in _flat(each)] if isinstance(given, list | tuple) else [given]
+
+
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Names = Annotated[list[Words], BeforeValidator(_flat)]
+
+
+class Part(Section):
+    """One thing that the answer must say. Each list holds the ways to write one thing, or all its rivals."""
+
+    number: Annotated[float, Field(strict=True, allow_inf_nan=False)] | None = None
+    decimals: Annotated[Count, Field(le=12)] | None = None
+    text: Names = []
+    absent: bool = False
+    kind: Kind | None = None
+    subject: Names = []
+    unit: Names = []
+    source: Names = []
+    other_texts: Names = []
+    other_subjects: Names = []
+    other_units: Names = []
+
+    @model_validator(mode="after")
+    def _one_value(self) -> Self:
+        if (self.number is not None) + bool(self.text) + self.absent != 1:
+            raise ValueError("give one of number, text and absent")
+        if self.decimals is not None and self.number is None:
+            raise ValueError("decimals needs a number")
+        return self
+
+
+class Choice(Section):
+    """A recommendation: one pick, and perhaps alternatives."""
+
+    accept: Annotated[Names, Field(min_length=1)]
+    alternatives: Names | None = None
+    traps: Names = []
+
+    @model_validator(mode="after")
+    def _no_accepted_trap(self) -> Self:
+        if both := sorted({*self.accept, *(self.alternatives or ())} & set(self.traps)):
+            raise ValueError(f"{both[0]} is both accepted and a trap")
+        return self
+
+
+@dataclass(frozen=True)
+class Grade:
+    right: bool
+    parts: dict[str, bool]
+    why: str
+    """What is wrong with each part that is. Empty for a right answer."""
+
+    @classmethod
+    def of(cls, faults: dict[str, str]) -> Self:
+        """From each part's fault, which is empty where it has none."""
+        why = " ".join(f"{name}: {fault}." for name, fault in faults.items() if fault)
+        return cls(not why, {name: not fault for name, fault in faults.items()}, why)
