@@ -12,6 +12,15 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 
 from clew.store.sqlite import SqliteStore
 
+# A resume reads only the latest checkpoint, and forks start from the ledger. The others would be half of the store.
+_KEEP_ONLY_THE_LATEST = """
+CREATE TEMP TRIGGER IF NOT EXISTS keep_only_the_latest AFTER INSERT ON checkpoints BEGIN
+    DELETE FROM checkpoints
+    WHERE thread_id = new.thread_id AND checkpoint_ns = new.checkpoint_ns AND checkpoint_id < new.checkpoint_id;
+    DELETE FROM writes
+    WHERE thread_id = new.thread_id AND checkpoint_ns = new.checkpoint_ns AND checkpoint_id < new.checkpoint_id;
+END"""
+
 
 class Checkpoints(SqliteSaver):
     """The blocking saver behind the async interface.
@@ -24,6 +33,11 @@ class Checkpoints(SqliteSaver):
         # With no modules allowed, a tampered checkpoint cannot name a class to import.
         super().__init__(store.connection, serde=JsonPlusSerializer(allowed_msgpack_modules=None))
         self._store = store
+
+    def setup(self) -> None:
+        if not self.is_setup:
+            super().setup()
+            self.conn.execute(_KEEP_ONLY_THE_LATEST)
 
     @contextmanager
     def cursor(self, transaction: bool = True) -> Iterator[Cursor]:
