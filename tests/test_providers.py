@@ -1,10 +1,14 @@
 """The model seam, over real HTTP."""
 
 import json
+import os
+import re
 from pathlib import Path
 
 import jsonschema
 import pytest
+from command import clew
+from openai.resources.chat import AsyncCompletions
 from server import HANG_UP, Refuse, Say, calls, text_of
 from shop import RIGHT, STOCK, TASK
 
@@ -211,3 +215,23 @@ def test_code_writes_out_a_passage_that_the_model_only_began(server):
         "Where do herons nest?"
     )
     assert (result.status, result.answer) == ("answered", f"“{passage}” (birds/herons.md)")
+
+
+@both
+def test_a_run_imports_only_the_provider_in_use(server, provider):
+    model = server.model(provider)
+    words = ["run", "--model", model["name"], "--set", f"model.base_url={model['base_url']}", "Do it."]
+    done = clew(*words, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = set(re.findall(r"\| +(\w+)$", done.stderr, re.M))
+    providers = {"openai", "langchain_openai", "ollama", "langchain_ollama", "mistralrs", "huggingface_hub"}
+    assert (done.returncode, imported & providers) == (0, {provider, f"langchain_{provider}"})
+
+
+def test_messages_reach_the_server_without_the_sdk_walking_over_them(server, shop, monkeypatch):
+    """That takes a private method of ChatOpenAI, and a long run would only get slower if it went away."""
+    create, seen = AsyncCompletions.create, []
+    monkeypatch.setattr(AsyncCompletions, "create", lambda self, **given: seen.append(given) or create(self, **given))
+    server.play(calls("get_stock", sku="A-100"), "It has 1,240 units.")
+    Agent({"model": server.model()}, tools=shop.tools).run(TASK)
+    assert [given["messages"] for given in seen] == [[], []]
+    assert [m["role"] for m in server.requests[1]["messages"]] == ["system", "user", "assistant", "tool", "user"]

@@ -34,6 +34,7 @@ class Model:
         self.chat = chat
         self.name = config.name or type(chat).__name__
         self.address = ""
+        self._converted: dict[int, tuple[Message, BaseMessage]] = {}
 
     @property
     def prices(self) -> Prices | None:
@@ -73,7 +74,7 @@ class Model:
         """One try. Whatever goes wrong is raised as a ModelFault."""
         reply = Reply(purpose=request.purpose, model=self.name, reply_tokens=request.reply_tokens)
         try:
-            message = await self.bind(request).ainvoke([_to_langchain(message) for message in request.messages])
+            message = await self.bind(request).ainvoke(self._convert(request.messages))
             self.read(message, reply)
         except Exception as error:
             fault = classify(error, request, f"{self.name} at {self.address}" if self.address else self.name)
@@ -85,6 +86,12 @@ class Model:
             reply.metered, reply.input_tokens, reply.output_tokens = False, request.tokens, written // 3
         reply.cost = self.cost(reply.input_tokens, reply.output_tokens, reply.cached_tokens)
         return reply
+
+    def _convert(self, messages: list[Message]) -> list[BaseMessage]:
+        """Most were in the request before, and are not converted again. Holding one keeps its id from being reused."""
+        known = self._converted
+        self._converted = {id(each): known.get(id(each)) or (each, _to_langchain(each)) for each in messages}
+        return [self._converted[id(each)][1] for each in messages]
 
     def read(self, message: AIMessage, reply: Reply) -> None:
         meta = message.response_metadata

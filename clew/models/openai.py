@@ -26,6 +26,13 @@ _WINDOW_FIELDS = ("max_model_len", "loaded_context_length", "context_length", "c
 
 
 class _Chat(ChatOpenAI):
+    def _get_request_payload(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        """Pass the messages as extra body. The SDK would match each against its types, and change nothing."""
+        payload = super()._get_request_payload(*args, **kwargs)
+        if "messages" not in payload:  # the Responses API
+            return payload
+        return payload | {"messages": [], "extra_body": payload["extra_body"] | {"messages": payload["messages"]}}
+
     def _create_chat_result(self, response: Any, generation_info: dict[str, Any] | None = None) -> ChatResult:
         """Keep arguments that are no JSON object as an invalid call: LangChain would raise on them."""
         if isinstance(response, openai.BaseModel):
