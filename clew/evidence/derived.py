@@ -14,6 +14,7 @@ from clew.evidence.values import words
 
 _MAX_COLUMNS = 40
 _EXTREMES: tuple[How, How] = ("least", "greatest")
+_NO_KINDS = frozenset[str]()
 
 
 @dataclass(eq=False)
@@ -64,7 +65,7 @@ def derive(table: Table, known: dict[str, Column] | None = None) -> Derived:
     of_passages = any(type(cell) is str and cell.count(" ") > 10 for row in rows[:5] for cell in row.values())
 
     def add(value: Number, how: How, measure: str, *whose: Name, group: Name | None = None) -> None:
-        over = frozenset() if how in _EXTREMES else kinds - {name.kind for name in whose}
+        over = _NO_KINDS if how in _EXTREMES else _spanned(kinds, group)
         owners = (*whose, *periods_in([measure]), *table.owners)
         crowd = len(rows) if group or how in _EXTREMES else 0
         derived.figures.append(
@@ -105,6 +106,12 @@ def derive(table: Table, known: dict[str, Column] | None = None) -> Derived:
     return derived
 
 
+@functools.lru_cache(maxsize=1024)
+def _spanned(kinds: frozenset[str], group: Name | None) -> frozenset[str]:
+    """Figures share these sets, as one takes more memory than the figure itself."""
+    return kinds - {group.kind} if group else kinds
+
+
 def _columns(table: Table, known: dict[str, Column]) -> list[Column]:
     for name in list(dict.fromkeys(key for row in table.rows[:SAMPLE] for key in row))[:_MAX_COLUMNS]:
         if name not in known:
@@ -122,14 +129,14 @@ def notable(figures: list[Figure], task: str, most: int) -> list[Figure]:
     """The few facts that are likeliest to matter to the task, in their own order."""
     asked = words(task)
     figures = [figure for figure in figures if not figure.group or bears_on(figure, asked)]
+    interest = [_interest(figure.how, figure.measure, figure.path, figure.group, asked) for figure in figures]
+    ranked = sorted(range(len(figures)), key=interest.__getitem__, reverse=True)
+    return [figures[index] for index in sorted(ranked[:most]) if interest[index] > -1]
+
+
+@functools.lru_cache(maxsize=4096)
+def _interest(how: How, measure: str, path: str, group: Name | None, asked: frozenset[str]) -> float:
     usual = {"count": 3, "total": 3, "greatest": 2, "mean": 1.5, "least": 1.5}
-
-    def interest(figure: Figure) -> float:
-        grouped = (
-            (1.5 if figure.how == "count" else 3) - len(words(" ".join(figure.group)) & asked) if figure.group else 0
-        )
-        minor = 3 * figure.measure.startswith("distinct ") + 3 * figure.path.count("[")
-        return usual.get(figure.how, 0) + 2 * bool(words(figure.measure) & asked) - grouped - minor
-
-    ranked = sorted(range(len(figures)), key=lambda index: -interest(figures[index]))
-    return [figures[index] for index in sorted(ranked[:most]) if interest(figures[index]) > -1]
+    grouped = (1.5 if how == "count" else 3) - len(words(" ".join(group)) & asked) if group else 0
+    minor = 3 * measure.startswith("distinct ") + 3 * path.count("[")
+    return usual.get(how, 0) + 2 * bool(words(measure) & asked) - grouped - minor

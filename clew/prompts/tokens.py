@@ -1,6 +1,7 @@
 """Estimating tokens without a tokenizer, on the high side."""
 
 import string
+from collections.abc import Iterable
 
 from clew.ledger.entries import Message
 from clew.plain import to_json
@@ -32,9 +33,11 @@ def cut(text: str, tokens: int) -> str:
     return text
 
 
-def within(lines: list[str], tokens: int) -> list[str]:
+def within(lines: Iterable[str], tokens: int) -> list[str]:
     """As many of the first lines as weigh `tokens` at most."""
-    for index, line in enumerate(lines):
+    kept = []
+    for line in lines:
         if (tokens := tokens - weigh(line) - 1) < 0:
-            return lines[:index]
-    return lines
+            break
+        kept.append(line)
+    return kept
