@@ -2,7 +2,6 @@
 
 import asyncio
 import functools
-import re
 from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -14,18 +13,14 @@ from clew.config.settings import Config
 from clew.errors import ConfigError, RunError
 from clew.events import Event
 from clew.graph.routes import Routes
-from clew.graph.runner import FromCode, Listener, Opening, Runner, new_id, task_entry
+from clew.graph.runner import FromCode, Listener, Opening, Runner, with_topology_of
 from clew.graph.wiring import NO_RECURSION_LIMIT, Graph, build
-from clew.ledger import entries
-from clew.ledger.ledger import Ledger
-from clew.plain import clean
+from clew.intake import decisions, task_entry, valid_id
 from clew.result import Result, RunSummary
 from clew.threads import iterate, wait_for
 from clew.tools.contract import as_tool
 
 Settings = Mapping[str, Any]
-
-_RUN_ID = re.compile(r"\w[\w.:@/-]{0,199}")
 
 
 class Agent:
@@ -94,7 +89,7 @@ class Agent:
             if not earlier.main.final:
                 raise RunError(f"Run {earlier.run_id} has no answer to follow up. Resume it first.")
             config, inherited = runner.settings_for(earlier, settings), earlier.entries
-        with runner.store.own(run_id := _valid_id(run_id)):
+        with runner.store.own(run_id := valid_id(run_id)):
             return await self._drive(Opening(runner.store.create(run_id, inherited), config, [first]), listeners)
 
     async def aresume(
@@ -121,9 +116,11 @@ class Agent:
             ledger = runner.store.open(run_id)
             if ledger.main.final and ledger.main.result:
                 return self._typed(ledger.main.result)
+            if not ledger.main.result and run_id in runner.store.queued():
+                raise RunError(f"Run {run_id} is queued for the workers. Wait for it, or cancel it.")
             config = runner.settings_for(ledger, load.merge(settings or {}, {"limits": limits} if limits else {}))
-            config = _with_topology_of(ledger, config, settings or {})
-            return await self._drive(Opening(ledger, config, _decisions(ledger, approve, call, note)), self._listeners)
+            config = with_topology_of(ledger, config, settings or {})
+            return await self._drive(Opening(ledger, config, decisions(ledger, approve, call, note)), self._listeners)
 
     async def afork(
         self, run_id: str, *, at: int, new_id: str | None = None, settings: Settings | None = None
@@ -134,7 +131,7 @@ class Agent:
         if not 0 <= at <= parent.usage.steps:
             raise RunError(f"Run {parent.run_id} has the steps 1 to {parent.usage.steps}, and no step {at}.")
         config = runner.settings_for(parent, settings or {})
-        with runner.store.own(new_id := _valid_id(new_id)):
+        with runner.store.own(new_id := valid_id(new_id)):
             ledger = runner.store.create(new_id, parent.until_step(at))
             lane = ledger.main
             if lane.split and lane.split.parts and not lane.gathered and config.topology != "orchestrate":
@@ -203,36 +200,3 @@ class Agent:
         if model is None or result.output is None:
             return result
         return result.model_copy(update={"output": model.model_validate(result.output)})
-
-
-def _valid_id(run_id: str | None) -> str:
-    if run_id is not None and not _RUN_ID.fullmatch(run_id):
-        raise ConfigError(f"{run_id!r} cannot be a run id. Use up to 200 letters, digits and the signs _ . : @ / -")
-    return run_id or new_id()
-
-
-def _with_topology_of(ledger: Ledger, config: Config, asked: Settings) -> Config:
-    """A run keeps the routes that it started with."""
-    before = load.validate(ledger.settings)
-    wanted = load.validate(load.merge(ledger.settings, load.from_code(asked)))
-    if (Routes.of(wanted), Routes.of_workers(wanted)) != (Routes.of(before), Routes.of_workers(before)):
-        raise ConfigError(f"Run {ledger.run_id} keeps the topology that it started with. To change it, fork the run.")
-    routes = {
-        "topology": before.topology,
-        "planner": {"enabled": before.planner.enabled},
-        "critic": {"enabled": before.critic.enabled},
-        "workers": {"topology": before.workers.topology},
-    }
-    return load.validate(load.merge(load.explicit(config), load.changes(config.model_dump(), routes)))
-
-
-def _decisions(ledger: Ledger, approve: bool | None, call: str | None, note: str) -> list[entries.AnyEntry]:
-    held = [pending.id for pending in ledger.pending]
-    if approve is None:
-        if call or note:
-            raise ConfigError("A call or a note goes with an approval or a denial.")
-        return []
-    if call is not None and call not in held:
-        raise RunError(f"Call {call} is not waiting. The waiting calls are: {', '.join(held) or 'none'}.")
-    chosen = [id for id in held if call in (None, id)]
-    return [entries.Decision(lane=ledger.calls[id].lane, call=id, approved=approve, note=clean(note)) for id in chosen]

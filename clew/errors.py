@@ -17,6 +17,10 @@ class StoreError(ClewError):
     """The store cannot be read or written."""
 
 
+class Disconnected(StoreError):
+    """The store's server cannot be reached, or the connection to it was lost."""
+
+
 class ToolError(Exception):
     """Raised by a tool to tell the model what went wrong, and what to try instead."""
 

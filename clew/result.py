@@ -93,7 +93,7 @@ class RunSummary(BaseModel):
     """One line of `clew runs`."""
 
     id: str
-    status: Status | Literal["running", "interrupted"]
+    status: Status | Literal["queued", "running", "interrupted"]
     task: str
     topology: str
     model: str

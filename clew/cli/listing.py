@@ -14,6 +14,7 @@ from clew.result import RunSummary
 from clew.store import open_store
 
 _HEADERS = ("ID", "Status", "Task", "Topology", "Model", "Tokens", "Cost", "Age")
+_UNDER_WAY = ("queued", "running")
 _TASK, _MODEL = _HEADERS.index("Task"), _HEADERS.index("Model")
 
 
@@ -64,7 +65,7 @@ def delete(args: Namespace) -> int:
     if not args.ids and args.older_than is None:
         raise ConfigError("Name the runs to delete, or give --older-than DAYS.")
     store = open_store(config_of(args).store)
-    idle = [run for run in store.runs() if run.status != "running"] if args.older_than is not None else []
+    idle = [run for run in store.runs() if run.status not in _UNDER_WAY] if args.older_than is not None else []
     for run_id in dict.fromkeys([*args.ids, *(run.id for run in idle if _seconds(run) > args.older_than * 86400)]):
         store.delete(run_id)
         print(f"Deleted {run_id}.")

@@ -22,7 +22,7 @@ def show(args: Namespace) -> int:
     store = open_store(config_of(args).store)
     run_id = store.find(args.id)
     # In this order, a run that ends in between has its result, and is not taken for interrupted.
-    status = "running" if store.is_owned(run_id) else "interrupted"
+    status = "running" if store.is_owned(run_id) else "queued" if run_id in store.queued() else "interrupted"
     timeline = Timeline(store.open(run_id), status)
     if args.html is not None:
         _write_page(timeline, Path(args.html))

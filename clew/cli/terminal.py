@@ -15,6 +15,7 @@ from clew.result import Result
 
 STATUS_COLOURS = {
     "answered": "green",
+    "queued": "cyan",
     "running": "cyan",
     "failed": "red",
     **dict.fromkeys(("flagged", "stopped", "waiting", "interrupted"), "yellow"),

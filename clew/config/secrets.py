@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, get_args
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, unquote
 
 from clew.config.packs import McpServer
 from clew.config.servers import servers_of
@@ -16,6 +16,8 @@ _SECRET_NAME = re.compile(r"(?:^|_)(?:API_?KEY|ACCESS_KEY|SECRET_KEY|PRIVATE_KEY
 _LOGIN = re.compile(r"(?<=://)[^/@\s]+@")
 # An address with a login or a query, other than one that a variable fills in.
 _KEYED_ADDRESS = re.compile(r"://(?:(?![^/@\s]*\$\{\w+\}@)[^/@\s]+@|\S*[?&](?!\w+=\$\{\w+\}(?:&|$)))")
+# In a database's URL, the password of the login, or one among the parameters.
+_PASSWORD = re.compile(r"(?P<before>://[^:/@]*):(?P<login>[^/@]*)(?=@)|(?<=[?&])(?:ssl)?password=(?P<given>[^&]*)&?")
 _SECRET_HINT = re.compile(r"KEY|TOKEN|SECRET|PASS|AUTH|CREDENTIAL|COOKIE|SESSION", re.I)
 _SECRET_ARGUMENT = re.compile(
     r"(?:^--?[\w-]*(?:key|token|secret|password)[= ]|\bBearer )(?!-|\$\{\w+\}(?: |$))(\S+)", re.I
@@ -26,8 +28,9 @@ _SHORTEST = 12
 
 
 def secrets_of(config: Config) -> list[str]:
-    """The keys of models, servers and the registry, and the value of every variable that is named like a secret."""
+    """The keys of the store, models, servers and the registry, and every variable that is named like a secret."""
     values = {value for name, value in os.environ.items() if _SECRET_NAME.search(name.upper())}
+    values.update(_secrets_of_store(config.store or ""))
     for model in map(config.model_for, get_args(Role)):
         values.add(model.api_key.get_secret_value() if model.api_key else os.getenv(model.api_key_env or "", ""))
     if config.langsmith.api_key:
@@ -37,6 +40,13 @@ def secrets_of(config: Config) -> list[str]:
     if config.tools.npm and config.tools.npm.token:
         values.add(resolve(config.tools.npm.token.get_secret_value(), "tools.npm.token"))
     return sorted((value for value in values if len(value) >= _SHORTEST), key=len, reverse=True)
+
+
+def _secrets_of_store(url: str) -> Iterator[str]:
+    for found in _PASSWORD.finditer(url):
+        password = found["login"] or found["given"] or ""
+        yield from (url, password, unquote(password))  # a password too short to mask still is within its URL
+    yield os.getenv("PGPASSWORD", "")
 
 
 def secrets_of_server(server: McpServer) -> Iterator[str]:
@@ -72,6 +82,10 @@ def mask(data: Any, secrets: list[str]) -> Any:
 
 def without_login(url: str) -> str:
     return _LOGIN.sub("", url)
+
+
+def without_password(url: str) -> str:
+    return _PASSWORD.sub(lambda found: found["before"] or "", url).rstrip("?&")
 
 
 def storable(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,13 +2,13 @@
 
 import contextlib
 import functools
-import secrets
 from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import RunnableConfig
+from langgraph.runtime import RunControl
 from pydantic import BaseModel
 
 from clew.checks.output import OutputType
@@ -21,7 +21,9 @@ from clew.graph.routes import Routes, next_node
 from clew.graph.run import Run
 from clew.graph.state import State
 from clew.graph.wiring import NO_RECURSION_LIMIT, Graph, build
+from clew.intake import new_id, task_entry
 from clew.ledger import entries as e
+from clew.ledger.lane import CallRecord
 from clew.ledger.ledger import Ledger
 from clew.models.base import Model
 from clew.models.choose import choose, connect
@@ -82,14 +84,15 @@ class Runner:
             own.pop("model", None)  # a flag moved the run to another provider, which must not get this one's key
         return load.validate(load.merge(ledger.settings, own, load.from_code(overrides)))
 
-    async def drive(self, opening: Opening, listeners: list[Listener]) -> Result:
+    async def drive(self, opening: Opening, listeners: list[Listener], control: RunControl | None = None) -> Result:
+        """Raises GraphDrained if `control` ends it early, between two nodes."""
         ledger, before = opening.ledger, opening.ledger.main.result
         try:
             async with self._taken_up(opening, listeners) as run:
                 thread = RunnableConfig(configurable={"thread_id": ledger.run_id}, recursion_limit=NO_RECURSION_LIMIT)
                 graph = self._graph(run.config)
                 start = None if await _checkpoint_agrees(graph, thread, run) else State(run_id=ledger.run_id)
-                await graph.ainvoke(start, thread, durability="sync")
+                await graph.ainvoke(start, thread, durability="sync", control=control)
         except StoreError as error:
             if ledger.main.result and ledger.main.result is not before:  # only the last checkpoint is missing
                 return ledger.main.result
@@ -98,6 +101,14 @@ class Runner:
             )
         assert ledger.main.result
         return ledger.main.result
+
+    async def rehearse(self) -> None:
+        """Raise what would keep every run from starting, such as a tool file that does not load."""
+        self._graph(self.config)
+        async with contextlib.AsyncExitStack() as stack:
+            await equip(self.config, Kit(self.from_code.tools, self.from_code.checks), stack, lambda notice: None)
+            if self.config.model.name or self.from_code.model:
+                self._models(self.config, stack)
 
     def _graph(self, config: Config) -> Graph:
         key = Routes.of(config), Routes.of_workers(config)
@@ -150,12 +161,20 @@ class Runner:
                 fork_of=opening.fork_of,
             )
             ledger.start_clock()
-            ledger.append(e.MAIN, opened, *opening.entries, *(e.Notice(text=clean(text)) for text in notices))
+            doubts = self._writes_in_doubt(ledger)
+            ledger.append(e.MAIN, opened, *doubts, *opening.entries, *(e.Notice(text=clean(text)) for text in notices))
             self._running[ledger.run_id] = run
             stack.callback(self._running.pop, ledger.run_id)
             if tracing.is_on(config.langsmith):
                 await self._trace(run, stack)
             yield run
+
+    def _writes_in_doubt(self, ledger: Ledger) -> list[e.Held]:
+        """An owner that was frozen or cut off may yet make the writes that it began, whatever `confirm` says now."""
+        begun = writes_in_flight(ledger)
+        if not begun or not self.store.last_owner_may_live(ledger.run_id):
+            return []
+        return [e.Held(lane=record.lane, call=record.call.id, why="uncertain") for record in begun]
 
     async def _trace(self, run: Run, stack: contextlib.AsyncExitStack) -> None:
         from clew.tracing.session import traced
@@ -187,18 +206,27 @@ async def _checkpoint_agrees(graph: Graph, thread: RunnableConfig, run: Run) -> 
     return [task.name for task in (await graph.aget_state(thread)).tasks] == [node]
 
 
+def writes_in_flight(ledger: Ledger) -> list[CallRecord]:
+    return [r for r in ledger.calls.values() if r.started and r.started.writes and not (r.outcome or r.held)]
+
+
+def with_topology_of(ledger: Ledger, config: Config, asked: Mapping[str, Any]) -> Config:
+    """A run keeps the routes that it started with."""
+    before = load.validate(ledger.settings)
+    wanted = load.validate(load.merge(ledger.settings, load.from_code(asked)))
+    if (Routes.of(wanted), Routes.of_workers(wanted)) != (Routes.of(before), Routes.of_workers(before)):
+        raise ConfigError(f"Run {ledger.run_id} keeps the topology that it started with. To change it, fork the run.")
+    routes = {
+        "topology": before.topology,
+        "planner": {"enabled": before.planner.enabled},
+        "critic": {"enabled": before.critic.enabled},
+        "workers": {"topology": before.workers.topology},
+    }
+    return load.validate(load.merge(load.explicit(config), load.changes(config.model_dump(), routes)))
+
+
 def _provider(ledger: Ledger) -> str:
     return load.validate({"model": ledger.settings.get("model", {})}).model.provider
-
-
-def new_id() -> str:
-    return secrets.token_hex(4)
-
-
-def task_entry(task: str) -> e.Task:
-    if not isinstance(task, str) or not task.strip():
-        raise ConfigError("The task is empty. Say in words what the agent is to do.")
-    return e.Task(text=clean(task))
 
 
 def _name(check: Callable[..., Any]) -> str:

@@ -1,15 +1,39 @@
 """Where ledgers and checkpoints are kept."""
 
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, TypeGuard
+
 from clew.errors import ConfigError
 from clew.store.base import Store
 
-__all__ = ["Store", "open_store"]
+if TYPE_CHECKING:
+    from clew.store.postgres.store import PostgresStore
+
+__all__ = ["Store", "is_postgres", "open_postgres", "open_store"]
 
 
 def open_store(place: str | None) -> Store:
     """The store that the setting `store` names."""
+    if is_postgres(place):
+        return open_postgres(place)
     if place and "://" in place:
-        raise ConfigError(f"store: {place.partition(':')[0]} is not supported. Give the path of a SQLite file.")
+        kind = place.partition(":")[0]
+        raise ConfigError(f"store: {kind} is not supported. Give the path of a SQLite file, or a postgresql:// URL.")
     from clew.store.sqlite import SqliteStore
 
     return SqliteStore(place)
+
+
+def is_postgres(place: str | None) -> TypeGuard[str]:
+    return place is not None and place.startswith(("postgresql://", "postgres://"))
+
+
+def open_postgres(place: str | None) -> "PostgresStore":
+    """The store, for what only PostgreSQL can do."""
+    if not is_postgres(place):
+        raise ConfigError("The queue needs PostgreSQL. Set store, --store or CLEW_STORE to a postgresql:// URL.")
+    if not all(map(find_spec, ("psycopg", "procrastinate"))):
+        raise ConfigError("A PostgreSQL store needs an extra: pip install 'clew[postgres]'")
+    from clew.store.postgres.store import PostgresStore
+
+    return PostgresStore(place)

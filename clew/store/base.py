@@ -3,7 +3,7 @@
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
@@ -37,10 +37,10 @@ class Store(ABC):
         """Be the run's one owner. The lock is freed when its process dies."""
 
     @abstractmethod
-    def is_owned(self, run_id: str) -> bool: ...
+    def checkpoints(self) -> "BaseCheckpointSaver[Any]": ...
 
     @abstractmethod
-    def checkpoints(self) -> "BaseCheckpointSaver[Any]": ...
+    def _owned_among(self, run_ids: Iterable[str]) -> set[str]: ...
 
     @abstractmethod
     def _select(self, query: str, *values: object) -> list[tuple[Any, ...]]: ...
@@ -51,6 +51,14 @@ class Store(ABC):
     @abstractmethod
     def _other_tables(self) -> dict[str, str]:
         """The libraries' tables that exist by now, each with its column of run ids."""
+
+    def queued(self) -> set[str]:
+        """The runs that the workers have yet to see through."""
+        return set()
+
+    def last_owner_may_live(self, run_id: str) -> bool:
+        """Whether the process that last worked on the run may have lost it, and yet go on with a write."""
+        return False
 
     def create(self, run_id: str, inherited: list[e.AnyEntry]) -> Ledger:
         """A new run's ledger. It is stored, with what it inherits, along with its first entries."""
@@ -86,16 +94,19 @@ class Store(ABC):
             statements.append(("INSERT INTO runs (id, created) VALUES (?, ?)", run_id, time.time()))
         for entry, text in zip(entries, texts, strict=True):
             statements.append(("INSERT INTO entries VALUES (?, ?, ?)", run_id, entry.seq, text))
-            for assignment, *values in self._summary_changes(entry):
-                statements.append((f"UPDATE runs SET {assignment} WHERE id = ?", *values, run_id))
-        # A write must be on record before it happens, even if the power fails: only then is fsync worth its time.
-        write(statements, any(isinstance(entry, e.Started) and entry.writes for entry in entries))
+            for change in self._summary_changes(entry):
+                statements.append((f"UPDATE runs SET {change[0]} WHERE id = ?", *change[1:], run_id))
+        write(statements, any(map(self._needs_flush, entries)))
+
+    def _needs_flush(self, entry: e.AnyEntry) -> bool:
+        """A write must be on record before it happens, even if the power fails: only then is fsync worth its time."""
+        return isinstance(entry, e.Started) and entry.writes
 
     def _summary_changes(self, entry: e.AnyEntry) -> Iterator[Statement]:
         """How an entry changes its run's line in the list, as SQL assignments."""
         match entry:
             case e.Opened(settings=settings):
-                model = settings.get("model", {}).get("name") or "(from code)"
+                model = settings.get("model", {}).get("name") or ("(from code)" if entry.queued is None else "")
                 yield "status = 'running', topology = ?, model = ?", settings.get("topology", "loop"), model
             case e.Task(lane=e.MAIN):
                 yield "task = ?, tokens = 0, cost = NULL", entry.text[:500]
@@ -126,10 +137,14 @@ class Store(ABC):
         columns = list(RunSummary.model_fields)
         rows = self._select(f"SELECT {', '.join(columns)} FROM runs ORDER BY rowid DESC")
         runs = [RunSummary(**dict(zip(columns, row, strict=True))) for row in rows]
+        owned, queued = self._owned_among(run.id for run in runs if run.status == "running"), self.queued()
         for run in runs:
-            if run.status == "running" and not self.is_owned(run.id):
-                run.status = "interrupted"
+            if run.status == "running" and run.id not in owned:
+                run.status = "queued" if run.id in queued else "interrupted"
         return runs
+
+    def is_owned(self, run_id: str) -> bool:
+        return bool(self._owned_among([run_id]))
 
     def delete(self, run_id: str) -> None:
         if not self._has(run_id):

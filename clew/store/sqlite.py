@@ -4,7 +4,7 @@ import hashlib
 import sqlite3
 import threading
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -91,17 +91,20 @@ class SqliteStore(Store):
         finally:
             lock.release()
 
-    def is_owned(self, run_id: str) -> bool:
-        try:
-            with self.own(run_id, patience=0):
-                return False
-        except RunError:
-            return True
-
     def checkpoints(self) -> "Checkpoints":
         from clew.store.checkpoints import Checkpoints
 
         return Checkpoints(self)
+
+    def _owned_among(self, run_ids: Iterable[str]) -> set[str]:
+        owned = set()
+        for run_id in run_ids:
+            try:
+                with self.own(run_id, patience=0):
+                    pass
+            except RunError:
+                owned.add(run_id)
+        return owned
 
     def _select(self, query: str, *values: object) -> list[tuple[Any, ...]]:
         with self.guarded():

@@ -1,0 +1,40 @@
+"""What a person hands in, checked: a task, an id, or a word on the calls that wait."""
+
+import re
+import secrets
+
+from clew.errors import ConfigError, RunError
+from clew.ledger import entries as e
+from clew.ledger.ledger import Ledger
+from clew.plain import clean
+
+_RUN_ID = re.compile(r"\w[\w.:@/-]{0,199}")
+
+
+def new_id() -> str:
+    return secrets.token_hex(4)
+
+
+def valid_id(run_id: str | None) -> str:
+    """The id that was chosen, or else a new one."""
+    if run_id is not None and not _RUN_ID.fullmatch(run_id):
+        raise ConfigError(f"{run_id!r} cannot be a run id. Use up to 200 letters, digits and the signs _ . : @ / -")
+    return run_id or new_id()
+
+
+def task_entry(task: str) -> e.Task:
+    if not isinstance(task, str) or not task.strip():
+        raise ConfigError("The task is empty. Say in words what the agent is to do.")
+    return e.Task(text=clean(task))
+
+
+def decisions(ledger: Ledger, approve: bool | None, call: str | None, note: str) -> list[e.AnyEntry]:
+    held = [pending.id for pending in ledger.pending]
+    if approve is None:
+        if call or note:
+            raise ConfigError("A call or a note goes with an approval or a denial.")
+        return []
+    if call is not None and call not in held:
+        raise RunError(f"Call {call} is not waiting. The waiting calls are: {', '.join(held) or 'none'}.")
+    chosen = [id for id in held if call in (None, id)]
+    return [e.Decision(lane=ledger.calls[id].lane, call=id, approved=approve, note=clean(note)) for id in chosen]

@@ -1,0 +1,1 @@
+"""Runs in a PostgreSQL database, which many machines can share."""

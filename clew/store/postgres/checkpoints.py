@@ -1,0 +1,52 @@
+"""LangGraph's checkpoints, each on the connection of its run's owner."""
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import CheckpointTuple
+from langgraph.checkpoint.postgres import PostgresSaver
+from langgraph.checkpoint.postgres.base import BasePostgresSaver
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+
+from clew.store.postgres.schema import migrate
+from clew.store.postgres.store import PostgresStore
+
+
+class Checkpoints(BasePostgresSaver):
+    """The blocking saver behind the async interface, as the ledger is, so that they can share that connection."""
+
+    def __init__(self, store: PostgresStore) -> None:
+        # With no modules allowed, a tampered checkpoint cannot name a class to import.
+        super().__init__(serde=JsonPlusSerializer(allowed_msgpack_modules=None))
+        self._store = store
+        # The saver's own set-up runs outside a transaction, and fails when two processes start at once.
+        migrate(store.shared, "checkpoint", [step.replace(" CONCURRENTLY", "") for step in self.MIGRATIONS])
+
+    @contextmanager
+    def _saver(self, config: RunnableConfig | None) -> Iterator[PostgresSaver]:
+        session = self._store.session_of(config["configurable"]["thread_id"]) if config else self._store.shared
+        with session.guarded() as connection:
+            yield PostgresSaver(connection, serde=self.serde)
+
+    async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        try:
+            with self._saver(config) as saver:
+                return saver.get_tuple(config)
+        except (ValueError, LookupError, NotImplementedError):  # it is damaged, and the ledger says where to go on
+            return None
+
+    async def alist(self, config: RunnableConfig | None, **options: Any) -> AsyncIterator[CheckpointTuple]:
+        with self._saver(config) as saver:
+            found = list(saver.list(config, **options))
+        for checkpoint in found:
+            yield checkpoint
+
+    async def aput(self, config: RunnableConfig, *args: Any, **kwargs: Any) -> RunnableConfig:
+        with self._saver(config) as saver:
+            return saver.put(config, *args, **kwargs)
+
+    async def aput_writes(self, config: RunnableConfig, *args: Any, **kwargs: Any) -> None:
+        with self._saver(config) as saver:
+            saver.put_writes(config, *args, **kwargs)
