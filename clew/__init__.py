@@ -12,6 +12,8 @@ from clew.version import __version__
 if TYPE_CHECKING:
     from clew.agent import Agent
     from clew.config.settings import Config
+    from clew.queue.client import Queue
+    from clew.queue.worker import Worker
     from clew.result import Appendix, Result, ToolResult
     from clew.tools.contract import tool
 
@@ -21,11 +23,13 @@ __all__ = [
     "ClewError",
     "Config",
     "ConfigError",
+    "Queue",
     "Result",
     "RunError",
     "StoreError",
     "ToolError",
     "ToolResult",
+    "Worker",
     "__version__",
     "tool",
 ]
@@ -35,8 +39,10 @@ _HOMES = {
     "Agent": "clew.agent",
     "Appendix": "clew.result",
     "Config": "clew.config.settings",
+    "Queue": "clew.queue.client",
     "Result": "clew.result",
     "ToolResult": "clew.result",
+    "Worker": "clew.queue.worker",
     "tool": "clew.tools.contract",
 }
 

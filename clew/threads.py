@@ -52,8 +52,7 @@ def wait_for(coroutine: Coroutine[Any, Any, T]) -> T:
         finally:
             finished.set()
 
-    # An async tool that runs another agent is itself on a background loop, and needs the next one.
-    future = asyncio.run_coroutine_threadsafe(work(), _loop(os.getpid(), getattr(_thread, "depth", 0)))
+    future = in_background(work())
     try:
         while not finished.wait(0.2):  # a wait with no timeout misses Ctrl-C on some platforms
             pass
@@ -63,6 +62,11 @@ def wait_for(coroutine: Coroutine[Any, Any, T]) -> T:
             finished.wait(_CLEANUP_SECONDS)
         raise
     return future.result()
+
+
+def in_background(coroutine: Coroutine[Any, Any, T]) -> concurrent.futures.Future[T]:
+    # An async tool that runs another agent is itself on a background loop, and needs the next one.
+    return asyncio.run_coroutine_threadsafe(coroutine, _loop(os.getpid(), getattr(_thread, "depth", 0)))
 
 
 _thread = threading.local()

@@ -1,6 +1,5 @@
 """Kill a 50-step run with writes at random moments, until it ends. `python tests/chaos.py KILLS [SEED]` runs it."""
 
-import multiprocessing
 import os
 import random
 import re
@@ -10,6 +9,8 @@ import tempfile
 import threading
 import time
 from pathlib import Path
+
+from command import processes
 
 from clew import Agent, RunError, tool
 from clew.testing import ScriptedModel, call
@@ -24,7 +25,7 @@ def reply(request):
     return [call("weigh", letter=sent), call("send", letter=sent)] if sent < LETTERS else ANSWER
 
 
-def attempt(folder, delay):
+def attempt(folder, store, delay):
     """Start or resume the run, and die without warning after `delay` seconds."""
     post = folder / "post"
 
@@ -41,30 +42,29 @@ def attempt(folder, delay):
         time.sleep(0.003)
         return "sent"
 
-    config = {"store": folder / "runs.db", "limits": {"steps": LETTERS + 1}}
+    config = {"store": store, "limits": {"steps": LETTERS + 1}}
     agent = Agent(config, model=ScriptedModel(reply), tools=[weigh, send])
     if delay is not None:
         killer = threading.Timer(delay, os.kill, (os.getpid(), signal.SIGKILL))
         killer.daemon = True
         killer.start()
     try:
-        result = agent.resume("job")
+        result = agent.resume(folder.name)
     except RunError:
-        result = agent.run("Send the letters.", run_id="job")
+        result = agent.run("Send the letters.", run_id=folder.name)
     assert (result.status, result.answer, result.usage.steps) == ("answered", ANSWER, LETTERS + 1), result
 
 
-def survive(root, kills, seed):
+def survive(root, store, kills, seed):
     """Returns how many runs it took to use up the kills. Each must end right, with every write made once."""
-    processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload(["clew.agent", "clew.testing"])
     chance, runs = random.Random(seed), 0
     while kills:
         folder = root / f"run-{runs}"
         folder.mkdir()
         (folder / "post").touch()
         while True:
-            process = processes.Process(target=attempt, args=(folder, chance.uniform(0, 0.4) if kills else None))
+            delay = chance.uniform(0, 0.4) if kills else None
+            process = processes.Process(target=attempt, args=(folder, store, delay))
             process.start()
             process.join()
             if process.exitcode != -signal.SIGKILL:
@@ -78,5 +78,5 @@ def survive(root, kills, seed):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        runs = survive(Path(scratch), int(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 0)
+        runs = survive(Path(scratch), f"{scratch}/runs.db", int(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 0)
     print(f"{sys.argv[1]} kills over {runs} runs: each ended with the same answer, and no write was doubled.")

@@ -1,6 +1,8 @@
 """Running the clew command as a user does."""
 
 import json
+import multiprocessing
+import os
 import signal
 import sqlite3
 import subprocess
@@ -8,6 +10,14 @@ import sys
 import time
 from contextlib import closing
 from pathlib import Path
+
+import postgres
+
+# For tests that go through many processes: each starts with clew imported.
+processes = multiprocessing.get_context("forkserver")
+processes.set_forkserver_preload(
+    ["clew.agent", "clew.testing", "clew.queue.worker", "clew.queue.jobs", "clew.store.postgres.checkpoints"]
+)
 
 TOOLS = '''
 import time
@@ -77,8 +87,21 @@ def wait_until(condition, process):
         time.sleep(0.02)
 
 
+def eventually(condition):
+    deadline = time.monotonic() + 90
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def sql(query):
+    """Run a statement on the test's store, of either kind."""
+    if "://" in (place := os.environ["CLEW_STORE"]):
+        return postgres.sql(place, query)
+    with closing(sqlite3.connect(place)) as store, store:
+        return store.execute(query).fetchall()
+
+
 def stored(text):
     """How many entries of the store hold a text."""
-
-    with closing(sqlite3.connect("runs.db")) as store:
-        return store.execute("SELECT count(*) FROM entries WHERE instr(body, ?)", (text,)).fetchone()[0]
+    return sum(text in body for (body,) in sql("SELECT body FROM entries"))

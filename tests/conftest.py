@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from postgres import Postgres, binaries
 from server import ModelServer
 from shop import Shop
 
@@ -23,7 +24,7 @@ def isolated(tmp_path, monkeypatch):
     """No test sees the user's settings or files, and none reaches a default address."""
     before = dict(os.environ)
     for name in before:
-        is_setting = name.startswith(("OPENAI_", "OLLAMA_", "LANGSMITH_", "LANGCHAIN_", "CLEW_", "XDG_"))
+        is_setting = name.startswith(("OPENAI_", "OLLAMA_", "LANGSMITH_", "LANGCHAIN_", "CLEW_", "XDG_", "PG"))
         if is_setting and not name.startswith("CLEW_TEST_"):
             del os.environ[name]
     with socket.socket() as nobody:  # bound but not listening, so that a connection to it is refused
@@ -41,6 +42,27 @@ def isolated(tmp_path, monkeypatch):
 def server():
     with ModelServer() as started:
         yield started
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not binaries():
+        (pytest.fail if os.getenv("CI") else pytest.skip)("PostgreSQL's server is not installed: there is no initdb")
+    with Postgres() as started:
+        yield started
+
+
+@pytest.fixture
+def database(postgres, isolated):
+    """The URL of an empty PostgreSQL database, which is now the test's store."""
+    os.environ["CLEW_STORE"] = postgres.database()
+    return os.environ["CLEW_STORE"]
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def store(request, isolated):
+    """The test's store, once of each kind."""
+    return request.getfixturevalue("database") if request.param == "postgres" else os.environ["CLEW_STORE"]
 
 
 @pytest.fixture

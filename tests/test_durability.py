@@ -30,7 +30,7 @@ def in_the_middle(server, tool):
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_says_how_to_resume_and_only_the_read_in_flight_runs_again(server, how):
+def test_a_signal_says_how_to_resume_and_only_the_read_in_flight_runs_again(server, store, how):
     process = in_the_middle(server, "read")
     process.send_signal(how)
     err = process.communicate(timeout=60)[1]
@@ -39,24 +39,24 @@ def test_a_signal_says_how_to_resume_and_only_the_read_in_flight_runs_again(serv
     assert (result_of("resume", "job")["status"], log()) == ("answered", ["a", "b", "slow", "slow"])
 
 
-def test_a_write_in_flight_at_a_kill_waits_for_a_person(server):
+def test_a_write_in_flight_at_a_kill_waits_for_a_person(server, store):
     process = in_the_middle(server, "send")
     intruder = clew("resume", "job")
     assert intruder.returncode == 2 and "elsewhere" in intruder.stderr
     assert [run.status for run in Agent().runs()] == ["running"]
     process.kill()
     process.communicate()
-    assert [run.status for run in Agent().runs()] == ["interrupted"]
+    command.eventually(lambda: [run.status for run in Agent().runs()] == ["interrupted"])
     assert Agent().resume("job").pending[0].why == "uncertain"
     result = Agent().resume("job", approve=False)
     assert (result.status, log()) == ("flagged", ["a", "b", "slow"]) and "nobody knows" in result.answer
 
 
-def test_a_long_run_with_writes_survives_kills_at_random_moments(tmp_path):
-    assert survive(tmp_path, kills=20, seed=1) >= 1
+def test_a_long_run_with_writes_survives_kills_at_random_moments(tmp_path, store):
+    assert survive(tmp_path, store, kills=20, seed=1) >= 1
 
 
-def test_many_processes_share_a_new_store(server):
+def test_many_processes_share_a_new_store(server, store):
     command.set_up(server)
     processes = [command.start("run", "-c", "agent.toml", "Do it.") for _ in range(4)]
     assert [process.communicate(timeout=120)[0] for process in processes] == ["Done.\n"] * 4
@@ -100,11 +100,10 @@ def test_a_file_that_is_no_store_is_left_alone():
     assert (listing.returncode, Path("runs.db").read_text()) == (1, "my notes " * 200) and "runs.db" in listing.stderr
 
 
-def test_a_damaged_checkpoint_loses_nothing(scripted, shop):
+def test_a_damaged_checkpoint_loses_nothing(scripted, store):
     agent = scripted("", "Done.", limits={"steps": 1})
     agent.run("Do it.", run_id="job")
-    with closing(sqlite3.connect("runs.db")) as store, store:
-        store.execute("UPDATE checkpoints SET checkpoint = x'c1'")
+    command.sql("UPDATE checkpoints SET checkpoint = " + ("'{}'" if "://" in store else "x'c1'"))
     assert agent.resume("job", limits={"steps": 5}).answer == "Done."
 
 

@@ -1,8 +1,10 @@
 """From the command's flags to settings."""
 
+import sys
 from argparse import Namespace
 
 from clew.config import load
+from clew.config.files import decode
 from clew.config.settings import Config
 
 
@@ -14,3 +16,7 @@ def flags(args: Namespace) -> load.Settings:
 
 def config_of(args: Namespace) -> Config:
     return load.load(args.config, flags(args))
+
+
+def task_of(args: Namespace) -> str:
+    return decode(sys.stdin.buffer.read()) if args.task == "-" else str(args.task)

@@ -2,30 +2,38 @@
 
 import contextlib
 import os
-import shlex
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from pathlib import Path
+from typing import TYPE_CHECKING
 
-from clew.agent import Agent
-from clew.cli.options import config_of, flags
+from clew.cli.options import config_of, flags, task_of
 from clew.cli.progress import Progress
-from clew.cli.terminal import print_result, printable
+from clew.cli.reporting import command_line, report, send_traces
+from clew.cli.terminal import printable
 from clew.config import load
-from clew.config.files import decode
 from clew.config.texts.problems import call_text
+from clew.errors import ConfigError
 from clew.result import Result
+from clew.store import is_postgres
 
-EXIT_CODES = {"answered": 0, "failed": 1, "flagged": 3, "stopped": 4, "waiting": 5}
+if TYPE_CHECKING:
+    from clew.agent import Agent
 
 
 def run(args: Namespace) -> int:
-    task = decode(sys.stdin.buffer.read()) if args.task == "-" else args.task
+    task = task_of(args)
     return _attend(args, lambda agent: agent.run(task, run_id=args.id, follows=args.follows, settings=flags(args)))
 
 
 def resume(args: Namespace) -> int:
+    if is_postgres(config_of(args).store):
+        from clew.cli import queueing
+
+        if queueing.is_submitted(args):
+            return queueing.hand_back(args)
+    if args.no_wait:
+        raise ConfigError("--no-wait is for a run that was submitted to the workers.")
     decision = {"approve": args.approve, "call": args.call, "note": args.note}
     return _attend(args, lambda agent: agent.resume(args.id, settings=flags(args), **decision))
 
@@ -34,20 +42,13 @@ def fork(args: Namespace) -> int:
     return _attend(args, lambda agent: agent.fork(args.parent, at=args.at, new_id=args.id, settings=flags(args)))
 
 
-def _attend(args: Namespace, begin: Callable[[Agent], Result]) -> int:
+def _attend(args: Namespace, begin: Callable[["Agent"], Result]) -> int:
     """See a run through: show its progress, ask the person what it waits for, and print its result."""
+    from clew.agent import Agent  # late, since handing a run back to the workers needs no LangGraph
+
     progress = Progress()
     # Flags belong to the run and not to the agent, so that a resume with the same file does not undo them.
     agent = Agent(load.load(args.config, {"store": config_of(args).store}), on_event=progress)
-
-    def resume_command(run_id: str) -> str:
-        where = ["-c", args.config] if args.config and Path(args.config).is_file() else []
-        store = (
-            []
-            if not (args.store or any(pair.startswith("store=") for pair in args.set))
-            else ["--store", str(agent.config.store)]
-        )
-        return shlex.join(["clew", "resume", run_id, *where, *store])
 
     try:
         with _stdout_to_stderr():
@@ -65,31 +66,15 @@ def _attend(args: Namespace, begin: Callable[[Agent], Result]) -> int:
                 )
     except KeyboardInterrupt:
         if progress.run_id:
-            progress.say(f"\nInterrupted. To go on: {resume_command(progress.run_id)}", "yellow")
+            progress.say(f"\nInterrupted. To go on: {command_line(args, 'resume', progress.run_id)}", "yellow")
         progress.stop()
-        _send_traces(progress)
+        send_traces()
         raise
     finally:
         progress.stop()
-    if args.json:
-        print(result.model_dump_json(indent=2, ensure_ascii=True))
-    else:
-        if sys.stdout.isatty():
-            progress.say("")
-        print_result(result)
-    sys.stdout.flush()
-    progress.say(f"\n{_summary(result)}")
-    more = {"waiting": " --approve (or --deny)", "stopped": f" --set limits.{result.reason}=MORE", "failed": ""}
-    if result.status in more:
-        progress.say(f"To go on: {resume_command(result.run_id)}{more[result.status]}", "yellow")
-    _send_traces(progress)
-    return EXIT_CODES[result.status]
-
-
-def _send_traces(progress: Progress) -> None:
-    if outbox := sys.modules.get("clew.tracing.outbox"):  # it is only imported for a run that is traced
-        for link in outbox.flush():
-            progress.say(f"Trace: {link}")
+    code = report(result, args)
+    send_traces()
+    return code
 
 
 def _ask(result: Result) -> tuple[bool, str] | None:
@@ -105,13 +90,6 @@ def _ask(result: Result) -> tuple[bool, str] | None:
             return word[0] == "y", note
         if word in ("l", "later"):
             return None
-
-
-def _summary(result: Result) -> str:
-    usage = result.usage
-    counts = f"steps {usage.steps}, calls {usage.tool_calls}, tokens {usage.tokens:,}"
-    cost = f", ${usage.cost:.4f}" if usage.cost else ""
-    return f"{result.status}: run {result.run_id}, {counts}{cost}, {usage.seconds:.1f} s"
 
 
 @contextlib.contextmanager

@@ -2,7 +2,7 @@
 
 from clew.cli.grammar.parts import RUN_ID, TOPOLOGIES, Commands, command, positive
 
-STATUSES = ("answered", "flagged", "stopped", "waiting", "failed", "running", "interrupted")
+STATUSES = ("answered", "flagged", "stopped", "waiting", "failed", "queued", "running", "interrupted")
 
 
 def add(commands: Commands) -> None:
@@ -18,6 +18,7 @@ def add(commands: Commands) -> None:
     verdict.add_argument("--deny", action="store_const", const=False, dest="approve", help="do not run them")
     resume.add_argument("--call", metavar="CALL", help="settle only this call, such as r3")
     resume.add_argument("--note", default="", help="what the model is told with a denial")
+    resume.add_argument("--no-wait", action="store_true", help="hand a submitted run back to the workers, and return")
 
     fork = command(commands, "fork", "running", "go on from an earlier step, as a new run")
     fork.add_argument("parent", metavar="ID", help=RUN_ID)

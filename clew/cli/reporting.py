@@ -1,0 +1,54 @@
+"""Telling a person how a run ended, and how to go on with it."""
+
+import shlex
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from clew.cli.options import config_of
+from clew.cli.terminal import console, plain_text, print_result
+from clew.config.secrets import without_password
+from clew.result import Result
+
+EXIT_CODES = {"answered": 0, "failed": 1, "flagged": 3, "stopped": 4, "waiting": 5}
+
+
+def say(text: str, style: str = "dim") -> None:
+    console(sys.stderr).print(plain_text(text, style), soft_wrap=True)
+
+
+def report(result: Result, args: Namespace, indent: int | None = 2) -> int:
+    """Print the result, and return its exit code."""
+    if args.json:
+        print(result.model_dump_json(indent=indent, ensure_ascii=True))
+    else:
+        if sys.stdout.isatty():
+            say("")
+        print_result(result)
+    sys.stdout.flush()
+    say(f"\n{_summary(result)}")
+    more = {"waiting": " --approve (or --deny)", "stopped": f" --set limits.{result.reason}=MORE", "failed": ""}
+    if result.status in more:
+        say(f"To go on: {command_line(args, 'resume', result.run_id)}{more[result.status]}", "yellow")
+    return EXIT_CODES[result.status]
+
+
+def command_line(args: Namespace, *words: str) -> str:
+    """Another command on the same store."""
+    config = ["-c", args.config] if args.config and Path(args.config).is_file() else []
+    is_given = args.store or any(pair.startswith("store=") for pair in args.set)
+    store = ["--store", without_password(str(config_of(args).store))] if is_given else []
+    return shlex.join(["clew", *words, *config, *store])
+
+
+def send_traces() -> None:
+    if outbox := sys.modules.get("clew.tracing.outbox"):  # it is only imported for a run that is traced
+        for link in outbox.flush():
+            say(f"Trace: {link}")
+
+
+def _summary(result: Result) -> str:
+    usage = result.usage
+    counts = f"steps {usage.steps}, calls {usage.tool_calls}, tokens {usage.tokens:,}"
+    cost = f", ${usage.cost:.4f}" if usage.cost else ""
+    return f"{result.status}: run {result.run_id}, {counts}{cost}, {usage.seconds:.1f} s"

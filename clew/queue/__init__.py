@@ -1,0 +1,1 @@
+"""Spreading runs over machines, on a PostgreSQL store."""

@@ -1,0 +1,66 @@
+"""The settings that a run carries through the queue. Whatever names code, a file, a host or a key is the worker's."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from clew.config import load
+from clew.errors import ConfigError
+from clew.ledger.entries import Opened
+from clew.ledger.ledger import Ledger
+from clew.plain import plain
+from clew.version import __version__
+
+ROUTES = ("topology", "planner.enabled", "critic.enabled", "workers.topology")
+HARMLESS = (
+    *ROUTES,
+    "instructions",
+    "limits",
+    "memory",
+    "model.temperature",
+    "checks.retries",
+    "planner.max_steps",
+    "planner.replans",
+    "critic.rounds",
+    "workers.max_parts",
+    "workers.parallel",
+    "workers.retries",
+)
+
+
+def harmless(settings: Mapping[str, Any]) -> load.Settings:
+    """The settings as a run carries them, if it may."""
+    given = load.merge(plain(settings))
+    for key in keys_of(given):
+        if key not in HARMLESS and key.partition(".")[0] not in HARMLESS:
+            raise ConfigError(
+                f"{key} cannot be sent through the queue. Workers take models, tools and keys from their own config. "
+                f"A run may carry: {', '.join(sorted(HARMLESS))}."
+            )
+    return load.explicit(load.validate(given))
+
+
+def keys_of(settings: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in settings.items():
+        if isinstance(value, Mapping) and value:
+            yield from (f"{key}.{below}" for below in keys_of(value))
+        else:
+            yield key
+
+
+def carried_by(ledger: Ledger) -> load.Settings | None:
+    """What a submitted run carries, or None for any other run. A fork or a follow-up of one is no submitted run."""
+    for opening in reversed(ledger.openings):
+        if opening.queued is not None or opening.fork_of or opening.seq < ledger.main.began:
+            return opening.queued
+    return None
+
+
+def handing_over(ledger: Ledger, settings: load.Settings) -> Opened:
+    """The entry that gives a run to the workers."""
+    opening = ledger.openings[-1] if ledger.openings else Opened(version=__version__, settings={})
+    return Opened(
+        version=__version__,
+        settings=load.merge(opening.settings, settings),
+        from_code=opening.from_code,
+        queued=load.merge(carried_by(ledger) or {}, settings),
+    )

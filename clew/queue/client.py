@@ -1,0 +1,157 @@
+"""The Queue: handing runs to the workers, and following them from anywhere."""
+
+import asyncio
+import math
+import time
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from clew.config import load
+from clew.config.secrets import secrets_of
+from clew.config.settings import ToolsConfig
+from clew.errors import ConfigError, RunError
+from clew.intake import decisions
+from clew.ledger.entries import MAIN
+from clew.ledger.ledger import Ledger
+from clew.queue.carried import ROUTES, carried_by, handing_over, harmless, keys_of
+from clew.queue.ending import fail
+from clew.queue.polling import POLL_SECONDS, Patience
+from clew.queue.tasks import Submission
+from clew.result import Result
+from clew.store import open_postgres
+from clew.threads import in_thread, wait_for
+
+Settings = Mapping[str, Any]
+
+RUN = "run"
+"""The kind of job that is a run. Its key is the run's id, and all else is in the ledger."""
+
+_LETTING_GO_SECONDS = 10
+
+
+class Queue:
+    """Runs that workers carry out. It needs neither their tools nor their model.
+
+    Args:
+        config: As for Agent. Only its `store` is used, which must be PostgreSQL.
+    """
+
+    def __init__(self, config: load.Source = None) -> None:
+        settings = load.load(config).model_copy(update={"tools": ToolsConfig()})
+        self._store, self._secrets = open_postgres(settings.store), secrets_of(settings)
+        from clew.queue.jobs import Jobs  # only now is the extra known to be installed
+
+        self._jobs = Jobs(self._store.shared)
+
+    def submit(self, task: str, *, run_id: str | None = None, settings: Settings | None = None) -> str:
+        """Queue a task, and return its run's id.
+
+        Args:
+            settings: Harmless ones, such as topology and limits, to go on top of the worker's own.
+        """
+        return self._submit([Submission.of({"task": task, "id": run_id}, settings or {})])[0]
+
+    def submit_many(self, tasks: Iterable[str | Settings], *, settings: Settings | None = None) -> list[str]:
+        """Queue all of them or none. Each is a task in words, or a record of `task`, `id` and `settings`."""
+        if isinstance(tasks, str | Mapping):
+            raise ConfigError("submit_many takes a list of tasks. For one task, use submit.")
+        common, submissions = harmless(settings or {}), []
+        for number, task in enumerate(tasks, 1):
+            try:
+                submissions.append(Submission.of(task, common))
+            except ConfigError as error:
+                raise ConfigError(f"Task {number}: {error}") from None
+        return self._submit(submissions)
+
+    def _submit(self, submissions: list[Submission]) -> list[str]:
+        run_ids = [submission.run_id for submission in submissions]
+        if twice := [run_id for run_id, count in Counter(run_ids).items() if count > 1]:
+            raise ConfigError(f"Several tasks have the id {twice[0]}. Give each its own.")
+        with self._store.shared.transaction():
+            for submission in submissions:
+                ledger = self._store.create(submission.run_id, [])
+                ledger.secrets = self._secrets
+                ledger.append(MAIN, handing_over(ledger, submission.settings), submission.task)
+                self._jobs.put(RUN, submission.run_id)
+        return run_ids
+
+    def result(self, run_id: str, *, timeout: float | None = None) -> Result:
+        """As `aresult`, blocking."""
+        return wait_for(self.aresult(run_id, timeout=timeout))
+
+    async def aresult(self, run_id: str, *, timeout: float | None = None) -> Result:
+        """Wait until the run has ended, or waits for a person. After `timeout` seconds, raise TimeoutError."""
+        run_id = await in_thread(lambda: self._store.find(run_id, strict=True))
+        deadline, patience = time.monotonic() + (math.inf if timeout is None else timeout), Patience()
+        while True:
+            with patience:
+                if result := await in_thread(lambda: self._result_by_now(run_id)):
+                    return result
+            if time.monotonic() >= deadline:
+                raise TimeoutError(f"Run {run_id} has no result after {timeout:g} seconds. It goes on.")
+            await asyncio.sleep(POLL_SECONDS)
+
+    def _result_by_now(self, run_id: str) -> Result | None:
+        def is_under_way() -> bool:
+            return self._jobs.has(run_id) or self._store.is_owned(run_id)
+
+        if is_under_way():
+            return None
+        result = self._store.open(run_id).main.result
+        if not result and not is_under_way():  # it may have been resumed in between
+            raise RunError(f"Run {run_id} was interrupted, and is not queued. Resume it.")
+        return result
+
+    def resume(
+        self,
+        run_id: str,
+        *,
+        approve: bool | None = None,
+        call: str | None = None,
+        note: str = "",
+        limits: Settings | None = None,
+        settings: Settings | None = None,
+    ) -> str:
+        """Hand a submitted run back to the workers, and return its id. The arguments are those of Agent.resume."""
+        asked = harmless(load.merge(settings or {}, {"limits": limits} if limits else {}))
+        with self._store.own(run_id := self._store.find(run_id, strict=True)):
+            ledger = self._submitted(run_id)
+            if set(ROUTES) & set(keys_of(load.changes(ledger.settings, asked))):
+                raise ConfigError(f"Run {run_id} keeps the topology that it started with. To change it, fork the run.")
+            if not ledger.main.final:
+                entries = [handing_over(ledger, asked), *decisions(ledger, approve, call, note)]
+                # The job comes first: its worker waits for the lock, and if the entries never follow, finds no work.
+                with self._store.shared.transaction():
+                    self._jobs.drop([run_id])
+                    self._jobs.put(RUN, run_id)
+                ledger.append(MAIN, *entries)
+        return run_id
+
+    def cancel(self, run_id: str) -> Result:
+        """End a run that is queued, running or waiting, as `failed` with the reason `cancelled`."""
+        self._submitted(run_id := self._store.find(run_id, strict=True))
+        self._jobs.drop([run_id])
+        with self._store.own(run_id, _LETTING_GO_SECONDS, evict=True):
+            ledger = self._submitted(run_id)
+            result = ledger.main.result
+            return result if result and result.status != "waiting" else fail(ledger, "cancelled")
+
+    async def asubmit(self, task: str, *, run_id: str | None = None, settings: Settings | None = None) -> str:
+        return await in_thread(lambda: self.submit(task, run_id=run_id, settings=settings))
+
+    async def asubmit_many(self, tasks: Iterable[str | Settings], *, settings: Settings | None = None) -> list[str]:
+        return await in_thread(lambda: self.submit_many(tasks, settings=settings))
+
+    async def aresume(self, run_id: str, **options: Any) -> str:
+        return await in_thread(lambda: self.resume(run_id, **options))
+
+    async def acancel(self, run_id: str) -> Result:
+        return await in_thread(lambda: self.cancel(run_id))
+
+    def _submitted(self, run_id: str) -> Ledger:
+        ledger = self._store.open(run_id)
+        if carried_by(ledger) is None:
+            raise RunError(f"Run {run_id} was not submitted to the queue, so the workers have no part in it.")
+        ledger.secrets = self._secrets
+        return ledger

@@ -1,0 +1,56 @@
+"""The work that is a run: own it, and go on from wherever its ledger stands."""
+
+from langgraph.errors import GraphDrained
+from langgraph.runtime import RunControl
+
+from clew.config import load
+from clew.config.secrets import secrets_of
+from clew.config.settings import Config
+from clew.errors import ClewError, StoreError
+from clew.graph.runner import Listener, Opening, Runner, with_topology_of, writes_in_flight
+from clew.ledger.ledger import Ledger
+from clew.queue.carried import carried_by, harmless
+from clew.queue.ending import fail
+from clew.queue.take import HandedBack, Take
+from clew.result import Result
+from clew.store.postgres.store import PostgresStore
+from clew.threads import wait_for
+from clew.tools.execute import describe
+
+_HANDOVER_SECONDS = 3
+
+
+def carry_out(runner: Runner, listeners: list[Listener], take: Take) -> str:
+    store, run_id = runner.store, take.job.key
+    assert isinstance(store, PostgresStore)
+    # The job is the title to the run. Whoever still holds its lock is frozen, or has lost touch.
+    with store.own(run_id, _HANDOVER_SECONDS, evict=True):
+        ledger = store.open(run_id)
+        ledger.secrets = secrets_of(runner.config)
+        result = ledger.main.result or _go_on(runner, listeners, ledger, take)
+    return f"{result.status} ({result.reason})" if result.reason else result.status
+
+
+def _go_on(runner: Runner, listeners: list[Listener], ledger: Ledger, take: Take) -> Result:
+    if take.job.given_up:
+        return fail(ledger, take.job.given_up)
+    control = RunControl()
+    try:
+        driving = runner.drive(Opening(ledger, _config_for(ledger, runner.config), []), listeners, control)
+        result = wait_for(take.attend(driving, control.request_drain, lambda: writes_in_flight(ledger)))
+    except (GraphDrained, HandedBack):
+        raise HandedBack from None
+    except StoreError:
+        raise
+    except Exception as error:  # another try would meet it again
+        return fail(ledger, str(error) if isinstance(error, ClewError) else describe(error))
+    if ledger.main.result is None:  # the store failed, so that not even this is on record
+        raise StoreError(result.reason)
+    return result
+
+
+def _config_for(ledger: Ledger, own: Config) -> Config:
+    """The worker's settings under those that the run carries. Of the stored ones, only the routes count."""
+    config = load.validate(load.merge(load.explicit(own), harmless(carried_by(ledger) or {})))
+    has_begun = any(opening.queued is None for opening in ledger.openings)
+    return with_topology_of(ledger, config, {}) if has_begun else config

@@ -1,0 +1,131 @@
+"""Workers that are stopped, killed, frozen or blocked."""
+
+import asyncio
+import os
+import signal
+import threading
+from pathlib import Path
+
+import command
+import pytest
+from command import eventually, log, processes, sql
+from crew import at_work
+from fleet import endure
+from server import calls
+
+from clew import Agent, ClewError, ConfigError, Queue, Worker
+from clew.testing import ScriptedModel, call
+
+
+def test_runs_with_writes_outlast_a_kill_a_freeze_and_a_crash_of_postgres(postgres, tmp_path):
+    figures = endure(tmp_path, postgres, runs=27, dead_after=6)
+    assert figures["writes doubled"] == 0 and figures["taken over"] >= 2 and figures["waited for a person"] >= 1
+
+
+def test_sigterm_lets_the_step_finish_and_hands_the_run_back(server, database):
+    command.set_up(server)
+    server.play(calls("send", name="slow"), "Sent.")
+    queue = Queue()
+    queue.submit_many([{"task": "Send it.", "id": "job"}, "Do it."])
+    worker = command.start("worker", "-c", "agent.toml", "--concurrency", "1", "--grace", "90")
+    command.wait_until(log, worker)
+    worker.terminate()
+    while "Stopping" not in (line := worker.stderr.readline()):
+        assert line
+    Path("release").touch()
+    worker.communicate(timeout=90)
+    assert (worker.returncode, [run.status for run in Agent().runs()]) == (0, ["queued", "queued"])
+    with at_work(Agent("agent.toml")):
+        result = queue.result("job")
+    assert (result.status, result.usage.steps, log()) == ("answered", 2, ["slow"])
+
+
+def test_a_write_that_outlasts_the_grace_waits_for_a_person(server, database):
+    command.set_up(server)
+    server.play(calls("send", name="slow"), "Sent.")
+    queue = Queue()
+    with at_work(Agent("agent.toml"), grace=0):
+        queue.submit("Send it.", run_id="job")
+        eventually(log)
+    with at_work(Agent("agent.toml")):
+        assert [pending.why for pending in queue.result("job").pending] == ["uncertain"]
+    Path("release").touch()
+    assert "send" in queue.cancel("job").problems[0].message and log() == ["slow"]
+
+
+def work_until_poisoned(store, folder):
+    def explode() -> str:
+        """Kill the process, the first two times with a neighbour at work."""
+        if len(list(folder.glob("death-*"))) < 2:
+            eventually((folder / f"neighbour-{os.getpid()}").exists)
+        (folder / f"death-{os.getpid()}").touch()
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    def linger() -> str:
+        """Stay until the second death."""
+        (folder / f"neighbour-{os.getpid()}").touch()
+        if len(list(folder.glob("death-*"))) < 2:
+            threading.Event().wait()
+        return "done"
+
+    def reply(request):
+        if "Calls so far" in request.text:
+            return "Done."
+        return call("explode" if "Blow up." in request.text else "linger")
+
+    agent = Agent({"store": store}, model=ScriptedModel(reply), tools=[explode, linger])
+    Worker(agent, dead_after=2).run()
+
+
+def test_a_run_that_kills_its_workers_is_given_up_and_its_neighbour_is_not(database, tmp_path):
+    queue = Queue()
+    poison, neighbour = queue.submit_many(["Blow up.", "Stay."])
+    for is_last in (False, False, False, True):
+        worker = processes.Process(target=work_until_poisoned, args=(database, tmp_path), daemon=True)
+        worker.start()
+        if not is_last:
+            worker.join(90)
+            assert worker.exitcode == -signal.SIGKILL
+    try:
+        given_up, other = queue.result(poison, timeout=90), queue.result(neighbour, timeout=90)
+    finally:
+        worker.kill()
+    assert (given_up.status, other.status) == ("failed", "answered") and "given up after 3 workers" in given_up.reason
+
+
+def test_a_tool_that_blocks_the_event_loop_does_not_stop_the_heartbeat(scripted, database):
+    beats = set()
+
+    async def block() -> str:
+        """Hold the loop until the worker has shown life thrice."""
+        eventually(lambda: beats.update(sql("SELECT last_heartbeat FROM procrastinate_workers")) or len(beats) > 3)
+        return "done"
+
+    with at_work(scripted(call("block"), "Done.", tools=[block])):
+        queue = Queue()
+        assert queue.result(queue.submit("Block.")).status == "answered" and len(beats) > 3
+
+
+def test_a_worker_whose_loop_stays_blocked_gives_its_runs_up_to_others(scripted, database):
+    release = threading.Event()
+
+    async def block() -> str:
+        """Hold the loop."""
+        release.wait(90)
+        await asyncio.sleep(0)
+        return "done"
+
+    Queue().submit("Block.")
+    try:
+        with pytest.raises(ClewError, match="async tool that blocks"):
+            Worker(scripted(call("block"), tools=[block], settings={"tools": {"timeout": 1}}), dead_after=2).run()
+    finally:
+        release.set()
+    assert sql("SELECT worker_id FROM procrastinate_jobs") == [(None,)]
+
+
+def test_a_worker_that_is_set_up_wrong_takes_no_run(database):
+    Queue().submit("Do it.")
+    with pytest.raises(ConfigError, match=r"absent\.py"):
+        Worker(Agent({"tools": {"python": ["absent.py"]}})).run()
+    assert [run.status for run in Agent().runs()] == ["queued"]
