@@ -34,7 +34,7 @@ class Evidence:
         self._waiting: list[tuple[Source, How]] = []
         self._cells: list[Cells] = []
         self._derived: dict[Source, Derived] = {}
-        self._siblings: dict[str, Siblings] = defaultdict(Siblings)
+        self._siblings: dict[str, Siblings] = {}
         self._settled: dict[Lane, int] = defaultdict(int)
         """How many of a lane's first calls have had their last word."""
 
@@ -63,7 +63,7 @@ class Evidence:
                 self._waiting.append((source, "computed" if outcome.computed else "value"))
                 self.sources[call.id] = source
                 if arguments:
-                    self._siblings[call.tool].add(source)
+                    self._siblings.setdefault(call.tool, Siblings(call.tool)).add(source)
             self.__dict__.pop("derived", None)
             self.__dict__.pop("_derived_by_name", None)
 

@@ -14,7 +14,8 @@ from clew.evidence.values import DIGITS, as_number
 class Siblings:
     """The latest result for each of a tool's arguments. A further call costs only its own rows."""
 
-    def __init__(self) -> None:
+    def __init__(self, tool: str) -> None:
+        self._noun = tool.partition("_")[2] or tool
         self.calls: dict[str, Source] = {}
         self._same: dict[str, Any] = {}
         """The arguments that all the calls share."""
@@ -22,6 +23,8 @@ class Siblings:
         self._start_over()
 
     def _start_over(self) -> None:
+        self._unread = list(self.calls.values())
+        self._ids: tuple[str, ...] = ()
         self._rows: list[Row] = []
         """One for each call that has been read."""
         self._pools: dict[str, list[Row]] = defaultdict(list)
@@ -32,19 +35,23 @@ class Siblings:
         arguments = source.arguments
         key = json.dumps(arguments, sort_keys=True)
         same = {k: v for k, v in self._same.items() if arguments.get(k) == v} if self.calls else arguments
-        if key in self.calls or same != self._same:  # rows that were read are out of date, or lack a label
-            self._start_over()
+        is_outdated = key in self.calls or same != self._same  # a row is replaced, or each gains a label
         self.calls[key], self._same, self._derived = source, same, None
+        if is_outdated:
+            self._start_over()
+        else:
+            self._unread.append(source)
 
     def derived(self) -> Derived:
         """Its rankings share the growing rows, so they hold only until the next result is added."""
         if self._derived is None:
-            calls = list(self.calls.values())
-            for source in calls[len(self._rows) :]:
+            unread, self._unread = self._unread, []
+            for source in unread:
                 self._read(source)
-            ids, owners = tuple([source.id for source in calls]), names_in(self._same)
-            varied = next((key for call in calls for key in call.arguments if key not in self._same), _noun(calls[0]))
-            tables: dict[str | None, Table] = {None: Table(ids, "", varied, owners, self._rows)}
+            self._ids += tuple(source.id for source in unread)
+            ids, owners = self._ids, names_in(self._same)
+            varied = (key for call in self.calls.values() for key in call.arguments if key not in self._same)
+            tables: dict[str | None, Table] = {None: Table(ids, "", next(varied, self._noun), owners, self._rows)}
             tables |= {path: Table(ids, path, path, owners, rows, counted=False) for path, rows in self._pools.items()}
             self._derived = combined(derive(table, self._columns[key]) for key, table in tables.items())
         return self._derived
@@ -56,14 +63,10 @@ class Siblings:
             for key, value in source.arguments.items()
             if key not in self._same
         }
-        own = as_row(_lone_number(source), _noun(source))
+        own = as_row(_lone_number(source), self._noun)
         self._rows.append(which | {key: value for key, value in own.items() if key not in which})
         for path, rows in pooled([(source.data, which)]).items():
             self._pools[path] += rows
-
-
-def _noun(source: Source) -> str:
-    return source.tool.partition("_")[2] or source.tool
 
 
 def _lone_number(source: Source) -> Any:
