@@ -14,6 +14,7 @@ from pydantic import BaseModel
 
 MAX_DEPTH = 100
 MAX_CHARACTERS = 50_000_000
+_ENCODER = json.JSONEncoder(ensure_ascii=False)  # `dumps` would build one at each call
 
 
 class TooLarge(ValueError):
@@ -26,7 +27,7 @@ def clean(text: str) -> str:
 
 
 def to_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    return _ENCODER.encode(value)
 
 
 def to_text(value: Any) -> str:

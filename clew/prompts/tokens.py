@@ -1,5 +1,6 @@
 """Estimating tokens without a tokenizer, on the high side."""
 
+import functools
 import string
 from collections.abc import Iterable
 
@@ -11,6 +12,7 @@ _DIGITS = string.digits.encode()
 _MARKS = (string.punctuation + "\n").encode()
 
 
+@functools.lru_cache(maxsize=2048)  # most of a prompt was in the one before
 def weigh(text: str) -> int:
     """Many tokenizers spend a token on each digit, most of one on a mark, and up to two on a CJK character."""
     data = text.encode()
