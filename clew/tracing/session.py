@@ -3,7 +3,6 @@
 import hashlib
 import json
 import logging
-import subprocess
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from typing import Any, get_args
@@ -18,6 +17,7 @@ from clew.ledger.ledger import Ledger
 from clew.threads import in_thread
 from clew.tracing.context import caller
 from clew.tracing.outbox import Outbox, outbox_for
+from clew.tracing.revision import commit
 from clew.tracing.trace import Trace, end_with_result
 from clew.version import __version__
 
@@ -74,19 +74,9 @@ def _metadata(ledger: Ledger, config: Config, model: str) -> dict[str, Any]:
         "topology": config.topology,
         "model": model,
         "config_hash": hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:12],
-        "revision_id": variable("REVISION_ID") or _commit(),
+        "revision_id": variable("REVISION_ID") or commit(),
     }
     return {name: value for name, value in known.items() if value}
-
-
-def _commit() -> str | None:
-    """Of the repository that holds the working folder."""
-    command = ["git", "describe", "--always", "--dirty"]
-    try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=2, check=True)
-    except (OSError, subprocess.SubprocessError):
-        return None
-    return done.stdout.decode(errors="replace").strip()
 
 
 def _verdicts(lane: Lane, config: Config, own_checks: Iterable[str]) -> dict[str, list[str]]:

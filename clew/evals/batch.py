@@ -1,0 +1,175 @@
+"""A batch: what was planned, each sitting at it, and every graded run.
+
+The JSON of these classes is the stored format. A field may be added with a default. Any other change needs a new
+`FORMAT`, and a way to read the old ones.
+"""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, computed_field
+
+from clew.errors import ConfigError
+from clew.result import Status, Usage
+from clew.timeline.spans import counted
+
+FORMAT = 1
+
+Split = Literal["tuning", "holdout"]
+Outcome = Literal["right", "silently_wrong", "flagged", "stopped", "failed"]
+
+_OUTCOMES: dict[str, Outcome] = {"flagged": "flagged", "stopped": "stopped", "waiting": "stopped"}
+
+
+class Cell(BaseModel):
+    """One row of the matrix."""
+
+    name: str
+    settings: dict[str, Any] = {}
+    """They win over the suite's."""
+    twin_of: str | None = None
+    """The cell that this one repeats, to measure the noise."""
+
+
+class Plan(BaseModel):
+    kind: Literal["plan"] = "plan"
+    format: int = FORMAT
+    id: str
+    suite: str
+    source: str
+    """A bundled suite's name, or the whole path of a file."""
+    key_hash: str
+    tasks: dict[str, Split]
+    seed: int
+    """Of the first repeat. Each further one takes the next number."""
+    config: dict[str, Any]
+    """The settings of the config file and the environment. The suite's win over them."""
+    cells: list[Cell]
+    predictions: dict[str, float] = {}
+    """For a cell's name, the share of its runs that was expected to be right."""
+
+    def cell(self, name: str) -> Cell:
+        """By its name, or its number from 1."""
+        known = {str(number): cell for number, cell in enumerate(self.cells, 1)} | {c.name: c for c in self.cells}
+        if name not in known:
+            cells = "; ".join(f"{number} {cell.name}" for number, cell in enumerate(self.cells, 1))
+            raise ConfigError(f"There is no cell {name!r}. Give the number or the name of one of: {cells}.")
+        return known[name]
+
+
+class Sitting(BaseModel):
+    """The start of a batch, or a resume."""
+
+    kind: Literal["sitting"] = "sitting"
+    began: datetime
+    repeats: int
+    concurrency: int
+    version: str
+    commit: str | None
+    """As `git describe --always --dirty` gives it."""
+
+
+class Graded(BaseModel):
+    """One run, and what the grader made of it."""
+
+    task: str
+    seed: int
+    run_id: str | None = None
+    """None if it crashed before there was a run."""
+    status: Status | Literal["crashed"] = "crashed"
+    question: str = ""
+    key: Any = None
+    answer: str = ""
+    fits_key: bool = False
+    parts: dict[str, bool] = {}
+    why: str = ""
+    usage: Usage = Usage()
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def outcome(self) -> Outcome:
+        """A flagged answer is never right, even if it fits the key: its reader was told not to trust it."""
+        if self.status == "answered":
+            return "right" if self.fits_key else "silently_wrong"
+        return _OUTCOMES.get(self.status, "failed")
+
+    @property
+    def share_of_parts(self) -> float:
+        return sum(self.parts.values()) / len(self.parts) if self.parts else float(self.fits_key)
+
+
+class Record(Graded):
+    kind: Literal["run"] = "run"
+    cell: str
+
+
+@dataclass
+class Batch:
+    plan: Plan
+    sittings: list[Sitting] = field(default_factory=list)
+    records: list[Record] = field(default_factory=list)
+    is_running: bool = False
+
+    @property
+    def repeats(self) -> int:
+        return self.sittings[-1].repeats
+
+    @property
+    def planned(self) -> int:
+        return self.repeats * len(self.plan.cells) * len(self.plan.tasks)
+
+    @property
+    def missing(self) -> list[tuple[Cell, str, int]]:
+        """The cell, task and seed of each run still to do, in order.
+
+        Repeat by repeat, so that an unfinished batch is balanced. Within a repeat cell by cell, so that a local
+        server can reuse the prefix of its prompts.
+        """
+        plan, done = self.plan, {(record.cell, record.task, record.seed) for record in self.records}
+        return [
+            (cell, task, seed)
+            for seed in range(plan.seed, plan.seed + self.repeats)
+            for cell in plan.cells
+            for task in plan.tasks
+            if (cell.name, task, seed) not in done
+        ]
+
+    @property
+    def status(self) -> Literal["finished", "running", "interrupted"]:
+        return "finished" if not self.missing else "running" if self.is_running else "interrupted"
+
+    @property
+    def commits(self) -> list[str]:
+        return list(dict.fromkeys(sitting.commit for sitting in self.sittings if sitting.commit))
+
+    @property
+    def code_warnings(self) -> list[str]:
+        """Why the batch may not be repeatable."""
+        name, warnings = f"Batch {self.plan.id}", []
+        if any(commit.endswith("-dirty") for commit in self.commits):
+            warnings.append(f"{name} has runs from a dirty tree, so its commit does not say which code ran.")
+        if len(self.commits) > 1:
+            warnings.append(f"{name} has runs from several commits: {', '.join(self.commits)}.")
+        return warnings
+
+    @property
+    def warnings(self) -> list[str]:
+        name, warnings = f"Batch {self.plan.id}", self.code_warnings
+        if self.missing:
+            warnings.append(f"{name} is {self.status}: it has {len(self.records):,} of its {self.planned:,} runs.")
+        if crashed := sum(record.status == "crashed" for record in self.records):
+            warnings.append(f"{name} has {counted(crashed, 'run')} that crashed, or whose grader did: see Failed.")
+        return warnings
+
+    def by_task(self, cell: str, split: Split | None = None) -> dict[str, list[Record]]:
+        """A cell's runs, for each task that has some."""
+        runs: dict[str, list[Record]] = {task: [] for task, its in self.plan.tasks.items() if split in (None, its)}
+        for record in sorted(self.records, key=lambda record: record.seed):
+            if record.cell == cell and record.task in runs:
+                runs[record.task].append(record)
+        return {task: found for task, found in runs.items() if found}
+
+    def shows(self, task: str, show_holdout: bool) -> bool:
+        """Even a holdout task's right runs stay hidden, since they tell which ones are not."""
+        return show_holdout or self.plan.tasks[task] != "holdout"

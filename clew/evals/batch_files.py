@@ -1,0 +1,139 @@
+"""Batches on disk: one file of JSON lines each, which is only ever appended to."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import filelock
+import platformdirs
+from pydantic import Field, TypeAdapter
+
+from clew.errors import ConfigError, RunError, StoreError
+from clew.evals.batch import FORMAT, Batch, Plan, Record, Sitting
+
+Line = Plan | Sitting | Record
+
+_LATER_LINE: TypeAdapter[Sitting | Record] = TypeAdapter(Annotated[Sitting | Record, Field(discriminator="kind")])
+_BATCH_ID = re.compile(r"\w[\w.-]{0,59}")
+
+
+class Shelf:
+    """The batches of one store: in a folder beside a SQLite file, else in the user's data folder."""
+
+    def __init__(self, store: str | None) -> None:
+        data = platformdirs.user_data_path("clew")
+        self.folder = data / "evals" if "://" in (store or "") else Path(f"{store or data / 'runs.db'}.evals")
+
+    def ids(self) -> list[str]:
+        """The one that was last written to comes first."""
+        with self._guarded():
+            files = sorted(self.folder.glob("*.jsonl"), key=lambda file: file.stat().st_mtime_ns, reverse=True)
+        return [file.stem for file in files]
+
+    def find(self, name: str) -> str:
+        """The id that `name` stands for: itself, its unique beginning, or `last`."""
+        ids = self.ids()
+        found = [name] if name in ids else ids[:1] if name == "last" else [id for id in ids if id.startswith(name)]
+        if not found:
+            raise RunError(f"There is no batch {name} in {self.folder}. `clew batches` lists them.")
+        if len(found) > 1:
+            raise RunError(f"{name} begins several batch ids: {', '.join(found[:6])}. Give more of it.")
+        return found[0]
+
+    def open(self, batch_id: str) -> Batch:
+        # In this order, a batch that ends in between has all its runs, and is not taken for interrupted.
+        is_running, file = self._is_owned(batch_id), self._file(batch_id)
+        with self._guarded():
+            *lines, _unfinished = file.read_bytes().split(b"\n")
+        number = 1
+        try:
+            head = json.loads(lines[0])
+            if head["format"] > FORMAT:
+                raise StoreError(f"{file} has format {head['format']}, and this clew reads {FORMAT}. Upgrade clew.")
+            batch = Batch(Plan.model_validate(head | {"id": batch_id}), is_running=is_running)
+            for number in range(2, max(len(lines), 2) + 1):
+                _take(batch, _LATER_LINE.validate_json(lines[number - 1]))
+        except (ValueError, LookupError, TypeError):
+            fix = "If it held a run, delete it and resume the batch. Other batches are not affected."
+            raise StoreError(f"Line {number} of {file} is damaged. {fix}") from None
+        return batch
+
+    @contextmanager
+    def own(self, batch_id: str, patience: float = 0.3) -> Iterator[None]:
+        """Be the batch's one writer. The system frees the lock when its process dies."""
+        with self._guarded():
+            lock = filelock.FileLock(self.folder / "locks" / self._file(batch_id).stem)
+            self.folder.mkdir(0o700, parents=True, exist_ok=True)
+            try:
+                lock.acquire(timeout=patience)  # a reader takes it for an instant, to see whether it is free
+            except filelock.Timeout:
+                raise RunError(f"Batch {batch_id} is being worked on elsewhere. Wait, or stop that process.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def create(self, plan: Plan, sitting: Sitting) -> Batch:
+        file = self._file(plan.id)
+        if file.exists():
+            raise RunError(f"The batch id {plan.id} is taken. Go on with --resume {plan.id}, or choose another id.")
+        with self._guarded():
+            draft = file.with_suffix(".new")  # so that no batch is ever seen without its first lines
+            draft.unlink(missing_ok=True)
+            _append(draft, plan, sitting)
+            draft.rename(file)
+        return Batch(plan, [sitting])
+
+    def add(self, batch: Batch, line: Sitting | Record) -> None:
+        with self._guarded():
+            _append(self._file(batch.plan.id), line)
+        _take(batch, line)
+
+    def mend(self, batch_id: str) -> None:
+        """Drop the part of a line that a kill left, before anything is written after it."""
+        with self._guarded():
+            file = self._file(batch_id)
+            os.truncate(file, file.read_bytes().rfind(b"\n") + 1)
+
+    def discard(self, batch_id: str) -> None:
+        with self._guarded():
+            self._file(batch_id).unlink()
+
+    def _is_owned(self, batch_id: str) -> bool:
+        try:
+            with self.own(batch_id, patience=0):
+                return False
+        except RunError:
+            return True
+        except StoreError:  # a read-only copy, which nobody is writing
+            return False
+
+    def _file(self, batch_id: str) -> Path:
+        if not _BATCH_ID.fullmatch(batch_id) or batch_id == "last":
+            raise ConfigError(f"{batch_id!r} cannot be a batch id. Use up to 60 letters, digits and the signs _ . -")
+        return self.folder / f"{batch_id}.jsonl"
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise StoreError(f"The batches in {self.folder} cannot be used: {error.strerror}.") from error
+
+
+def _take(batch: Batch, line: Sitting | Record) -> None:
+    if isinstance(line, Sitting):
+        batch.sittings.append(line)
+    else:
+        batch.records.append(line)
+
+
+def _append(file: Path, *lines: Line) -> None:
+    with file.open("ab") as stream:
+        stream.write("".join(f"{line.model_dump_json()}\n" for line in lines).encode())
+        stream.flush()
+        os.fsync(stream.fileno())

@@ -1,0 +1,143 @@
+"""What a batch shows. The JSON of these classes is what `--json` prints."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Any, get_args
+
+from pydantic import BaseModel
+
+from clew.evals import statistics
+from clew.evals.batch import Batch, Outcome, Record, Sitting, Split
+from clew.evals.compare import Comparison, against_twins
+from clew.evals.statistics import Estimate
+
+_LARGEST_K = 10
+
+
+class Score(BaseModel):
+    """Of one cell, over one split or one task."""
+
+    cell: str
+    split: Split
+    task: str | None
+    tasks: int
+    runs: int
+    counts: dict[Outcome, int]
+    rates: dict[Outcome, Estimate]
+    flagged_but_fitting: int
+    """Flagged runs whose answer fits the key: the checks' false alarms."""
+    parts: Estimate
+    pass_k: dict[int, Estimate]
+    tokens_per_right: Estimate | None
+    cost_per_right: Estimate | None
+    seconds_per_right: Estimate | None
+
+
+class Prediction(BaseModel):
+    cell: str
+    predicted: float
+    measured: Estimate
+    held: bool
+    """Whether it lies in the interval for these tasks."""
+
+
+class Report(BaseModel):
+    id: str
+    suite: str
+    status: str
+    done: int
+    planned: int
+    key_hash: str
+    seed: int
+    config: dict[str, Any]
+    cells: dict[str, dict[str, Any]]
+    sittings: list[Sitting]
+    warnings: list[str]
+    scores: list[Score]
+    by_task: list[Score]
+    predictions: list[Prediction]
+    noise: list[Comparison]
+    runs: list[Record]
+    hidden_runs: int
+    """Holdout runs, which count in `scores` but are in neither `by_task` nor `runs`."""
+
+    @property
+    def failures(self) -> list[Record]:
+        return [run for run in self.runs if run.outcome != "right"]
+
+
+def report_of(batch: Batch, show_holdout: bool = False) -> Report:
+    plan = batch.plan
+    groups = [
+        (cell.name, split, runs)
+        for split in get_args(Split)
+        for cell in plan.cells
+        if (runs := batch.by_task(cell.name, split))
+    ]
+    shown = [
+        (cell, split, task, runs[task])
+        for task in plan.tasks
+        for cell, split, runs in groups
+        if task in runs and batch.shows(task, show_holdout)
+    ]
+    listed = [record for *_, records in shown for record in records]
+    return Report(
+        id=plan.id,
+        suite=plan.suite,
+        status=batch.status,
+        done=len(batch.records),
+        planned=batch.planned,
+        key_hash=plan.key_hash,
+        seed=plan.seed,
+        config=plan.config,
+        cells={cell.name: cell.settings for cell in plan.cells},
+        sittings=batch.sittings,
+        warnings=batch.warnings,
+        scores=[_score(cell, split, None, list(runs.values())) for cell, split, runs in groups],
+        by_task=[_score(cell, split, task, [records]) for cell, split, task, records in shown],
+        predictions=_predictions(batch),
+        noise=against_twins(batch),
+        runs=listed,
+        hidden_runs=len(batch.records) - len(listed),
+    )
+
+
+def _score(cell: str, split: Split, task: str | None, tasks: list[list[Record]]) -> Score:
+    def sample(measure: Callable[[Record], float]) -> list[list[float]]:
+        return [[measure(record) for record in records] for records in tasks]
+
+    def per_right(spent: Callable[[Record], float]) -> Estimate | None:
+        return statistics.per_right(sample(spent), right)
+
+    runs = [record for records in tasks for record in records]
+    counts, right = Counter(record.outcome for record in runs), _hits(tasks, "right")
+    is_priced = all(record.usage.cost is not None for record in runs if record.usage.steps)
+    return Score(
+        cell=cell,
+        split=split,
+        task=task,
+        tasks=len(tasks),
+        runs=len(runs),
+        counts={outcome: counts[outcome] for outcome in get_args(Outcome)},
+        rates={outcome: statistics.rate(_hits(tasks, outcome)) for outcome in get_args(Outcome)},
+        flagged_but_fitting=sum(record.outcome == "flagged" and record.fits_key for record in runs),
+        parts=statistics.rate(sample(lambda record: record.share_of_parts)),
+        pass_k={k: statistics.pass_k(right, k) for k in range(1, min(_LARGEST_K, *map(len, tasks)) + 1)},
+        tokens_per_right=per_right(lambda record: record.usage.tokens),
+        cost_per_right=per_right(lambda record: record.usage.cost or 0) if is_priced else None,
+        seconds_per_right=per_right(lambda record: record.usage.seconds),
+    )
+
+
+def _hits(tasks: list[list[Record]], outcome: Outcome) -> list[list[float]]:
+    return [[float(record.outcome == outcome) for record in records] for records in tasks]
+
+
+def _predictions(batch: Batch) -> list[Prediction]:
+    scored = []
+    for cell, predicted in batch.plan.predictions.items():
+        if tasks := list(batch.by_task(cell).values()):
+            measured = statistics.rate(_hits(tasks, "right"))
+            low, high = measured.these_tasks
+            scored.append(Prediction(cell=cell, predicted=predicted, measured=measured, held=low <= predicted <= high))
+    return scored

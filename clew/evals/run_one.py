@@ -1,0 +1,82 @@
+"""One graded run. JSON data goes in and comes out, so that it can be done on another machine."""
+
+import functools
+from typing import Any
+
+from pydantic import BaseModel
+
+from clew import events
+from clew.agent import Agent
+from clew.config import load
+from clew.config.secrets import mask, secrets_of
+from clew.errors import ClewError, ConfigError
+from clew.evals.batch import Graded
+from clew.evals.run_health import check_models
+from clew.evals.suite import Case, Suite, load_suite
+from clew.plain import plain
+from clew.threads import in_thread
+
+
+class Trial(BaseModel):
+    suite: str
+    """A bundled suite's name, or a path."""
+    key_hash: str
+    task: str
+    seed: int
+    config: dict[str, Any] = {}
+    """Settings that the suite's own win over."""
+    settings: dict[str, Any] = {}
+    """Settings that win over the suite's."""
+
+
+async def run_trial(trial: Trial) -> Graded:
+    """A crash is a result like any other. A broken set-up is none: it raises a ClewError or a ModelFault."""
+    graded = Graded(task=trial.task, seed=trial.seed)
+    config = load.load(load.merge(trial.config, trial.settings))
+    try:
+        with suite_with_key(trial.suite, trial.key_hash).case(trial.task, trial.seed) as case:
+            config = load.load(load.merge(trial.config, case.settings, trial.settings))
+            await _run_and_grade(case, Agent(config, on_event=functools.partial(_follow, graded)), graded)
+    except ClewError:
+        raise
+    except Exception as error:
+        _crashed(graded, "The run", error)
+    if graded.status == "failed":  # it only counts if the model still answers
+        await check_models([config], suspect=True)
+    return Graded.model_validate(mask(plain(graded), secrets_of(config)))
+
+
+@functools.cache
+def suite_with_key(source: str, key_hash: str) -> Suite:
+    suite = load_suite(source)
+    if suite.key_hash != key_hash:
+        raise ConfigError(f"The suite {suite.name} has changed since this batch began. Start a new batch.")
+    return suite
+
+
+async def _run_and_grade(case: Case, agent: Agent, graded: Graded) -> None:
+    graded.question, graded.key = case.task, case.key
+    result = await agent.arun(case.task)
+    graded.status, graded.answer, graded.usage = result.status, result.answer, result.usage
+    if result.status not in ("answered", "flagged"):  # what it found so far is no answer, whatever is in it
+        graded.why = result.answer.partition("\n\n")[0]
+        return
+    try:
+        grade = await in_thread(lambda: case.grade(result))
+    except Exception as error:
+        _crashed(graded, "The grader", error)
+        return
+    graded.fits_key, graded.parts = grade.right, grade.parts
+    graded.why = " ".join(["It fits the key." if grade.right else grade.why, *map(str, result.problems)])
+
+
+def _follow(graded: Graded, event: events.Event) -> None:
+    """So that a run which crashes still has its id, and what it spent."""
+    graded.run_id = event.run_id
+    if isinstance(event, events.ModelReplied):
+        graded.usage = event.usage
+
+
+def _crashed(graded: Graded, what: str, error: Exception) -> None:
+    graded.status, graded.fits_key, graded.parts = "crashed", False, {}
+    graded.why = f"{what} crashed: {type(error).__name__}: {error}"

@@ -1,0 +1,70 @@
+"""Planning a batch, and taking a stored plan up again."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from clew.config import load
+from clew.config.load import Settings
+from clew.config.secrets import mask, secrets_of, storable
+from clew.config.settings import Config
+from clew.errors import ConfigError
+from clew.evals.batch import Cell, Plan, Sitting, Split
+from clew.evals.matrix import flattened
+from clew.evals.suite import Suite
+from clew.tracing.revision import commit
+from clew.version import __version__
+
+
+def tasks_of(suite: Suite, ids: list[str], split: Split | None) -> dict[str, Split]:
+    known: dict[str, Split] = {task.id: task.split for task in suite.tasks}
+    if unknown := [id for id in ids if id not in known]:
+        raise ConfigError(f"The suite {suite.name} has no task {unknown[0]}. Its tasks are: {', '.join(known)}.")
+    chosen = {id: its for id, its in known.items() if id in (ids or known) and split in (None, its)}
+    if not chosen:
+        raise ConfigError(f"None of {'those' if ids else 'the'} tasks of {suite.name} is tagged {split}.")
+    return chosen
+
+
+def predictions_of(plan: Plan, given: Iterable[str]) -> dict[str, float]:
+    """`70` is a prediction for every cell, and `CELL=70` for one."""
+    predictions: dict[str, float] = {}
+    for text in given:
+        name, _, percent = text.rpartition("=")
+        try:
+            share = float(percent.removesuffix("%")) / 100
+        except ValueError:
+            share = -1
+        if not 0 <= share <= 1:
+            raise ConfigError(f"The prediction {text!r} must be a percentage from 0 to 100, as in 70 or CELL=70.")
+        predictions |= {cell.name: share for cell in ([plan.cell(name)] if name else plan.cells)}
+    return predictions
+
+
+def sitting(repeats: int, concurrency: int) -> Sitting:
+    now = datetime.now(UTC)
+    return Sitting(began=now, repeats=repeats, concurrency=concurrency, version=__version__, commit=commit())
+
+
+def configs_of(plan: Plan) -> list[Config]:
+    return [load.validate(load.merge(plan.config, cell.settings)) for cell in plan.cells]
+
+
+def without_secrets(plan: Plan) -> Plan:
+    secrets = [secret for config in configs_of(plan) for secret in secrets_of(config)]
+    cells = [cell.model_copy(update={"settings": mask(storable(cell.settings), secrets)}) for cell in plan.cells]
+    return plan.model_copy(update={"config": mask(storable(plan.config), secrets), "cells": cells})
+
+
+def taken_up(stored: Plan, config: Settings, cells: list[Cell] | None) -> Plan:
+    """The stored plan, with the secrets and the store of the settings given now. Those may change nothing else."""
+    plan = stored.model_copy(update={"config": load.merge(stored.config, config), "cells": cells or stored.cells})
+    now = without_secrets(plan)
+    changed = [key for key, _ in flattened(load.changes(stored.config, now.config))]
+    if now.cells != stored.cells:
+        changed.append("its cells")
+    if changed:
+        raise ConfigError(
+            f"Batch {stored.id} keeps the settings that it began with, and this would change {', '.join(changed)}. "
+            "Give the same settings or none, or start a new batch."
+        )
+    return plan
