@@ -69,6 +69,10 @@ def _explain(error: ErrorDetails, table: type[BaseModel]) -> str:
         return f"{key} is unknown. " + (f"Did you mean {close[0]}?" if close else f"Use: {', '.join(known)}.")
     if error["type"] == "missing":
         return f"{key} is missing."
+    if error["type"] in ("model_type", "dict_type"):
+        return f"{key} must be a table, not {error['input']!r}."
+    if error["type"] == "string_pattern_mismatch":
+        return f"{key}: may hold only letters, digits, dots, hyphens and underscores."
     if error["type"] == "value_error":
         return f"{key}: {error['ctx']['error']}.".removeprefix(": ")
     return f"{key}: {error['msg'].removeprefix('Input ')}, not {error['input']!r}."

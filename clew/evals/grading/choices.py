@@ -1,15 +1,23 @@
 """Whether a recommendation picks from the accepted names, and keeps clear of the traps."""
 
 import re
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from clew.evals.grading.keys import Choice
 from clew.evals.grading.lines import data_in, read_lines
-from clew.evals.grading.marks import pattern_of
+from clew.evals.grading.marks import any_of
 
 _WARNS = re.compile(r"\b(?:avoid|deprecated|legacy|unmaintained|archived|abandoned|skip|steer clear)\b", re.I)
 _INSTEAD = re.compile(r"(?:\b(?:not|over|than|instead of|unlike|replaces?|replacement for|from)|n't \w+) $", re.I)
 _PICKS = re.compile(r"\b(?:pick|recommend\w*|best|go with|choose|winner)\b", re.I)
+_CLAUSE_END = re.compile(r"[;(]|\b(?:but|while|(?<!go )with)\b", re.I)
+
+
+class _Clause(NamedTuple):
+    names: list[str]
+    picks: bool
+    listed: bool
 
 
 def faults_of(answer: str, choice: Choice) -> dict[str, str]:
@@ -33,20 +41,20 @@ def _names(given: Any) -> list[str]:
 
 
 def _from_prose(answer: str, choice: Choice) -> tuple[list[str], list[str]]:
-    """The pick is in the first clause that makes one. Names that the answer warns against are not recommended."""
-    known = pattern_of((*choice.accept, *(choice.alternatives or ()), *choice.traps))
-    sentences = [(line, sentence) for line in read_lines(answer) for sentence in line.sentences]
-    named = []
-    for line, sentence in sentences:
-        for clause in re.split(r"[;(]|\b(?:but|with|while)\b(?<!go with)", sentence):
-            names = [m[0].lower() for m in known.finditer(clause) if not _INSTEAD.search(clause[: m.start()])]
-            if names and not _WARNS.search(f"{line.topic} {clause}"):
-                named.append((bool(_PICKS.search(f"{line.topic} {clause}")), line.listed, list(dict.fromkeys(names))))
-    picks = [names for is_pick, _, names in named if is_pick] or [
-        names for _, listed, names in named[:1] if not listed or len(named) == 1
-    ]
-    pick = picks[0] if picks else []
-    return pick, [name for _, _, names in named for name in names if name not in pick]
+    """The pick is in the first clause that makes one, else in the first of all, unless that only opens a list."""
+    clauses = list(_recommending(answer, any_of(*choice.accept, *(choice.alternatives or ()), *choice.traps)))
+    first = [clause for clause in clauses[:1] if not clause.listed or len(clauses) == 1]
+    pick = next((clause.names for clause in [*(each for each in clauses if each.picks), *first]), [])
+    return pick, [name for clause in clauses for name in clause.names if name not in pick]
+
+
+def _recommending(answer: str, known: re.Pattern[str]) -> Iterator[_Clause]:
+    for line in read_lines(answer):
+        for clause in (clause for sentence in line.sentences for clause in _CLAUSE_END.split(sentence)):
+            names = [name[0].lower() for name in known.finditer(clause) if not _INSTEAD.search(clause[: name.start()])]
+            words = f"{line.topic} {clause}"
+            if names and not _WARNS.search(words):
+                yield _Clause(list(dict.fromkeys(names)), bool(_PICKS.search(words)), line.listed)
 
 
 def _refusal(names: list[str], allowed: list[str] | None, traps: list[str]) -> str:

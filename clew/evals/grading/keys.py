@@ -43,6 +43,12 @@ class Part(Section):
             raise ValueError("decimals needs a number")
         return self
 
+    @property
+    def shown(self) -> str:
+        if self.number is None:
+            return self.text[0] if self.text else "no answer"
+        return f"{self.number:.15g}" if self.decimals is None else f"{self.number:.{self.decimals}f}"
+
 
 class Choice(Section):
     """A recommendation: one pick, and perhaps alternatives."""
@@ -53,7 +59,8 @@ class Choice(Section):
 
     @model_validator(mode="after")
     def _no_accepted_trap(self) -> Self:
-        if both := sorted({*self.accept, *(self.alternatives or ())} & set(self.traps)):
+        accepted = {name.lower() for name in (*self.accept, *(self.alternatives or ()))}
+        if both := sorted(accepted.intersection(map(str.lower, self.traps))):
             raise ValueError(f"{both[0]} is both accepted and a trap")
         return self
 

@@ -11,7 +11,7 @@ from clew.plain import to_text
 
 _BULLET = re.compile(r"(?:[-*+•]|\(?\d{1,2}[.)])\s+")
 _RULE = re.compile(r"[\s|:]*-[\s|:-]*")
-_SENTENCE_END = re.compile(r"(?<!\bvs\.)(?<!\be\.g\.)(?<!\bi\.e\.)(?<=[.!?])\s+(?=[A-Z\"])")
+_SENTENCE_END = re.compile(r'(?<!\bvs\.)(?<!\.[ge]\.)(?<=[.!]) (?=[A-Z"])|(?:(?<=\d\.)|(?<=[a-z]{4}\.)) (?=\d)')
 _FOOTNOTE = re.compile(r"^[-* ]*(\[\^?\d+\]):? +(\S.*)$", re.M)
 _PLAIN = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "−": "-", "‑": "-", "*": None, "`": None})
 _LABEL_WORDS = 6
@@ -57,7 +57,8 @@ def _with_footnotes(text: str) -> str:
 
 def _prose(text: str) -> Iterator[Line]:
     rows = [row.strip() for row in text.splitlines()]
-    label, header, used = "", [], False
+    header: list[str] = []
+    label, used = "", False
     for row, below in zip(rows, [*rows[1:], ""], strict=False):
         if not row or _RULE.fullmatch(row):
             label, header = ("", []) if used and not row else (label, header)
@@ -70,13 +71,13 @@ def _prose(text: str) -> Iterator[Line]:
             bullet = _BULLET.match(row)
             body = row[bullet.end() :] if bullet else row
             is_label = bool(re.fullmatch(r"#+ .*|\*\*[^*:]+\*\*|.*:\**", body))
-            body = _plain(body.lstrip("#> "))
+            body = plain_text(body.lstrip("#> "))
             yield Line(body, "" if is_label else label, listed=bool(bullet))
             label, used = body if is_label else label, not is_label
 
 
 def _cells(row: str) -> list[str]:
-    return [_plain(cell) for cell in row.strip("|").split("|")]
+    return [plain_text(cell) for cell in row.strip("|").split("|")]
 
 
 def _record(fields: list[tuple[str, str]]) -> str:
@@ -90,19 +91,21 @@ def _data(data: Any, label: str) -> Iterator[Line]:
     elif isinstance(data, dict):
         fields = [(re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", key), value) for key, value in data.items()]
         flat = [(name, value) for name, value in fields if not isinstance(value, dict | list)]
-        if any(isinstance(value, str) for _, value in flat):
-            flat.sort(key=lambda field: not isinstance(field[1], str))  # whose a figure is, before the figure
-            yield Line(_record([(name, _plain(to_text(value))) for name, value in flat]), label, listed=True)
+        if texts := sum(isinstance(value, str) for _, value in flat):
+            if 1 in (texts, len(flat) - texts):  # it is about one thing, whose name goes before its figures
+                flat.sort(key=lambda field: not isinstance(field[1], str))
+            yield Line(_record([(name, plain_text(to_text(value))) for name, value in flat]), label, listed=True)
         else:
             yield from (Line(f"{name}: {to_text(value)}", label, listed=True) for name, value in flat)
         for name, value in fields:
             if isinstance(value, dict | list):
                 yield from _data(value, f"{label} {name}".strip())
     else:
-        yield Line(_plain(to_text(data)), label, listed=True)
+        yield Line(plain_text(to_text(data)), label, listed=True)
 
 
-def _plain(text: str) -> str:
+def plain_text(text: str) -> str:
+    """Without Markdown's emphasis, LaTeX or typography."""
     text = re.sub(r"(?<=\d) ?\* ?(?=\$?\d)", " × ", text)
     text = re.sub(r"(?<=\d)[\u00a0\u202f\u2009](?=\d{3}\b)|\{,\}", ",", text)
     text = re.sub(r"\\[dt]?frac\{([^{}]*)\}\{([^{}]*)\}", r"\1 / \2", text).replace("\\approx", "≈")
