@@ -14,7 +14,7 @@ from clew.evidence.values import show, words
 
 # Each superlative: whether it means the greatest, and the fields that it speaks of by itself.
 _PRICE, _LENGTH, _TIME = "price cost amount fee", "words length duration pages lines minutes seconds size", "time"
-_SUPERLATIVES = {
+SUPERLATIVES = {
     **dict.fromkeys(("most", "largest", "biggest", "highest", "greatest", "maximum"), (True, "")),
     **dict.fromkeys(("fewest", "least", "smallest", "lowest", "minimum"), (False, "")),
     **dict.fromkeys(("most expensive", "priciest"), (True, _PRICE)),
@@ -32,7 +32,7 @@ _SUPERLATIVES = {
     "longest": (True, _LENGTH),
     "shortest": (False, _LENGTH),
 }
-_SUPERLATIVE = re.compile(rf"(?<!\bat )\b(?:{'|'.join(sorted(_SUPERLATIVES, key=len, reverse=True))})\b", re.I)
+_SUPERLATIVE = re.compile(rf"(?<!\bat )\b(?:{'|'.join(sorted(SUPERLATIVES, key=len, reverse=True))})\b", re.I)
 _QUALIFIED = re.compile(
     r"\b(?:not|next|second|third|fourth|2nd|3rd|one of|among the|its|their|after|except|"
     r"apart|other|excluding|besides|remaining|per|average|nor|neither)\b|n['’]t",
@@ -59,7 +59,7 @@ def check_rankings(statements: list[Statement], evidence: Evidence, findings: Fi
 
 def _check(word: Claim, start: int, end: int, statement: Statement, evidence: Evidence, findings: Findings) -> None:
     text = statement.masked
-    greatest, implied = _SUPERLATIVES[word.text.lower()]
+    greatest, implied = SUPERLATIVES[word.text.lower()]
     certain = [mention for mention in statement.mentions if not mention.weak and not mention.negated]
     # In "the most stars", stars is what is ranked by, even if it is also a name.
     certain = [m for m in certain if not (KEY in m.kinds and word.end < m.start and text[word.end : m.start].isspace())]
@@ -127,7 +127,7 @@ def _implied(
     evidence: Evidence,
 ) -> list[Ranking]:
     """The rankings that a superlative may be about. None, if it is about something that code cannot rank."""
-    rankings = [ranking for ranking in rankings if not ranking.is_time and not _SUPERLATIVES[word][1]]
+    rankings = [ranking for ranking in rankings if not ranking.is_time and not SUPERLATIVES[word][1]]
     periods = {mention.key for mention in statement.mentions if PERIOD in mention.kinds}
     stated = {value for claim in statement.of_kind("number") for value in claim.values}
     shown = [

@@ -12,7 +12,10 @@ from clew.config.tracing import Tracing
 
 Topology = Literal["loop", "plan", "reflect", "orchestrate"]
 Role = Literal["agent", "planner", "critic", "worker"]
-CheckName = Literal["numbers", "arithmetic", "literals", "sources", "quotations", "rankings", "writes", "ids"]
+CheckName = Literal[
+    "numbers", "arithmetic", "literals", "sources", "quotations", "rankings", "writes", "ids", "coverage"
+]
+Aid = Literal["facts", "examples", "narrowing", "expansion", "retrieval"]
 _REPLY_TOKENS = 2048
 PROVIDERS = ("openai", "ollama", "local")
 
@@ -37,8 +40,8 @@ class ModelConfig(Section):
     """The variable that holds the key. Unset: `OPENAI_API_KEY` or `OLLAMA_API_KEY`."""
     context_tokens: Annotated[int, Field(ge=256)] | None = None
     """The window. Unset: what the server reports, else 8192."""
-    calling: Literal["auto", "native", "constrained"] = "auto"
-    """How the model calls tools. `auto` is `constrained` for a model with no tool calling."""
+    calling: Literal["auto", "native", "constrained", "guided"] = "auto"
+    """How the model calls tools. With no tool calling, `auto` is `constrained`, or under 2B parameters `guided`."""
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     """Unset: the server's own, but 0 when an Ollama or embedded model replies under a schema."""
     timeout: Amount = 600
@@ -134,6 +137,11 @@ class Checks(Section):
     """Python files whose functions named `check_*` are further checks."""
 
 
+class Aids(Section):
+    off: list[Aid] = []
+    """Aids to switch off, to measure what each is worth."""
+
+
 class Planner(Section):
     enabled: bool = False
     """Plan under any topology."""
@@ -181,6 +189,7 @@ class Config(Section):
     tools: ToolsConfig = ToolsConfig()
     memory: Memory = Memory()
     checks: Checks = Checks()
+    aids: Aids = Aids()
     planner: Planner = Planner()
     critic: Critic = Critic()
     workers: Workers = Workers()

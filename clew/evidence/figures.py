@@ -19,7 +19,7 @@ PERIOD = "period"
 _PERIOD = re.compile(r"\b(?:(?:19|20)\d\d|[QH]\d|FY\d\d)\b")
 _EDGES = string.punctuation + string.whitespace + "“”‘’«»…。"
 _SOURCE_KINDS = re.compile(r"source|url|uri|link|href|path|file|doc(?:ument)?$", re.I)
-_FREE_TEXT = frozenset(("query", "q", "question", "prompt", "search", "keywords"))
+FREE_TEXT = frozenset(("query", "q", "question", "prompt", "search", "keywords"))
 _NO_NAME = re.compile(r"v?[\d\W]+|\d{4}-\d\d-\d\d[T ].*")
 
 
@@ -48,7 +48,7 @@ def name_in(field: str, value: Any) -> Name | None:
     """The name that a field gives its record: a short text, or a number such as "page 3"."""
     if type(value) is str:
         short = (len(value) <= 60 and value.count(" ") <= 6) or (len(value) <= 300 and " " not in value)
-        if not value or not short or field in _FREE_TEXT:
+        if not value or not short or field in FREE_TEXT:
             return None
         if not value[0].isalpha() and (_NO_NAME.fullmatch(value) or as_number(value) is not None):
             return name_in(field, int(value)) if value.isdecimal() else None

@@ -23,7 +23,9 @@ GIVEN = "task"
 class Evidence:
     """Grows with a lane. Results are indexed once, and only when something is looked up."""
 
-    def __init__(self, given: Iterable[str]) -> None:
+    def __init__(self, given: Iterable[str], shows_facts: bool = True) -> None:
+        self.shows_facts = shows_facts
+        """Whether the model is shown what is derived. The checks know it either way."""
         self.given = Cells(Source(GIVEN, "", {}, "\n".join(given)), "given")
         self.sources: dict[str, Source] = {}
         """The results that are data, in order."""

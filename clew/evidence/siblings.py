@@ -63,13 +63,13 @@ class Siblings:
             for key, value in source.arguments.items()
             if key not in self._same
         }
-        own = as_row(_lone_number(source), self._noun)
+        own = as_row(lone_number(source), self._noun)
         self._rows.append(which | {key: value for key, value in own.items() if key not in which})
         for path, rows in pooled([(source.data, which)]).items():
             self._pools[path] += rows
 
 
-def _lone_number(source: Source) -> Any:
+def lone_number(source: Source) -> Any:
     """A result, or the one number in it if it is a short text such as "In stock: 12 units"."""
     if not isinstance(source.data, str) or len(source.data) > 120:
         return source.data

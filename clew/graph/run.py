@@ -16,6 +16,9 @@ from clew.models.retry import with_retries
 from clew.prompts.fit import Fitter, Window
 from clew.tools.contract import Tool
 
+_TINY = 2_000_000_000
+"""A model with fewer parameters, and no tool calling, is guided."""
+
 
 @dataclass
 class Seat:
@@ -25,6 +28,7 @@ class Seat:
     window: Window
     constrained: bool
     takes_schema: bool
+    guided: bool
 
 
 @dataclass
@@ -56,16 +60,22 @@ class Run:
         learned = [entry for entry in self.ledger.learned if entry.model == model.name]
         size = min([traits.window, *(entry.window for entry in learned if entry.window)])
         lacks = {entry.unsupported for entry in learned}
-        constrained = calling == "constrained" or "tools" in lacks or (calling == "auto" and not traits.calls_tools)
+        constrained = (
+            calling in ("constrained", "guided") or "tools" in lacks or (calling == "auto" and not traits.calls_tools)
+        )
         window = Window(size, self.config.limits.reply_room(size), self.scales.get(model.name, 1.0))
-        return Seat(model, window, constrained, "schema" not in lacks)
+        is_tiny = calling == "auto" and constrained and (traits.parameters or _TINY) < _TINY
+        takes_schema = "schema" not in lacks
+        return Seat(model, window, constrained, takes_schema, takes_schema and (calling == "guided" or is_tiny))
 
     def fitter(self, lane: Lane) -> Fitter:
         if lane.name not in self._fitters:
             # A worker's part is the planner's wording, so it is no evidence.
             main = self.ledger.main
             given = [self.config.instructions, *(task for task, _ in main.earlier), main.task]
-            self._fitters[lane.name] = Fitter(lane, Evidence(given), self.config.memory)
+            self._fitters[lane.name] = Fitter(
+                lane, Evidence(given, "facts" not in self.config.aids.off), self.config.memory
+            )
         fitter = self._fitters[lane.name]
         if lane.is_worker:
             fitter.evidence.follow(self.ledger.main)

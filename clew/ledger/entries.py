@@ -9,7 +9,7 @@ from clew.result import Fact, Problem, Result
 MAIN = ""
 """The lane of the run itself. Each worker has a lane of its own."""
 
-Purpose = Literal["propose", "summary", "plan", "split", "critique"]
+Purpose = Literal["propose", "choose", "summary", "plan", "split", "critique"]
 
 
 class Data(BaseModel):
@@ -154,6 +154,10 @@ class Turn(Entry):
     cut_at: int | None = None
     """The reply limit that cut the reply off."""
     planned: bool = False
+    facts: list[Fact] | None = None
+    """For a draft that code wrote from a guided model's choices: all that it states."""
+    doubts: list[Problem] = []
+    """For such a draft, where it may not be what the task asked for."""
 
 
 class Held(Entry):

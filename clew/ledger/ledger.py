@@ -123,7 +123,7 @@ class Ledger:
                 lane.compaction = entry
             case e.Prompt():
                 lane.request = Request.restore(entry, lane.request)
-                lane.unsent = entry.purpose == "propose"
+                lane.unsent = entry.purpose in ("propose", "choose")
             case e.Reply():
                 lane.unsent = False
                 self._count(entry)

@@ -24,6 +24,7 @@ Bound = Runnable[LanguageModelInput, AIMessage]
 class Traits:
     window: int = DEFAULT_WINDOW
     calls_tools: bool = True
+    parameters: int | None = None
 
 
 class Model:

@@ -126,7 +126,8 @@ class LocalModel(Model):
         except (OSError, ValueError):
             raise ModelFault(f"{folder} is not a model's folder: it has no readable config.json.") from None
         wanted = self.config.context_tokens or DEFAULT_WINDOW
-        return Traits(min(wanted, trained or wanted), calls_tools=False)
+        parameters = sum(file.stat().st_size for file in folder.glob("*.safetensors")) // 2  # they are 16-bit
+        return Traits(min(wanted, trained or wanted), calls_tools=False, parameters=parameters)
 
     def bind(self, request: Request) -> Bound:
         temperature = self.config.temperature or 0.0

@@ -87,7 +87,9 @@ class OllamaModel(Model):
         preset = re.search(r"^num_ctx\s+(\d+)", shown.get("parameters") or "", re.M)
         wanted = self.config.context_tokens or (int(preset[1]) if preset else DEFAULT_WINDOW)
         self._window = min(wanted, trained or wanted)
-        return Traits(self._window, "tools" in shown.get("capabilities", ["tools"]))
+        return Traits(
+            self._window, "tools" in shown.get("capabilities", ["tools"]), info.get("general.parameter_count")
+        )
 
     def bind(self, request: Request) -> Bound:
         # num_ctx stays the same for every request, since a change reloads the model.

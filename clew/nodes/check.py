@@ -9,6 +9,7 @@ from clew.checks.review import review
 from clew.checks.writes import unadmitted_refusals
 from clew.config.texts import problems
 from clew.graph.run import Run
+from clew.ledger.entries import Verdict
 from clew.ledger.lane import Lane
 from clew.plain import clean
 from clew.replies.reader import promises
@@ -19,17 +20,23 @@ from clew.tools.execute import describe
 async def check(run: Run, lane: Lane) -> None:
     assert lane.last_turn
     settings = run.config.checks
-    verdict = review(lane.last_turn.entry.text, run.evidence(lane), run.output_of(lane), settings.off)
+    draft = lane.last_turn.entry
+    if draft.facts is None:
+        verdict = review(draft.text, run.evidence(lane), run.output_of(lane), settings.off)
+    else:  # code wrote it from the evidence, and would write the same again
+        verdict = Verdict(by="check", text=draft.text, facts=draft.facts, problems=draft.doubts)
     if "writes" not in settings.off:
         verdict.problems += unadmitted_refusals(lane.own_calls, verdict.text)
-    if verdict.output is None and promises(verdict.text, run.tools):  # it was sent back, and came again
+    if (
+        verdict.output is None and draft.facts is None and promises(verdict.text, run.tools)
+    ):  # it was sent back, and came again
         verdict.problems.append(Problem(check="reply", message=problems.ONLY_A_PROMISE))
     is_readable = not any(problem.check == "output" for problem in verdict.problems)
     found: list[Problem | Appendix] = []
     for own_check in run.checks if is_readable and not lane.is_worker else ():
         found += await _run_own(own_check, verdict.text, run, lane)
     verdict.problems += [each for each in found if isinstance(each, Problem)]
-    verdict.send_back = bool(verdict.problems) and lane.sent_back("check") < settings.retries
+    verdict.send_back = bool(verdict.problems) and draft.facts is None and lane.sent_back("check") < settings.retries
     if not verdict.send_back:
         verdict.text += "".join(f"\n\n{clean(str(each.text))}" for each in found if isinstance(each, Appendix))
     run.ledger.append(lane.name, verdict)

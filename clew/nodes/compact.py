@@ -8,6 +8,7 @@ from clew.graph.asking import ask_aside
 from clew.graph.run import Run, Seat, role_of
 from clew.ledger.entries import Compaction
 from clew.ledger.lane import Lane
+from clew.nodes.guided import next_move
 from clew.plain import shorten, to_json
 from clew.prompts import actions
 from clew.prompts.aside import aside, grounds
@@ -23,6 +24,9 @@ from clew.tools.schemas import Schema
 async def compact(run: Run, lane: Lane) -> None:
     seat = await run.seat(role_of(lane))
     run.budget.require_progress(lane, seat.window.reply_tokens)
+    if seat.guided and own_tools(run.tools) and not run.output_of(lane) and "facts" not in run.config.aids.off:
+        run.ledger.append(lane.name, next_move(run, lane, seat))
+        return
     fitter = run.fitter(lane)
     frame, shape = _frame(run, lane, seat)
     request, compaction = fitter.fit(frame, seat.window)
@@ -53,17 +57,22 @@ def _frame(run: Run, lane: Lane, seat: Seat) -> tuple[Frame, Schema | None]:
 
 def _constrained_frame(run: Run, lane: Lane, about: list[str], blocks: list[str]) -> tuple[Frame, Schema]:
     evidence, output, own = run.evidence(lane), run.output_of(lane), own_tools(run.tools)
-    choices = [] if output else actions.choices(evidence, lane.task)
+    off = run.config.aids.off
+    choices = [] if output or "facts" in off else actions.choices(evidence, lane.task)
     system = prompts.system(
         prompts.SYSTEM_CONSTRAINED, run.config.instructions, actions.describe(run.tools.values()), *about
     )
     blocks = [*blocks, prompts.choices(choices)] if choices else blocks
-    examples = actions.examples(run.tools.values(), selects=not output)
+    examples = (
+        [] if "examples" in off else actions.examples(run.tools.values(), selects=not output and "facts" not in off)
+    )
     frame = Frame(system, [], True, functools.partial(status, lane, evidence, blocks), examples)
 
     # Own words that failed the checks once are not asked for again: the model then only selects.
     own_words = not lane.sent_back("check")
     answer = actions.record(answer=output.schema) if output else actions.answer_shape(choices, own_words)
+    if "narrowing" in off:
+        return frame, actions.action_shape(run.tools.values(), None, answer)
     if not lane.calls and any(not tool.options.writes for tool in own):  # it has nothing to answer from yet
         return frame, actions.action_shape(own, evidence, None)
     latest = lane.own_calls[-1:]

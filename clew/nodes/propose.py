@@ -13,6 +13,9 @@ async def propose(run: Run, lane: Lane) -> None:
     reply = await ask(run, lane, seat, lane.request)
     if reply is None:
         return
+    if reply.purpose == "choose":  # only the choices together make a turn
+        run.ledger.append(lane.name, reply)
+        return
     first_id = len(run.ledger.calls) + 1
     turn = None
     if seat.constrained:

@@ -56,14 +56,14 @@ def record(**fields: Schema) -> Schema:
     return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
 
 
-def arguments_shape(tool: Tool, evidence: Evidence) -> Schema | None:
+def arguments_shape(tool: Tool, evidence: Evidence | None) -> Schema | None:
     """A tool's arguments, with each id narrowed to those that are known. None if it needs one and there is none."""
     fields = dict(tool.properties)
     for name in tool.parameters.get("required", []):
         if fields.get(name, {}).get("type") == "string" and "enum" not in fields[name]:
             fields[name] = {"minLength": 1} | fields[name]
     for name in tool.options.ids:
-        if [variant.get("type") for variant in variants(fields[name])] != ["string"]:
+        if not evidence or [variant.get("type") for variant in variants(fields[name])] != ["string"]:
             continue
         if known := _known_ids(name, evidence):
             fields[name] = {"enum": known}
@@ -83,7 +83,7 @@ def _known_ids(parameter: str, evidence: Evidence) -> list[str]:
     return sorted(unique, key=lambda value: -len(words(value) & asked))[:_MOST_IDS]
 
 
-def action_shape(tools: Iterable[Tool], evidence: Evidence, answer: Schema | None) -> Schema:
+def action_shape(tools: Iterable[Tool], evidence: Evidence | None, answer: Schema | None) -> Schema:
     shapes = ((tool, arguments_shape(tool, evidence)) for tool in tools)
     calls = [record(tool={"const": tool.name}, arguments=shape) for tool, shape in shapes if shape]
     return {"anyOf": [*calls, *([answer] if answer else [])] or [record(answer={"type": "string"})]}

@@ -56,7 +56,7 @@ def facts_of(id: str, evidence: Evidence, task: str, most: int = _MOST_FACTS) ->
     source = evidence.sources.get(id)
     return (
         [as_data(str(figure)) for figure in notable(evidence.derived_from(source).figures, task, most)]
-        if source
+        if source and evidence.shows_facts
         else []
     )
 

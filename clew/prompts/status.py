@@ -28,7 +28,7 @@ def status(lane: Lane, evidence: Evidence, blocks: list[str], tokens: int) -> st
     if lane.calls:
         latest = (f"{r.call.id} {call_text(r.call, 60)} {r.status}" for r in lane.calls[-_LATEST_CALLS:])
         add(as_data(prompts.progress(len(lane.calls), latest)))
-    for tool, derived in reversed(evidence.derived_across().items()):
+    for tool, derived in reversed(evidence.derived_across().items()) if evidence.shows_facts else ():
         figures = notable(derived.figures, lane.task, _MOST_FACTS)
         lines = within([as_data(str(figure)) for figure in figures], tokens - 30)
         if len(lines) > 1:  # the number of calls alone says nothing new

@@ -84,3 +84,27 @@ def check_crashed(name: str, cause: str) -> str:
 
 def unanswered_part(part: str) -> str:
     return f"This part of the task has no checked answer: {part}"
+
+
+def unanswered(part: str) -> str:
+    return f'No result answers "{shorten(part, 120)}", though another call might.'
+
+
+def faint(part: str) -> str:
+    return f'The passage that is quoted for "{shorten(part, 120)}" has little of its wording.'
+
+
+def passed_over(part: str, said: Iterable[str]) -> str:
+    return f'The answer to "{shorten(part, 120)}" takes no account of: {", ".join(said)}.'
+
+
+def guessed_column(part: str, column: str) -> str:
+    return f'"{shorten(part, 120)}" names no field of the results, so {column} is a guess.'
+
+
+def too_many_rows(part: str, count: int) -> str:
+    return f'Only the first of {count:,} rows are given for "{shorten(part, 120)}".'
+
+
+def not_written(part: str) -> str:
+    return f'It is not clear what "{shorten(part, 120)}" is to be done to. Name it by its id.'

@@ -31,6 +31,26 @@ def system(base: str, instructions: str, *parts: str) -> str:
     return "\n\n".join(part for part in (base, *parts, instructions) if part)
 
 
+def not_found(part: str, errors: Iterable[str]) -> str:
+    return " ".join((f'I could not find the answer to "{part}".', *errors))
+
+
+def in_vain(call: str, error: str) -> str:
+    return f"{call}: {error or 'nothing found'}"
+
+
+def not_done(part: str) -> str:
+    return f'I have not done this: "{part}"'
+
+
+def written(call: str, happened: bool, error: str) -> str:
+    return f"Done: {call}" if happened else f"Not done: {call} ({error})"
+
+
+def quoted(text: str, source: str) -> str:
+    return f"“{text}” ({source})" if source else f"“{text}”"
+
+
 def tool_list(lines: Iterable[str]) -> str:
     return "Tools:\n" + "\n".join(lines)
 

@@ -1,0 +1,1 @@
+"""Guided calling, for the smallest models: code lays out the options, and the model makes one small choice a call."""

@@ -1,0 +1,122 @@
+"""The next calls for a part. The model chooses a tool and a value, and code makes one call for each value meant."""
+
+import itertools
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from clew.config.texts import choices as texts
+from clew.evidence.figures import FREE_TEXT
+from clew.guide.choices import Asking, Choice, pick
+from clew.guide.offers import MOST_CALLS, Offer, Slot
+from clew.guide.parts import Part
+from clew.guide.readings import Known
+from clew.guide.vocabulary import FILLER, kindred, roots
+from clew.tools.contract import Arguments, Tool
+
+_MOST_OFFERS = 6
+_MOST_WAYS = 200
+
+Way = dict[str, Offer]
+"""An offer for each parameter that is given."""
+
+
+@dataclass
+class Lead:
+    """A tool, with the ways of calling it that have not been tried."""
+
+    tool: Tool
+    ways: list[Way]
+    free: list[str]
+    """The required parameters that the model fills in by itself."""
+
+    @property
+    def vocabulary(self) -> frozenset[str]:
+        return roots(" ".join((self.tool.name, self.tool.description, *self.tool.properties))) - FILLER
+
+    @property
+    def named(self) -> frozenset[str]:
+        """The names of the task that it would be called with."""
+        offers = (offer for way in self.ways for name, offer in way.items() if name not in FREE_TEXT)
+        values = [str(value) for offer in offers if offer.origin == "task" for value in offer.values]
+        return roots(" ".join(values)).union(values)
+
+    @property
+    def searches(self) -> bool:
+        return not FREE_TEXT.isdisjoint(self.tool.properties)
+
+    @property
+    def follows_up(self) -> bool:
+        return any(offer.origin == "result" for way in self.ways for offer in way.values())
+
+    @property
+    def is_guess(self) -> bool:
+        return all(map(_is_guess, self.ways))
+
+    def relevance(self, asked: frozenset[str]) -> float:
+        """A search is fairly relevant to anything, and so is a tool that says that it reads this kind of file."""
+        kinds = (
+            str(offer.values[0]).rpartition(".")[2] for offer in self.ways[0].values() if "." in str(offer.values[0])
+        )
+        takes_kind = bool(roots(" ".join(kinds)) & roots(self.tool.description))
+        shared = len(asked & self.vocabulary) + 0.5 * bool(kindred(asked) & self.vocabulary) + bool(asked & self.named)
+        return max(shared + 3 * takes_kind, 2 * self.searches)
+
+
+def lead_to(tool: Tool, part: Part, known: Known, made: Collection[str], off: Collection[str]) -> Lead:
+    """`made` has the keys of the calls so far. A lead has no ways if a required parameter cannot be filled."""
+    free, offered = [], {}
+    for slot in (Slot(tool, name, part, known) for name in tool.properties):
+        if slot.is_free or "narrowing" in off:
+            free += [slot.name] * slot.is_required
+        elif (offers := slot.offers()[:_MOST_OFFERS]) or slot.is_required:
+            single = [Offer((value,), offer.origin) for offer in offers for value in offer.values]
+            offered[slot.name] = single if "expansion" in off else offers
+    every = itertools.islice(itertools.product(*offered.values()), _MOST_WAYS)
+    ways = [dict(zip(offered, offers, strict=True)) for offers in every if len(set(offers)) == len(offers)]
+    ways = [way for way in ways if _is_open(tool, way, made)]
+    return Lead(tool, [way for way in ways if not _is_guess(way)] or ways, free)
+
+
+def _is_guess(way: Way) -> bool:
+    return any(offer.origin == "guess" for offer in way.values())
+
+
+def _calls(way: Way) -> list[Arguments]:
+    every = itertools.product(*(offer.values for offer in way.values()))
+    return [dict(zip(way, values, strict=True)) for values in itertools.islice(every, MOST_CALLS + 1)]
+
+
+def _is_open(tool: Tool, way: Way, made: Collection[str]) -> bool:
+    calls = _calls(way)
+    return len(calls) <= MOST_CALLS and any(tool.key(arguments) not in made for arguments in calls)
+
+
+def choose_calls(part: Part, leads: list[Lead], made: Collection[str]) -> Asking[tuple[Tool, list[Arguments]]]:
+    """`leads` has the likeliest first."""
+    tools = {lead.tool.name: lead for lead in leads}
+    # A model leans toward what it read last, so the likeliest tool's examples stand there.
+    examples = [
+        (request, tool.name)
+        for tool in (lead.tool for lead in reversed(leads))
+        for request in (" ".join(tool.description.split()), *(request for request, _ in tool.options.examples))
+    ]
+    lead = tools[(yield from pick(texts.TOOL, examples, part.text, list(tools)))]
+    tool, ways = lead.tool, lead.ways
+    request = f"{part.scope} {part.text}".strip() if part.text not in part.scope else part.scope
+    for name in ways[0]:
+        offers: dict[Any, Offer] = {}
+        for way in ways:
+            offers.setdefault(way[name].values[0], way[name])
+        first = yield from pick(texts.VALUE, _examples(tool, name), texts.value(request, name), list(offers))
+        ways = [way for way in ways if way[name] == offers[first]]
+    own = {}
+    for name in lead.free:
+        shape = tool.properties[name] | ({"maxLength": 200} if tool.properties[name].get("type") == "string" else {})
+        own[name] = yield Choice(texts.VALUE, _examples(tool, name), texts.value(request, name), shape)
+    return tool, [arguments | own for arguments in _calls(ways[0]) if tool.key(arguments) not in made]
+
+
+def _examples(tool: Tool, name: str) -> list[tuple[str, Any]]:
+    own = [(texts.value(request, name), given[name]) for request, given in tool.options.examples if name in given]
+    return [*texts.VALUES, *own]

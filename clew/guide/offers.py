@@ -1,0 +1,185 @@
+"""The values that a tool's parameter could take for a part: from the task, from the tool, or from results."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from clew.evidence.figures import FREE_TEXT
+from clew.evidence.values import identifies
+from clew.guide.conditions import mentioned, numbers_in, range_in
+from clew.guide.parts import Part, is_code, names
+from clew.guide.readings import Known, Reading
+from clew.guide.sheets import Sheet
+from clew.guide.vocabulary import content, roots
+from clew.tools.contract import Tool
+from clew.tools.schemas import variants
+
+MOST_CALLS = 50
+_GENERIC = roots("id name key value code number get list find read fetch")
+_BETWEEN = re.compile(r"\s*(?:,|,? ?(?:and|or|vs\.?|versus|than)(?: in| for| of| the)?)\s*", re.I)
+
+
+@dataclass(frozen=True)
+class Offer:
+    values: tuple[Any, ...]
+    """There is one call for each."""
+    origin: Literal["task", "result", "guess"] = "task"
+    """A guess is a word of the task that has no name's form."""
+
+
+@dataclass
+class Slot:
+    """One parameter of a tool, to be filled for a part."""
+
+    tool: Tool
+    name: str
+    part: Part
+    known: Known
+
+    @property
+    def is_required(self) -> bool:
+        return self.name in self.tool.parameters.get("required", [])
+
+    @property
+    def is_free(self) -> bool:
+        """Whether it takes words of the caller's own, or data that no value of the task can stand for."""
+        is_message = roots(self.name) & roots("reason note text message body comment description content summary")
+        return not self._kinds & {"string", "integer", "number", None} or bool(is_message)
+
+    @property
+    def _kinds(self) -> set[str | None]:
+        return {variant.get("type") for variant in variants(self.tool.properties[self.name])} - {"null"}
+
+    @property
+    def _texts(self) -> list[str]:
+        return [self.part.text, self.part.scope, self.part.before]
+
+    def offers(self) -> list[Offer]:
+        """The likeliest first. An optional parameter gets only values that the task names."""
+        schemas = variants(self.tool.properties[self.name])
+        if listed := [value for schema in schemas for value in schema.get("enum", ()) if value not in ("", None)]:
+            named = next(filter(None, (mentioned(listed, text) for text in self._texts)), [])
+            return [Offer(tuple(named or listed))] if named or self.is_required else []
+        if self.name in FREE_TEXT:
+            whole = self.part.text if len(self.part.content) > 1 else f"{self.part.text} {self.part.scope}".strip()
+            shorter = [Offer(offer.values, "guess") for offer in (*self._named(), *self._guesses())]
+            return [Offer((whole,)), *shorter] if self.part.content else []
+        if not self.is_required:
+            return [offer for offer in self._named() if self._is_introduced(offer)]
+        return [*self._named(), *self._from_results()] or self._guesses()
+
+    def _is_introduced(self, offer: Offer) -> bool:
+        """Whether the task gives the value along with the parameter's name, as in "page 2"."""
+        value = re.escape(str(offer.values[0]))
+        beside = re.search(rf"(\w*)\W*{value}\W*(\w*)", self.part.text)
+        return bool(beside and roots(f"{beside[1]} {beside[2]}") & roots(self.name))
+
+    @property
+    def _example(self) -> str | None:
+        return next((str(given[self.name]) for _, given in self.tool.options.examples if self.name in given), None)
+
+    @property
+    def _is_opaque(self) -> bool:
+        return identifies(self.name) or self.name in self.tool.options.ids or "email" in self.name.lower()
+
+    def _suits(self, value: str) -> bool:
+        if self._example is not None and is_code(self._example) and self.name not in FREE_TEXT:
+            return _form(value) == _form(self._example)
+        return "@" in value if "email" in self.name.lower() else is_code(value) or not identifies(self.name)
+
+    def _named(self) -> list[Offer]:
+        """Names that the task lists together, or as a range, are offered together."""
+        elsewhere = {
+            cell
+            for sheet in self.known.sheets
+            for column in sheet.labels
+            if not self._is_like(sheet, column)
+            for cell in sheet.columns[column]
+        }
+        for text in self._texts:
+            is_number = "string" not in self._kinds
+            numbers = sorted(numbers_in(text), key=text.index)
+            found = numbers if is_number else [*names(text), *(numbers if identifies(self.name) else ())]
+            found = [name for name in found if self._suits(name) and name not in elsewhere and not self._is_own(name)]
+            if is_number and (span := range_in(text)):
+                return [Offer(tuple(span[0][: MOST_CALLS + 1]))]
+            if runs := list(_listed(found, text)):
+                offers = [Offer(tuple(map(_number, run)) if is_number else run) for run in runs]
+                return sorted(offers, key=lambda offer: not self._is_introduced(offer))
+        return []
+
+    def _is_own(self, name: str) -> bool:
+        """Whether a name is only a word of the tool's own, as in "the Sales report"."""
+        return not is_code(name) and roots(name) <= roots(f"{self.tool.name} {self.name}")
+
+    def _guesses(self) -> list[Offer]:
+        """Plain words of the task that the tool does not use itself, alone and in pairs."""
+        if self._is_opaque or "string" not in self._kinds:
+            return []
+        own = roots(f"{self.tool.name} {self.tool.description} {self.name}")
+        for text in self._texts:
+            unknown = content(text) - own
+            said = [word if roots(word) & unknown else "" for word in re.findall(r"[\w-]+|[,.?;]", text)]
+            runs = [run.strip() for run in re.split(r"  +", " ".join(said)) if run.strip()]
+            found = dict.fromkeys([*(run for run in runs if run.count(" ") < 3), *filter(None, said)])
+            offers = [Offer(run, "guess") for run in _listed(list(found), text)]
+            singular = [Offer(tuple(value.removesuffix("s") for value in offer.values), "guess") for offer in offers]
+            if offers:
+                return list(dict.fromkeys(offers + singular))
+        return []
+
+    def _is_like(self, sheet: Sheet, column: str) -> bool:
+        """Whether a column holds the kind of thing that the parameter takes."""
+        cells = sheet.columns[column]
+        if column == self.name and roots(column) - _GENERIC:
+            return True
+        if self._example is not None and is_code(self._example):
+            return any(self._suits(str(cell)) for cell in cells)
+        wanted = roots(self.name) - _GENERIC or roots(self.tool.name) - _GENERIC
+        held = roots(column) - _GENERIC or roots(f"{sheet.noun} {sheet.tool.name}") - _GENERIC
+        if sheet.returned == [column]:  # a plain list, of whatever its tool says that it gives
+            listed = (held | roots(sheet.tool.description)) - roots(" ".join(sheet.arguments))
+            return bool(listed & (wanted | roots(self.tool.name) - _GENERIC))
+        return bool(wanted & held) and identifies(column) == identifies(self.name)
+
+    def _from_results(self) -> Iterator[Offer]:
+        """A column's values in the rows that the part is about. Of passages, the best few."""
+        for sheet in sorted(reversed(self.known.sheets), key=lambda sheet: sheet.of_passages):
+            reading = Reading(self.part, sheet, self.known)
+            for column in sheet.labels:
+                if (sheet.tool is self.tool and column == self.name) or not self._is_like(sheet, column):
+                    continue
+                rows = sheet.rows if sheet.of_passages else reading.rows
+                cells = dict.fromkeys(row[column] for row in rows if row.get(column) not in (None, ""))
+                values = [cell for cell in cells if not is_code(self._example or "") or self._suits(str(cell))]
+                if sheet.of_passages:
+                    yield from (Offer((value,), "result") for value in values[:2])
+                elif (
+                    values
+                    and not reading.is_of_another
+                    and not (reading.missing & numbers_in(self.part.text) and range_in(self.part.text))
+                ):
+                    yield Offer(tuple(values), "result")
+
+
+def _listed(found: list[str], text: str) -> Iterator[tuple[str, ...]]:
+    run: list[str] = []
+    for name in found:
+        if run and not re.search(rf"{re.escape(run[-1])}\W?{_BETWEEN.pattern}\W?{re.escape(name)}", text):
+            yield tuple(run)
+            run = []
+        run.append(name)
+    if run:
+        yield tuple(run)
+
+
+def _number(digits: str) -> int | float:
+    digits = digits.replace(",", "")
+    return float(digits) if "." in digits else int(digits)
+
+
+def _form(value: str) -> tuple[bool, ...]:
+    """What sets addresses, files and ids apart from each other and from words."""
+    is_file = "@" not in value and bool(re.search(r"\.[A-Za-z]\w{0,4}$", value))
+    return "@" in value, is_file, not is_file and "@" not in value and bool(re.search(r"\d", value))

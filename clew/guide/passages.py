@@ -1,0 +1,106 @@
+"""Answering a part from prose. Code finds the sentences that could answer it, and the model chooses one."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from clew.config.texts import choices as texts
+from clew.config.texts import problems, prompts
+from clew.evidence.figures import Name
+from clew.evidence.index import Evidence
+from clew.evidence.values import SPELLED
+from clew.guide.choices import Asking, pick
+from clew.guide.parts import Part
+from clew.guide.reckon import Answer
+from clew.guide.sheets import is_prose
+from clew.guide.vocabulary import content, kindred, roots
+from clew.plain import shorten
+from clew.result import Fact
+
+FAINT, CLEAR = 0.4, 0.55
+"""The share of a part's words that a sentence must hold to be quoted at all, and to be quoted with no doubt."""
+
+_MOST_OFFERED = 3
+_MOST_UNRANKED = 8
+_LONGEST_TEXT = 20_000
+_WANTS_NUMBER = re.compile(r"\bhow (?:many|much|long|often|old|far|soon|big|large)|\b(?:limit|maximum|minimum)\b", re.I)
+_MARKS = re.compile(r"[“”\"`*\\]|:\w+:(?=`)")
+
+
+@dataclass
+class Sentence:
+    text: str
+    source: str
+    result: str
+    around: frozenset[str]
+    """The words of its passage and of the names beside that."""
+    coverage: float = 0.0
+
+
+def sentences_for(part: Part, evidence: Evidence) -> list[Sentence]:
+    """The sentences of the evidence, by the share of the part's words that they hold. Rare words weigh more."""
+    found = {s.text: s for source in evidence.sources.values() for s in _sentences(source.data, source.id, "", "")}
+    asked = part.content | (
+        content(part.before.partition(". ")[0]) if part.refers_back and len(part.content) < 3 else set()
+    )
+    if not asked or not found:
+        return []
+    frequency = Counter(word for text in found for word in roots(text) & asked)
+    weights = {word: math.log(1 + len(found) / max(frequency[word], 2)) for word in asked}
+    wants_number = _WANTS_NUMBER.search(part.text)
+    for place, sentence in enumerate(found.values()):
+        own = roots(sentence.text)
+        akin = kindred(own)
+        held = sum(
+            weight * max(w in own, 0.75 * (w in akin), 0.5 * (w in sentence.around)) for w, weight in weights.items()
+        )
+        lacks_number = wants_number and not (re.search(r"\d", sentence.text) or SPELLED.search(sentence.text))
+        is_row = part.cues and sentence.text.count(": ") >= 2  # one row of a table cannot stand for them all
+        sentence.coverage = held / sum(weights.values()) * (0.3 if is_row else 0.6 if lacks_number else 1) - place / 1e5
+    return sorted(found.values(), key=lambda sentence: -sentence.coverage)
+
+
+def _sentences(data: Any, result: str, source: str, names: str) -> Iterator[Sentence]:
+    if isinstance(data, list):
+        for item in data[:200]:
+            yield from _sentences(item, result, source, names)
+    elif isinstance(data, dict):
+        short = {key: value for key, value in data.items() if isinstance(value, str) and not is_prose(value)}
+        source = next((value for key, value in short.items() if Name(key, value).is_source), source)
+        for key, value in data.items():
+            is_text = key in short and re.search(r" .* .*[.!]$", value)
+            if key not in short or is_text:
+                yield from _sentences(value, result, source, " ".join(short.values()))
+    elif isinstance(data, str):
+        around = roots(f"{names} {data[:2000]}")
+        # A sentence that ends in a colon goes on in what follows it.
+        for piece in re.split(
+            r"(?<=[.!?])\s+(?![a-z])|(?<!:)\n\s*\n|(?<!:)\n(?=\s*[-*|] |\w+: )", data[:_LONGEST_TEXT]
+        ):
+            if (text := shorten(_MARKS.sub("", piece).strip("-… \n"), 500)).count(" ") >= 2:
+                yield Sentence(text, source, result, around)
+
+
+def quote(part: Part, ranked: list[Sentence], narrowed: bool) -> Asking[Answer]:
+    close = [each for each in ranked if each.coverage >= ranked[0].coverage / 2][:_MOST_OFFERED]
+    # A model leans toward what it read last, so the likeliest stands there. It writes only the chosen one's start.
+    offered = close if narrowed else sorted(ranked[:_MOST_UNRANKED], key=lambda each: each.text)
+    heads = _heads([each.text for each in offered])
+    question = texts.passage(part.text, [each.text for each in reversed(offered)])
+    chosen = offered[heads.index((yield from pick(texts.PASSAGE, texts.PASSAGES, question, heads)))]
+    is_clear = chosen.coverage >= max(CLEAR, 0.85 * ranked[0].coverage)
+    fact = Fact(text=chosen.text, value=chosen.text, label=chosen.source or "passage", results=[chosen.result])
+    return Answer(
+        [fact], [] if is_clear else [problems.faint(part.text)], lines=[prompts.quoted(fact.text, chosen.source)]
+    )
+
+
+def _heads(sentences: list[str]) -> list[str]:
+    for length in range(8, 100):
+        heads = [" ".join(sentence.split()[:length]) for sentence in sentences]
+        if len(set(heads)) == len(heads):
+            return heads
+    return sentences

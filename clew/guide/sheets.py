@@ -1,0 +1,130 @@
+"""The evidence as a few flat tables: one for each list that a tool returns, over all of that tool's calls."""
+
+import functools
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from clew.evidence.figures import FREE_TEXT
+from clew.evidence.index import Evidence
+from clew.evidence.siblings import lone_number
+from clew.evidence.tables import KEY, Row, Source, as_row, tables_in
+from clew.evidence.values import as_number, identifies
+from clew.guide.vocabulary import roots
+from clew.tools.contract import Tool
+
+_ISO_DATE = re.compile(r"\d{4}-\d\d(?:-\d\d|$)")
+_SAMPLE = 200
+
+
+@dataclass(eq=False)
+class Sheet:
+    tool: Tool
+    path: str
+    rows: list[Row] = field(default_factory=list)
+    results: list[str] = field(default_factory=list)
+    arguments: dict[str, set[str]] = field(default_factory=dict)
+    """For each parameter, the values that the rows were fetched by."""
+    is_list: bool = True
+    """False where each row is a whole result."""
+
+    @functools.cached_property
+    def columns(self) -> dict[str, list[Any]]:
+        """Each column, with a sample of its cells."""
+        rows = self.rows[:_SAMPLE]
+        names = dict.fromkeys(name for row in rows for name in row)
+        return {name: [row[name] for row in rows if row.get(name) not in (None, "")] for name in names}
+
+    @functools.cached_property
+    def numeric(self) -> list[str]:
+        return [
+            name
+            for name, cells in self.columns.items()
+            if not identifies(name) and name not in self.arguments and _mostly(cells, _is_number)
+        ]
+
+    @functools.cached_property
+    def dated(self) -> list[str]:
+        return [name for name, cells in self.columns.items() if _mostly(cells, _is_date)]
+
+    @functools.cached_property
+    def prose(self) -> list[str]:
+        return [name for name, cells in self.columns.items() if any(map(is_prose, cells))]
+
+    @functools.cached_property
+    def labels(self) -> list[str]:
+        """The columns that name or sort the rows."""
+        return [name for name in self.columns if name not in (*self.numeric, *self.dated, *self.prose)]
+
+    @property
+    def returned(self) -> list[str]:
+        """The columns that are no arguments of the calls."""
+        return [name for name in self.columns if name not in self.arguments]
+
+    @property
+    def of_passages(self) -> bool:
+        return bool(self.prose) and not self.numeric and not self.dated
+
+    @functools.cached_property
+    def noun(self) -> str:
+        """What its rows are, as far as the data says."""
+        return (self.path.rpartition(".")[2] or self.tool.name.rpartition("_")[2]).replace("_", " ")
+
+    @functools.cached_property
+    def vocabulary(self) -> frozenset[str]:
+        given = (value for values in self.arguments.values() for value in values)
+        return roots(" ".join((self.tool.name, self.tool.description, self.path, *self.columns, *given)))
+
+
+def is_prose(cell: Any) -> bool:
+    return isinstance(cell, str) and cell.count(" ") > 10
+
+
+def _is_number(cell: Any) -> bool:
+    return as_number(cell) is not None
+
+
+def _is_date(cell: Any) -> bool:
+    return isinstance(cell, str) and bool(_ISO_DATE.match(cell))
+
+
+def _mostly(cells: list[Any], test: Callable[[Any], bool]) -> bool:
+    return bool(cells) and sum(map(test, cells)) >= 0.8 * len(cells)
+
+
+def sheets_in(evidence: Evidence, tools: Mapping[str, Tool]) -> list[Sheet]:
+    latest = {(s.tool, tools[s.tool].key(s.arguments)): s for s in evidence.sources.values() if s.tool in tools}
+    sheets: dict[tuple[str, str, bool], Sheet] = {}
+    for source in latest.values():
+        given = {k: v for k, v in source.arguments.items() if k not in FREE_TEXT and isinstance(v, str | int) and v}
+        inherited = _parent(given, [sheet for sheet in sheets.values() if sheet.tool.name != source.tool])
+        for path, rows, is_list in _tables(source):
+            sheet = sheets.setdefault((source.tool, path, is_list), Sheet(tools[source.tool], path, is_list=is_list))
+            extra = given | {name: cell for name, cell in inherited.items() if not is_list}
+            sheet.rows += (row | {name: cell for name, cell in extra.items() if name not in row} for row in rows)
+            sheet.results.append(source.id)
+            for name, value in given.items():
+                sheet.arguments.setdefault(name, set()).add(str(value))
+    return [sheet for sheet in sheets.values() if sheet.rows]
+
+
+def _tables(source: Source) -> Iterator[tuple[str, list[Row], bool]]:
+    if not isinstance(source.data, list):
+        data = source.data if is_prose(source.data) else lone_number(source)
+        yield "", [as_row(data, "value")], False
+    for table in tables_in(source):
+        keys = [row[KEY] for row in table.rows[:_SAMPLE] if KEY in row]
+        is_record = keys and (len(keys) < 3 or any("_" in str(key) for key in keys))  # its keys are fields, not things
+        if "[" not in table.path and not is_record:
+            yield table.path, table.rows, True
+
+
+def _parent(given: Row, earlier: list[Sheet]) -> Row:
+    """The one row that a call's argument was taken from. What the call returns is about the same thing."""
+    for sheet in reversed(earlier):
+        for value in given.values():
+            rows = [row for row in sheet.rows if value in row.values()]
+            if len(rows) == 1 and not sheet.of_passages:
+                return {name: cell for name, cell in rows[0].items() if cell != value}
+    return {}

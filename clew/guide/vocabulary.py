@@ -1,0 +1,121 @@
+"""The English in which any request is put. None of it belongs to a tool or a subject."""
+
+import functools
+import re
+from typing import Literal, NamedTuple
+
+from clew.checks.rankings import SUPERLATIVES
+from clew.evidence.values import NUMBER_WORDS, words
+
+Operation = Literal["lookup", "count", "sum", "average", "maximum", "minimum", "difference"]
+
+_PLURAL_ACRONYM = re.compile(r"(?<=[A-Z]{2})s\b")
+_ENDING = re.compile(r"(?<=\w{4})(?:er|or|en|e|y|ly|al|ion|ment|(?<=(\w))\1)$")
+
+
+@functools.lru_cache(maxsize=4096)
+def roots(text: str) -> frozenset[str]:
+    """Shorter than stems, so that "manages" finds a manager, and "shipped" a shipment."""
+    return frozenset(_ENDING.sub("", _ENDING.sub("", stem)) for stem in words(_PLURAL_ACRONYM.sub("", text)))
+
+
+PLACES = roots("docs documentation document handbook manual site file folder data database table spreadsheet csv")
+"""Where to look, which says nothing of what to look for."""
+FILLER = PLACES | roots(
+    "please tell show list find look check name report state say identify determine provide fetch work out calculate "
+    "compute compare know need want like let see use using go through according question answer following fact figure "
+    "result cite citation source reference come round decimal place exactly currently current right now just ever far "
+    "every both either whose whom why should must may might i'd i'm s d m t ll make made take them she he her his "
+    "him thanks thank hi hello help between among within over under more less fewer other got hold contain goes went value different distinct overall "
+    "happen anything something know recorded listed "
+    f"{' '.join(NUMBER_WORDS)}"
+)
+ROWS = roots("row record entry item line result")
+BEYOND = roots("median percent percentage share ratio proportion fraction second third top bottom rank growth times")
+"""Reckonings that no choice leads to."""
+
+MONEY = roots(
+    "price cost amount fee revenue sales spend spent pay paid salary wage earn worth money balance payroll income bill charge expensive"
+)
+TIME = roots("date time day placed created opened updated published released hired joined")
+_KINDRED = (
+    MONEY,
+    TIME,
+    roots("quantity qty units stock pieces copies left sold"),
+    roots("name employee person people staff"),
+    roots("city town location place address country region"),
+    roots("status state"),
+    roots("long length words duration minutes"),
+    roots("temperature temp warm hot cold celsius degrees"),
+    roots("weigh weight heavy mass kg grams kilograms"),
+    roots("rating rated score stars"),
+    roots("old age"),
+    roots("quickly fast soon within speed kmh mph"),
+    roots("keep kept retain store"),
+    roots("title called"),
+)
+
+ASKED_BY = {
+    "who": roots("name customer owner author assignee manager user email"),
+    "when": roots("date"),
+    "where": roots("place status"),
+    "how much": roots("price"),
+}
+"""What a question word asks for."""
+
+_BEST = {
+    **SUPERLATIVES,
+    **dict.fromkeys(("best", "top", "max", "peak"), (True, "")),
+    **dict.fromkeys(("worst", "min"), (False, "")),
+    **dict.fromkeys(("last", "newer", "later"), (True, "time")),
+    **dict.fromkeys(("first", "older", "earlier"), (False, "time")),
+    **dict.fromkeys(("more", "higher", "larger", "bigger", "greater"), (True, "")),
+    **dict.fromkeys(("fewer", "less", "lower", "smaller"), (False, "")),
+    **{word[:-2] + "r": meaning for word, meaning in SUPERLATIVES.items() if word.endswith("est") and meaning[1]},
+}
+_CUES: dict[str, tuple[Operation, ...]] = {
+    r"how (?:many|much) (?:\w+ )?(?:more|fewer|less|\w+er)(?=.* than\b)|difference|by how (?:many|much)": (
+        "difference",
+    ),
+    rf"(?<!\bat )(?:{'|'.join(sorted(_BEST, key=len, reverse=True))})(?! than\b| name| \W?\d)": (),
+    r"average|mean(?![?.])": ("average",),
+    r"how many|number of|(?:^|(?<=please )|(?<=and ))count": ("count",),
+    r"total|sum|altogether|combined|in all|add(?:ed|s)?(?: \w+)? up|together": ("sum",),
+    r"how much": ("sum", "lookup"),
+    r"(?<=the )\w{3,}est(?<!quest)(?<!interest)(?<!forest)(?<!west)": ("maximum", "minimum"),
+}
+
+
+class Cue(NamedTuple):
+    """Words that ask for a reckoning."""
+
+    text: str
+    end: int
+    allows: tuple[Operation, ...]
+    measures: frozenset[str]
+    """What the words measure by themselves, as "cheapest" does a price."""
+
+    @property
+    def counts(self) -> bool:
+        return bool(re.match(r"how many|(?:most|least|fewest|more|fewer|count|number of)$", self.text))
+
+
+def cues(text: str) -> list[Cue]:
+    """The outermost first: "the highest average" is a ranking."""
+    found = []
+    for pattern, allows in _CUES.items():
+        for match in re.finditer(rf"\b(?:{pattern})\b", text, re.I):
+            greatest, measures = _BEST.get(match[0].lower(), (True, ""))
+            extreme: Operation = "maximum" if greatest else "minimum"
+            found.append(Cue(match[0].lower(), match.end(), allows or (extreme,), roots(measures)))
+    return found
+
+
+def kindred(asked: frozenset[str]) -> frozenset[str]:
+    """These words, and those that a column for the same thing might be named by."""
+    return asked.union(*(group for group in _KINDRED if group & asked))
+
+
+def content(text: str) -> frozenset[str]:
+    """The words that say what is asked about."""
+    return roots(text) - FILLER - roots(" ".join(cue.text for cue in cues(text)))
