@@ -19,6 +19,7 @@ class Collector(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.spans, self.feedback, self.projects = {}, [], {}
+        self.datasets, self.examples = {}, {}
         self.bodies, self.keys = [], set()
         self.refusal, self.hangs = None, False
         self.closing = threading.Event()
@@ -75,25 +76,40 @@ class _Handler(BaseHTTPRequestHandler):
         match self.command, address.path:
             case "GET", "/info":
                 return self._send({"version": "0.16.0"})
-            case "GET", "/sessions":
-                name = parse_qs(address.query)["name"][0]
-                return self._send([server.projects[name]] if name in server.projects else [])
+            case "GET", "/sessions" | "/datasets":
+                known = server.projects if address.path == "/sessions" else server.datasets
+                return self._send([known[name] for name in parse_qs(address.query).get("name", []) if name in known])
             case "POST", "/sessions":
-                project = json.loads(body) | {
-                    "id": str(uuid.uuid4()),
-                    "tenant_id": TENANT,
-                    "reference_dataset_id": None,
-                }
+                project = {"reference_dataset_id": None, **json.loads(body), "tenant_id": TENANT}
                 return self._send(server.projects.setdefault(project["name"], project))
             case "POST", "/feedback":
-                server.feedback.append(json.loads(body))
+                if (given := json.loads(body))["id"] in {earlier["id"] for earlier in server.feedback}:
+                    return self._send({"detail": "it exists"}, 409)
+                server.feedback.append(given)
                 return self._send({})
+            case "POST", "/datasets":
+                dataset = json.loads(body) | {"id": str(uuid.uuid4()), "created_at": "2026-01-01T00:00:00Z"}
+                return self._send(server.datasets.setdefault(dataset["name"], dataset))
+            case "GET", "/examples":
+                query = parse_qs(address.query)
+                found = [each for each in server.examples.values() if each["dataset_id"] == query["dataset"][0]]
+                return self._send(found[int(query["offset"][0]) :][:100])
+            case "POST", "/examples/bulk":
+                return self._create(server.examples, json.loads(body))
+            case "POST", "/runs":
+                return self._create(server.spans, [json.loads(body)])
             case "POST", "/runs/multipart":
                 self._take_spans(body)
                 return self._send({}, 202)
         return self._send({"detail": "not found"}, 404)
 
     do_POST = do_GET
+
+    def _create(self, known, items):
+        if any(item["id"] in known for item in items):
+            return self._send({"detail": "it exists"}, 409)
+        known.update({item["id"]: item for item in items})
+        return self._send(items)
 
     def _take_spans(self, body):
         head = f"Content-Type: {self.headers['Content-Type']}\r\n\r\n".encode()

@@ -11,6 +11,7 @@ from rich.text import Text
 
 from clew.cli.batch_progress import OUTCOME_COLOURS
 from clew.cli.options import config_of
+from clew.cli.reporting import EXIT_CODES, command_line, say
 from clew.cli.terminal import console, plain_text, printable, table
 from clew.errors import ClewError, ConfigError
 from clew.evals import compare as comparing
@@ -61,23 +62,45 @@ def _summary(batch: Batch) -> dict[str, Any]:
 def report(args: Namespace) -> int:
     check_outputs(args)
     shelf = Shelf(config_of(args).store)
-    present(shelf.open(shelf.find(args.id)), args)
-    return 0
+    return present(shelf.open(shelf.find(args.id)), args)
 
 
 def check_outputs(args: Namespace) -> None:
     """Before hours of runs, and not after them."""
     if args.html is not None and (Path(args.html).is_dir() or not Path(args.html).parent.is_dir()):
         raise ConfigError(f"--html must name a file in a folder that exists, not {args.html!r}.")
+    if args.upload:
+        from clew.tracing.destination import Destination
+
+        destination = Destination.of(config_of(args).langsmith)
+        if not destination.key and not destination.url:
+            raise ConfigError("--upload needs a key. Set LANGSMITH_API_KEY.")
 
 
-def present(batch: Batch, args: Namespace) -> None:
+def present(batch: Batch, args: Namespace) -> int:
+    """Give every output that was asked for, and return the exit code."""
     shown = report_of(batch, args.show_holdout)
     if args.json:
         print(shown.model_dump_json(indent=2, ensure_ascii=True))
     else:
         _print_report(shown)
     sys.stdout.flush()
+    if args.html is not None:
+        from clew.evals.page import write_pages
+
+        write_pages(shown, Path(args.html), config_of(args).store)
+        say(f"Wrote {Path(args.html).absolute().as_uri()}")
+    if not args.upload:
+        return 0
+    from clew.evals.upload import UploadError, upload
+
+    try:
+        for link in upload(shown, config_of(args)):
+            say(f"Experiment: {link}")
+    except UploadError as error:
+        say(f"clew: {error} To try again: {command_line(args, 'report', shown.id, '--upload')}", "red")
+        return EXIT_CODES["failed"]
+    return 0
 
 
 def _print_report(shown: Report) -> None:

@@ -41,8 +41,7 @@ def evaluate(args: Namespace) -> int:
     except ModelFault as fault:
         print(f"clew: {printable(str(fault))}", file=sys.stderr)
         return EXIT_CODES["failed"]
-    present(batch, args)
-    return 0
+    return present(batch, args)
 
 
 def _begin(args: Namespace, shelf: Shelf, batch_id: str, config: load.Settings) -> tuple[Batch, Plan]:
@@ -51,7 +50,7 @@ def _begin(args: Namespace, shelf: Shelf, batch_id: str, config: load.Settings) 
     plan = Plan(
         id=batch_id,
         suite=suite.name,
-        source=str(Path(args.suite).resolve()) if Path(args.suite).is_file() else args.suite,
+        source=_source(args.suite),
         key_hash=suite.key_hash,
         tasks=run_plan.tasks_of(suite, args.task, args.split),
         seed=args.seed or 1,
@@ -75,7 +74,7 @@ def _resume(args: Namespace, shelf: Shelf, batch_id: str, config: load.Settings)
     batch = shelf.open(batch_id)
     stored, cells = batch.plan, _cells(args, load.merge(batch.plan.config, config))
     plan = run_plan.taken_up(stored, config, None if cells == [Cell(name="default")] else cells)
-    plan.source = args.suite or stored.source
+    plan.source = _source(args.suite) if args.suite else stored.source
     suite = suite_with_key(plan.source, plan.key_hash)
     changed = {
         "tasks": (args.task or args.split) and run_plan.tasks_of(suite, args.task, args.split) != stored.tasks,
@@ -92,6 +91,11 @@ def _resume(args: Namespace, shelf: Shelf, batch_id: str, config: load.Settings)
         shelf.mend(batch_id)
         shelf.add(batch, run_plan.sitting(repeats, args.concurrency or batch.sittings[-1].concurrency))
     return batch, plan
+
+
+def _source(suite: str) -> str:
+    """What finds the suite from any working folder."""
+    return str(Path(suite).absolute()) if Path(suite).is_file() else suite
 
 
 def _cells(args: Namespace, config: load.Settings) -> list[Cell]:

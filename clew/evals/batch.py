@@ -5,10 +5,10 @@ The JSON of these classes is the stored format. A field may be added with a defa
 """
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel, computed_field
+from pydantic import BaseModel, Field, computed_field
 
 from clew.errors import ConfigError
 from clew.result import Status, Usage
@@ -85,6 +85,7 @@ class Graded(BaseModel):
     parts: dict[str, bool] = {}
     why: str = ""
     usage: Usage = Usage()
+    ended: datetime = Field(default_factory=lambda: datetime.now(UTC))
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -1,5 +1,6 @@
 """The paired difference between cells. The JSON of these classes is what `clew compare --json` prints."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import fmean
@@ -40,7 +41,7 @@ class Comparison(BaseModel):
     """How often B is right, against A."""
     similar_tasks: Verdict | None
     repeats_to_settle: int | None
-    """In all, for each side. None when these tasks are settled."""
+    """In all, for each side. None when more would add nothing."""
     tasks_to_settle: int | None
 
 
@@ -74,14 +75,13 @@ def within(batch: Batch) -> list[tuple[Side, Side]]:
 
 def between(a: list[Side], b: list[Side]) -> list[tuple[Side, Side]]:
     """Cells of the same name. Failing that, a single cell against each of the other side's."""
-    every = [(first, second) for first in a for second in b]
+    if [side.name for side in a] == [side.name for side in b]:
+        raise ConfigError("Both sides are the same runs. To measure the noise, use `clew eval --twice`.")
+    every = [(first, second) for first in a for second in b if first.name != second.name]
     namesakes = [(first, second) for first, second in every if first.cell.name == second.cell.name]
     if not namesakes and len(a) > 1 and len(b) > 1:
         raise ConfigError("These batches have no cell of the same name. Name the cells, as BATCH:CELL.")
-    matched = [(first, second) for first, second in namesakes or every if first.name != second.name]
-    if not matched:
-        raise ConfigError("Both sides are the same runs. To measure the noise, use `clew eval --twice`.")
-    return matched
+    return namesakes or every
 
 
 def compare(matched: list[tuple[Side, Side]]) -> Comparisons:
@@ -133,6 +133,7 @@ def _comparison(a: Side, b: Side, split: Split, tasks: list[list[Pair]]) -> Comp
     gains, right = _differences(tasks, _is_right), _change(tasks, _is_right)
     these = _verdict(right.difference.these_tasks)
     similar = _verdict(interval) if (interval := right.difference.similar_tasks) else None
+    repeats, task_count = math.ceil(statistics.pairs_needed(gains) / len(tasks)), statistics.tasks_needed(gains)
     return Comparison(
         a=a.name,
         b=b.name,
@@ -147,8 +148,8 @@ def _comparison(a: Side, b: Side, split: Split, tasks: list[list[Pair]]) -> Comp
         parts=_change(tasks, lambda record: record.share_of_parts),
         these_tasks=these,
         similar_tasks=similar,
-        repeats_to_settle=statistics.repeats_to_settle(gains) if these == "within_noise" else None,
-        tasks_to_settle=statistics.tasks_to_settle(gains) if similar == "within_noise" else None,
+        repeats_to_settle=repeats if these == "within_noise" and repeats > min(map(len, tasks)) else None,
+        tasks_to_settle=task_count if similar == "within_noise" and task_count > len(tasks) else None,
     )
 
 

@@ -10,7 +10,6 @@ from clew.evals.compare import Change, Comparison
 from clew.evals.report import Report, Score
 from clew.evals.statistics import SMALLEST_GAP, Estimate, Interval
 from clew.timeline.spans import counted
-from clew.timeline.words import duration
 
 LEGEND = (
     "Brackets hold 95% intervals, clustered by task: they say what to expect on similar tasks. "
@@ -78,11 +77,12 @@ def efficiency(scores: list[Score]) -> Table:
             _rate(score.pass_k[k]),
             _spent(score.tokens_per_right, _tokens),
             _spent(score.cost_per_right, lambda cost: f"${cost:.4f}" if cost else "$0"),
-            _spent(score.seconds_per_right, duration),
+            _spent(score.seconds_per_right, _seconds),
         ]
         for score in scores
     ]
-    return Table("", ["Cell", "Parts right", f"pass^{k}", "Tokens per right", "Cost per right", "Time per right"], rows)
+    spending = [f"{what} per right" for what in ("Tokens", "Cost", "Seconds")]
+    return Table("", ["Cell", "Parts right", f"pass^{k}", *spending], rows)
 
 
 def by_task(report: Report) -> Table:
@@ -135,23 +135,33 @@ def changes(comparison: Comparison) -> Table:
 
 
 def verdicts(comparison: Comparison) -> list[str]:
-    gap = f"A true difference of {_points(max(abs(comparison.right.difference.value), SMALLEST_GAP))} points"
-    said = {"better": "B is right more often", "worse": "B is right less often"}
-    if repeats := comparison.repeats_to_settle:
-        these = (
-            f"On these tasks the difference is within noise. {gap} would take about {counted(repeats, 'repeat')} "
-            f"to show: {counted(repeats * comparison.tasks, 'run')} on each side."
-        )
-    else:
-        these = f"On these tasks {said[comparison.these_tasks]}, beyond noise."
-    if comparison.similar_tasks is None:
-        similar = "One task says nothing about others."
-    elif tasks := comparison.tasks_to_settle:
-        similar = f"On similar tasks it is within noise. Repeats alone cannot settle that; about {tasks:,} tasks would."
-    else:
-        similar = "That holds for similar tasks too."
     same = ["Both sides have the same settings: unless the code or the model changed, all of this is noise."]
-    return [these, similar, *same * comparison.same_settings]
+    return [_on_these_tasks(comparison), _on_similar_tasks(comparison), *same * comparison.same_settings]
+
+
+def _on_these_tasks(comparison: Comparison) -> str:
+    if comparison.these_tasks != "within_noise":
+        often = "more" if comparison.these_tasks == "better" else "less"
+        return f"On these tasks B is right {often} often, beyond noise."
+    gap = _points(max(abs(comparison.right.difference.value), SMALLEST_GAP))
+    outlook = "would most likely have shown by now"
+    if repeats := comparison.repeats_to_settle:
+        runs = counted(repeats * comparison.tasks, "run")
+        outlook = f"would take about {counted(repeats, 'repeat')} to show: {runs} on each side"
+    return f"On these tasks the difference is within noise. A true one of {gap} points {outlook}."
+
+
+def _on_similar_tasks(comparison: Comparison) -> str:
+    if comparison.similar_tasks is None:
+        return "One task says nothing about others."
+    if tasks := comparison.tasks_to_settle:
+        return f"On similar tasks it is within noise. Repeats alone cannot settle that; about {tasks:,} tasks would."
+    return "That holds for similar tasks too."
+
+
+def both_intervals(estimate: Estimate) -> str:
+    similar = f", {_span(estimate.similar_tasks, _points)} on similar ones" if estimate.similar_tasks else ""
+    return f"{percent(estimate.value)}: {_span(estimate.these_tasks, _points)} on these tasks{similar}"
 
 
 def percent(share: float) -> str:
@@ -188,6 +198,10 @@ def _spent(estimate: Estimate | None, write: Callable[[float], str]) -> Figure:
 
 def _tokens(count: float) -> str:
     return f"{count:.0f}" if count < 1000 else f"{count / 1000:,.{int(count < 10_000)}f}k"
+
+
+def _seconds(seconds: float) -> str:
+    return f"{seconds:,.{int(seconds < 100)}f}"
 
 
 def _fitting(score: Score) -> str:

@@ -1,6 +1,7 @@
 """One graded run. JSON data goes in and comes out, so that it can be done on another machine."""
 
 import functools
+from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import BaseModel
@@ -34,7 +35,7 @@ async def run_trial(trial: Trial) -> Graded:
     graded = Graded(task=trial.task, seed=trial.seed)
     config = load.load(load.merge(trial.config, trial.settings))
     try:
-        with suite_with_key(trial.suite, trial.key_hash).case(trial.task, trial.seed) as case:
+        with _loaded_once(trial.suite, trial.key_hash).case(trial.task, trial.seed) as case:
             config = load.load(load.merge(trial.config, case.settings, trial.settings))
             await _run_and_grade(case, Agent(config, on_event=functools.partial(_follow, graded)), graded)
     except ClewError:
@@ -43,15 +44,17 @@ async def run_trial(trial: Trial) -> Graded:
         _crashed(graded, "The run", error)
     if graded.status == "failed":  # it only counts if the model still answers
         await check_models([config], suspect=True)
-    return Graded.model_validate(mask(plain(graded), secrets_of(config)))
+    return Graded.model_validate(mask(plain(graded), secrets_of(config)) | {"ended": datetime.now(UTC)})
 
 
-@functools.cache
 def suite_with_key(source: str, key_hash: str) -> Suite:
     suite = load_suite(source)
     if suite.key_hash != key_hash:
         raise ConfigError(f"The suite {suite.name} has changed since this batch began. Start a new batch.")
     return suite
+
+
+_loaded_once = functools.cache(suite_with_key)
 
 
 async def _run_and_grade(case: Case, agent: Agent, graded: Graded) -> None:

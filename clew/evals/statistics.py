@@ -11,7 +11,7 @@ interval for a proportion. Those stand for what a small sample may have missed: 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from statistics import NormalDist, fmean, harmonic_mean, stdev
+from statistics import NormalDist, fmean
 
 from pydantic import BaseModel
 
@@ -52,7 +52,7 @@ class _Draws:
     def needed(self) -> int:
         """How many such draws would tell their mean from zero, four times in five."""
         gap = max(abs(self.mean), SMALLEST_GAP)
-        draws = replace(self, count=int(self.count) + 1, mean=gap, mean_square=self.mean_square + gap - abs(self.mean))
+        draws = replace(self, count=1, mean=gap, mean_square=self.mean_square + gap - abs(self.mean))
         while draws.interval(_Z_WITH_POWER)[0] <= 0:
             draws = replace(draws, count=draws.count + 1)
         return int(draws.count)
@@ -80,8 +80,8 @@ def per_right(spent: Sample, right: Sample) -> Estimate | None:
     mean = fmean(means)
 
     def interval(draws: list[float], shares: Interval) -> Interval:
-        # Wrong runs often spend the most, so the two errors are taken to add up. Spending has a long upper tail.
-        factor = math.exp(_Z * stdev(draws) / math.sqrt(len(draws)) / fmean(draws)) if len(draws) > 1 and mean else 1
+        # Wrong runs often spend the most, so the two errors are taken to add up.
+        factor = _uncertain_by(draws)
         return mean / factor / shares[1], mean * factor / shares[0] if shares[0] else math.inf
 
     these = interval([value for runs in spent for value in runs], share.these_tasks)
@@ -94,19 +94,29 @@ def difference(sample: Sample) -> Estimate:
     return _estimate(_pairs(sample), _tasks(sample, lowest=-1))
 
 
-def repeats_to_settle(sample: Sample) -> int:
-    """The repeats, in all, that would show a difference of the size seen to be real on these tasks."""
-    return math.ceil(_pairs(sample).needed() / len(sample))
+def pairs_needed(sample: Sample) -> int:
+    """The pairs, in all, that would show a difference of the size seen to be real on these tasks."""
+    return _pairs(sample).needed()
 
 
-def tasks_to_settle(sample: Sample) -> int:
+def tasks_needed(sample: Sample) -> int:
     """The tasks, in all, that would show it to hold on similar ones."""
     return _tasks(sample, lowest=-1).needed()
 
 
+def _uncertain_by(amounts: list[float]) -> float:
+    """The factor by which a mean of amounts may be off. Spending has a long upper tail, and no negative one."""
+    count, mean = len(amounts), fmean(amounts)
+    if count < 2 or not mean:
+        return 1
+    variance = sum((amount - mean) ** 2 for amount in amounts) / (count - 1)
+    student = _Z + (_Z**3 + _Z) / (4 * (count - 1))  # the first term of Fisher's series for t
+    return math.exp(student * math.sqrt(variance / count) / mean)
+
+
 def _runs(sample: Sample) -> float:
     """As many as there are when each task has the same number, else the fewer that they are worth."""
-    return round(len(sample) * harmonic_mean([len(runs) for runs in sample]), 9)
+    return len(sample) ** 2 / sum(1 / len(runs) for runs in sample)
 
 
 def _pairs(sample: Sample) -> _Draws:

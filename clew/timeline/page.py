@@ -20,15 +20,21 @@ _LONGEST_RESULT = 200_000
 
 def page(timeline: Timeline) -> str:
     assets = files("clew.timeline") / "assets"
-    html, style = ((assets / name).read_text("utf-8") for name in ("page.html", "page.css"))
+    html, style = (assets / "page.html").read_text("utf-8"), colours() + (assets / "page.css").read_text("utf-8")
     script = "".join((assets / f"{name}.js").read_text("utf-8") for name in ("dom", "detail", "waterfall", "overview"))
     # With no "<" in it, nothing in the run can end the element that holds it.
     data = json.dumps(_data(timeline), ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
-    policy = f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(style)}; img-src data:"
+    policy = f"default-src 'none'; script-src {digest(script)}; style-src {digest(style)}; img-src data:"
     return Template(html).substitute(policy=policy, style=style, script=script, data=data)
 
 
-def _digest(source: str) -> str:
+def colours() -> str:
+    """The CSS variables of the light and the dark theme."""
+    return (files("clew.timeline") / "assets" / "colours.css").read_text("utf-8")
+
+
+def digest(source: str) -> str:
+    """How a content security policy names one script or style."""
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
 
 

@@ -16,8 +16,8 @@ from langsmith.utils import LangSmithNotFoundError
 from urllib3.util import Retry
 
 from clew.config.secrets import without_login
-from clew.config.tracing import Tracing, variable
-from clew.plain import shorten
+from clew.config.tracing import Tracing
+from clew.tracing.destination import Destination, cause_of
 from clew.tracing.masking import Masker
 
 Span = dict[str, Any]
@@ -154,19 +154,13 @@ class Outbox(Client):
     def _warn(self, cause: Exception | str) -> None:
         if not self._warned:
             self._warned = True
-            # The SDK's messages go on with the request's ids and a part of the key.
-            why = shorten(self.masker(without_login(str(cause))).split(". ")[0], 200)
+            why = cause_of(cause, self.masker)
             _log.warning("Traces may be missing from LangSmith at %s: %s.", without_login(self.api_url), why)
 
 
 def outbox_for(settings: Tracing) -> Outbox:
     """One for each destination, shared by all runs of the process."""
-    destination = (
-        settings.base_url or variable("ENDPOINT"),
-        settings.api_key.get_secret_value() if settings.api_key else variable("API_KEY"),
-        settings.hide_inputs or variable("HIDE_INPUTS") == "true",
-        settings.hide_outputs or variable("HIDE_OUTPUTS") == "true",
-    )
+    destination = Destination.of(settings)
     if (key := (os.getpid(), *destination)) not in _outboxes:
         _outboxes[key] = Outbox(*destination)
         atexit.unregister(flush)
