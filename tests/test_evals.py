@@ -85,7 +85,7 @@ def stored(batch):
 
 def test_each_run_has_one_outcome(clew, server):
     write_suite("right", "silent", "invented", "doubted", "looping", "refused")
-    doubted = f"{RIGHT} The price is $77."
+    doubted = f"{RIGHT} See https://example.com/stock."
     replies = {"silent": WRONG, "invented": INVENTED, "doubted": doubted, "looping": calls("look", name="a")}
     server.play(by_task(**replies, refused=Refuse(400, "No.")))
     report = clew("eval shop.toml --repeats 1 --json").json

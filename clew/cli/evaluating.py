@@ -20,7 +20,7 @@ from clew.evals.run_batch import run_all
 from clew.evals.run_health import check_models
 from clew.evals.run_one import suite_with_key
 from clew.evals.suite import load_suite
-from clew.graph.runner import new_id
+from clew.intake import new_id
 from clew.models.choose import choose
 from clew.models.faults import ModelFault
 from clew.threads import wait_for

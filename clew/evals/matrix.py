@@ -23,7 +23,7 @@ _SELF_NAMING = ("model.name", "topology")
 def matrix(config: Settings, common: Settings, named: dict[str, Settings], axes: list[list[Settings]]) -> list[Cell]:
     """Later wins: what is common to all cells, a named cell's own settings, then one value of each axis."""
     cells: dict[str, Cell] = {}
-    for (title, own), *values in itertools.product(named.items() or [("", {})], *axes):
+    for (title, own), values in itertools.product((named or {"": {}}).items(), itertools.product(*axes)):
         settings = load.merge(common, own, *values)
         try:
             load.validate(load.merge(config, settings))

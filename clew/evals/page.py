@@ -109,7 +109,7 @@ def _mark(estimate: Estimate, outcome: Outcome) -> Element:
 
 def _table(table: words.Table) -> Element:
     def cell(figure: words.Figure) -> Element:
-        return _tag("td", figure.text, *[" ", _tag("span", figure.aside, class_="faint")] * bool(figure.aside))
+        return _tag("td", f"{figure.text} ", _tag("span", figure.aside, class_="faint"))
 
     head = _tag("thead", _tag("tr", *(_tag("th", header) for header in table.headers)))
     rows = _tag("tbody", *(_tag("tr", *map(cell, row)) for row in table.rows))

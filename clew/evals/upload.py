@@ -57,7 +57,7 @@ class _Uploader:
         """One for each key, shared by all batches, so that LangSmith can compare their experiments."""
         client, name = self._client, f"clew {self._report.suite} {self._report.key_hash}"
         try:
-            dataset_id = client.read_dataset(dataset_name=name).id
+            dataset_id: uuid.UUID = client.read_dataset(dataset_name=name).id
         except LangSmithNotFoundError:
             dataset_id = client.create_dataset(name).id
         # A run that crashed early may not know its question, so one that does comes last and wins.
