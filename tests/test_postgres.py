@@ -35,7 +35,7 @@ def test_runs_resume_fork_follow_up_and_are_deleted_alike(scripted, shop, store)
         agent.run(TASK, run_id="job")
     agent.delete("twin")
     assert [(run.id, run.status) for run in agent.runs()] == [("more", "answered"), ("job", "answered")]
-    assert sorted(sql("SELECT DISTINCT thread_id FROM checkpoints")) == [("job",), ("more",)]
+    assert sorted(sql("SELECT thread_id FROM checkpoints")) == [("job",), ("more",)]
 
 
 def test_nuls_and_broken_unicode_are_kept(scripted, store):

@@ -13,7 +13,7 @@ from crew import at_work
 from fleet import endure
 from server import calls
 
-from clew import Agent, ClewError, ConfigError, Queue, Worker
+from clew import Agent, ClewError, ConfigError, Queue, Worker, tool
 from clew.testing import ScriptedModel, call
 
 
@@ -38,6 +38,32 @@ def test_sigterm_lets_the_step_finish_and_hands_the_run_back(server, database):
     with at_work(Agent("agent.toml")):
         result = queue.result("job")
     assert (result.status, result.usage.steps, log()) == ("answered", 2, ["slow"])
+
+
+def test_stopping_cuts_no_write_short_among_the_parts_of_a_split_run(scripted, database):
+    sent, stopping = [], threading.Event()
+
+    @tool(writes=True)
+    async def send(name: str) -> str:
+        """Send it. The second takes until after the first one's part has stopped."""
+        sent.append(name)
+        await asyncio.to_thread(stopping.wait, 90)
+        await asyncio.sleep(1 if name == "b" else 0)
+        return "sent"
+
+    def reply(request):
+        if "Calls so far" in request.text:
+            return "Sent."
+        return call("send", name="a" if "First letter." in request.text else "b")
+
+    agent, queue = scripted('{"parts": ["First letter.", "Second letter."]}', reply, tools=[send]), Queue()
+    with at_work(agent, grace=90) as worker:
+        queue.submit("Send both.", run_id="job", settings={"topology": "orchestrate"})
+        eventually(lambda: len(sent) == 2)
+        worker.stop()
+        stopping.set()
+    with at_work(agent):
+        assert (queue.result("job").status, sorted(sent)) == ("answered", ["a", "b"])
 
 
 def test_a_write_that_outlasts_the_grace_waits_for_a_person(server, database):

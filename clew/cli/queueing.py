@@ -1,6 +1,7 @@
 """clew submit, wait and cancel, and the resume of a submitted run."""
 
 import json
+import threading
 from argparse import Namespace
 
 from clew.cli.options import config_of, flags, task_of
@@ -70,12 +71,12 @@ def _wait_for_all(queue: Queue, run_ids: list[str], args: Namespace) -> int:
 
 
 def _result(queue: Queue, run_id: str, args: Namespace) -> Result:
+    notice = threading.Timer(_QUIET_SECONDS, say, [f"Waiting for the workers to finish {run_id}."])
+    notice.start()
     try:
-        try:
-            return queue.result(run_id, timeout=_QUIET_SECONDS)
-        except TimeoutError:
-            say(f"Waiting for the workers to finish {run_id}.")
-            return queue.result(run_id)
+        return queue.result(run_id)
     except KeyboardInterrupt:
         say(f"\nThe run goes on. To wait again: {command_line(args, 'wait', run_id)}", "yellow")
         raise
+    finally:
+        notice.cancel()

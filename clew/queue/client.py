@@ -1,6 +1,7 @@
 """The Queue: handing runs to the workers, and following them from anywhere."""
 
 import asyncio
+import functools
 import math
 import time
 from collections import Counter
@@ -82,11 +83,11 @@ class Queue:
 
     async def aresult(self, run_id: str, *, timeout: float | None = None) -> Result:
         """Wait until the run has ended, or waits for a person. After `timeout` seconds, raise TimeoutError."""
-        run_id = await in_thread(lambda: self._store.find(run_id, strict=True))
+        whole_id = functools.cache(lambda: self._store.find(run_id, strict=True))  # `last` must stay the same run
         deadline, patience = time.monotonic() + (math.inf if timeout is None else timeout), Patience()
         while True:
             with patience:
-                if result := await in_thread(lambda: self._result_by_now(run_id)):
+                if result := await in_thread(lambda: self._result_by_now(whole_id())):
                     return result
             if time.monotonic() >= deadline:
                 raise TimeoutError(f"Run {run_id} has no result after {timeout:g} seconds. It goes on.")

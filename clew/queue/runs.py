@@ -43,7 +43,7 @@ def _go_on(runner: Runner, listeners: list[Listener], ledger: Ledger, take: Take
     except StoreError:
         raise
     except Exception as error:  # another try would meet it again
-        return fail(ledger, str(error) if isinstance(error, ClewError) else describe(error))
+        return ledger.main.result or fail(ledger, str(error) if isinstance(error, ClewError) else describe(error))
     if ledger.main.result is None:  # the store failed, so that not even this is on record
         raise StoreError(result.reason)
     return result

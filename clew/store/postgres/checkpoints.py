@@ -11,7 +11,11 @@ from langgraph.checkpoint.postgres.base import BasePostgresSaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 from clew.store.postgres.schema import migrate
+from clew.store.postgres.session import Session
 from clew.store.postgres.store import PostgresStore
+
+# Not "less than": ids follow the clock, and the last owner's may have been ahead.
+_EARLIER = "thread_id = %(thread_id)s AND checkpoint_ns = %(checkpoint_ns)s AND checkpoint_id <> %(checkpoint_id)s"
 
 
 class Checkpoints(BasePostgresSaver):
@@ -24,10 +28,12 @@ class Checkpoints(BasePostgresSaver):
         # The saver's own set-up runs outside a transaction, and fails when two processes start at once.
         migrate(store.shared, "checkpoint", [step.replace(" CONCURRENTLY", "") for step in self.MIGRATIONS])
 
+    def _session(self, config: RunnableConfig | None) -> Session:
+        return self._store.session_of(config["configurable"]["thread_id"]) if config else self._store.shared
+
     @contextmanager
     def _saver(self, config: RunnableConfig | None) -> Iterator[PostgresSaver]:
-        session = self._store.session_of(config["configurable"]["thread_id"]) if config else self._store.shared
-        with session.guarded() as connection:
+        with self._session(config).guarded() as connection:
             yield PostgresSaver(connection, serde=self.serde)
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
@@ -44,8 +50,11 @@ class Checkpoints(BasePostgresSaver):
             yield checkpoint
 
     async def aput(self, config: RunnableConfig, *args: Any, **kwargs: Any) -> RunnableConfig:
-        with self._saver(config) as saver:
-            return saver.put(config, *args, **kwargs)
+        with self._saver(config) as saver, self._session(config).guarded() as connection, connection.pipeline():
+            latest = saver.put(config, *args, **kwargs)
+            for table in ("checkpoints", "checkpoint_writes"):  # a resume reads no other
+                connection.execute(f"DELETE FROM {table} WHERE {_EARLIER}", latest["configurable"])
+        return latest
 
     async def aput_writes(self, config: RunnableConfig, *args: Any, **kwargs: Any) -> None:
         with self._saver(config) as saver:
