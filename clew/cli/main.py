@@ -1,5 +1,7 @@
 """The entry point, and its exit codes. Each command imports what it needs, so that help is quick."""
 
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -19,6 +21,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    # Most of what a command allocates is its imports. Searching those for garbage, also at exit, finds none.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     module, name = args.command
     try:
         code: int = getattr(importlib.import_module(f"clew.cli.{module}"), name)(args)
