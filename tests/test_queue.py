@@ -105,7 +105,7 @@ def test_a_batch_with_a_taken_id_queues_nothing(queue):
         queue.submit_many([{"task": "Do it.", "id": id} for id in "abc"])
     with pytest.raises(ConfigError, match="Several tasks have the id a"):
         queue.submit_many([{"task": "Do it.", "id": "a"}] * 2)
-    assert statuses() == {"b": "queued"}
+    assert queue.submit_many([]) == [] and statuses() == {"b": "queued"}
     Agent().delete("b")
     assert sql("SELECT count(*) FROM procrastinate_jobs") == [(0,)]
 

@@ -49,7 +49,6 @@ def _attend(args: Namespace, begin: Callable[["Agent"], Result]) -> int:
     progress = Progress()
     # Flags belong to the run and not to the agent, so that a resume with the same file does not undo them.
     agent = Agent(load.load(args.config, {"store": config_of(args).store}), on_event=progress)
-
     try:
         with _stdout_to_stderr():
             result = begin(agent)

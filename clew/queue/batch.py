@@ -39,9 +39,7 @@ def spread(place: str | None, kind: str, items: Sequence[Any]) -> Iterator[Done]
     from clew.queue.jobs import Jobs  # only now is the extra known to be installed
 
     jobs, keys = Jobs(session), [f"{kind} {batch} {index}" for index in range(len(items))]  # no run id has a space
-    with session.transaction():
-        for key, item in zip(keys, items, strict=True):
-            jobs.put(kind, key, item)
+    jobs.put(kind, dict(zip(keys, items, strict=True)))
     missing, patience = set(range(len(items))), Patience()
     try:
         while missing:

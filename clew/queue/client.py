@@ -74,7 +74,7 @@ class Queue:
                 ledger = self._store.create(submission.run_id, [])
                 ledger.secrets = self._secrets
                 ledger.append(MAIN, handing_over(ledger, submission.settings), submission.task)
-                self._jobs.put(RUN, submission.run_id)
+            self._jobs.put(RUN, dict.fromkeys(run_ids))
         return run_ids
 
     def result(self, run_id: str, *, timeout: float | None = None) -> Result:
@@ -125,7 +125,7 @@ class Queue:
                 # The job comes first: its worker waits for the lock, and if the entries never follow, finds no work.
                 with self._store.shared.transaction():
                     self._jobs.drop([run_id])
-                    self._jobs.put(RUN, run_id)
+                    self._jobs.put(RUN, {run_id: None})
                 ledger.append(MAIN, *entries)
         return run_id
 

@@ -5,7 +5,7 @@ the id of a job that is gone, and cannot finish or fail the work of its successo
 """
 
 import json
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -56,8 +56,8 @@ class Jobs:
         migrate(session, "procrastinate", [file.read_text("utf-8") for file in files], SchemaManager.get_schema())
         migrate(session, "queue", _STEPS)
 
-    def put(self, kind: str, key: str, data: Any = None) -> None:
-        self._manager.defer_job(_theirs(Job(kind, key, data)))
+    def put(self, kind: str, data_by_key: Mapping[str, Any]) -> None:
+        self._manager.batch_defer_jobs([_theirs(Job(kind, key, data)) for key, data in data_by_key.items()])
 
     def has(self, key: str) -> bool:
         return bool(self.session.run("SELECT 1 FROM procrastinate_jobs WHERE queueing_lock = ?", key))

@@ -28,7 +28,6 @@ class Take:
     """Once it is set, the work is to stop at a good moment, and by then at any."""
     revoked: bool = False
     """The job was cancelled, or went to another worker."""
-
     _ask_to_stop: Callable[[], None] = lambda: None
 
     def wind_down(self, grace: float) -> None:
