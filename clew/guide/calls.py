@@ -10,10 +10,11 @@ from clew.evidence.figures import FREE_TEXT
 from clew.guide.choices import Asking, Choice, pick
 from clew.guide.offers import MOST_CALLS, Offer, Slot
 from clew.guide.parts import Part
-from clew.guide.readings import Known
+from clew.guide.readings import Known, Reading
 from clew.guide.vocabulary import FILLER, kindred, roots
 from clew.tools.contract import Arguments, Tool
 
+_MOST_TOOLS = 3
 _MOST_OFFERS = 6
 _MOST_WAYS = 200
 
@@ -92,16 +93,19 @@ def _is_open(tool: Tool, way: Way, made: Collection[str]) -> bool:
     return len(calls) <= MOST_CALLS and any(tool.key(arguments) not in made for arguments in calls)
 
 
+def likeliest(leads: list[Lead], part: Part, reading: Reading | None) -> list[Lead]:
+    """The few that share most words with what the part lacks, the best first."""
+    asked = (reading.missing if reading else part.content).union(*(cue.measures for cue in part.cues))
+    merit = {lead.tool: (lead.relevance(asked) + 0.1) * (0.5 if lead.is_guess else 1) for lead in leads}
+    ranked = sorted(leads, key=lambda lead: -merit[lead.tool])[:_MOST_TOOLS]
+    return [lead for lead in ranked if merit[lead.tool] >= merit[ranked[0].tool] / 2]
+
+
 def choose_calls(part: Part, leads: list[Lead], made: Collection[str]) -> Asking[tuple[Tool, list[Arguments]]]:
-    """`leads` has the likeliest first."""
     tools = {lead.tool.name: lead for lead in leads}
-    # A model leans toward what it read last, so the likeliest tool's examples stand there.
-    examples = [
-        (request, tool.name)
-        for tool in (lead.tool for lead in reversed(leads))
-        for request in (" ".join(tool.description.split()), *(request for request, _ in tool.options.examples))
+    lead = tools[
+        (yield from pick(texts.tool((e.tool.name, e.tool.description) for e in leads), (), part.text, list(tools)))
     ]
-    lead = tools[(yield from pick(texts.TOOL, examples, part.text, list(tools)))]
     tool, ways = lead.tool, lead.ways
     request = f"{part.scope} {part.text}".strip() if part.text not in part.scope else part.scope
     for name in ways[0]:

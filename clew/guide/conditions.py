@@ -28,7 +28,6 @@ _RANGE = re.compile(r"(?<![\w-])(?:between (\d+) and|(\d+)(?: to| through| ?[-â€
 _NOT = re.compile(r"(?:\bnot|n['â€™]t|\bnever|\bexcept|\bexcluding|\bother than|\bwithout|\bnon)\b(?:\W+\w+){0,2}\W*$")
 _ROUNDING = re.compile(r"\w+ decimal")
 _LONGEST_NAME = 10
-_MOST_VALUES = 5000
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,9 @@ def mentioned(values: list[Any], text: str) -> list[Any]:
     """The values that stand in a text as whole words, in any case or number."""
     said = tokens(text)
     phrases = {said[at : at + n] for n in range(1, _LONGEST_NAME + 1) for at in range(len(said))}
-    found = {value: tokens(str(value)) for value in values if tokens(str(value)) in phrases}
+    lowered = text.lower()
+    likely = (value for value in values if str(value)[:2].lower() in lowered or not str(value)[:2].isalnum())
+    found = {value: phrase for value in likely if (phrase := tokens(str(value))) in phrases}
     joined = [f" {' '.join(phrase)} " for phrase in found.values()]
     return [
         value
@@ -95,29 +96,27 @@ def _with_digits(text: str) -> str:
     return SPELLED.sub(lambda match: str(spelled_value(match)), text.lower())
 
 
-def _values(sheet: Sheet, column: str) -> list[Any]:
-    return [cell for cell in dict.fromkeys(row.get(column) for row in sheet.rows) if cell is not None][:_MOST_VALUES]
-
-
 def _named(text: str, sheet: Sheet) -> Iterator[Condition]:
     taken: set[Any] = set()
     for column in (*sheet.numeric, *sheet.dated):  # "opened" is then that column, and not the status "open"
         text = re.sub(rf"(?<![\w@./-]){re.escape(column)}(?![\w@/-]|\.\w)", " ", text)
+    # A small number, or the end of a range, names a row only as "page 3" does.
+    number = re.compile(r"\d+" if range_in(text) else r"\d\d?")
+    every = [value for values in sheet.values.values() for value in values if not isinstance(value, bool)]
+    found = [value for value in mentioned(every, text) if not number.fullmatch(str(value))]
     for column in sorted(sheet.labels, key=lambda column: not roots(column) & roots(text)):
-        values = _values(sheet, column)
+        values = sheet.values[column]
         if values and all(isinstance(value, bool) for value in values):
             flag = column.removeprefix("is_").replace("_", " ")
             if mentioned([flag], text) and len(sheet.rows) > 1:
                 wanted = not _is_negated(flag, text)
                 yield Condition(column, flag if wanted else f"not {flag}", [wanted].__contains__, flag)
             continue
-        # A small number names a row only as "page 3" does.
-        named = [v for v in mentioned(values, text) if v not in taken and not re.fullmatch(r"\d\d?", str(v))]
+        named = [value for value in found if value in values and value not in taken]
         taken.update(named)
         said = "\n".join(map(str, named))
         if named and _is_negated(str(named[0]), text):
-            others = [value for value in values if value not in named]
-            yield Condition(column, f"not {one_of(column, named).text}", others.__contains__, said)
+            yield Condition(column, f"not {one_of(column, named).text}", (set(values) - set(named)).__contains__, said)
         elif named:
             yield one_of(column, named, said)
 
@@ -128,8 +127,8 @@ def _is_negated(value: str, text: str) -> bool:
 
 def _partly_named(unexplained: frozenset[str], sheet: Sheet, taken: set[str]) -> Iterator[Condition]:
     """A first name stands for the whole name, and "lamps" for every kind of lamp."""
-    for column in (column for column in sheet.labels if column not in taken):
-        values = [value for value in _values(sheet, column) if isinstance(value, str) and "/" not in value]
+    for column in (column for column in sheet.labels if unexplained and column not in taken):
+        values = [value for value in sheet.values[column] if isinstance(value, str) and "/" not in value]
         shared = {value: roots(value) & unexplained for value in values if len(tokens(value)) <= 4}
         if most := max(map(len, shared.values()), default=0):
             named = [value for value in shared if len(shared[value]) == most]
@@ -189,8 +188,9 @@ def _numbered(text: str, sheet: Sheet) -> Iterator[Condition]:
     for column in sorted(
         sheet.labels, key=lambda column: (not roots(column) & roots(found[1]), not identifies(column))
     ):
-        if any(_number_of(value) in wanted for value in _values(sheet, column)):
-            yield Condition(column, found[0], lambda cell: _number_of(cell) in wanted, found[0], len(wanted))
+        if any(_number_of(value) in wanted for value in sheet.values[column]):
+            text = f"{found[1]} {found[2]}"
+            yield Condition(column, text, lambda cell: _number_of(cell) in wanted, found[0], len(wanted))
             return
 
 

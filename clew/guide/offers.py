@@ -6,18 +6,19 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from clew.evidence.figures import FREE_TEXT
+from clew.evidence.tables import KEY
 from clew.evidence.values import identifies
 from clew.guide.conditions import mentioned, numbers_in, range_in
 from clew.guide.parts import Part, is_code, names
 from clew.guide.readings import Known, Reading
 from clew.guide.sheets import Sheet
-from clew.guide.vocabulary import content, roots
+from clew.guide.vocabulary import content, kindred, roots
 from clew.tools.contract import Tool
 from clew.tools.schemas import variants
 
 MOST_CALLS = 50
 _GENERIC = roots("id name key value code number get list find read fetch")
-_BETWEEN = re.compile(r"\s*(?:,|,? ?(?:and|or|vs\.?|versus|than)(?: in| for| of| the)?)\s*", re.I)
+_BETWEEN = re.compile(r"\s*(?:,|,? ?(?:and|or|vs\.?|versus|than)(?: in| for| of| at)?(?: the| an?)?)\s*", re.I)
 
 
 @dataclass(frozen=True)
@@ -62,9 +63,8 @@ class Slot:
             named = next(filter(None, (mentioned(listed, text) for text in self._texts)), [])
             return [Offer(tuple(named or listed))] if named or self.is_required else []
         if self.name in FREE_TEXT:
-            whole = self.part.text if len(self.part.content) > 1 else f"{self.part.text} {self.part.scope}".strip()
             shorter = [Offer(offer.values, "guess") for offer in (*self._named(), *self._guesses())]
-            return [Offer((whole,)), *shorter] if self.part.content else []
+            return [Offer((self.part.in_full,)), *shorter] if content(self.part.in_full) else []
         if not self.is_required:
             return [offer for offer in self._named() if self._is_introduced(offer)]
         return [*self._named(), *self._from_results()] or self._guesses()
@@ -76,15 +76,17 @@ class Slot:
         return bool(beside and roots(f"{beside[1]} {beside[2]}") & roots(self.name))
 
     @property
-    def _example(self) -> str | None:
-        return next((str(given[self.name]) for _, given in self.tool.options.examples if self.name in given), None)
+    def _example(self) -> str:
+        """A value from the tool's examples, if it has a form that sets it apart from words."""
+        given = (str(arguments[self.name]) for _, arguments in self.tool.options.examples if self.name in arguments)
+        return next(filter(is_code, given), "") if self.name not in FREE_TEXT else ""
 
     @property
     def _is_opaque(self) -> bool:
         return identifies(self.name) or self.name in self.tool.options.ids or "email" in self.name.lower()
 
     def _suits(self, value: str) -> bool:
-        if self._example is not None and is_code(self._example) and self.name not in FREE_TEXT:
+        if self._example:
             return _form(value) == _form(self._example)
         return "@" in value if "email" in self.name.lower() else is_code(value) or not identifies(self.name)
 
@@ -117,7 +119,7 @@ class Slot:
         """Plain words of the task that the tool does not use itself, alone and in pairs."""
         if self._is_opaque or "string" not in self._kinds:
             return []
-        own = roots(f"{self.tool.name} {self.tool.description} {self.name}")
+        own = kindred(roots(f"{self.tool.name} {self.tool.description} {self.name}"))
         for text in self._texts:
             unknown = content(text) - own
             said = [word if roots(word) & unknown else "" for word in re.findall(r"[\w-]+|[,.?;]", text)]
@@ -134,32 +136,29 @@ class Slot:
         cells = sheet.columns[column]
         if column == self.name and roots(column) - _GENERIC:
             return True
-        if self._example is not None and is_code(self._example):
+        if self._example:
             return any(self._suits(str(cell)) for cell in cells)
         wanted = roots(self.name) - _GENERIC or roots(self.tool.name) - _GENERIC
         held = roots(column) - _GENERIC or roots(f"{sheet.noun} {sheet.tool.name}") - _GENERIC
-        if sheet.returned == [column]:  # a plain list, of whatever its tool says that it gives
+        if sheet.returned == [column] or column == KEY:  # a plain list or map, of whatever its tool says that it gives
             listed = (held | roots(sheet.tool.description)) - roots(" ".join(sheet.arguments))
             return bool(listed & (wanted | roots(self.tool.name) - _GENERIC))
         return bool(wanted & held) and identifies(column) == identifies(self.name)
 
     def _from_results(self) -> Iterator[Offer]:
         """A column's values in the rows that the part is about. Of passages, the best few."""
-        for sheet in sorted(reversed(self.known.sheets), key=lambda sheet: sheet.of_passages):
+        latest_first = self.known.sheets[::-1]
+        for sheet in sorted(latest_first, key=lambda sheet: sheet.of_passages):
             reading = Reading(self.part, sheet, self.known)
             for column in sheet.labels:
                 if (sheet.tool is self.tool and column == self.name) or not self._is_like(sheet, column):
                     continue
                 rows = sheet.rows if sheet.of_passages else reading.rows
                 cells = dict.fromkeys(row[column] for row in rows if row.get(column) not in (None, ""))
-                values = [cell for cell in cells if not is_code(self._example or "") or self._suits(str(cell))]
+                values = [cell for cell in cells if not self._example or self._suits(str(cell))]
                 if sheet.of_passages:
                     yield from (Offer((value,), "result") for value in values[:2])
-                elif (
-                    values
-                    and not reading.is_of_another
-                    and not (reading.missing & numbers_in(self.part.text) and range_in(self.part.text))
-                ):
+                elif values and not reading.lacks_a_key:
                     yield Offer(tuple(values), "result")
 
 

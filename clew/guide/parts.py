@@ -8,25 +8,21 @@ from dataclasses import dataclass
 from clew.guide.vocabulary import ASKED_BY, FILLER, PLACES, Cue, content, cues, roots
 
 _ASKS = r"(?:what|which|who|whom|whose|when|where|why|how)\b"
-_ORDERS = r"(?:give|tell|list|show|find|get|name|report|say|state|calculate|compute|work out|add|count|cite)\b"
-_SENTENCE = re.compile(r"(?<=[.?!])\s+|\s*\n\s*(?:[-*•]|\d+[.)])?\s*|\s\(\w\)\s|\s\d\)\s")
-_JOINT = re.compile(r"([;:,]\s+(?:and |or |then |also |plus )*|\s+(?:and|plus|as well as)\s+(?:then |also )?)", re.I)
-_STATEMENT = re.compile(
-    r"(?:i|we|my|our|the|a|an|this|that|there|it|for|in|of|on|at|from|among|across|with|if|use|using|looking|"
-    r"according|based|given|round|only|each|every|hi|hello)\b",
-    re.I,
+_ORDERS = (
+    r"(?:give|tell|list|show|find|get|name|report|say|state|calculate|compute|work out|add|count|cite|check|look|"
+    r"read|compare|fetch|search|sum|break|identify|determine|know|explain|describe)\b"
 )
-_WISH = re.compile(rf"\b{_ASKS}|\?|\b(?:need|want|like to|wonder)", re.I)
+_SENTENCE = re.compile(r"(?<=[.?!])\s+|\s*\n\s*(?:[-*•]|\d+[.)])?\s*|\s\(\w\)\s|\s\d\)\s")
+_JOINT = re.compile(r"([;:,]\s+(?:(?:and|or|so|then|also|plus) )*|\s+(?:and|plus|as well as)\s+(?:then |also )?)", re.I)
 _PAIR = re.compile(r"\b(?:between|both|than)\b", re.I)
 _REFERS_BACK = re.compile(r"\b(?:it|its|they|them|their|those|these|he|she|his|her|that one|that \w+[?.]?$)\b", re.I)
 _COURTESIES = re.compile(
-    r"^(?:(?:please|then|now|and|(?:can|could|would) you|i(?: want| need|'d like) (?:you )?to)\W+)*", re.I
+    r"^(?:(?:please|then|now|and|(?:can|could|would) you|i(?: want| need|'d like) (?:(?:you )?to)?)\W+)*", re.I
 )
 _CITING = roots("page path each found")
 _CAPITALISED = r"[A-ZÀ-Þ][^\W\d_]*(?:-[^\W\d_]+)*\b(?![-./@]\w)"
-_WANTED = re.compile(
-    r"^(?:what|which|give|tell|show|get|find|report|list|the|its|their)\b(?:.*?['’]s )?(.*?)(?: of | for | in |$)", re.I
-)
+_OPENERS = r"what(?:['’]s)?|which|who(?= is| was)|how(?! many| much)|give|tell|show|get|find|report|list|the|its|their"
+_BEFORE_THE_WANTED = re.compile(rf"^(?:{_OPENERS})\b(?:.*?['’]s |(?: (?:is|was|are|were|me|the|its|their)\b)*)")
 _NAME = re.compile(
     r"""(?<!\w)["“'`‘]([^"”'`’]{1,80})["”'`’](?!\w)"""
     r"|(?<![\w@./-])(?=[\w@./-]*(?:[@/_]|\w\.\w|[A-Za-z]-?\d|\d-?[A-Za-z]))([\w@][\w@./+-]*\w)"
@@ -55,6 +51,13 @@ class Part:
         return bool(_REFERS_BACK.search(self.text))
 
     @property
+    def in_full(self) -> str:
+        """Its text, after what it leans on if it says too little by itself."""
+        leans = len(self.content) < 2 or (self.refers_back and len(self.content) < 4)
+        basis = self.scope or (self.before.partition(". ")[0] if self.refers_back else "")
+        return self.text if not leans or not basis else basis if self.text in basis else f"{basis} {self.text}"
+
+    @property
     def ranks(self) -> bool:
         return bool(self.cues) and not {"maximum", "minimum"}.isdisjoint(self.cues[0].allows)
 
@@ -80,12 +83,8 @@ class Part:
     def wanted(self) -> frozenset[str]:
         """What it asks to be told, such as "title" in "What is the title of ...", or a name in "Who ..."."""
         text = self.text.lower()
-        found = _WANTED.match(re.sub(r"^what['’]s", "what is", text))
-        said = (
-            _leading(re.sub(r"^(?: ?\b(?:is|was|are|were|me|the|its|their)\b)+", "", found[1]))
-            if found
-            else frozenset()
-        )
+        opening = _BEFORE_THE_WANTED.match(text)
+        said = _leading(text[opening.end() :]) if opening else frozenset()
         return said.union(*(meant for word, meant in ASKED_BY.items() if re.search(rf"\b{word}\b", text)))
 
 
@@ -94,17 +93,12 @@ def _leading(text: str) -> frozenset[str]:
     return content(" ".join(itertools.takewhile(roots, re.findall(r"[\w-]+|[^\w\s]", text)[:3])))
 
 
-def parts_of(task: str, earlier: str = "") -> list[Part]:
-    requests: list[list[str]] = []
-    statements: list[str] = []
-    for sentence in filter(None, _SENTENCE.split(f" {task}".rstrip())):
-        for clauses in _requests(sentence.strip()):
-            whole = ", ".join(clauses)
-            is_statement = _STATEMENT.match(whole) and not _WISH.search(whole) and not cues(whole)
-            if is_statement:
-                statements.append(whole)
-            else:
-                requests.append(clauses)
+def parts_of(task: str, earlier: str = "", verbs: frozenset[str] = frozenset()) -> list[Part]:
+    """`verbs` are further words that can begin an order."""
+    sentences = filter(None, map(str.strip, _SENTENCE.split(f" {task}")))
+    said = [clauses for sentence in sentences for clauses in _requests(sentence, verbs)]
+    requests = [clauses for clauses in said if _asks(", ".join(clauses), verbs)] or said
+    statements = [", ".join(clauses) for clauses in said if clauses not in requests]
     parts: list[Part] = []
     for clauses in requests:
         scope = ". ".join([*statements, *([", ".join(clauses)] if len(clauses) > 1 else [])])
@@ -114,14 +108,30 @@ def parts_of(task: str, earlier: str = "") -> list[Part]:
     return parts or [Part(task.strip(), "", earlier)]
 
 
-def _requests(sentence: str) -> list[list[str]]:
+def _asks(text: str, verbs: frozenset[str]) -> bool:
+    """Whether there is something to do in a text, as there is even in "We sold the oldest van"."""
+    order = _COURTESIES.sub("", text)
+    if re.search(rf"\?|^(?:\w+ )?{_ASKS}|^{_ORDERS}", order, re.I) or _orders(text, verbs):
+        return True
+    return any(re.search(rf"(?:^|\bthe ){cue.text}|\bhow m", order, re.I) for cue in cues(order))
+
+
+def _orders(text: str, verbs: frozenset[str]) -> bool:
+    return bool(Part(text).verb & verbs) and " " in text
+
+
+def _requests(sentence: str, verbs: frozenset[str]) -> list[list[str]]:
     """A sentence's requests, each as its fragments: "give the total", "the mean"."""
     first, *rest = _JOINT.split(sentence)
     found = [[first]]
     for joint, clause in zip(rest[::2], rest[1::2], strict=True):
         last = found[-1][-1]
         is_item = re.match(r"(?:the|its|their) [a-z]", clause) and not _PAIR.search(last) and "or" not in joint
-        if re.match(rf"(?:(?:in|on|for|by|to) )?{_ASKS}|(?:please )?{_ORDERS}", clause, re.I):
+        if re.fullmatch(r"(?:on|in) \w+", last, re.I) and cues(last):
+            found[-1][-1] += joint + clause  # "On average, how many ..."
+        elif re.match(rf"(?:(?:in|on|for|by|to) )?{_ASKS}|(?:please )?{_ORDERS}", clause, re.I) or _orders(
+            clause, verbs
+        ):
             found.append([clause])
         elif is_item or any(cue.end == len(cue.text) for cue in cues(clause)):
             found[-1].append(clause)
@@ -137,9 +147,8 @@ def names(text: str) -> list[str]:
         name = match[1] or match[2] or match[3]
         if match[3]:
             is_first = re.search(r"(?:^|[.?!:]\s+)$", text[: match.start()])
-            name = (
-                name.partition(" ")[2] if is_first and not re.match("['’]s| and | or ", text[match.end() :]) else name
-            )
+            if is_first and not re.match("['’]s| and | or ", text[match.end() :]):
+                name = name.partition(" ")[2]
             if not roots(name) - FILLER or roots(" ".join(text[match.end() :].split()[:1])) & PLACES:
                 continue
         found.append(name)

@@ -9,22 +9,23 @@ from typing import Any
 
 from clew.config.texts import choices as texts
 from clew.config.texts import problems, prompts
-from clew.evidence.figures import Name
+from clew.evidence.figures import FREE_TEXT, Name
 from clew.evidence.index import Evidence
 from clew.evidence.values import SPELLED
+from clew.guide.answers import Answer
 from clew.guide.choices import Asking, pick
-from clew.guide.parts import Part
-from clew.guide.reckon import Answer
+from clew.guide.parts import Part, names
 from clew.guide.sheets import is_prose
 from clew.guide.vocabulary import content, kindred, roots
 from clew.plain import shorten
 from clew.result import Fact
 
-FAINT, CLEAR = 0.4, 0.55
+FAINT, CLEAR = 0.4, 0.6
 """The share of a part's words that a sentence must hold to be quoted at all, and to be quoted with no doubt."""
 
 _MOST_OFFERED = 3
 _MOST_UNRANKED = 8
+_LONG = 300
 _LONGEST_TEXT = 20_000
 _WANTS_NUMBER = re.compile(r"\bhow (?:many|much|long|often|old|far|soon|big|large)|\b(?:limit|maximum|minimum)\b", re.I)
 _MARKS = re.compile(r"[“”\"`*\\]|:\w+:(?=`)")
@@ -37,36 +38,45 @@ class Sentence:
     result: str
     around: frozenset[str]
     """The words of its passage and of the names beside that."""
+    about: frozenset[str] = frozenset()
+    """For a result that is one text, the words of what it was asked for."""
     coverage: float = 0.0
 
 
 def sentences_for(part: Part, evidence: Evidence) -> list[Sentence]:
     """The sentences of the evidence, by the share of the part's words that they hold. Rare words weigh more."""
-    found = {s.text: s for source in evidence.sources.values() for s in _sentences(source.data, source.id, "", "")}
-    asked = part.content | (
-        content(part.before.partition(". ")[0]) if part.refers_back and len(part.content) < 3 else set()
-    )
+    found: dict[str, Sentence] = {}
+    for source in evidence.sources.values():
+        given = roots(" ".join(str(value) for name, value in source.arguments.items() if name not in FREE_TEXT))
+        for sentence in _sentences(source.data, source.id, "", ""):
+            sentence.about = given if isinstance(source.data, str) else frozenset()
+            found.setdefault(sentence.text, sentence)
+    asked = content(part.in_full)
     if not asked or not found:
         return []
     frequency = Counter(word for text in found for word in roots(text) & asked)
     weights = {word: math.log(1 + len(found) / max(frequency[word], 2)) for word in asked}
-    wants_number = _WANTS_NUMBER.search(part.text)
+    wants_number, named = _WANTS_NUMBER.search(part.text), roots(" ".join(names(part.text))) & asked
     for place, sentence in enumerate(found.values()):
-        own = roots(sentence.text)
-        akin = kindred(own)
-        held = sum(
-            weight * max(w in own, 0.75 * (w in akin), 0.5 * (w in sentence.around)) for w, weight in weights.items()
+        own = roots(sentence.text) | sentence.about
+        akin, near = kindred(own), kindred(own) | sentence.around
+        held = sum(weight * max(w in own, 0.8 * (w in akin), 0.5 * (w in near)) for w, weight in weights.items())
+        faults = (
+            (0.3, sentence.text.count(": ") >= 3),  # a table is read whole, and not quoted
+            (0.6, wants_number and not (re.search(r"\d", sentence.text) or SPELLED.search(sentence.text))),
+            (0.6, named - near),
+            (0.8, part.wanted & asked and not part.wanted & near),
+            (0.9, len(sentence.text) > _LONG),
         )
-        lacks_number = wants_number and not (re.search(r"\d", sentence.text) or SPELLED.search(sentence.text))
-        is_row = part.cues and sentence.text.count(": ") >= 2  # one row of a table cannot stand for them all
-        sentence.coverage = held / sum(weights.values()) * (0.3 if is_row else 0.6 if lacks_number else 1) - place / 1e5
+        share = held / sum(weights.values()) - place / 100_000
+        sentence.coverage = share * math.prod(factor for factor, applies in faults if applies)
     return sorted(found.values(), key=lambda sentence: -sentence.coverage)
 
 
-def _sentences(data: Any, result: str, source: str, names: str) -> Iterator[Sentence]:
+def _sentences(data: Any, result: str, source: str, beside: str) -> Iterator[Sentence]:
     if isinstance(data, list):
         for item in data[:200]:
-            yield from _sentences(item, result, source, names)
+            yield from _sentences(item, result, source, beside)
     elif isinstance(data, dict):
         short = {key: value for key, value in data.items() if isinstance(value, str) and not is_prose(value)}
         source = next((value for key, value in short.items() if Name(key, value).is_source), source)
@@ -75,7 +85,7 @@ def _sentences(data: Any, result: str, source: str, names: str) -> Iterator[Sent
             if key not in short or is_text:
                 yield from _sentences(value, result, source, " ".join(short.values()))
     elif isinstance(data, str):
-        around = roots(f"{names} {data[:2000]}")
+        around = roots(f"{beside} {data[:2000]}")
         # A sentence that ends in a colon goes on in what follows it.
         for piece in re.split(
             r"(?<=[.!?])\s+(?![a-z])|(?<!:)\n\s*\n|(?<!:)\n(?=\s*[-*|] |\w+: )", data[:_LONGEST_TEXT]
@@ -91,7 +101,8 @@ def quote(part: Part, ranked: list[Sentence], narrowed: bool) -> Asking[Answer]:
     heads = _heads([each.text for each in offered])
     question = texts.passage(part.text, [each.text for each in reversed(offered)])
     chosen = offered[heads.index((yield from pick(texts.PASSAGE, texts.PASSAGES, question, heads)))]
-    is_clear = chosen.coverage >= max(CLEAR, 0.85 * ranked[0].coverage)
+    as_good = sum(each.coverage >= 0.95 * chosen.coverage for each in ranked)
+    is_clear = chosen.coverage >= max(CLEAR, 0.85 * ranked[0].coverage) and as_good <= _MOST_OFFERED
     fact = Fact(text=chosen.text, value=chosen.text, label=chosen.source or "passage", results=[chosen.result])
     return Answer(
         [fact], [] if is_clear else [problems.faint(part.text)], lines=[prompts.quoted(fact.text, chosen.source)]

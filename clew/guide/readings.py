@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass
 
 from clew.evidence.tables import Row
-from clew.guide.conditions import Condition, conditions_in, numbers_in, select
+from clew.guide.conditions import Condition, conditions_in, numbers_in, range_in, select
 from clew.guide.parts import Part, is_code, names
-from clew.guide.sheets import Sheet
+from clew.guide.sheets import VALUE, Sheet
 from clew.guide.vocabulary import BEYOND, ROWS, kindred, roots
 
 
@@ -83,7 +83,9 @@ class Reading:
     def shown(self) -> list[str]:
         """The columns that the part asks to see."""
         fixed = {condition.column for condition in self.conditions if condition.values == 1}
-        columns = [column for column in self.sheet.returned if column not in fixed]
+        columns = [column for column in self.sheet.columns if column not in (*fixed, *self.sheet.arguments)]
+        if self.sheet.returned == [VALUE] and not self.sheet.is_list and not self.named(columns):
+            return [VALUE]
         named = self.named(columns)
         wanted = self.meant(columns, self.part.wanted)
         if self.part.wanted & self.missing and not wanted:
@@ -100,7 +102,11 @@ class Reading:
         accounted = (condition.said for condition in (*conditions_in(part.text, sheet), *self.conditions))
         said = " ".join((*accounted, *given)).lower()
         literal = {*filter(is_code, names(part.text)), *numbers_in(part.text)}
-        unknown = part.content - sheet.vocabulary - kindred(roots(" ".join(sheet.columns))) - roots(said) - ROWS
+        known = sheet.vocabulary | kindred(roots(" ".join((sheet.tool.name, *sheet.columns)))) | roots(said) | ROWS
+        unknown = part.content - known
+        if not part.cues and len(sheet.returned) > 1 and re.search(r"\bthe \w+ of\b", part.text):
+            # What is asked of a record must be among its fields, and not only in the tool's description.
+            unknown |= (part.wanted & part.content) - kindred(roots(" ".join((sheet.noun, *sheet.columns))))
         return unknown | {text for text in literal if text.lower() not in said}
 
     @property
@@ -110,8 +116,15 @@ class Reading:
     @property
     def is_of_another(self) -> bool:
         """Whether the part names something that the sheet lacks, so that its rows are beside the point."""
-        named = names(self.part.text)
-        return bool(self.missing & {*filter(is_code, named), *(roots(" ".join(named)) & self.known.rejected)})
+        worded = roots(" ".join(names(self.part.text)))
+        decisive = worded & self.known.rejected if self.conditions else worded
+        return self.lacks_a_key or bool(self.missing & decisive)
+
+    @property
+    def lacks_a_key(self) -> bool:
+        """Whether the part picks its rows by an id or a range that the sheet does not have."""
+        text = self.part.text
+        return bool(self.missing & {*filter(is_code, names(text)), *(numbers_in(text) if range_in(text) else ())})
 
     @functools.cached_property
     def measures(self) -> list[str]:
@@ -121,48 +134,61 @@ class Reading:
         if implied == roots("time"):
             times = [*sheet.dated, *(column for column in sheet.columns if "year" in column.lower())]
             return self.named(times) or times or self.meant(sheet.numeric, roots("age"))
-        bounded = {condition.column for condition in self.conditions}
         return (
             self.meant(sheet.numeric, part.subject)
-            or self.named([column for column in sheet.numeric if column not in bounded])
+            or self.named(self._unbounded)
             or self.meant(sheet.numeric, implied)
             or self.meant(sheet.numeric, part.content | part.wanted)
             or ([focus.measure] if focus and focus.measure in sheet.numeric else [])
-            or (sheet.numeric if sheet.numeric == ["value"] else [])
+            or (sheet.numeric if sheet.numeric == [VALUE] else [])
         )
+
+    @property
+    def _unbounded(self) -> list[str]:
+        bounded = {condition.column for condition in self.conditions}
+        return [column for column in self.sheet.numeric if column not in bounded]
 
     @property
     def counts_rows(self) -> bool:
         """Whether the rows themselves are to be counted, as in "the most orders" but not "the largest order"."""
         sheet, subject = self.sheet, self.part.subject
-        if not any(cue.counts for cue in self.part.cues) or not (sheet.is_list or len(sheet.rows) > 1):
+        are_calls = len(sheet.rows) > 1 and subject & roots(" ".join((sheet.tool.name, *sheet.arguments)))
+        if not any(cue.counts for cue in self.part.cues) or not (sheet.is_list or are_calls):
             return False
-        if self.meant(sheet.numeric, subject) or sheet.numeric == ["value"]:
+        if self.meant(self._unbounded, subject) or sheet.numeric == [VALUE]:
             return False
-        return bool(subject) or not self.measures
+        return bool(subject) or not (self.measures or self.part.ranks)
 
     @property
     def fits(self) -> bool:
         """Whether the sheet can give an answer of the kind that is asked for."""
         part, sheet, focus = self.part, self.sheet, self.known.focus
-        is_related = (focus and focus.sheet is sheet) or part.content - self.missing or self.measures
+        is_related = (focus and focus.sheet is sheet) or part.content - self.missing or set(self.measures) - {VALUE}
         if sheet.of_passages or self.is_of_another or not is_related:
             return False
         allows = part.cues[0].allows if part.cues else ("lookup",)
-        if "lookup" in allows and (self.shown or not self.doubts):
-            return bool(self.rows)
+        if "lookup" in allows and (self.shown or not self.doubts or self._lists):
+            return bool(self.rows) and not (self.missing & numbers_in(part.text) and not self.conditions)
         if part.ranks and not sheet.is_list and len(sheet.rows) == 1:
             return False
         is_guessable = sheet.numeric and "count" not in allows and not any(cue.measures for cue in part.cues)
         return bool(part.cues) and bool(self.measures or self.counts_rows or is_guessable)
 
     @property
+    def _lists(self) -> bool:
+        """Whether the part asks which rows there are, and not for something about them."""
+        return self.sheet.is_list and bool(self.conditions and re.search(r"\b(?:which|list)\b", self.part.text, re.I))
+
+    @functools.cached_property
     def doubts(self) -> list[str]:
         """The words of the part that an answer from this sheet would pass over, though they seem to matter."""
         part = self.part
         weighty = part.subject | BEYOND | roots(" ".join(names(part.text)))
         if not part.text.lower().startswith("which") or part.wanted <= self.missing:
             weighty |= part.wanted
+        weighty |= roots(" ".join(re.findall(r"\b(?:for|of|from|with|on|about) (?:an? |the )?(\w+)", part.text)))
+        if not part.cues and (len(self.rows) > 1 or not self.shown):  # any word may be what picks rows or columns
+            weighty |= self.missing
         if self.counts_rows:  # "how many were returned"
             weighty |= roots(" ".join(re.findall(r"\b(?:is|are|was|were|been|got) (\w+)", part.text)))
         lost = self.missing if self.coverage < 0.5 else {w for w in self.missing if w in weighty or is_code(w)}
@@ -175,7 +201,7 @@ def best_reading(part: Part, known: Known) -> Reading | None:
         sheet, focus = reading.sheet, known.focus
         asked_for = {condition.column for condition in reading.conditions}
         is_whole = all(len(values) > 1 or name in asked_for for name, values in sheet.arguments.items())
-        columns = [column for column in (reading.measures if part.cues else reading.shown) if column != "value"]
+        columns = [column for column in (reading.measures if part.cues else reading.shown) if column != VALUE]
         is_spoken_of = bool(columns or reading.counts_rows)
         return reading.coverage, is_spoken_of, bool(focus and focus.sheet is sheet), is_whole, len(reading.rows)
 

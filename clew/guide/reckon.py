@@ -2,36 +2,25 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field
-from decimal import ROUND_HALF_UP, Decimal
+from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 from clew.config.texts import choices as texts
 from clew.config.texts import problems
 from clew.evidence.tables import Row
-from clew.evidence.values import NUMBER_WORDS, as_number, show
+from clew.evidence.values import as_number
+from clew.guide.answers import Answer, cells, fact, names_of, rounded
 from clew.guide.choices import Asking, pick
-from clew.guide.conditions import one_of, tokens
+from clew.guide.conditions import Condition, one_of, tokens
 from clew.guide.readings import Focus, Reading
 from clew.guide.vocabulary import Operation, roots
-from clew.plain import shorten, to_text
 from clew.result import Fact
 
 _OPERATIONS: tuple[Operation, ...] = ("lookup", "count", "sum", "average", "maximum", "minimum")
 _TRIES = 3
 _MOST_LINES = 50
 _EACH = re.compile(r"\b(?:each|every|per|by)\b", re.I)
-
-
-@dataclass
-class Answer:
-    facts: list[Fact]
-    doubts: list[str] = field(default_factory=list)
-    focus: Focus | None = None
-    lines: list[str] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        self.lines = self.lines or [f"{fact.label}: {fact.text}" for fact in self.facts]
 
 
 def choose_operation(reading: Reading, checked: bool) -> Asking[Operation | None]:
@@ -58,23 +47,27 @@ def choose_operation(reading: Reading, checked: bool) -> Asking[Operation | None
 def reckon(reading: Reading, operation: Operation) -> Asking[Answer]:
     part, sheet = reading.part, reading.sheet
     doubts = [problems.passed_over(part.text, reading.doubts)] if reading.doubts else []
+    focus = Focus(sheet, reading.conditions)
     if operation == "lookup":
-        columns = reading.shown or ([] if len(reading.rows) > 1 else sheet.returned)
-        measure = next((column for column in columns if column in sheet.numeric), "")
-        doubts += [problems.too_many_rows(part.text, len(reading.rows))] * (len(reading.rows) > _MOST_LINES)
-        facts = _cells(reading, reading.rows[:_MOST_LINES], columns)
-        return Answer(facts, doubts, Focus(sheet, reading.conditions, measure))
+        facts = _looked_up(reading)
+        focus.measure = next((column for column in reading.shown if column in sheet.numeric), "")
+    else:
+        if not reading.counts_rows and (options := reading.measures or sheet.numeric):
+            focus.measure = yield from pick(texts.COLUMN, texts.COLUMNS, texts.column(part.text, options), options)
+            if not reading.measures and (len(options) > 1 or reading.missing):
+                doubts.append(problems.guessed_column(part.text, focus.measure))
+        reckoning = _Reckoning(reading, operation, focus.measure)
+        facts, focus.winner = reckoning.facts(), reckoning.winner
+    if len(facts) > _MOST_LINES:
+        doubts.append(problems.too_many_lines(part.text, _MOST_LINES))
+    return Answer(facts[:_MOST_LINES], doubts, focus)
 
-    measure = ""
-    if not reading.counts_rows and (options := reading.measures or sheet.numeric):
-        measure = yield from pick(texts.COLUMN, texts.COLUMNS, texts.column(part.text, options), options)
-        if len(options) > 1 and not reading.measures:
-            doubts.append(problems.guessed_column(part.text, measure))
-    reckoning = _Reckoning(reading, operation, measure)
-    facts, focus = reckoning.facts(), Focus(sheet, reading.conditions, measure)
-    if reckoning.winners:
-        focus.winner = one_of(*reckoning.winners)
-    return Answer(facts, doubts, focus)
+
+def _looked_up(reading: Reading) -> list[Fact]:
+    sheet, rows = reading.sheet, reading.rows[: _MOST_LINES + 1]
+    if reading.shown or len(rows) == 1:
+        return cells(sheet, rows, reading.shown or sheet.returned)
+    return [fact(sheet, "", sheet.noun, [], ", ".join(names_of(sheet, row))) for row in rows]
 
 
 @dataclass
@@ -83,27 +76,26 @@ class _Reckoning:
     operation: Operation
     measure: str
     """Empty where rows are counted."""
-    winners: tuple[str, list[Any]] | None = None
+    winner: Condition | None = None
 
     def facts(self) -> list[Fact]:
         rows, by = self.reading.rows, self._grouped_by()
         groups: dict[Any, list[Row]] = defaultdict(list)
         for row in rows if by else ():
             groups[row.get(by)].append(row)
+        values = {name: value for name, members in groups.items() if (value := self._value(members)) is not None}
+        is_aggregate = len(groups) < len(rows) or not self.measure
         if self.operation == "difference":
-            values = [self._value(members) or 0 for members in groups.values()]
-            whose = list(map(str, groups))
-            return [self._fact("difference in", whose, abs(values[0] - values[1]))] if len(values) == 2 else []
+            gap = max(values.values(), default=0) - min(values.values(), default=0)
+            return [self._fact("difference in", list(values), gap)] if len(values) == 2 else []
         if self.operation in ("maximum", "minimum"):
-            return self._ranked(by, groups if len(groups) < len(rows) or not self.measure else {})
+            return self._best_groups(by, values) if by and is_aggregate else self._best_rows()
         if by:
-            figures = [(str(name), self._value(members)) for name, members in groups.items()]
-            how = self._how if len(groups) < len(rows) or not self.measure else ""
-            return [self._fact(how, [name], value) for name, value in figures[:_MOST_LINES] if value is not None]
-        value = self._value(rows)
+            return [self._fact(self._how * is_aggregate, [name], value) for name, value in values.items()]
         if len(rows) == 1 and self.measure:
-            return _cells(self.reading, rows, [self.measure])
-        return [] if value is None else [self._fact(self._how, self._about, value)]
+            return cells(self.reading.sheet, rows, [self.measure])
+        about = [condition.text for condition in reversed(self.reading.conditions)]
+        return [] if (value := self._value(rows)) is None else [self._fact(self._how, about, value)]
 
     def _grouped_by(self) -> str:
         """The column whose values are compared or listed, if any."""
@@ -114,8 +106,10 @@ class _Reckoning:
         if self.operation == "difference":
             return next(iter(several), "")
         if self.operation in ("maximum", "minimum"):
-            is_of_rows = roots(reading.sheet.noun) & part.subject and not roots(self.measure) & part.subject
-            if self.measure and (is_of_rows or self.measure not in reading.sheet.numeric):
+            # "The largest order" is one row, where "the highest revenue" may be a group's.
+            of_measure = reading.meant([self.measure], part.subject) or (part.cues[0].counts and not part.subject)
+            is_summed = len(part.cues) > 1 or (of_measure and not part.cues[0].measures) or not self.measure
+            if not is_summed and (part.subject or part.cues[0].measures):
                 return ""
             rivals = [column for column in labels if not roots(column) & part.subject or self.measure]
             return next(iter(reading.meant(rivals, part.wanted) or several or reading.named(rivals)), "")
@@ -142,10 +136,6 @@ class _Reckoning:
         return "number of" if not self.measure else "mean" if self._is_mean else "total"
 
     @property
-    def _about(self) -> list[str]:
-        return [condition.text for condition in reversed(self.reading.conditions)]
-
-    @property
     def _distinct(self) -> str:
         """The column whose different values are counted, as in "how many customers"."""
         reading = self.reading
@@ -159,80 +149,37 @@ class _Reckoning:
         numbers = [number for row in rows if (number := as_number(row.get(self.measure))) is not None]
         return Decimal(sum(numbers)) / (len(numbers) if self._is_mean else 1) if numbers else None
 
-    def _ranked(self, by: str, groups: dict[Any, list[Row]]) -> list[Fact]:
-        reading = self.reading
-        extreme, how = (max, "greatest") if self.operation == "maximum" else (min, "least")
-        if groups:
-            values = {name: value for name, rows in groups.items() if (value := self._value(rows)) is not None}
-            best = extreme(values.values(), default=0)
-            self.winners = by, [name for name in values if values[name] == best]
-            return [self._fact(f"{how} {self._how}", [str(name)], best) for name in self.winners[1][:5]]
-        is_date = self.measure in reading.sheet.dated
-        keyed = [(row, row.get(self.measure) if is_date else as_number(row.get(self.measure))) for row in reading.rows]
-        present: list[tuple[Row, Any]] = [(row, key) for row, key in keyed if key not in (None, "")]
-        best = extreme((key for _, key in present), default=0)
-        rows = [row for row, key in present if key == best][:5]
-        label = next(iter(_naming(reading)), self.measure)
-        self.winners = label, [row.get(label) for row in rows]
-        how = {"greatest": "latest", "least": "earliest"}[how] if is_date else how
-        others = [column for column in reading.shown if column not in (self.measure, *_naming(reading))]
-        return [*(self._fact(how, _names(reading, row), best) for row in rows), *_cells(reading, rows, others)]
+    def _best_groups(self, by: str, values: dict[Any, Decimal]) -> list[Fact]:
+        best = (max if self.operation == "maximum" else min)(values.values(), default=0)
+        winners = [name for name in values if values[name] == best]
+        self.winner = one_of(by, winners)
+        how = "greatest" if self.operation == "maximum" else "least"
+        return [self._fact(f"{how} {self._how}", [name], best) for name in winners]
 
-    def _fact(self, how: str, whose: list[str], value: Any) -> Fact:
-        sheet = self.reading.sheet
-        what = (
-            (sheet.tool.name if self.measure == "value" else self.measure) or self._distinct or _counted(self.reading)
-        )
-        written = value if isinstance(value, str) else _rounded(Decimal(value), self.reading, self._is_mean)
-        return _fact(f"{how} {what}", whose, written, self.reading, f"{sheet.path}.{self.measure}".strip("."))
+    def _best_rows(self) -> list[Fact]:
+        """The winners, and what else the part asks about them."""
+        reading, sheet = self.reading, self.reading.sheet
+        is_date, is_greatest = self.measure in sheet.dated, self.operation == "maximum"
+        keys: list[Any] = [row.get(self.measure) for row in reading.rows]
+        keys = [str(key) if key else None for key in keys] if is_date else list(map(as_number, keys))
+        best = (max if is_greatest else min)((key for key in keys if key is not None), default="")
+        rows = [row for row, key in zip(reading.rows, keys, strict=True) if key == best][: _MOST_LINES + 1]
+        label = next(iter(sheet.naming), self.measure)
+        self.winner = one_of(label, [row.get(label) for row in rows])
+        how = (("least", "greatest"), ("earliest", "latest"))[is_date][is_greatest]
+        others = [column for column in reading.shown if column not in (self.measure, *sheet.naming)]
+        return [*(self._fact(how, names_of(sheet, row), best) for row in rows), *cells(sheet, rows, others)]
 
+    def _fact(self, how: str, whose: list[Any], value: Any) -> Fact:
+        part = self.reading.part
+        request = f"{part.text} {part.scope}" if self._is_mean else part.text
+        written = value if isinstance(value, str) else rounded(Decimal(value), request)
+        what = self.measure or self._distinct or self._rows_name
+        return fact(self.reading.sheet, how, what, list(map(str, whose)), written)
 
-def _counted(reading: Reading) -> str:
-    """What the rows are called, in the part's own word if it has one."""
-    said = (word for word in re.findall(r"\w+", reading.part.text) if roots(word) & reading.part.subject)
-    return ([reading.sheet.noun] + [word for word in said if roots(word) & reading.sheet.vocabulary])[-1]
-
-
-def _rounded(value: Decimal, reading: Reading, is_mean: bool) -> str:
-    part = reading.part
-    asked = re.search(r"(\w+) decimal|nearest (whole|integer)", f"{part.text} {part.scope * is_mean}".lower())
-    digits = asked and (asked[1] or "0")
-    places = NUMBER_WORDS.get(digits, int(digits) if digits.isdecimal() else None) if digits else None
-    if places is None or places > 12:
-        return show(value)
-    return str(value.quantize(Decimal(10) ** -places, ROUND_HALF_UP))
-
-
-def _naming(reading: Reading) -> list[str]:
-    """The columns that tell the sheet's rows apart best."""
-    sheet = reading.sheet
-    texts = [column for column in sheet.labels if not any(isinstance(cell, bool) for cell in sheet.columns[column])]
-    variety = {column: len(set(sheet.columns[column])) for column in texts}
-    given_first = sorted(texts, key=lambda column: (-variety[column], column not in sheet.arguments))
-    return [column for column in given_first[:2] if variety[column] * 2 > variety[given_first[0]]]
-
-
-def _names(reading: Reading, row: Row) -> list[str]:
-    return [to_text(row[column]) for column in _naming(reading) if row.get(column) is not None]
-
-
-def _cells(reading: Reading, rows: list[Row], columns: list[str]) -> list[Fact]:
-    if not columns and reading.part.cues == []:
-        return [_fact(reading.sheet.noun, [], ", ".join(_names(reading, row)), reading, "") for row in rows]
-    return [
-        _fact(
-            reading.sheet.tool.name if column == "value" else column,
-            [name for name in _names(reading, row) if name != cell],
-            cell,
-            reading,
-            column,
-        )
-        for row in rows
-        for column in columns
-        if (cell := to_text(row.get(column))) and row.get(column) is not None
-    ]
-
-
-def _fact(what: str, whose: list[str], value: str, reading: Reading, path: str) -> Fact:
-    label = what.replace("_", " ").strip() + (f" ({shorten(', '.join(whose), 200)})" if whose else "")
-    return Fact(text=shorten(value, 1000), value=value, label=label, results=reading.sheet.results, field=path)
+    @property
+    def _rows_name(self) -> str:
+        """What the rows are called, in the part's own word if the sheet knows it."""
+        part, sheet = self.reading.part, self.reading.sheet
+        known = (word for word in re.findall(r"\w+", part.text) if roots(word) & part.subject & sheet.vocabulary)
+        return [sheet.noun, *known][-1]

@@ -14,6 +14,9 @@ from clew.evidence.values import as_number, identifies
 from clew.guide.vocabulary import roots
 from clew.tools.contract import Tool
 
+VALUE = "value"
+"""The column of a result that is only a number or a text, and of a plain list's items."""
+
 _ISO_DATE = re.compile(r"\d{4}-\d\d(?:-\d\d|$)")
 _SAMPLE = 200
 
@@ -26,6 +29,8 @@ class Sheet:
     results: list[str] = field(default_factory=list)
     arguments: dict[str, set[str]] = field(default_factory=dict)
     """For each parameter, the values that the rows were fetched by."""
+    inherited: set[str] = field(default_factory=set)
+    """The columns that come from the row that an argument was taken from."""
     is_list: bool = True
     """False where each row is a whole result."""
 
@@ -57,10 +62,23 @@ class Sheet:
         """The columns that name or sort the rows."""
         return [name for name in self.columns if name not in (*self.numeric, *self.dated, *self.prose)]
 
+    @functools.cached_property
+    def values(self) -> dict[str, list[Any]]:
+        """For each label, its different values in all the rows."""
+        distinct = {name: dict.fromkeys(row.get(name) for row in self.rows) for name in self.labels}
+        return {name: [cell for cell in cells if cell not in (None, "")] for name, cells in distinct.items()}
+
+    @functools.cached_property
+    def naming(self) -> list[str]:
+        """The one or two labels that tell the rows apart best."""
+        values = {name: cells for name, cells in self.values.items() if cells and not isinstance(cells[0], bool)}
+        best = sorted(values, key=lambda n: (-len(values[n]), isinstance(values[n][0], int), n not in self.arguments))
+        return [name for name in best[:2] if len(values[name]) * 2 > len(values[best[0]])]
+
     @property
     def returned(self) -> list[str]:
-        """The columns that are no arguments of the calls."""
-        return [name for name in self.columns if name not in self.arguments]
+        """The columns that the tool itself gave."""
+        return [name for name in self.columns if name not in self.arguments and name not in self.inherited]
 
     @property
     def of_passages(self) -> bool:
@@ -95,14 +113,16 @@ def _mostly(cells: list[Any], test: Callable[[Any], bool]) -> bool:
 
 def sheets_in(evidence: Evidence, tools: Mapping[str, Tool]) -> list[Sheet]:
     latest = {(s.tool, tools[s.tool].key(s.arguments)): s for s in evidence.sources.values() if s.tool in tools}
-    sheets: dict[tuple[str, str, bool], Sheet] = {}
+    sheets: dict[tuple[str, ...], Sheet] = {}
     for source in latest.values():
         given = {k: v for k, v in source.arguments.items() if k not in FREE_TEXT and isinstance(v, str | int) and v}
         inherited = _parent(given, [sheet for sheet in sheets.values() if sheet.tool.name != source.tool])
         for path, rows, is_list in _tables(source):
-            sheet = sheets.setdefault((source.tool, path, is_list), Sheet(tools[source.tool], path, is_list=is_list))
-            extra = given | {name: cell for name, cell in inherited.items() if not is_list}
+            kind = (source.tool, path, *list(rows[0])[:1] * is_list) if rows else ()  # one tool may read many tables
+            sheet = sheets.setdefault(kind, Sheet(tools[source.tool], path, is_list=is_list))
+            extra = given | {name: cell for name, cell in inherited.items() if not is_list or isinstance(cell, str)}
             sheet.rows += (row | {name: cell for name, cell in extra.items() if name not in row} for row in rows)
+            sheet.inherited.update(name for name in inherited if rows and name not in rows[0])
             sheet.results.append(source.id)
             for name, value in given.items():
                 sheet.arguments.setdefault(name, set()).add(str(value))
@@ -112,7 +132,7 @@ def sheets_in(evidence: Evidence, tools: Mapping[str, Tool]) -> list[Sheet]:
 def _tables(source: Source) -> Iterator[tuple[str, list[Row], bool]]:
     if not isinstance(source.data, list):
         data = source.data if is_prose(source.data) else lone_number(source)
-        yield "", [as_row(data, "value")], False
+        yield "", [as_row(data, VALUE)], False
     for table in tables_in(source):
         keys = [row[KEY] for row in table.rows[:_SAMPLE] if KEY in row]
         is_record = keys and (len(keys) < 3 or any("_" in str(key) for key in keys))  # its keys are fields, not things

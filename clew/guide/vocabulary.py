@@ -22,34 +22,36 @@ def roots(text: str) -> frozenset[str]:
 PLACES = roots("docs documentation document handbook manual site file folder data database table spreadsheet csv")
 """Where to look, which says nothing of what to look for."""
 FILLER = PLACES | roots(
-    "please tell show list find look check name report state say identify determine provide fetch work out calculate "
-    "compute compare know need want like let see use using go through according question answer following fact figure "
-    "result cite citation source reference come round decimal place exactly currently current right now just ever far "
-    "every both either whose whom why should must may might i'd i'm s d m t ll make made take them she he her his "
-    "him thanks thank hi hello help between among within over under more less fewer other got hold contain goes went value different distinct overall "
-    "happen anything something know recorded listed "
+    "please tell show list find look check name report state say identify determine provide fetch work calculate "
+    "compute compare know need want like let see use go goes went through according question answer following fact "
+    "figure result cite citation source reference come came round decimal place exactly currently current right now "
+    "today just ever far every both either whose whom why should must may might s d m t ll make made take took she he "
+    "her his him thanks thank hi hey hello help between among within over under more less fewer other got hold "
+    "contain value different distinct overall happen anything something recorded off down quick often everything "
+    "count number yet still whole single pls "
     f"{' '.join(NUMBER_WORDS)}"
 )
 ROWS = roots("row record entry item line result")
 BEYOND = roots("median percent percentage share ratio proportion fraction second third top bottom rank growth times")
 """Reckonings that no choice leads to."""
 
-MONEY = roots(
-    "price cost amount fee revenue sales spend spent pay paid salary wage earn worth money balance payroll income bill charge expensive"
-)
-TIME = roots("date time day placed created opened updated published released hired joined")
+MONEY = roots("price cost amount fee revenue sales spend spent pay paid salary wage earn worth money charge bill")
 _KINDRED = (
-    MONEY,
-    TIME,
-    roots("quantity qty units stock pieces copies left sold"),
+    MONEY | roots("balance payroll income expensive dollars euros"),
+    roots("date time day placed created opened updated published released hired joined"),
+    roots("quantity qty units stock pieces copies left sold sell"),
     roots("name employee person people staff"),
     roots("city town location place address country region"),
     roots("status state"),
     roots("long length words duration minutes"),
     roots("temperature temp warm hot cold celsius degrees"),
-    roots("weigh weight heavy mass kg grams kilograms"),
+    roots("weigh weight heavy mass kg kilos kilograms grams"),
     roots("rating rated score stars"),
     roots("old age"),
+    roots("tall high height"),
+    roots("big large size"),
+    roots("deep depth"),
+    roots("wide width"),
     roots("quickly fast soon within speed kmh mph"),
     roots("keep kept retain store"),
     roots("title called"),
@@ -66,6 +68,7 @@ ASKED_BY = {
 _BEST = {
     **SUPERLATIVES,
     **dict.fromkeys(("best", "top", "max", "peak"), (True, "")),
+    "least popular": (False, SUPERLATIVES["most popular"][1]),
     **dict.fromkeys(("worst", "min"), (False, "")),
     **dict.fromkeys(("last", "newer", "later"), (True, "time")),
     **dict.fromkeys(("first", "older", "earlier"), (False, "time")),
@@ -73,16 +76,19 @@ _BEST = {
     **dict.fromkeys(("fewer", "less", "lower", "smaller"), (False, "")),
     **{word[:-2] + "r": meaning for word, meaning in SUPERLATIVES.items() if word.endswith("est") and meaning[1]},
 }
+_PERIOD = "night|week|month|quarter|year|season"
+_NOUNS_IN_EST = "harv|requ|inter|for|gu|ch|cont|dig|prot|manif|arr|[a-z]*w"
 _CUES: dict[str, tuple[Operation, ...]] = {
     r"how (?:many|much) (?:\w+ )?(?:more|fewer|less|\w+er)(?=.* than\b)|difference|by how (?:many|much)": (
         "difference",
     ),
-    rf"(?<!\bat )(?:{'|'.join(sorted(_BEST, key=len, reverse=True))})(?! than\b| name| \W?\d)": (),
+    rf"(?<!\bat )(?:{'|'.join(sorted(_BEST, key=len, reverse=True))})(?! (?:than|name|{_PERIOD})\b| \W?\d)": (),
     r"average|mean(?![?.])": ("average",),
     r"how many|number of|(?:^|(?<=please )|(?<=and ))count": ("count",),
     r"total|sum|altogether|combined|in all|add(?:ed|s)?(?: \w+)? up|together": ("sum",),
     r"how much": ("sum", "lookup"),
-    r"(?<=the )\w{3,}est(?<!quest)(?<!interest)(?<!forest)(?<!west)": ("maximum", "minimum"),
+    r"break\w* (?:\w+ )?down|breakdown": ("sum", "count"),
+    rf"(?<=the )(?!(?:{_NOUNS_IN_EST})est\b)\w{{3,}}est": ("maximum", "minimum"),
 }
 
 
@@ -118,4 +124,8 @@ def kindred(asked: frozenset[str]) -> frozenset[str]:
 
 def content(text: str) -> frozenset[str]:
     """The words that say what is asked about."""
-    return roots(text) - FILLER - roots(" ".join(cue.text for cue in cues(text)))
+    return (
+        roots(re.sub(r"(work|find|figure) out", "", text, flags=re.I))
+        - FILLER
+        - roots(" ".join(cue.text for cue in cues(text)))
+    )

@@ -34,7 +34,11 @@ OPERATIONS = (
 )
 """The first six are always shown, and then the one that is most like the request."""
 
-TOOL = "Name the tool that the request needs."
+
+def tool(tools: Iterable[tuple[str, str]]) -> str:
+    lines = (f"{name}: {' '.join(description.split())}" for name, description in tools)
+    return "\n".join(("Tools:", *lines, "Name the tool that the request needs."))
+
 
 VALUE = "Copy the value from the request."
 

@@ -91,7 +91,7 @@ def unanswered(part: str) -> str:
 
 
 def faint(part: str) -> str:
-    return f'The passage that is quoted for "{shorten(part, 120)}" has little of its wording.'
+    return f'The passage that is quoted for "{shorten(part, 120)}" is not clearly the one that answers it.'
 
 
 def passed_over(part: str, said: Iterable[str]) -> str:
@@ -102,9 +102,9 @@ def guessed_column(part: str, column: str) -> str:
     return f'"{shorten(part, 120)}" names no field of the results, so {column} is a guess.'
 
 
-def too_many_rows(part: str, count: int) -> str:
-    return f'Only the first of {count:,} rows are given for "{shorten(part, 120)}".'
+def too_many_lines(part: str, most: int) -> str:
+    return f'The answer to "{shorten(part, 120)}" is cut off after {most} lines.'
 
 
 def not_written(part: str) -> str:
-    return f'It is not clear what "{shorten(part, 120)}" is to be done to. Name it by its id.'
+    return f'"{shorten(part, 120)}" was not done. A guided model writes only on a plain order that gives every value.'

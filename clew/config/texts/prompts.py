@@ -43,8 +43,8 @@ def not_done(part: str) -> str:
     return f'I have not done this: "{part}"'
 
 
-def written(call: str, happened: bool, error: str) -> str:
-    return f"Done: {call}" if happened else f"Not done: {call} ({error})"
+def written(call: str, error: str) -> str:
+    return f"Not done: {call} ({error})" if error else f"Done: {call}"
 
 
 def quoted(text: str, source: str) -> str:
