@@ -48,7 +48,5 @@ def keep(new: Path, name: str) -> Path:
 
 def _discard(folder: Path) -> None:
     for inside, _, _ in os.walk(folder.resolve()):
-        index = Index(Path(inside), lambda message: None)._path
-        for file in index.parent.glob(f"{index.stem}.*"):
-            file.unlink()
+        Index(Path(inside), lambda message: None).discard()
     shutil.rmtree(folder)

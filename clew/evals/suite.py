@@ -21,7 +21,7 @@ from clew.evals.grading import choices, parts
 from clew.evals.grading.keys import Grade
 from clew.plain import plain, to_text
 from clew.result import Result
-from clew.tools.load import _module
+from clew.tools.load import module_at
 
 __all__ = ["Case", "Grade", "Suite", "Task", "load_suite"]
 
@@ -137,7 +137,7 @@ class _File:
         if not file:
             raise ConfigError(f"{self.path}: {reference!r} must be written FILE.py:FUNCTION.")
         with _importing:
-            function: Callable[..., Any] | None = getattr(_module(self.path.parent / file), name, None)
+            function: Callable[..., Any] | None = getattr(module_at(self.path.parent / file), name, None)
         if not callable(function):
             raise ConfigError(f"{self.path}: {file} has no function {name}.")
         return function

@@ -33,6 +33,8 @@ _CERTAIN = 0.95
 @dataclass
 class Course:
     lane: Lane
+    asked: str
+    """The person's own task. A worker's is in a planner's words."""
     evidence: Evidence
     tools: Mapping[str, Tool]
     first_id: int
@@ -91,7 +93,7 @@ class Course:
             return Answer(lines=[prompts.written(problems.call_text(r.call), _error(r)) for r in calls])
         # Narrowing is never off here: it is what keeps the model from making a value up.
         leads = [lead_to(tool, part, self._known, self._made, off=()) for tool in tools]
-        if writes.is_plain(leads, part, self.lane.task):
+        if writes.is_plain(leads, part, self.asked):
             return (yield from self._call(part, [lead for lead in leads if lead.ways]))
         return Answer(doubts=[problems.not_written(part.text)], lines=[prompts.not_done(part.text)])
 
@@ -107,6 +109,8 @@ class Course:
         is_open = bool(reading.doubts) if reading else not quotable
 
         def could_help(lead: Lead) -> bool:
+            if lead.free and any(record.call.tool == lead.tool.name for record in calls):  # it would write the same
+                return False
             if lead.tool.name in answered and not (lacking & lead.named or (is_open and lead.follows_up)):
                 return False
             if reading and is_open:
@@ -123,7 +127,7 @@ class Course:
 
     def _turns_for(self, part: Part) -> list[TurnRecord]:
         own = (turn for turn in self.lane.turns if turn.calls and turn.entry.seq > self.lane.began)
-        return [turn for turn in own if turn.entry.text == part.text]
+        return [turn for turn in own if turn.entry.text.rstrip(".?") == part.text.rstrip(".?")]
 
     def _is_unknown(self, name: str) -> bool:
         """Whether every tool that was asked about a name found nothing, and no result has it."""

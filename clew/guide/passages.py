@@ -27,7 +27,8 @@ _MOST_OFFERED = 3
 _MOST_UNRANKED = 8
 _LONG = 300
 _LONGEST_TEXT = 20_000
-_WANTS_NUMBER = re.compile(r"\bhow (?:many|much|long|often|old|far|soon|big|large)|\b(?:limit|maximum|minimum)\b", re.I)
+_HOW_MUCH = re.compile(r"\bhow (?:many|much|long|often|old|far|soon|fast|quickly|big|large|heavy|high|deep)\b", re.I)
+_LIMIT = re.compile(r"\b(?:limit|maximum|minimum)\b", re.I)
 _MARKS = re.compile(r"[“”\"`*\\]|:\w+:(?=`)")
 
 
@@ -51,12 +52,13 @@ def sentences_for(part: Part, evidence: Evidence) -> list[Sentence]:
         for sentence in _sentences(source.data, source.id, "", ""):
             sentence.about = given if isinstance(source.data, str) else frozenset()
             found.setdefault(sentence.text, sentence)
-    asked = content(part.in_full)
+    asked = content(_HOW_MUCH.sub("", part.in_full))  # a number answers "how long", in whatever words
     if not asked or not found:
         return []
     frequency = Counter(word for text in found for word in roots(text) & asked)
     weights = {word: math.log(1 + len(found) / max(frequency[word], 2)) for word in asked}
-    wants_number, named = _WANTS_NUMBER.search(part.text), roots(" ".join(names(part.text))) & asked
+    wants_number = _HOW_MUCH.search(part.text) or _LIMIT.search(part.text)
+    named = roots(" ".join(names(part.text))) & asked
     for place, sentence in enumerate(found.values()):
         own = roots(sentence.text) | sentence.about
         akin, near = kindred(own), kindred(own) | sentence.around

@@ -181,5 +181,6 @@ class _Reckoning:
     def _rows_name(self) -> str:
         """What the rows are called, in the part's own word if the sheet knows it."""
         part, sheet = self.reading.part, self.reading.sheet
-        known = (word for word in re.findall(r"\w+", part.text) if roots(word) & part.subject & sheet.vocabulary)
+        nouns = part.subject & roots(f"{sheet.tool.name} {sheet.tool.description}")
+        known = (word for word in re.findall(r"\w+", part.text) if roots(word) & nouns)
         return [sheet.noun, *known][-1]

@@ -28,7 +28,7 @@ def ordered(part: Part, tools: Iterable[Tool]) -> list[Tool]:
 def is_plain(leads: list[Lead], part: Part, task: str) -> bool:
     """Whether there is just one way to carry an order out, with values that it gives, and no reservation."""
     ways = [way for lead in leads for way in lead.ways]
-    if len(ways) != 1 or _RESERVATION.search(task):
+    if len(ways) != 1 or part.text.rstrip(".") not in task or _RESERVATION.search(task):
         return False
     offers = ways[0].values()
     are_given = all(o.origin == "task" and len(mentioned(list(o.values), part.text)) == len(o.values) for o in offers)

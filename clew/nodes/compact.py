@@ -8,7 +8,7 @@ from clew.graph.asking import ask_aside
 from clew.graph.run import Run, Seat, role_of
 from clew.ledger.entries import Compaction
 from clew.ledger.lane import Lane
-from clew.nodes.guided import next_move
+from clew.nodes.guided import is_guided, next_move
 from clew.plain import shorten, to_json
 from clew.prompts import actions
 from clew.prompts.aside import aside, grounds
@@ -24,7 +24,7 @@ from clew.tools.schemas import Schema
 async def compact(run: Run, lane: Lane) -> None:
     seat = await run.seat(role_of(lane))
     run.budget.require_progress(lane, seat.window.reply_tokens)
-    if seat.guided and own_tools(run.tools) and not run.output_of(lane) and "facts" not in run.config.aids.off:
+    if is_guided(run, lane, seat):
         run.ledger.append(lane.name, next_move(run, lane, seat))
         return
     fitter = run.fitter(lane)

@@ -12,14 +12,22 @@ from clew.prompts.aside import aside
 from clew.prompts.results import as_data
 from clew.replies.loose_json import parse_reply
 from clew.replies.reader import without_thoughts
+from clew.tools.builtin import own_tools
 
 _REPLY_TOKENS = 200
+
+
+def is_guided(run: Run, lane: Lane, seat: Seat) -> bool:
+    """A guided answer is made of facts from tools, so it can have no other type."""
+    return seat.guided and run.evidence(lane).shows_facts and bool(own_tools(run.tools)) and not run.output_of(lane)
 
 
 def next_move(run: Run, lane: Lane, seat: Seat) -> Prompt | Turn:
     """The course is followed from its start with the replies that the ledger holds, so it resumes like any run."""
     off = {*run.config.aids.off, *run.config.checks.off}
-    course = Course(lane, run.evidence(lane), run.tools, len(run.ledger.calls) + 1, off).next_turn()
+    course = Course(
+        lane, run.ledger.main.task, run.evidence(lane), run.tools, len(run.ledger.calls) + 1, off
+    ).next_turn()
     replies, reply = _replies(run, lane), None
     try:
         while _key(request := _request(course.send(reply), seat, "examples" not in off)) in replies:

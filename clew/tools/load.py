@@ -67,7 +67,7 @@ async def equip(config: Config, from_code: Kit, stack: AsyncExitStack, notify: C
 def _checks_in(paths: Iterable[Path]) -> list[Callable[..., Any]]:
     checks: list[Callable[..., Any]] = []
     for path in paths:
-        found = [v for name, v in vars(_module(path)).items() if name.startswith(_CHECK_PREFIX) and callable(v)]
+        found = [v for name, v in vars(module_at(path)).items() if name.startswith(_CHECK_PREFIX) and callable(v)]
         if not found:
             raise ConfigError(f"{path} holds no check. Name its function {_CHECK_PREFIX}something.")
         checks += found
@@ -76,7 +76,7 @@ def _checks_in(paths: Iterable[Path]) -> list[Callable[..., Any]]:
 
 def _tools_in(path: Path) -> list[Any]:
     """Those in `__all__`; else every marked tool, and the file's own public functions with types and a docstring."""
-    module = _module(path)
+    module = module_at(path)
     if hasattr(module, "__all__"):
         return [getattr(module, name, name) for name in module.__all__]
     members = {id(value): value for name, value in vars(module).items() if not name.startswith("_")}.values()
@@ -95,7 +95,7 @@ def _tools_in(path: Path) -> list[Any]:
     return found
 
 
-def _module(path: Path) -> ModuleType:
+def module_at(path: Path) -> ModuleType:
     """A user's file, run once for as long as its text stays the same."""
     source = read_text(path)
     if path in _loaded and _loaded[path][0] == source:

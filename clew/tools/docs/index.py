@@ -55,6 +55,10 @@ class Index:
         self._in_step: tuple[dict[str, File], int] | None = None
         self._path = self._home() / f"{hashlib.sha256(os.fsencode(root)).hexdigest()[:24]}.db"
 
+    def discard(self) -> None:
+        for file in self._path.parent.glob(f"{self._path.stem}.*"):
+            file.unlink()
+
     def sources(self) -> dict[str, str]:
         """Every document, with the reason why it is unreadable, or with an empty string."""
         return self._use(lambda db: dict(db.execute("SELECT source, problem FROM pages")))
