@@ -9,8 +9,7 @@ from clew.cli.batches import check_outputs, present
 from clew.cli.grammar.evals import CONCURRENCY, REPEATS
 from clew.cli.options import config_of
 from clew.cli.reporting import EXIT_CODES, command_line, say
-from clew.cli.running import _stdout_to_stderr
-from clew.cli.terminal import printable
+from clew.cli.terminal import printable, stdout_to_stderr
 from clew.config import load
 from clew.errors import ClewError, ConfigError
 from clew.evals import matrix, run_plan
@@ -35,7 +34,7 @@ def evaluate(args: Namespace) -> int:
     batch_id = shelf.find(args.resume) if args.resume else args.id or new_id()
     config = load.explicit(load.load(args.config, {"store": store}))
     try:
-        with shelf.own(batch_id), _stdout_to_stderr():
+        with shelf.own(batch_id), stdout_to_stderr():
             batch, plan = (_resume if args.resume else _begin)(args, shelf, batch_id, config)
             _work(args, shelf, batch, plan)
     except ModelFault as fault:

@@ -1,16 +1,14 @@
 """clew run, resume and fork."""
 
-import contextlib
-import os
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from clew.cli.options import config_of, flags, task_of
 from clew.cli.progress import Progress
 from clew.cli.reporting import command_line, report, send_traces
-from clew.cli.terminal import printable
+from clew.cli.terminal import printable, stdout_to_stderr
 from clew.config import load
 from clew.config.texts.problems import call_text
 from clew.errors import ConfigError
@@ -50,7 +48,7 @@ def _attend(args: Namespace, begin: Callable[["Agent"], Result]) -> int:
     # Flags belong to the run and not to the agent, so that a resume with the same file does not undo them.
     agent = Agent(load.load(args.config, {"store": config_of(args).store}), on_event=progress)
     try:
-        with _stdout_to_stderr():
+        with stdout_to_stderr():
             result = begin(agent)
             while result.pending and result.status == "waiting" and sys.stdin.isatty() and sys.stderr.isatty():
                 progress.stop()
@@ -89,17 +87,3 @@ def _ask(result: Result) -> tuple[bool, str] | None:
             return word[0] == "y", note
         if word in ("l", "later"):
             return None
-
-
-@contextlib.contextmanager
-def _stdout_to_stderr() -> Iterator[None]:
-    """Keep what tools and their child processes print out of the result."""
-    sys.stdout.flush()
-    saved = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        yield
-    finally:
-        sys.stdout.flush()
-        os.dup2(saved, 1)
-        os.close(saved)

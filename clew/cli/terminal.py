@@ -1,8 +1,10 @@
 """Writing to a terminal. Text from tasks, tools and models is never taken as markup or as escape codes."""
 
+import contextlib
+import os
 import re
 import sys
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
 from typing import TextIO
 
 from rich import box
@@ -78,3 +80,17 @@ def print_result(result: Result) -> None:
             facts.caption = f"and {len(result.facts) - _MOST_FACTS} more, in --json"
         out.print()
         out.print(facts)
+
+
+@contextlib.contextmanager
+def stdout_to_stderr() -> Iterator[None]:
+    """Keep what tools and their child processes print out of the result."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(saved, 1)
+        os.close(saved)
