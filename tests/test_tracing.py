@@ -331,9 +331,9 @@ def test_an_unreachable_langsmith_changes_nothing(server, collector, isolated, f
         import atexit, sys, time
         ended = []
         atexit.register(lambda: print(time.monotonic() - ended[0]))
-        import clew.cli.running as running, clew.cli.main as cli
-        printing = running.print_result
-        running.print_result = lambda result: (printing(result), ended.append(time.monotonic()))
+        import clew.cli.reporting as reporting, clew.cli.main as cli
+        printing = reporting.print_result
+        reporting.print_result = lambda result: (printing(result), ended.append(time.monotonic()))
         sys.exit(cli.main())"""
     command = [sys.executable, "-c", program, "run", *model_flags(server), "Greet."]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
