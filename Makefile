@@ -5,7 +5,7 @@ BIN := .venv/bin
 MODEL ?= local:HuggingFaceTB/SmolLM2-360M-Instruct
 QUESTION ?= How much may a hotel cost per night?
 
-.PHONY: demo test lint reference
+.PHONY: demo test lint wheel reference
 
 demo: .venv/has-local
 	$(BIN)/clew run $(if $(MODEL),--model $(MODEL)) --docs examples/handbook "$(QUESTION)"
@@ -19,6 +19,9 @@ lint: .venv/has-dev .venv/has-local
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+wheel: | $(BIN)/python
+	.ci/wheel
 
 reference: .venv/has-dev
 	$(BIN)/python docs/reference.py > docs/reference.md
