@@ -13,6 +13,7 @@ import re
 import shlex
 import shutil
 import signal
+import tempfile
 import tomllib
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -41,9 +42,10 @@ PAGES = {
 }
 EXTRAS = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["optional-dependencies"]
 
-# The other commands take many runs, or PostgreSQL and a worker. They are parsed, and their settings validated.
-CHEAP_COMMANDS = {"run", "resume", "fork", "runs", "show", "delete", "graph", "batches"}
-BEYOND_THE_SCRIPTED_SERVER = re.compile(r"local:|://|base_url")
+# The other commands need PostgreSQL and a worker, or probe the machine. They are parsed, and their settings validated.
+RUN_COMMANDS = {"run", "resume", "fork", "runs", "show", "delete", "graph"}
+BATCH_COMMANDS = {"eval", "report", "compare", "batches"}
+BEYOND_THE_SCRIPTED_SERVER = re.compile(r"local:|://|base_url|langsmith|--upload")
 
 TOOLS = '''
 from clew import tool
@@ -102,7 +104,7 @@ def obliging_model(body):
 
 @pytest.fixture
 def desk(server):
-    """What the manual takes for granted: a model, a clone's examples, a folder of documents and an agent.toml."""
+    """What the manual takes for granted: a model, a clone's examples, a folder of documents, and config files."""
     server.play(obliging_model)
     os.environ.update(CLEW_MODEL="openai:m", OPENAI_BASE_URL=f"{server.url}/v1", OPENAI_API_KEY="scripted")
     os.environ.update(OLLAMA_HOST=server.url, npm_config_registry=server.url)
@@ -110,6 +112,7 @@ def desk(server):
     shutil.copytree(ROOT / "examples/handbook", "handbook")
     Path("tools.py").write_text(TOOLS)
     Path("agent.toml").write_text('tools.python = ["tools.py"]')
+    Path("cells.toml").write_text("[short]\nlimits.steps = 5")
 
 
 def clew(*words):
@@ -123,7 +126,7 @@ def clew(*words):
 
 
 def run_python(example, request):
-    assert not BEYOND_THE_SCRIPTED_SERVER.search(re.sub("#.*", "", example.code)), "Mark it as not run."
+    assert not BEYOND_THE_SCRIPTED_SERVER.search(example.code), "It may leave the scripted server: mark it as not run."
     placed = "\n" * example.line + example.code  # so that a traceback shows the page's own line
     code = compile(placed, ROOT / example.page, "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
     with ExitStack() as stack:
@@ -163,13 +166,12 @@ def load_json(example, request):
 
 
 def run_shell(example, request):
-    for number, line in enumerate(example.code.replace("\\\n", "").splitlines()):
+    for line in example.code.replace("\\\n", "").splitlines():
         words = shlex.split(line, comments=True)
         while words and re.match(r"export$|[A-Z_]+=", words[0]):
             check_variable(*words.pop(0).partition("=")[::2])
         match words:
             case ["clew", *rest]:
-                os.environ["CLEW_STORE"] = f"line-{number}.db"
                 run_command(rest, request.getfixturevalue("server"))
             case ["pip", "install", *rest]:
                 named = {extra for extras in re.findall(r"\[(.*?)\]", " ".join(rest)) for extra in extras.split(",")}
@@ -197,17 +199,24 @@ def check_variable(name, value):
 def run_command(words, server):
     args = parser().parse_args(words)
     matrix.matrix({}, flags(args), {}, matrix.axes_of(getattr(args, "vary", ())))
-    if words[0] in CHEAP_COMMANDS and not BEYOND_THE_SCRIPTED_SERVER.search(" ".join(words)):
-        if {"ID", "last"} & set(words):
-            record_run(server, waiting=words[0] == "resume")
-        # The scripted model knows no npm package, so the preset rightly flags its answer.
-        assert clew(*words) == (3 if args.config == "npm" else 0), words
+    if words[0] not in RUN_COMMANDS | BATCH_COMMANDS or BEYOND_THE_SCRIPTED_SERVER.search(" ".join(words)):
+        return
+    if words[0] in BATCH_COMMANDS and "last" in words:
+        clew("eval", "site", "--repeats", "1")
+    elif "ID" in words or "last" in words:
+        record_run(server, waiting=words[0] == "resume")
+    if words[0] == "eval":
+        words = [*words, "--repeats", "1"]
+    # A denied write flags a result, and so does advice that names no package.
+    is_flagged = "--deny" in words or (words[0], args.config) == ("run", "npm")
+    assert clew(*words) == (3 if is_flagged else 0), words
 
 
 def record_run(server, waiting):
-    """The run that the manual calls ID. It has four steps, and its call r3 needs approval."""
+    """The run that the manual calls ID, in a new store. It has four steps, and its call r3 needs approval."""
     reads = (calls("get_order", number=number) for number in (1, 2))
     server.play(*reads, calls("cancel_order", number=2), obliging_model)
+    os.environ["CLEW_STORE"] = str(Path(tempfile.mkdtemp(dir=".")).absolute() / "runs.db")
     agent = Agent("agent.toml")
     assert agent.run("Cancel the later of orders 1 and 2.", run_id="ID").status == "waiting"
     if not waiting:
