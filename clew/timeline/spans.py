@@ -64,6 +64,7 @@ class Timeline:
         self._workers: dict[str, Span] = {}
         self._asking: dict[str, Step] = {}
         self._latest: dict[str, Span] = {}
+        self._proposals: dict[str, Span] = {}
         self._compacted: set[str] = set()
         self._clocks: dict[str, float] = {}
         for entry in ledger.entries[ledger.main.began :]:
@@ -120,7 +121,16 @@ class Timeline:
             case e.Halt():
                 self._note(entry, entry.status, entry.reason or "for a person", "problem")
             case e.Opened():
-                self._note(entry, *(("forked", f"from {entry.fork_of}") if entry.fork_of else ("resumed", "")))
+                self._opened(entry)
+
+    def _opened(self, opening: e.Opened) -> None:
+        before = [each for each in self.ledger.openings if each.seq < opening.seq]
+        if opening.fork_of:
+            self._note(opening, "forked", f"from {opening.fork_of}")
+        elif opening.queued is not None:
+            self._note(opening, "resumed", "through the queue")
+        elif not before or before[-1].queued is None:  # else a worker only took what was queued
+            self._note(opening, "resumed", "")
 
     def _place(self, lane: str, span: Span) -> Span:
         (self._workers[lane].children if lane else self.spans).append(span)
@@ -139,8 +149,12 @@ class Timeline:
         step.reply = reply
         self._compacted.discard(reply.lane)
         summary = {"critique": "critiques the draft", "summary": "summarises earlier turns"}.get(reply.purpose)
+        if reply.purpose == "choose":
+            summary = _choice(step.prompt, reply)
         start, state = max(0.0, reply.clock - reply.seconds), _state(reply.cut_off or reply.fault)
         self._latest[reply.lane] = self._step(reply.lane, step, summary or reply.purpose, start, reply.clock, state)
+        if reply.purpose == "propose":
+            self._proposals[reply.lane] = self._latest[reply.lane]
 
     def _unanswered(self, lane: str, step: Step) -> None:
         halt = self.ledger.lanes[lane].halt
@@ -160,7 +174,11 @@ class Timeline:
             summary = counted(len(calls), "call")
             self._place(turn.lane, Span("note", "as planned", summary, turn.clock, end, children=calls))
             return
-        step = self._latest[turn.lane]
+        step = self._proposals.pop(turn.lane, None)
+        if step is None:  # code wrote the turn, from a guided model's choices if any
+            end = max((call.end for call in calls), default=turn.clock)
+            step = self._place(turn.lane, Span("note", "guided", "", turn.clock, end, timed=bool(calls)))
+            self._latest[turn.lane] = step
         step.children += calls
         if calls:
             tools = Counter(call.tool for call in turn.calls)
@@ -212,6 +230,11 @@ class Timeline:
         span.end = self.seconds if is_live else self._clocks[lane]
         span.start = min((child.start for child in span.children), default=span.end)  # it may have waited for a slot
         span.state = "open" if is_live else _state(result is None or result.status != "answered")
+
+
+def _choice(prompt: e.Prompt, reply: e.Reply) -> str:
+    question = f" for: {shorten(prompt.messages[-1].text, 160)}" if prompt.messages else ""
+    return f"chooses {shorten(reply.text, 60) or 'nothing'}{question}"
 
 
 def _state(fault: object) -> State:

@@ -47,7 +47,8 @@ class Trace:
 
     @contextmanager
     def node(self, name: str, lane: Lane) -> Iterator[None]:
-        span = _open(self._parents[lane.name], name)
+        is_choice = name == "propose" and lane.request and lane.request.purpose == "choose"
+        span = _open(self._parents[lane.name], "choose" if is_choice else name)
         visit = self._visits[lane.name] = _Visit(span, span.start_time if name == "propose" else None)
         error = None
         try:
@@ -76,7 +77,7 @@ class Trace:
             case e.Outcome():
                 span = visit.calls.pop(entry.call, None) or self._open_call(visit, entry.call)
                 _close(span, payloads.outcome(entry), entry.error or None)
-            case e.Prompt(purpose=purpose) if purpose != "propose":
+            case e.Prompt(purpose=purpose) if purpose not in ("propose", "choose"):  # those go out in the next node
                 visit.asked = datetime.now(UTC)
             case e.Learned():
                 self._no_reply(visit, lane, "The server refused the request.")
