@@ -16,6 +16,8 @@ from playwright.sync_api import sync_playwright
 from server import Refuse, Say, calls, text_of
 
 from clew.cli.main import main
+from clew.evals.compare import Comparison
+from clew.evals.report_words import verdicts
 from clew.evals.run_one import Trial, run_trial
 from clew.evals.suite import load_suite
 
@@ -142,6 +144,7 @@ def test_named_cells_are_crossed_with_varied_lists(clew, server):
         ("shop.toml --task screws", 2, "Its tasks are: nuts."),
         ("shop.toml --split holdout", 2, "tagged holdout"),
         ("shop.toml --predict many", 2, "percentage"),
+        ("shop.toml --predict 0.7", 2, "Write 70, or else 0.7%"),
         ("shop.toml --predict other=50", 2, "no cell 'other'"),
         ("shop.toml --id ../up", 2, "cannot be a batch id"),
         ("shop.toml --html none/page.html", 2, "a folder that exists"),
@@ -191,6 +194,7 @@ def test_a_batch_keeps_what_it_began_with(clew):
         "shop.toml --id a": "is taken",
         "--resume a --model openai:other": "would change its cells",
         "--resume a -c careful": "would change",
+        "site --resume a": "is of the suite shop",
         "--resume a --seed 5": "keeps the seed",
         "--resume a --predict 100": "keeps the predictions",
         "--resume a --repeats 1": "has reached repeat 2",
@@ -239,6 +243,25 @@ def test_compare_tells_a_gain_from_noise(clew, server):
     assert "B is right more often, beyond noise" in shown and "Repeats alone cannot settle" in shown
     assert clew("compare a:2 a --json").json["comparisons"][0]["these_tasks"] == "worse"
     assert "same runs" in clew("compare a a", code=2).err
+
+
+def test_a_gain_on_these_tasks_is_not_claimed_for_similar_ones():
+    found = {"these_tasks": "better", "similar_tasks": "within_noise", "tasks_to_settle": None, "same_settings": False}
+    assert verdicts(Comparison.model_construct(**found))[1] == "On similar tasks it is within noise."
+
+
+def test_a_model_that_the_suite_names_is_the_one_that_is_checked(clew, server, monkeypatch):
+    monkeypatch.setenv("CLEW_MODEL", "ollama:absent")
+    Path("shop.toml").write_text(Path("shop.toml").read_text().replace("{ instr", '{ model = "openai:m", instr'))
+    assert clew("eval shop.toml --repeats 1 --json").json["runs"][0]["outcome"] == "right"
+
+
+def test_tasks_that_cannot_run_here_are_named_once(clew, caplog):
+    Path("gone.py").write_text("import clew\ndef generate(folder, random):\n    raise clew.ConfigError('No manual.')")
+    Path("gone.toml").write_text('generator = "gone.py:generate"')
+    Path("both.toml").write_text('include = ["shop.toml", "gone.toml"]')
+    clew("eval both.toml --repeats 1")
+    assert caplog.text.count("No manual.") == 1
 
 
 def test_compare_pairs_by_seed_and_warns(clew, server):

@@ -38,6 +38,8 @@ class BatchProgress:
         batch, plan = self._batch, self._batch.plan
         size = (counted(len(plan.cells), "cell"), counted(len(plan.tasks), "task"), counted(batch.repeats, "repeat"))
         self._say(f"Batch {plan.id}: {' × '.join(size)}, {counted(len(batch.missing), 'run')} to do")
+        if plan.queued and batch.missing:
+            self._say("Waiting for the workers. If no run ends, check that `clew worker` is running on this store.")
         for warning in batch.code_warnings:
             self._say(warning, "yellow")
         if sys.stderr.isatty():

@@ -1,14 +1,22 @@
 """clew worker."""
 
+import functools
 import logging
 import signal
 from argparse import Namespace
+from typing import TYPE_CHECKING
 
 from clew.agent import Agent
 from clew.cli.options import config_of
 from clew.cli.reporting import EXIT_CODES, send_traces
 from clew.cli.terminal import printable
+from clew.config.settings import Config
+from clew.queue import batch
 from clew.queue.worker import Stuck, Worker, log
+from clew.tracing.revision import commit
+
+if TYPE_CHECKING:
+    from clew.evals.run_ordered import Examiner
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -19,7 +27,9 @@ def worker(args: Namespace) -> int:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
-    at_work = Worker(Agent(config_of(args)), concurrency=args.concurrency, grace=args.grace, dead_after=args.dead_after)
+    agent = Agent(config_of(args))
+    at_work = Worker(agent, concurrency=args.concurrency, grace=args.grace, dead_after=args.dead_after)
+    _take_evaluations(at_work, agent.config, args.suite)
 
     def drain(*_: object) -> None:
         for each in _SIGNALS:  # a second one ends it at once
@@ -36,6 +46,26 @@ def worker(args: Namespace) -> int:
     finally:
         send_traces()
     return 0
+
+
+def _take_evaluations(at_work: Worker, config: Config, suites: list[str]) -> None:
+    revision = commit()  # now, since the folder may move on while this code stays loaded
+
+    @functools.cache
+    def examiner() -> "Examiner":
+        from clew.evals.run_ordered import Examiner  # late, since most workers never need it
+
+        return Examiner(config, suites, revision)
+
+    async def examine(item: object) -> object:
+        outcome = await examiner().examine(item)
+        if outcome.error:
+            log.warning("An evaluation cannot run here. %s", outcome.error)
+        return outcome
+
+    if suites:  # a mistake in one shows at the start
+        examiner()
+    batch.serve(at_work, batch.EVAL, examine)
 
 
 class _Lines(logging.Formatter):

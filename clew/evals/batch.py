@@ -11,6 +11,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, computed_field
 
 from clew.errors import ConfigError
+from clew.evals.flat import flattened
 from clew.result import Status, Usage
 from clew.timeline.spans import counted
 
@@ -48,6 +49,8 @@ class Plan(BaseModel):
     cells: list[Cell]
     predictions: dict[str, float] = {}
     """For a cell's name, the share of its runs that was expected to be right."""
+    queued: bool = False
+    """The workers do the runs. Then `config` is empty, and each run says what its worker had."""
 
     def cell(self, name: str) -> Cell:
         """By its name, or its number from 1."""
@@ -65,9 +68,18 @@ class Sitting(BaseModel):
     began: datetime
     repeats: int
     concurrency: int
+    """0 if the workers do the runs."""
     version: str
     commit: str | None
-    """As `git describe --always --dirty` gives it."""
+    """As `git describe --always --dirty` gives it. None outside a repository, and if the workers do the runs."""
+
+
+class SetUp(BaseModel):
+    """What a worker ran with."""
+
+    version: str
+    commit: str | None
+    config: dict[str, Any]
 
 
 class Graded(BaseModel):
@@ -103,6 +115,7 @@ class Graded(BaseModel):
 class Record(Graded):
     kind: Literal["run"] = "run"
     cell: str
+    worker: SetUp | None = None
 
 
 @dataclass
@@ -121,20 +134,33 @@ class Batch:
         return self.repeats * len(self.plan.cells) * len(self.plan.tasks)
 
     @property
-    def missing(self) -> list[tuple[Cell, str, int]]:
-        """The cell, task and seed of each run still to do, in order.
+    def order(self) -> list[tuple[Cell, str, int]]:
+        """The cell, task and seed of each planned run.
 
         Repeat by repeat, so that an unfinished batch is balanced. Within a repeat cell by cell, so that a local
         server can reuse the prefix of its prompts.
         """
-        plan, done = self.plan, {(record.cell, record.task, record.seed) for record in self.records}
-        return [
-            (cell, task, seed)
-            for seed in range(plan.seed, plan.seed + self.repeats)
-            for cell in plan.cells
-            for task in plan.tasks
-            if (cell.name, task, seed) not in done
-        ]
+        seeds = range(self.plan.seed, self.plan.seed + self.repeats)
+        return [(cell, task, seed) for seed in seeds for cell in self.plan.cells for task in self.plan.tasks]
+
+    @property
+    def missing(self) -> dict[int, tuple[Cell, str, int]]:
+        """The runs still to do, by their places in the order."""
+        done = {(record.cell, record.task, record.seed) for record in self.records}
+        places = enumerate(self.order)
+        return {
+            place: (cell, task, seed) for place, (cell, task, seed) in places if (cell.name, task, seed) not in done
+        }
+
+    @property
+    def workers(self) -> list[SetUp]:
+        """Each different one."""
+        return list({each.model_dump_json(): each for record in self.records if (each := record.worker)}.values())
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """What the runs had under the suite's settings. If the workers differed, it is the first one's."""
+        return next((record.worker.config for record in self.records if record.worker), self.plan.config)
 
     @property
     def status(self) -> Literal["finished", "running", "interrupted"]:
@@ -142,7 +168,8 @@ class Batch:
 
     @property
     def commits(self) -> list[str]:
-        return list(dict.fromkeys(sitting.commit for sitting in self.sittings if sitting.commit))
+        commits = [*(sitting.commit for sitting in self.sittings), *(worker.commit for worker in self.workers)]
+        return list(dict.fromkeys(filter(None, commits)))
 
     @property
     def code_warnings(self) -> list[str]:
@@ -152,7 +179,15 @@ class Batch:
             warnings.append(f"{name} has runs from a dirty tree, so its commit does not say which code ran.")
         if len(self.commits) > 1:
             warnings.append(f"{name} has runs from several commits: {', '.join(self.commits)}.")
+        if any(worker.commit is None for worker in self.workers):
+            warnings.append(f"{name} has runs from a worker outside a git repository, so their commit is not known.")
+        if differing := self._differences_among_workers():
+            warnings.append(f"{name} has runs from workers that differ in {', '.join(differing)}.")
         return warnings
+
+    def _differences_among_workers(self) -> list[str]:
+        each = [dict(flattened(worker.config)) | {"clew's version": worker.version} for worker in self.workers]
+        return sorted({key for one in each for key in one if any(other.get(key) != one[key] for other in each)})
 
     @property
     def warnings(self) -> list[str]:

@@ -62,7 +62,7 @@ class Side:
 
     @property
     def settings(self) -> load.Settings:
-        return load.merge(self.batch.plan.config, self.cell.settings)
+        return load.merge(self.batch.config, self.cell.settings)
 
 
 def within(batch: Batch) -> list[tuple[Side, Side]]:

@@ -3,7 +3,7 @@
 import itertools
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from clew.config.load import Settings
 from clew.config.secrets import storable
 from clew.errors import ConfigError
 from clew.evals.batch import Cell
+from clew.evals.flat import flattened
 from clew.plain import shorten, to_text
 
 _TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|(?<!\w)'[^']*'|.""", re.S)
@@ -87,11 +88,3 @@ def describe(settings: Settings) -> str:
 
 def _written(value: Any) -> str:
     return shorten(to_text(value), 80) or '""'
-
-
-def flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in settings.items():
-        if isinstance(value, Mapping):
-            yield from flattened(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value

@@ -7,7 +7,7 @@ from typing import Any, get_args
 from pydantic import BaseModel
 
 from clew.evals import statistics
-from clew.evals.batch import Batch, Outcome, Record, Sitting, Split
+from clew.evals.batch import Batch, Outcome, Record, SetUp, Sitting, Split
 from clew.evals.compare import Comparison, against_twins
 from clew.evals.statistics import Estimate
 
@@ -52,6 +52,7 @@ class Report(BaseModel):
     config: dict[str, Any]
     cells: dict[str, dict[str, Any]]
     sittings: list[Sitting]
+    workers: list[SetUp]
     warnings: list[str]
     scores: list[Score]
     by_task: list[Score]
@@ -60,6 +61,11 @@ class Report(BaseModel):
     runs: list[Record]
     hidden_runs: int
     """Holdout runs, which count in `scores` but are in neither `by_task` nor `runs`."""
+
+    @property
+    def origins(self) -> list[Sitting] | list[SetUp]:
+        """What says which code ran."""
+        return self.workers or self.sittings
 
     @property
     def failures(self) -> list[Record]:
@@ -89,9 +95,10 @@ def report_of(batch: Batch, show_holdout: bool = False) -> Report:
         planned=batch.planned,
         key_hash=plan.key_hash,
         seed=plan.seed,
-        config=plan.config,
+        config=batch.config,
         cells={cell.name: cell.settings for cell in plan.cells},
         sittings=batch.sittings,
+        workers=batch.workers,
         warnings=batch.warnings,
         scores=[_score(cell, split, None, list(runs.values())) for cell, split, runs in groups],
         by_task=[_score(cell, split, task, [records]) for cell, split, task, records in shown],

@@ -17,6 +17,11 @@ LEGEND = (
 )
 HIDDEN = "Holdout runs are not listed. --show-holdout lists them; do not tune on what it shows."
 _SHOWN_K = 3
+_FINDINGS = {
+    "better": "B is right more often, beyond noise",
+    "worse": "B is right less often, beyond noise",
+    "within_noise": "it is within noise",
+}
 
 
 @dataclass
@@ -34,7 +39,7 @@ class Table:
 
 
 def overview(report: Report) -> list[str]:
-    commits = dict.fromkeys(sitting.commit or "none" for sitting in report.sittings)
+    commits = dict.fromkeys(origin.commit or "none" for origin in report.origins)
     return [
         f"suite {report.suite}",
         f"{report.done:,} of {counted(report.planned, 'run')}",
@@ -141,8 +146,7 @@ def verdicts(comparison: Comparison) -> list[str]:
 
 def _on_these_tasks(comparison: Comparison) -> str:
     if comparison.these_tasks != "within_noise":
-        often = "more" if comparison.these_tasks == "better" else "less"
-        return f"On these tasks B is right {often} often, beyond noise."
+        return f"On these tasks {_FINDINGS[comparison.these_tasks]}."
     gap = _points(max(abs(comparison.right.difference.value), SMALLEST_GAP))
     outlook = "would most likely have shown by now"
     if repeats := comparison.repeats_to_settle:
@@ -156,7 +160,9 @@ def _on_similar_tasks(comparison: Comparison) -> str:
         return "One task says nothing about others."
     if tasks := comparison.tasks_to_settle:
         return f"On similar tasks it is within noise. Repeats alone cannot settle that; about {tasks:,} tasks would."
-    return "That holds for similar tasks too."
+    if comparison.similar_tasks == comparison.these_tasks:
+        return "That holds for similar tasks too."
+    return f"On similar tasks {_FINDINGS[comparison.similar_tasks]}."
 
 
 def both_intervals(estimate: Estimate) -> str:

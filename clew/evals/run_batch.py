@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable
 
 from clew.evals.batch import Cell, Plan, Record
 from clew.evals.run_one import Trial, run_trial
+from clew.evals.suite import Suite
 
 
 async def run_all(
-    plan: Plan, missing: Iterable[tuple[Cell, str, int]], concurrency: int, keep: Callable[[Record], None]
+    plan: Plan, suite: Suite, missing: Iterable[tuple[Cell, str, int]], concurrency: int, keep: Callable[[Record], None]
 ) -> None:
     """Raises a ClewError or a ModelFault when going on would only measure a broken set-up."""
     waiting = iter(missing)
@@ -23,7 +24,7 @@ async def run_all(
                 config=plan.config,
                 settings=cell.settings,
             )
-            keep(Record(cell=cell.name, **dict(await run_trial(trial))))
+            keep(Record(cell=cell.name, **dict(await run_trial(trial, suite))))
 
     try:
         async with asyncio.TaskGroup() as workers:

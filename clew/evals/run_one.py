@@ -1,6 +1,6 @@
 """One graded run. JSON data goes in and comes out, so that it can be done on another machine."""
 
-import functools
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from typing import Any
 
@@ -10,11 +10,14 @@ from clew import events
 from clew.agent import Agent
 from clew.config import load
 from clew.config.secrets import mask, secrets_of
-from clew.errors import ClewError, ConfigError
+from clew.config.settings import Config
+from clew.errors import ClewError, ConfigError, StoreError
 from clew.evals.batch import Graded
 from clew.evals.run_health import check_models
 from clew.evals.suite import Case, Suite, load_suite
 from clew.plain import plain
+from clew.result import Result
+from clew.store import is_postgres, open_postgres
 from clew.threads import in_thread
 
 
@@ -30,14 +33,19 @@ class Trial(BaseModel):
     """Settings that win over the suite's."""
 
 
-async def run_trial(trial: Trial) -> Graded:
-    """A crash is a result like any other. A broken set-up is none: it raises a ClewError or a ModelFault."""
+async def run_trial(trial: Trial, suite: Suite | None = None) -> Graded:
+    """A crash is a result like any other. A broken set-up is none: it raises a ClewError or a ModelFault.
+
+    Args:
+        suite: The trial's suite, if it is loaded already.
+    """
+    suite = suite or suite_with_key(trial.suite, trial.key_hash)
     graded = Graded(task=trial.task, seed=trial.seed)
     config = load.load(load.merge(trial.config, trial.settings))
     try:
-        with _loaded_once(trial.suite, trial.key_hash).case(trial.task, trial.seed) as case:
+        with suite.case(trial.task, trial.seed) as case:
             config = load.load(load.merge(trial.config, case.settings, trial.settings))
-            await _run_and_grade(case, Agent(config, on_event=functools.partial(_follow, graded)), graded)
+            await _run_and_grade(case, config, graded)
     except ClewError:
         raise
     except Exception as error:
@@ -54,12 +62,9 @@ def suite_with_key(source: str, key_hash: str) -> Suite:
     return suite
 
 
-_loaded_once = functools.cache(suite_with_key)
-
-
-async def _run_and_grade(case: Case, agent: Agent, graded: Graded) -> None:
+async def _run_and_grade(case: Case, config: Config, graded: Graded) -> None:
     graded.question, graded.key = case.task, case.key
-    result = await agent.arun(case.task)
+    result = await _run(case.task, config, graded)
     graded.status, graded.answer, graded.usage = result.status, result.answer, result.usage
     if result.status not in ("answered", "flagged"):  # what it found so far is no answer, whatever is in it
         graded.why = result.answer.partition("\n\n")[0]
@@ -73,11 +78,26 @@ async def _run_and_grade(case: Case, agent: Agent, graded: Graded) -> None:
     graded.why = " ".join(["It fits the key." if grade.right else grade.why, *map(str, result.problems)])
 
 
-def _follow(graded: Graded, event: events.Event) -> None:
-    """So that a run which crashes still has its id, and what it spent."""
-    graded.run_id = event.run_id
-    if isinstance(event, events.ModelReplied):
-        graded.usage = event.usage
+async def _run(task: str, config: Config, graded: Graded) -> Result:
+    is_on_record = False
+
+    def follow(event: events.Event) -> None:
+        """So that a run which crashes still has its id, and what it spent."""
+        nonlocal is_on_record
+        graded.run_id = event.run_id
+        is_on_record |= isinstance(event, events.Finished)
+        if isinstance(event, events.ModelReplied):
+            graded.usage = event.usage
+
+    agent = Agent(config, on_event=follow)
+    with ExitStack() as stack:
+        if is_postgres(config.store):  # left to the garbage collector, connections would pile up to the server's limit
+            agent._runner.store = store = open_postgres(config.store)
+            stack.callback(store.shared.close)
+        result = await agent.arun(task)
+    if result.status == "failed" and not is_on_record:  # the store failed, which says nothing about the agent
+        raise StoreError(result.reason)
+    return result
 
 
 def _crashed(graded: Graded, what: str, error: Exception) -> None:

@@ -9,7 +9,7 @@ from clew.config.secrets import mask, secrets_of, storable
 from clew.config.settings import Config
 from clew.errors import ConfigError
 from clew.evals.batch import Cell, Plan, Sitting, Split
-from clew.evals.matrix import flattened
+from clew.evals.flat import flattened
 from clew.evals.suite import Suite
 from clew.tracing.revision import commit
 from clew.version import __version__
@@ -36,17 +36,21 @@ def predictions_of(plan: Plan, given: Iterable[str]) -> dict[str, float]:
             share = -1
         if not 0 <= share <= 1:
             raise ConfigError(f"The prediction {text!r} must be a percentage from 0 to 100, as in 70 or CELL=70.")
+        if 0 < share < 0.01 and not percent.endswith("%"):
+            raise ConfigError(f"The prediction {text!r} is a percentage. Write {share * 10**4:g}, or else {percent}%.")
         predictions |= {cell.name: share for cell in ([plan.cell(name)] if name else plan.cells)}
     return predictions
 
 
-def sitting(repeats: int, concurrency: int) -> Sitting:
-    now = datetime.now(UTC)
-    return Sitting(began=now, repeats=repeats, concurrency=concurrency, version=__version__, commit=commit())
+def sitting(plan: Plan, repeats: int, concurrency: int) -> Sitting:
+    at_once, revision = (0, None) if plan.queued else (concurrency, commit())
+    return Sitting(began=datetime.now(UTC), repeats=repeats, concurrency=at_once, version=__version__, commit=revision)
 
 
-def configs_of(plan: Plan) -> list[Config]:
-    return [load.validate(load.merge(plan.config, cell.settings)) for cell in plan.cells]
+def configs_of(plan: Plan, suite: Suite | None = None) -> list[Config]:
+    """Of each cell. With the suite, which may name a model, of each cell and task."""
+    layers = [suite.sample_settings.get(task, {}) for task in plan.tasks] if suite else [{}]
+    return [load.validate(load.merge(plan.config, layer, cell.settings)) for cell in plan.cells for layer in layers]
 
 
 def without_secrets(plan: Plan) -> Plan:

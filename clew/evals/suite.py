@@ -149,6 +149,8 @@ class Suite:
         self.tasks: list[Task] = []
         self.left_out: list[str] = []
         """For each file whose tasks cannot run on this machine, why not."""
+        self.sample_settings: dict[str, Settings] = {}
+        """For each task, its settings when it was tried out. A generated folder that they name is gone."""
         self._places: dict[str, tuple[_File, int]] = {}
         self._files = list(_with_includes(path, ()))
         for file in self._files:
@@ -165,17 +167,20 @@ class Suite:
         try:
             with folders.scratch() as folder:
                 values = file.generate(folder, 0) | {"folder": str(folder)}
-                tables = [file.case(index, values)._table for index in range(len(file.table.tasks))]
+                cases = [file.case(index, values) for index in range(len(file.table.tasks))]
         except _CannotRunHere as error:
             self.left_out.append(f"The {len(file.table.tasks)} tasks of {file.path.name} are left out. {error}")
             return
-        self.tasks += [Task(table.id, table.split) for table in tables]
-        self._places |= {table.id: (file, index) for index, table in enumerate(tables)}
+        for index, case in enumerate(cases):
+            task = Task(case._table.id, case._table.split)
+            self.tasks.append(task)
+            self._places[task.id], self.sample_settings[task.id] = (file, index), case.settings
 
     @contextmanager
     def case(self, task_id: str, seed: int) -> Iterator[Case]:
         if task_id not in self._places:
-            raise ConfigError(f"{self.name} has no task {task_id}. Its tasks are: {', '.join(self._places)}.")
+            why = " ".join(self.left_out) or f"Its tasks are: {', '.join(self._places)}."
+            raise ConfigError(f"{self.name} has no task {task_id}. {why}")
         file, index = self._places[task_id]
         values: dict[str, Any] = {}
         if file.table.generator:
@@ -185,10 +190,13 @@ class Suite:
         yield file.case(index, values)
 
 
+def bundled_suites() -> dict[str, Path]:
+    return {file.parent.name: file for file in sorted(BUNDLED.glob("*/suite.toml"))}
+
+
 def load_suite(name_or_path: str) -> Suite:
     """A suite file, or a bundled suite by its name."""
-    path = Path(name_or_path)
-    bundled = {file.parent.name: file for file in sorted(BUNDLED.glob("*/suite.toml"))}
+    path, bundled = Path(name_or_path), bundled_suites()
     if path.is_file():
         suite = Suite(path.stem, path.absolute())
     elif name_or_path in bundled:

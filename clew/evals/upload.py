@@ -78,9 +78,9 @@ class _Uploader:
         return dataset_id
 
     def experiment(self, cell: str, dataset_id: uuid.UUID) -> str:
-        report, first = self._report, self._report.sittings[0]
+        report, first, code = self._report, self._report.sittings[0], self._report.origins[0]
         name = f"clew {report.id} {cell} {first.began:%Y-%m-%d %H:%M:%S}"  # another store may have a batch of this id
-        metadata = {"batch": report.id, "cell": cell, "revision_id": first.commit, "clew_version": first.version}
+        metadata = {"batch": report.id, "cell": cell, "revision_id": code.commit, "clew_version": code.version}
         try:
             project = self._client.read_project(project_name=name)
         except LangSmithNotFoundError:

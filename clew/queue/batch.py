@@ -5,7 +5,7 @@ An item is begun again if its worker is lost, so the function must be fit to run
 
 import json
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -22,6 +22,13 @@ from clew.tools.execute import describe
 
 if TYPE_CHECKING:
     from clew.queue.worker import Worker
+    from clew.store.postgres.session import Session
+
+EVAL = "eval"
+"""The kind of an evaluation's runs."""
+
+# Only while the job is there, so that a batch that was withdrawn gets no late record.
+_RECORD = "INSERT INTO records SELECT ?, ?, ? FROM procrastinate_jobs WHERE id = ? FOR KEY SHARE ON CONFLICT DO NOTHING"
 
 
 @dataclass
@@ -30,32 +37,70 @@ class Done:
     """The item's place in the batch."""
     record: Any = None
     error: str | None = None
-    """What the function raised, or that the item was given up."""
+    """What the function raised, or why the item was given up."""
+    given_up: bool = False
 
 
-def spread(place: str | None, kind: str, items: Sequence[Any]) -> Iterator[Done]:
-    """Queue the items, and yield each as it is done. To close the iterator withdraws the rest."""
-    session, batch = open_postgres(place).shared, new_id()
-    from clew.queue.jobs import Jobs  # only now is the extra known to be installed
+def spread(
+    place: str | None,
+    kind: str,
+    items: Sequence[Any] | Mapping[int, Any],
+    name: str | None = None,
+    is_lasting: Callable[[Done], bool] = lambda done: done.error is None,
+) -> Generator[Done, None, None]:
+    """Queue the items, and yield each as it is done. To close the iterator withdraws the rest.
 
-    jobs, keys = Jobs(session), [f"{kind} {batch} {index}" for index in range(len(items))]  # no run id has a space
-    jobs.put(kind, dict(zip(keys, items, strict=True)))
-    missing, patience = set(range(len(items))), Patience()
+    Args:
+        items: All of the batch, or some by their places in it.
+        name: One word for the batch. A process that was killed withdrew nothing, and the next with its name takes over.
+        is_lasting: Which of the outcomes that such a process left still count. The other items are queued afresh.
+    """
+    batch = _Batch(open_postgres(place).shared, kind, name or new_id())
+    missing = dict(items if isinstance(items, Mapping) else enumerate(items))
     try:
+        batch.drop_jobs()
+        for done in filter(is_lasting, batch.done(missing)):
+            del missing[done.index]
+            yield done
+        batch.drop_records()
+        batch.put(missing)
+        patience = Patience()
         while missing:
-            rows = []
+            found = []
             with patience:
-                rows = session.run(
-                    "SELECT item, body FROM records WHERE batch = ? AND item = ANY(?)", batch, [*missing]
-                )
-            for index, body in rows:
-                missing.remove(index)
-                yield Done(index, **json.loads(body))
-            time.sleep(0 if rows else POLL_SECONDS)
+                found = batch.done(missing)
+            for done in sorted(found, key=is_lasting, reverse=True):  # the caller may stop at a failure
+                del missing[done.index]
+                yield done
+            time.sleep(0 if found else POLL_SECONDS)
     finally:
         with suppress(StoreError):
-            jobs.drop(keys)
-            session.run("DELETE FROM records WHERE batch = ?", batch)
+            batch.drop_jobs()
+            batch.drop_records()
+
+
+class _Batch:
+    """One batch's jobs and records."""
+
+    def __init__(self, session: "Session", kind: str, name: str) -> None:
+        from clew.queue.jobs import Jobs  # only now is the extra known to be installed
+
+        self._session, self._jobs, self._kind, self._name = session, Jobs(session), kind, name
+        self._prefix = f"{kind} {name} "  # no run id has a space
+
+    def put(self, items: Mapping[int, Any]) -> None:
+        self._jobs.put(self._kind, {f"{self._prefix}{index}": item for index, item in items.items()})
+
+    def done(self, among: Iterable[int]) -> list[Done]:
+        query = "SELECT item, body FROM records WHERE batch = ? AND item = ANY(?) ORDER BY item"
+        return [Done(index, **json.loads(body)) for index, body in self._session.run(query, self._name, [*among])]
+
+    def drop_jobs(self) -> None:
+        query = "SELECT queueing_lock FROM procrastinate_jobs WHERE starts_with(queueing_lock, ?)"
+        self._jobs.drop([key for (key,) in self._session.run(query, self._prefix)])
+
+    def drop_records(self) -> None:
+        self._session.run("DELETE FROM records WHERE batch = ?", self._name)
 
 
 def serve(worker: "Worker", kind: str, function: Callable[[Any], Any]) -> None:
@@ -65,7 +110,7 @@ def serve(worker: "Worker", kind: str, function: Callable[[Any], Any]) -> None:
 
     def outcome_of(take: Take) -> dict[str, Any]:
         if take.job.given_up:
-            return {"error": take.job.given_up}
+            return {"error": take.job.given_up, "given_up": True}
         try:
             return {"record": plain(wait_for(take.attend(call(function, take.job.data))))}
         except (HandedBack, StoreError):
@@ -75,9 +120,7 @@ def serve(worker: "Worker", kind: str, function: Callable[[Any], Any]) -> None:
 
     def work(take: Take) -> str:
         outcome, (_, batch, index) = mask(outcome_of(take), secrets_of(config)), take.job.key.rsplit(" ", 2)
-        session.run(
-            "INSERT INTO records VALUES (?, ?, ?) ON CONFLICT DO NOTHING", batch, int(index), json.dumps(outcome)
-        )
+        session.run(_RECORD, batch, int(index), json.dumps(outcome), take.job.id)
         return str(outcome.get("error", "done"))
 
     worker._works[kind] = work

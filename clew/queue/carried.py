@@ -1,6 +1,6 @@
 """The settings that a run carries through the queue. Whatever names code, a file, a host or a key is the worker's."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from clew.config import load
@@ -27,14 +27,14 @@ HARMLESS = (
 )
 
 
-def harmless(settings: Mapping[str, Any]) -> load.Settings:
-    """The settings as a run carries them, if it may."""
-    given = load.merge(plain(settings))
+def harmless(settings: Mapping[str, Any], also: Collection[str] = ()) -> load.Settings:
+    """The settings as a run carries them, if it may. `also` names further keys that this kind of run may carry."""
+    given, allowed = load.merge(plain(settings)), {*HARMLESS, *also}
     for key in keys_of(given):
-        if key not in HARMLESS and key.partition(".")[0] not in HARMLESS:
+        if key not in allowed and key.partition(".")[0] not in allowed:
             raise ConfigError(
                 f"{key} cannot be sent through the queue. Workers take models, tools and keys from their own config. "
-                f"A run may carry: {', '.join(sorted(HARMLESS))}."
+                f"A run may carry: {', '.join(sorted(allowed))}."
             )
     return load.explicit(load.validate(given))
 

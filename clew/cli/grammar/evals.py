@@ -17,7 +17,9 @@ def add(commands: Commands) -> None:
     run.add_argument("--split", choices=("tuning", "holdout"), help="only the tasks with this tag")
     run.add_argument("--repeats", type=positive, metavar="N", help=f"runs of a task in each cell; {REPEATS} if unset")
     run.add_argument("--seed", type=positive, metavar="N", help="the seed of the first repeat; 1 if unset")
-    run.add_argument("--concurrency", type=positive, metavar="N", help=f"runs at once; {CONCURRENCY} if unset")
+    where = run.add_mutually_exclusive_group()
+    where.add_argument("--concurrency", type=positive, metavar="N", help=f"runs at once; {CONCURRENCY} if unset")
+    where.add_argument("--queue", action="store_true", help="have the workers do the runs, with their own config")
     run.add_argument(
         "--predict", metavar="[CELL=]PERCENT", action="append", default=[], help="how many runs you expect to be right"
     )

@@ -24,6 +24,9 @@ def add(commands: Commands) -> None:
     worker = command(commands, "worker", "working", "carry out queued runs until stopped", json=False)
     worker.add_argument("--concurrency", type=positive, default=4, metavar="N", help="runs at once; 4 unless given")
     worker.add_argument(
+        "--suite", metavar="FILE", action="append", default=[], help="a suite for `clew eval --queue`; can be repeated"
+    )
+    worker.add_argument(
         "--grace", type=float, default=20, metavar="SECONDS", help="time for a step to end on SIGTERM; 20 unless given"
     )
     worker.add_argument(

@@ -1,0 +1,92 @@
+"""A worker's side of a batch. The queue only says which run: the suite, the config and the keys are the worker's."""
+
+import asyncio
+import socket
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pydantic import BaseModel
+
+from clew.config import load
+from clew.config.secrets import mask, secrets_of, storable
+from clew.config.settings import Config
+from clew.errors import ClewError, ConfigError, StoreError
+from clew.evals.batch import Graded, SetUp
+from clew.evals.run_one import Trial, run_trial
+from clew.evals.suite import Suite, bundled_suites, load_suite
+from clew.models.choose import choose
+from clew.models.faults import ModelFault
+from clew.queue.carried import harmless
+from clew.threads import in_thread
+from clew.version import __version__
+
+# A submitted run may not switch a worker's checks or aids off. An evaluation may, to measure what they are worth.
+_FOR_MEASURING = ("aids.off", "checks.off", "model.calling")
+
+
+class Order(BaseModel):
+    suite: str
+    """A name, and never a path: a suite holds code."""
+    key_hash: str
+    task: str
+    seed: int
+    settings: dict[str, Any]
+
+
+class Outcome(BaseModel):
+    """A graded run, or what is wrong with the worker's set-up."""
+
+    host: str
+    worker: SetUp | None = None
+    graded: Graded | None = None
+    error: str = ""
+    is_outage: bool = False
+
+
+def carried(settings: Mapping[str, Any]) -> load.Settings:
+    return harmless(settings, also=_FOR_MEASURING)
+
+
+class Examiner:
+    """Runs and grades orders for the bundled suites, and for those in `files`."""
+
+    def __init__(self, config: Config, files: Sequence[str], commit: str | None) -> None:
+        self._config, self._commit = config, commit
+        self._suites = [load_suite(file) for file in files]
+        self._unloaded, self._preparing = bundled_suites(), asyncio.Lock()
+
+    async def examine(self, item: Any) -> Outcome:
+        order, host = Order.model_validate(item), socket.gethostname()
+        try:
+            settings = carried(order.settings)
+            async with self._preparing:
+                suite, config = await self._suite(order), await self._config_with_model()
+            trial = Trial(**dict(order) | {"config": config, "settings": settings})
+            graded = await run_trial(trial, suite)
+        except StoreError:  # the order goes back to the queue
+            raise
+        except (ClewError, ModelFault) as error:
+            return Outcome(host=host, error=str(error), is_outage=isinstance(error, ModelFault))
+        stored = mask(storable(config), secrets_of(self._config))
+        return Outcome(host=host, worker=SetUp(version=__version__, commit=self._commit, config=stored), graded=graded)
+
+    async def _suite(self, order: Order) -> Suite:
+        if file := self._unloaded.get(order.suite):
+            self._suites.append(await in_thread(lambda: Suite(order.suite, file)))
+            del self._unloaded[order.suite]
+        for suite in self._suites:
+            if suite.key_hash == order.key_hash:
+                return suite
+        if other := next((suite for suite in self._suites if suite.name == order.suite), None):
+            raise ConfigError(
+                f"Its suite {other.name} has the key {other.key_hash}, and the batch has {order.key_hash}. "
+                "Restart it with the same suite files and the same version of clew."
+            )
+        raise ConfigError(f"It has no suite {order.suite}. Start every worker with --suite FILE.")
+
+    async def _config_with_model(self) -> load.Settings:
+        """A model is picked once, so that the batch can say which one ran."""
+        if not (self._config.model.name or self._config.model.base_url):
+            name, _ = await choose()
+            self._config = load.validate(load.merge(load.explicit(self._config), {"model": name}))
+        return load.explicit(self._config)
