@@ -11,7 +11,8 @@ from clew.guide.choices import Asking, Choice, pick
 from clew.guide.offers import MOST_CALLS, Offer, Slot
 from clew.guide.parts import Part
 from clew.guide.readings import Known, Reading
-from clew.guide.vocabulary import FILLER, kindred, roots
+from clew.guide.vocabulary import FILLER, content, kindred, roots
+from clew.replies.arguments import mend_arguments
 from clew.tools.contract import Arguments, Tool
 
 _MOST_TOOLS = 3
@@ -47,21 +48,29 @@ class Lead:
         return not FREE_TEXT.isdisjoint(self.tool.properties)
 
     @property
+    def origins(self) -> set[str]:
+        return {offer.origin for way in self.ways for name, offer in way.items() if name not in FREE_TEXT}
+
+    @property
     def follows_up(self) -> bool:
-        return any(offer.origin == "result" for way in self.ways for offer in way.values())
+        return "result" in self.origins or self._takes_this_kind
 
     @property
     def is_guess(self) -> bool:
         return all(map(_is_guess, self.ways))
 
+    @property
+    def _takes_this_kind(self) -> bool:
+        """Whether it would be given a file of a kind that the tool says that it reads."""
+        values = (str(value) for way in self.ways for offer in way.values() for value in offer.values)
+        kinds = " ".join(value.rpartition(".")[2] for value in values if "." in value and " " not in value)
+        return bool(roots(kinds) & roots(self.tool.description))
+
     def relevance(self, asked: frozenset[str]) -> float:
-        """A search is fairly relevant to anything, and so is a tool that says that it reads this kind of file."""
-        kinds = (
-            str(offer.values[0]).rpartition(".")[2] for offer in self.ways[0].values() if "." in str(offer.values[0])
-        )
-        takes_kind = bool(roots(" ".join(kinds)) & roots(self.tool.description))
-        shared = len(asked & self.vocabulary) + 0.5 * bool(kindred(asked) & self.vocabulary) + bool(asked & self.named)
-        return max(shared + 3 * takes_kind, 2 * self.searches)
+        """A search is fairly relevant to anything."""
+        akin = kindred(asked) - asked
+        shared = len(asked & self.vocabulary) + 0.75 * min(2, len(akin & self.vocabulary)) + bool(asked & self.named)
+        return max(shared + 3 * self._takes_this_kind, 2 * self.searches)
 
 
 def lead_to(tool: Tool, part: Part, known: Known, made: Collection[str], off: Collection[str]) -> Lead:
@@ -76,7 +85,8 @@ def lead_to(tool: Tool, part: Part, known: Known, made: Collection[str], off: Co
     every = itertools.islice(itertools.product(*offered.values()), _MOST_WAYS)
     ways = [dict(zip(offered, offers, strict=True)) for offers in every if len(set(offers)) == len(offers)]
     ways = [way for way in ways if _is_open(tool, way, made)]
-    return Lead(tool, [way for way in ways if not _is_guess(way)] or ways, free)
+    sure = [way for way in ways if all(offer.origin in ("task", "result") for offer in way.values())]
+    return Lead(tool, sure or [way for way in ways if not _is_guess(way)] or ways, free)
 
 
 def _is_guess(way: Way) -> bool:
@@ -90,13 +100,26 @@ def _calls(way: Way) -> list[Arguments]:
 
 def _is_open(tool: Tool, way: Way, made: Collection[str]) -> bool:
     calls = _calls(way)
-    return len(calls) <= MOST_CALLS and any(tool.key(arguments) not in made for arguments in calls)
+    return len(calls) <= MOST_CALLS and any(_is_new(tool, arguments, made) for arguments in calls)
+
+
+def _is_new(tool: Tool, arguments: Arguments, made: Collection[str]) -> bool:
+    return tool.key(mend_arguments(arguments, tool.parameters)) not in made
 
 
 def likeliest(leads: list[Lead], part: Part, reading: Reading | None) -> list[Lead]:
     """The few that share most words with what the part lacks, the best first."""
-    asked = (reading.missing if reading else part.content).union(*(cue.measures for cue in part.cues))
-    merit = {lead.tool: (lead.relevance(asked) + 0.1) * (0.5 if lead.is_guess else 1) for lead in leads}
+    asked = (reading.missing if reading else content(part.in_full)).union(*(cue.measures for cue in part.cues))
+    is_about_many = part.span or part.is_for_each or any(c.counts for c in part.cues)
+
+    def worth(lead: Lead) -> float:
+        is_loose = lead.is_guess or (
+            is_about_many and (lead.searches or lead.origins == {"passage"}) and not lead.follows_up
+        )
+        is_given = "task" in lead.origins or "result" in lead.origins
+        return (lead.relevance(asked) + 0.1 + is_given) * (0.4 if is_loose else 1)
+
+    merit = {lead.tool: worth(lead) for lead in leads}
     ranked = sorted(leads, key=lambda lead: -merit[lead.tool])[:_MOST_TOOLS]
     return [lead for lead in ranked if merit[lead.tool] >= merit[ranked[0].tool] / 2]
 
@@ -118,7 +141,7 @@ def choose_calls(part: Part, leads: list[Lead], made: Collection[str]) -> Asking
     for name in lead.free:
         shape = tool.properties[name] | ({"maxLength": 200} if tool.properties[name].get("type") == "string" else {})
         own[name] = yield Choice(texts.VALUE, _examples(tool, name), texts.value(request, name), shape)
-    return tool, [arguments | own for arguments in _calls(ways[0]) if tool.key(arguments) not in made]
+    return tool, [arguments | own for arguments in _calls(ways[0]) if _is_new(tool, arguments, made)]
 
 
 def _examples(tool: Tool, name: str) -> list[tuple[str, Any]]:

@@ -9,13 +9,13 @@ from decimal import Decimal
 from typing import Any
 
 from clew.evidence.tables import Row
-from clew.evidence.values import SPELLED, STOP_WORDS, as_number, identifies, spelled_value, stem
-from clew.guide.sheets import Sheet
+from clew.evidence.values import STOP_WORDS, as_number, identifies, stem
+from clew.guide.ranges import NUMBER, lists_in, number_of, range_in, with_digits
+from clew.guide.sheets import POSITION, Sheet
 from clew.guide.vocabulary import MONEY, content, kindred, roots
 
 _MONTHS = [name.lower() for name in calendar.month_name]
 _MONTH = "|".join(_MONTHS[1:])
-_NUMBER = r"\d[\d,]*(?:\.\d+)?(?<!,)"
 _DATE = rf"\d{{4}}-\d\d(?:-\d\d)?|(?:\d\d? )?(?:{_MONTH})(?: \d\d?\b,?)?(?: \d{{4}})?|(?:19|20)\d\d"
 _BOUNDS: dict[str, Callable[[Any, Any], Any]] = {
     "at least|no less than|no fewer than|since|on or after": operator.ge,
@@ -24,9 +24,15 @@ _BOUNDS: dict[str, Callable[[Any, Any], Any]] = {
     r"(?:less|fewer|lower|shorter|smaller|cheaper|lighter|earlier) than|under|below|before": operator.lt,
 }
 _BOUND = "|".join(_BOUNDS)
-_RANGE = re.compile(r"(?<![\w-])(?:between (\d+) and|(\d+)(?: to| through| ?[-–]|\.\.)) ?(\d+)\b(?!-)")
-_NOT = re.compile(r"(?:\bnot|n['’]t|\bnever|\bexcept|\bexcluding|\bother than|\bwithout|\bnon)\b(?:\W+\w+){0,2}\W*$")
-_ROUNDING = re.compile(r"\w+ decimal")
+_AMOUNT = rf"[$€£]?{NUMBER}"
+_BOUNDED = re.compile(
+    rf"\b(?P<bound>{_BOUND}) {_AMOUNT}|{_AMOUNT}(?: \w+)? or (?P<side>more|less|fewer)"
+    rf"|(?P<span>(?<!numbered )between {_AMOUNT} and {_AMOUNT})"
+)
+_NOT = re.compile(
+    r"(?:n['’]t|\b(?:not|never|non|without|except|excluding|other than|apart from|besides|leaving|skip|ignor\w+))\b"
+    r"(?:\W+\w+){0,2}\W*$"
+)
 _LONGEST_NAME = 10
 
 
@@ -39,6 +45,7 @@ class Condition:
     """The words of the task that it accounts for."""
     values: int = 0
     """How many values it names, if it names any."""
+    is_numbered: bool = False
 
 
 def select(rows: list[Row], conditions: list[Condition]) -> list[Row]:
@@ -69,18 +76,9 @@ def mentioned(values: list[Any], text: str) -> list[Any]:
     ]
 
 
-def numbers_in(text: str) -> set[str]:
-    return set(re.findall(rf"(?<![\w./@-]){_NUMBER}(?![\w/@]|-[^\d])", _ROUNDING.sub("", text)))
-
-
-def range_in(text: str) -> tuple[range, str] | None:
-    found = _RANGE.search(_with_digits(text))
-    return (range(int(found[1] or found[2]), int(found[3]) + 1), found[0]) if found else None
-
-
 def conditions_in(text: str, sheet: Sheet) -> list[Condition]:
     found = list(_named(text, sheet))
-    rest = _with_digits(_ROUNDING.sub("", text))
+    rest = with_digits(text)
     for condition in found:
         for value in condition.said.lower().split("\n"):
             rest = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", " ", rest) if not value.isdecimal() else rest
@@ -88,12 +86,9 @@ def conditions_in(text: str, sheet: Sheet) -> list[Condition]:
         for condition in list(read(rest, sheet)):
             found.append(condition)
             rest = rest.replace(condition.said, " ")
-    unexplained = content(text) - sheet.vocabulary - roots(" ".join(condition.said for condition in found))
+    unexplained = content(text) - sheet.vocabulary - kindred(roots(" ".join((sheet.noun, *sheet.columns))))
+    unexplained -= roots(" ".join(condition.said for condition in found))
     return [*found, *_partly_named(unexplained, sheet, {condition.column for condition in found})]
-
-
-def _with_digits(text: str) -> str:
-    return SPELLED.sub(lambda match: str(spelled_value(match)), text.lower())
 
 
 def _named(text: str, sheet: Sheet) -> Iterator[Condition]:
@@ -109,31 +104,39 @@ def _named(text: str, sheet: Sheet) -> Iterator[Condition]:
         if values and all(isinstance(value, bool) for value in values):
             flag = column.removeprefix("is_").replace("_", " ")
             if mentioned([flag], text) and len(sheet.rows) > 1:
-                wanted = not _is_negated(flag, text)
+                wanted = not is_negated(flag, text)
                 yield Condition(column, flag if wanted else f"not {flag}", [wanted].__contains__, flag)
             continue
         named = [value for value in found if value in values and value not in taken]
         taken.update(named)
         said = "\n".join(map(str, named))
-        if named and _is_negated(str(named[0]), text):
+        if named and is_negated(str(named[0]), text):
             yield Condition(column, f"not {one_of(column, named).text}", (set(values) - set(named)).__contains__, said)
         elif named:
             yield one_of(column, named, said)
 
 
-def _is_negated(value: str, text: str) -> bool:
+def is_negated(value: str, text: str) -> bool:
     return bool(_NOT.search(text.lower().partition(value.lower())[0]))
 
 
 def _partly_named(unexplained: frozenset[str], sheet: Sheet, taken: set[str]) -> Iterator[Condition]:
     """A first name stands for the whole name, and "lamps" for every kind of lamp."""
     for column in (column for column in sheet.labels if unexplained and column not in taken):
-        values = [value for value in sheet.values[column] if isinstance(value, str) and "/" not in value]
-        shared = {value: roots(value) & unexplained for value in values if len(tokens(value)) <= 4}
-        if most := max(map(len, shared.values()), default=0):
-            named = [value for value in shared if len(shared[value]) == most]
-            unexplained -= shared[named[0]]
-            yield Condition(column, ", ".join(named), named.__contains__, " ".join(named))
+        short = {value: _short_name(value) for value in sheet.values[column] if isinstance(value, str)}
+        shared = {value: name & unexplained for value, name in short.items() if len(name) <= 4}
+        most = max(map(len, shared.values()), default=0)
+        if named := [value for value, own in shared.items() if own and (len(own) == most or own == short[value])]:
+            unexplained -= roots(" ".join(named))
+            several = len({shared[value] for value in named})
+            yield Condition(
+                column, ", ".join(named), named.__contains__, " ".join(named), several if several > 1 else 0
+            )
+
+
+def _short_name(value: str) -> frozenset[str]:
+    """The words of a name, and of a path only those of its file."""
+    return roots(value.rpartition("/")[2].partition(".")[0] if "/" in value else value)
 
 
 def _dates(text: str, sheet: Sheet) -> Iterator[Condition]:
@@ -162,38 +165,36 @@ def _comparison(bound: str | None) -> Callable[[Any, Any], Any]:
 
 
 def _bounds(text: str, sheet: Sheet) -> Iterator[Condition]:
-    for found in re.finditer(
-        rf"\b({_BOUND}) ([$€£]?)({_NUMBER})|([$€£]?)({_NUMBER})(?: \w+)? or (more|less|fewer)", text
-    ):
-        compare = _comparison(found[1] or ("at least" if found[6] == "more" else "at most"))
+    for found in _BOUNDED.finditer(text):
         near = [*text[found.start() :].split()[:5], *reversed(text[: found.start()].split()[-5:])]
-        hints = [MONEY] * bool(found[2] or found[4]) + [roots(word) for word in near]
+        hints = [MONEY] * bool(re.search("[$€£]", found[0])) + [roots(word) for word in near]
         named = (c for hint in (*hints, *map(kindred, hints)) for c in sheet.numeric if roots(c) & hint)
-        if column := next(named, sheet.numeric[0] if len(sheet.numeric) == 1 else None):
-            test = _number_test(compare, Decimal((found[3] or found[5]).replace(",", "")))
-            yield Condition(column, f"{column} {found[0]}", test, found[0])
+        limits = [Decimal(digits.replace(",", "")) for digits in re.findall(NUMBER, found[0])]
+        if found["span"]:  # with no column named, it may be a range of names
+            column, tests = next(named, None), [operator.ge, operator.le]
+        else:
+            column = next(named, sheet.numeric[0] if len(sheet.numeric) == 1 else None)
+            tests = [_comparison(found["bound"] or ("at least" if found["side"] == "more" else "at most"))]
+        if column:
+            yield Condition(column, f"{column} {found[0]}", _number_test(tests, limits), found[0])
 
 
-def _number_test(compare: Callable[[Any, Any], Any], limit: Decimal) -> Callable[[Any], bool]:
-    return lambda cell: (number := as_number(cell)) is not None and compare(number, limit)
+def _number_test(tests: list[Callable[[Any, Any], Any]], limits: list[Decimal]) -> Callable[[Any], bool]:
+    pairs = list(zip(tests, limits, strict=False))
+    return lambda cell: (number := as_number(cell)) is not None and all(test(number, limit) for test, limit in pairs)
 
 
 def _numbered(text: str, sheet: Sheet) -> Iterator[Condition]:
-    """Rows by the number in their name: "pages 1 to 6", "rooms 2 and 5"."""
-    found = re.search(rf"([a-z]+) (?:numbered |from |#)?({_RANGE.pattern}|\d+(?:(?:,| and|, and) \d+)*\b)", text)
-    if not found or not (roots(found[1]) & sheet.vocabulary or range_in(found[2])):
+    """Rows by the number in their name, or where they have none, by their place in the list."""
+    known = kindred(sheet.vocabulary)
+    picked = range_in(text) or next((each for each in lists_in(text) if roots(each.noun) & known), None)
+    if not picked or len(picked.numbers) > len(sheet.rows):
         return
-    span = range_in(found[2])
-    wanted = span[0] if span else [int(digits) for digits in re.findall(r"\d+", found[2])]
-    for column in sorted(
-        sheet.labels, key=lambda column: (not roots(column) & roots(found[1]), not identifies(column))
-    ):
-        if any(_number_of(value) in wanted for value in sheet.values[column]):
-            text = f"{found[1]} {found[2]}"
-            yield Condition(column, text, lambda cell: _number_of(cell) in wanted, found[0], len(wanted))
-            return
-
-
-def _number_of(cell: Any) -> int:
-    found = re.search(r"\d{1,9}", str(cell).rpartition("/")[2])
-    return int(found[0]) if found else -1
+    nouns = kindred(roots(picked.noun))
+    by_name = sorted(sheet.labels, key=lambda column: (not roots(column) & nouns, not identifies(column)))
+    is_numbered = any({1, 2} <= set(map(number_of, values)) for values in sheet.values.values())
+    by_place = [POSITION] * (picked.by_position or (len(picked.numbers) > 1 and not is_numbered))
+    numbers, columns = picked.numbers, (*by_place, *by_name) if picked.by_position else (*by_name, *by_place)
+    whole = (column for column in columns if {number_of(row.get(column)) for row in sheet.rows}.issuperset(numbers))
+    if column := next(whole, None):
+        yield Condition(column, str(picked), lambda cell: number_of(cell) in numbers, picked.said, len(numbers), True)

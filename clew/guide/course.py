@@ -1,7 +1,7 @@
 """A guided run's next turn: for each part of the task in order, more calls or its answer."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from clew.config.texts import problems, prompts
 from clew.evidence.figures import FREE_TEXT
@@ -10,9 +10,10 @@ from clew.guide import writes
 from clew.guide.answers import Answer
 from clew.guide.calls import Lead, choose_calls, lead_to, likeliest
 from clew.guide.choices import Asking
+from clew.guide.matching import best_reading
 from clew.guide.parts import Part, names, parts_of
 from clew.guide.passages import CLEAR, FAINT, quote, sentences_for
-from clew.guide.readings import Known, Reading, best_reading
+from clew.guide.readings import Known, Reading
 from clew.guide.reckon import choose_operation, reckon
 from clew.guide.sheets import sheets_in
 from clew.guide.vocabulary import roots
@@ -61,6 +62,8 @@ class Course:
             facts += outcome.facts
             doubts += outcome.doubts
             self._known.focus = outcome.focus
+            if outcome.facts and not outcome.doubts:
+                self._known.accepted |= part.content
         lines = list(dict.fromkeys(lines))
         text = "\n".join(f"- {line}" for line in lines) if len(lines) > 1 else lines[0]
         found = [] if "coverage" in self.off else [Problem(check="coverage", message=doubt) for doubt in doubts]
@@ -76,10 +79,14 @@ class Course:
         is_reckoning = reading and part.cues and reading.coverage >= 0.5 and not reading.doubts
         if reading and quotable > reading.coverage and not is_reckoning:
             reading = None
-        if len(turns) < _TURNS_A_PART and (leads := self._leads(part, calls, reading, quotable)):
+        may_call = len(turns) < _TURNS_A_PART and not (reading and reading.is_sequel)
+        if may_call and (leads := self._leads(part, calls, reading, quotable)):
             return (yield from self._call(part, leads if "retrieval" in self.off else likeliest(leads, part, reading)))
         if reading and (operation := (yield from choose_operation(reading, "coverage" not in self.off))):
-            if (answer := (yield from reckon(reading, operation))).facts:
+            answer = yield from reckon(reading, operation)
+            if reading.is_sequel and answer.focus and self._known.focus:
+                answer.focus = replace(self._known.focus, winner=answer.focus.winner)
+            if answer.facts:
                 return answer
         elif quotable:
             return (yield from quote(part, sentences, "retrieval" not in self.off))
@@ -111,6 +118,8 @@ class Course:
         def could_help(lead: Lead) -> bool:
             if lead.free and any(record.call.tool == lead.tool.name for record in calls):  # it would write the same
                 return False
+            if lead.origins == {"passage"} and not lead.follows_up and part.span:  # it would fetch the wrong ones
+                return False
             if lead.tool.name in answered and not (lacking & lead.named or (is_open and lead.follows_up)):
                 return False
             if reading and is_open:
@@ -119,7 +128,7 @@ class Course:
                 return bool(lacking & (lead.vocabulary | lead.named)) or (lead.searches and reading.coverage < 0.75)
             if quotable >= (CLEAR if calls else _CERTAIN):
                 return not lead.searches and lead.relevance(lacking) >= (2 if part.cues else 3)
-            return True
+            return not quotable or (not lead.is_guess and lead.relevance(lacking) >= 1)
 
         reads = (tool for tool in own_tools(self.tools) if not tool.options.writes)
         leads = (lead_to(tool, part, self._known, self._made, self.off) for tool in reads)

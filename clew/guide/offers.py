@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from clew.evidence.figures import FREE_TEXT
 from clew.evidence.tables import KEY
-from clew.evidence.values import identifies
-from clew.guide.conditions import mentioned, numbers_in, range_in
+from clew.guide.conditions import is_negated, mentioned
 from clew.guide.parts import Part, is_code, names
+from clew.guide.ranges import lists_in, numbers_in, range_in
 from clew.guide.readings import Known, Reading
 from clew.guide.sheets import Sheet
 from clew.guide.vocabulary import content, kindred, roots
@@ -18,15 +18,16 @@ from clew.tools.schemas import variants
 
 MOST_CALLS = 50
 _GENERIC = roots("id name key value code number get list find read fetch")
-_BETWEEN = re.compile(r"\s*(?:,|,? ?(?:and|or|vs\.?|versus|than)(?: in| for| of| at)?(?: the| an?)?)\s*", re.I)
+_ID = re.compile(r"(?:^|_)(?:id|no|nr|number|code)$|[a-z]I[dD]$")
+_BETWEEN = re.compile(r"\s*(?:[,/]|[,;]? ?(?:and|or|vs\.?|versus|than|in)(?: in| for| of| at)?(?: the| an?)?)\s*", re.I)
 
 
 @dataclass(frozen=True)
 class Offer:
     values: tuple[Any, ...]
     """There is one call for each."""
-    origin: Literal["task", "result", "guess"] = "task"
-    """A guess is a word of the task that has no name's form."""
+    origin: Literal["task", "result", "passage", "guess"] = "task"
+    """A passage's source is only likely to be meant. A guess is a word of the task that has no name's form."""
 
 
 @dataclass
@@ -60,7 +61,8 @@ class Slot:
         """The likeliest first. An optional parameter gets only values that the task names."""
         schemas = variants(self.tool.properties[self.name])
         if listed := [value for schema in schemas for value in schema.get("enum", ()) if value not in ("", None)]:
-            named = next(filter(None, (mentioned(listed, text) for text in self._texts)), [])
+            said = ([v for v in mentioned(listed, text) if not is_negated(str(v), text)] for text in self._texts)
+            named = next(filter(None, said), [])
             return [Offer(tuple(named or listed))] if named or self.is_required else []
         if self.name in FREE_TEXT:
             shorter = [Offer(offer.values, "guess") for offer in (*self._named(), *self._guesses())]
@@ -82,13 +84,17 @@ class Slot:
         return next(filter(is_code, given), "") if self.name not in FREE_TEXT else ""
 
     @property
+    def _is_id(self) -> bool:
+        return bool(_ID.search(self.name))
+
+    @property
     def _is_opaque(self) -> bool:
-        return identifies(self.name) or self.name in self.tool.options.ids or "email" in self.name.lower()
+        return self._is_id or self.name in self.tool.options.ids or "email" in self.name.lower()
 
     def _suits(self, value: str) -> bool:
         if self._example:
             return _form(value) == _form(self._example)
-        return "@" in value if "email" in self.name.lower() else is_code(value) or not identifies(self.name)
+        return "@" in value if "email" in self.name.lower() else is_code(value) or not self._is_id
 
     def _named(self) -> list[Offer]:
         """Names that the task lists together, or as a range, are offered together."""
@@ -101,11 +107,14 @@ class Slot:
         }
         for text in self._texts:
             is_number = "string" not in self._kinds
-            numbers = sorted(numbers_in(text), key=text.index)
-            found = numbers if is_number else [*names(text), *(numbers if identifies(self.name) else ())]
+            span = range_in(text)
+            if is_number and (
+                span or (span := next((e for e in lists_in(text) if roots(e.noun) & roots(self.name)), None))
+            ):
+                return [Offer(tuple(span.numbers[: MOST_CALLS + 1]))]
+            numbers = [] if span else numbers_in(text)
+            found = numbers if is_number else [*names(text), *(numbers if self._is_id else ())]
             found = [name for name in found if self._suits(name) and name not in elsewhere and not self._is_own(name)]
-            if is_number and (span := range_in(text)):
-                return [Offer(tuple(span[0][: MOST_CALLS + 1]))]
             if runs := list(_listed(found, text)):
                 offers = [Offer(tuple(map(_number, run)) if is_number else run) for run in runs]
                 return sorted(offers, key=lambda offer: not self._is_introduced(offer))
@@ -134,7 +143,7 @@ class Slot:
     def _is_like(self, sheet: Sheet, column: str) -> bool:
         """Whether a column holds the kind of thing that the parameter takes."""
         cells = sheet.columns[column]
-        if column == self.name and roots(column) - _GENERIC:
+        if column == self.name and (roots(column) - _GENERIC or roots(sheet.noun) & roots(self.tool.name)):
             return True
         if self._example:
             return any(self._suits(str(cell)) for cell in cells)
@@ -143,21 +152,22 @@ class Slot:
         if sheet.returned == [column] or column == KEY:  # a plain list or map, of whatever its tool says that it gives
             listed = (held | roots(sheet.tool.description)) - roots(" ".join(sheet.arguments))
             return bool(listed & (wanted | roots(self.tool.name) - _GENERIC))
-        return bool(wanted & held) and identifies(column) == identifies(self.name)
+        return bool(wanted & held) and bool(_ID.search(column)) == self._is_id
 
     def _from_results(self) -> Iterator[Offer]:
         """A column's values in the rows that the part is about. Of passages, the best few."""
         latest_first = self.known.sheets[::-1]
         for sheet in sorted(latest_first, key=lambda sheet: sheet.of_passages):
             reading = Reading(self.part, sheet, self.known)
-            for column in sheet.labels:
-                if (sheet.tool is self.tool and column == self.name) or not self._is_like(sheet, column):
-                    continue
+            own = [self.name] if sheet.tool is self.tool else []
+            alike = [column for column in sheet.labels if column not in own and self._is_like(sheet, column)]
+            for column in [self.name] if self.name in alike else alike:
                 rows = sheet.rows if sheet.of_passages else reading.rows
                 cells = dict.fromkeys(row[column] for row in rows if row.get(column) not in (None, ""))
                 values = [cell for cell in cells if not self._example or self._suits(str(cell))]
+                values = list(map(str, values)) if self._kinds == {"string"} else values
                 if sheet.of_passages:
-                    yield from (Offer((value,), "result") for value in values[:2])
+                    yield from (Offer((value,), "passage") for value in values[:2])
                 elif values and not reading.lacks_a_key:
                     yield Offer(tuple(values), "result")
 

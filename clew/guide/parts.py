@@ -5,21 +5,35 @@ import itertools
 import re
 from dataclasses import dataclass
 
+from clew.guide.ranges import Numbered, range_in
 from clew.guide.vocabulary import ASKED_BY, FILLER, PLACES, Cue, content, cues, roots
 
 _ASKS = r"(?:what|which|who|whom|whose|when|where|why|how)\b"
 _ORDERS = (
     r"(?:give|tell|list|show|find|get|name|report|say|state|calculate|compute|work out|add|count|cite|check|look|"
-    r"read|compare|fetch|search|sum|break|identify|determine|know|explain|describe)\b"
+    r"read|compare|fetch|search|sum|break|identify|determine|know|explain|describe|tally|pull|include)\b"
 )
-_SENTENCE = re.compile(r"(?<=[.?!])\s+|\s*\n\s*(?:[-*•]|\d+[.)])?\s*|\s\(\w\)\s|\s\d\)\s")
-_JOINT = re.compile(r"([;:,]\s+(?:(?:and|or|so|then|also|plus) )*|\s+(?:and|plus|as well as)\s+(?:then |also )?)", re.I)
+_SENTENCE = re.compile(r"(?<=[.?!])\s+|\s*\n\s*|\s\(\w\)\s|\s\d\)\s")
+_MARKER = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+", re.M)
+_JOINT = re.compile(
+    r"([;:,]\s+(?:(?:and|or|so|then|also|plus|(?:along )?with|followed by) )*"
+    r"|\s+(?:and|plus|as well as)\s+(?:then |also )?)",
+    re.I,
+)
 _PAIR = re.compile(r"\b(?:between|both|than)\b", re.I)
 _REFERS_BACK = re.compile(r"\b(?:it|its|they|them|their|those|these|he|she|his|her|that one|that \w+[?.]?$)\b", re.I)
 _COURTESIES = re.compile(
-    r"^(?:(?:please|then|now|and|(?:can|could|would) you|i(?: want| need|'d like) (?:(?:you )?to)?)\W+)*", re.I
+    r"^(?:(?:please|then|now|and|also|finally|after that|(?:can|could|would) you"
+    r"|i(?: want| need|['’]d like) (?:you )?to)\W+)*",
+    re.I,
 )
-_CITING = roots("page path each found")
+_CITING = roots("page file path found")
+_CITATION = re.compile(r",? (?:each )?with (?:its |their |the |a )?(?:source|citation|reference)\w*", re.I)
+_FORM = re.compile(
+    r"\b(?:sources?|cit(?:e|ing|ations?)|references?|urls?|links?|(?:comes?|came|got it|is) from|you read|that says"
+    r"|table|bullets?|format)\b",
+    re.I,
+)
 _CAPITALISED = r"[A-ZÀ-Þ][^\W\d_]*(?:-[^\W\d_]+)*\b(?![-./@]\w)"
 _OPENERS = r"what(?:['’]s)?|which|who(?= is| was)|how(?! many| much)|give|tell|show|get|find|report|list|the|its|their"
 _BEFORE_THE_WANTED = re.compile(rf"^(?:{_OPENERS})\b(?:.*?['’]s |(?: (?:is|was|are|were|me|the|its|their)\b)*)")
@@ -46,6 +60,10 @@ class Part:
     def content(self) -> frozenset[str]:
         return content(self.text)
 
+    @functools.cached_property
+    def span(self) -> Numbered | None:
+        return range_in(self.text) or range_in(self.scope)
+
     @property
     def refers_back(self) -> bool:
         return bool(_REFERS_BACK.search(self.text))
@@ -56,6 +74,14 @@ class Part:
         leans = len(self.content) < 2 or (self.refers_back and len(self.content) < 4)
         basis = self.scope or (self.before.partition(". ")[0] if self.refers_back else "")
         return self.text if not leans or not basis else basis if self.text in basis else f"{basis} {self.text}"
+
+    @property
+    def asks_which(self) -> bool:
+        return bool(re.search(r"\b(?:which|list)\b", self.text, re.I))
+
+    @property
+    def is_for_each(self) -> bool:
+        return bool(re.search(r"\b(?:each|every|per)\b", self.text, re.I))
 
     @property
     def ranks(self) -> bool:
@@ -75,7 +101,8 @@ class Part:
         """What its reckoning is of: the words that follow the cue, such as "open tickets" after "how many"."""
         for cue in self.cues:
             rest = re.sub(r"^(?: (?:number|amount))?(?: of)?(?: the| all)*", "", self.text[cue.end :])
-            if found := _leading(rest):
+            is_noun = cue.text.startswith("count") and content(" ".join(self.text[: cue.start].split()[-1:]))
+            if found := is_noun or _leading(rest):  # it comes before the cue in "the page count"
                 return found
         return frozenset()
 
@@ -95,25 +122,39 @@ def _leading(text: str) -> frozenset[str]:
 
 def parts_of(task: str, earlier: str = "", verbs: frozenset[str] = frozenset()) -> list[Part]:
     """`verbs` are further words that can begin an order."""
-    sentences = filter(None, map(str.strip, _SENTENCE.split(f" {task}")))
+    sentences = filter(None, map(str.strip, _SENTENCE.split(" " + _MARKER.sub("", task))))
     said = [clauses for sentence in sentences for clauses in _requests(sentence, verbs)]
+    if not said:
+        return [Part(task)]
     requests = [clauses for clauses in said if _asks(", ".join(clauses), verbs)] or said
-    statements = [", ".join(clauses) for clauses in said if clauses not in requests]
+    if not content(requests[0][0]) - _CITING and (
+        told := [c for c in said[: said.index(requests[0])] if content(c[0])]
+    ):
+        requests.insert(0, told[-1])  # "Pages 1 to 6 of the guide. Give the total." asks for those pages too
+    statements = [", ".join(clauses).rstrip(".!") for clauses in said if clauses not in requests]
     parts: list[Part] = []
     for clauses in requests:
         scope = ". ".join([*statements, *([", ".join(clauses)] if len(clauses) > 1 else [])])
-        for clause in clauses:
-            if content(clause) - _CITING or cues(clause):
+        for clause in (_CITATION.sub("", clause) for clause in clauses):
+            if (content(clause) - _CITING or cues(clause)) and not (parts and _is_about_form(clause)):
                 parts.append(Part(clause, scope, ". ".join([*(part.text for part in reversed(parts)), earlier])))
     return parts or [Part(task.strip(), "", earlier)]
+
+
+def _is_about_form(clause: str) -> bool:
+    """Whether it only asks for sources, which every answer gives, or for a layout."""
+    return bool(_FORM.search(clause)) and not cues(clause) and len(content(_FORM.sub("", clause)) - _CITING) < 2
 
 
 def _asks(text: str, verbs: frozenset[str]) -> bool:
     """Whether there is something to do in a text, as there is even in "We sold the oldest van"."""
     order = _COURTESIES.sub("", text)
+    if re.match(r"(?:i|we)(?: need| want|['’]d like)(?! to\b)", text, re.I):
+        return True
     if re.search(rf"\?|^(?:\w+ )?{_ASKS}|^{_ORDERS}", order, re.I) or _orders(text, verbs):
         return True
-    return any(re.search(rf"(?:^|\bthe ){cue.text}|\bhow m", order, re.I) for cue in cues(order))
+    is_plain = not re.match(r"(?:i|we|my|our|the|an?|there|it|this)\b", order, re.I)
+    return any(is_plain or order[: cue.start].lower().endswith("the ") or "how" in cue.text for cue in cues(order))
 
 
 def _orders(text: str, verbs: frozenset[str]) -> bool:
@@ -133,7 +174,11 @@ def _requests(sentence: str, verbs: frozenset[str]) -> list[list[str]]:
             clause, verbs
         ):
             found.append([clause])
-        elif is_item or any(cue.end == len(cue.text) for cue in cues(clause)):
+        elif (
+            is_item
+            or (";" in joint and not re.match(r"(?:in|on|for|at|of)\b", clause))
+            or any(not content(clause[: cue.start]) for cue in cues(clause))
+        ):
             found[-1].append(clause)
         else:
             found[-1][-1] += joint + clause
@@ -147,7 +192,10 @@ def names(text: str) -> list[str]:
         name = match[1] or match[2] or match[3]
         if match[3]:
             is_first = re.search(r"(?:^|[.?!:]\s+)$", text[: match.start()])
-            if is_first and not re.match("['’]s| and | or ", text[match.end() :]):
+            is_plain_word = not roots(name.partition(" ")[0]) - FILLER
+            if is_first and (
+                is_plain_word or not re.match("['’]s| and | or |, [A-Z]| /|,? [a-z]+,? \\d", text[match.end() :])
+            ):
                 name = name.partition(" ")[2]
             if not roots(name) - FILLER or roots(" ".join(text[match.end() :].split()[:1])) & PLACES:
                 continue

@@ -41,6 +41,8 @@ class Sentence:
     """The words of its passage and of the names beside that."""
     about: frozenset[str] = frozenset()
     """For a result that is one text, the words of what it was asked for."""
+    held: int = 0
+    """How many of the part's words stand in it."""
     coverage: float = 0.0
 
 
@@ -70,6 +72,7 @@ def sentences_for(part: Part, evidence: Evidence) -> list[Sentence]:
             (0.8, part.wanted & asked and not part.wanted & near),
             (0.9, len(sentence.text) > _LONG),
         )
+        sentence.held = len(asked & own)
         share = held / sum(weights.values()) - place / 100_000
         sentence.coverage = share * math.prod(factor for factor, applies in faults if applies)
     return sorted(found.values(), key=lambda sentence: -sentence.coverage)
@@ -103,12 +106,19 @@ def quote(part: Part, ranked: list[Sentence], narrowed: bool) -> Asking[Answer]:
     heads = _heads([each.text for each in offered])
     question = texts.passage(part.text, [each.text for each in reversed(offered)])
     chosen = offered[heads.index((yield from pick(texts.PASSAGE, texts.PASSAGES, question, heads)))]
-    as_good = sum(each.coverage >= 0.95 * chosen.coverage for each in ranked)
-    is_clear = chosen.coverage >= max(CLEAR, 0.85 * ranked[0].coverage) and as_good <= _MOST_OFFERED
+    doubts = [] if _is_clear(chosen, ranked) else [problems.faint(part.text)]
     fact = Fact(text=chosen.text, value=chosen.text, label=chosen.source or "passage", results=[chosen.result])
-    return Answer(
-        [fact], [] if is_clear else [problems.faint(part.text)], lines=[prompts.quoted(fact.text, chosen.source)]
-    )
+    return Answer([fact], doubts, lines=[prompts.quoted(fact.text, chosen.source)])
+
+
+def _is_clear(chosen: Sentence, ranked: list[Sentence]) -> bool:
+    """It must be among the few best, and hold most of the part's words or else stand well clear of the rest."""
+    rivals = [each.coverage for each in ranked[: _MOST_OFFERED + 2] if each is not chosen]
+    if any(chosen.coverage < 0.85 * rival for rival in rivals):
+        return False
+    if chosen.coverage >= CLEAR:
+        return sum(rival >= 0.95 * chosen.coverage for rival in rivals) < _MOST_OFFERED
+    return chosen.held > 1 and all(chosen.coverage > 1.3 * rival for rival in rivals)
 
 
 def _heads(sentences: list[str]) -> list[str]:

@@ -1,13 +1,14 @@
-"""How well each sheet answers a part, going by the part's words that it accounts for."""
+"""A part as a question about one sheet: the rows and columns that it means, and the words that are left over."""
 
 import functools
 import re
 from dataclasses import dataclass
 
 from clew.evidence.tables import Row
-from clew.guide.conditions import Condition, conditions_in, numbers_in, range_in, select
+from clew.guide.conditions import Condition, conditions_in, select
 from clew.guide.parts import Part, is_code, names
-from clew.guide.sheets import VALUE, Sheet
+from clew.guide.ranges import numbers_in
+from clew.guide.sheets import POSITION, VALUE, Sheet
 from clew.guide.vocabulary import BEYOND, ROWS, kindred, roots
 
 
@@ -20,6 +21,8 @@ class Focus:
     measure: str = ""
     winner: Condition | None = None
     """The row or group that a ranking singled out."""
+    series: Sheet | None = None
+    """The figures that were listed or compared, one a row. "And the mean?" is about these."""
 
 
 @dataclass
@@ -27,23 +30,27 @@ class Known:
     """What a part is answered from."""
 
     sheets: list[Sheet]
-    rejected: frozenset[str]
+    rejected: frozenset[str] = frozenset()
     """The words of the values that a tool was given and found nothing for."""
     focus: Focus | None = None
+    accepted: frozenset[str] = frozenset()
+    """The words of the parts that have been answered without doubt."""
 
 
 @dataclass
 class Reading:
-    """A part, as a question about one sheet."""
-
     part: Part
     sheet: Sheet
     known: Known
+    is_sequel: bool = False
+    """The sheet is the series of the part before."""
 
     @functools.cached_property
     def conditions(self) -> list[Condition]:
         """The part's own, and then for other columns those that it takes over."""
         part, sheet, focus = self.part, self.sheet, self.known.focus
+        if self.is_sequel:
+            return []
         found = conditions_in(part.text, sheet)
         if part.is_yes_or_no and not part.cues:  # "Is T-1 closed?" is about T-1, whatever its status
             found = sorted(found, key=lambda condition: len(select(sheet.rows, [condition])))[:1]
@@ -56,7 +63,7 @@ class Reading:
         inherited.append([each for each in conditions_in(part.before, sheet) if each.column in sheet.arguments])
         for others in inherited:
             taken = {condition.column for condition in found}
-            found += (each for each in others if each.column in sheet.columns and each.column not in taken)
+            found += (each for each in others if each.column in (*sheet.columns, POSITION) and each.column not in taken)
         return found
 
     @functools.cached_property
@@ -102,12 +109,13 @@ class Reading:
         accounted = (condition.said for condition in (*conditions_in(part.text, sheet), *self.conditions))
         said = " ".join((*accounted, *given)).lower()
         literal = {*filter(is_code, names(part.text)), *numbers_in(part.text)}
-        known = sheet.vocabulary | kindred(roots(" ".join((sheet.tool.name, *sheet.columns)))) | roots(said) | ROWS
-        unknown = part.content - known
+        akin = kindred(roots(" ".join((sheet.tool.name, sheet.path, *sheet.columns))))
+        accepted = self.known.accepted - roots(" ".join(names(part.text)))
+        unknown = part.content - sheet.vocabulary - akin - roots(said) - ROWS - accepted
         if not part.cues and len(sheet.returned) > 1 and re.search(r"\bthe \w+ of\b", part.text):
             # What is asked of a record must be among its fields, and not only in the tool's description.
             unknown |= (part.wanted & part.content) - kindred(roots(" ".join((sheet.noun, *sheet.columns))))
-        return unknown | {text for text in literal if text.lower() not in said}
+        return unknown | {text for text in literal if text.lower() not in said and text.lstrip("0") not in said}
 
     @property
     def coverage(self) -> float:
@@ -123,13 +131,19 @@ class Reading:
     @property
     def lacks_a_key(self) -> bool:
         """Whether the part picks its rows by an id or a range that the sheet does not have."""
-        text = self.part.text
-        return bool(self.missing & {*filter(is_code, names(text)), *(numbers_in(text) if range_in(text) else ())})
+        numbered = [each for each in self.conditions if each.is_numbered]
+        if any(len({row.get(each.column) for row in self.rows}) < each.values for each in numbered):
+            return True
+        span = self.part.span
+        is_unused = span and not numbered and not any(each.said in span.said for each in self.conditions)
+        return bool(is_unused or self.missing & set(filter(is_code, names(self.part.text))))
 
     @functools.cached_property
     def measures(self) -> list[str]:
         """The columns to add up or rank that the part speaks of."""
         part, sheet, focus = self.part, self.sheet, self.known.focus
+        if self.is_sequel:
+            return sheet.numeric
         implied = frozenset().union(*(cue.measures for cue in part.cues))
         if implied == roots("time"):
             times = [*sheet.dated, *(column for column in sheet.columns if "year" in column.lower())]
@@ -153,31 +167,16 @@ class Reading:
         """Whether the rows themselves are to be counted, as in "the most orders" but not "the largest order"."""
         sheet, subject = self.sheet, self.part.subject
         are_calls = len(sheet.rows) > 1 and subject & roots(" ".join((sheet.tool.name, *sheet.arguments)))
-        if not any(cue.counts for cue in self.part.cues) or not (sheet.is_list or are_calls):
+        if self.is_sequel or not any(cue.counts for cue in self.part.cues) or not (sheet.is_list or are_calls):
             return False
         if self.meant(self._unbounded, subject) or sheet.numeric == [VALUE]:
             return False
         return bool(subject) or not (self.measures or self.part.ranks)
 
     @property
-    def fits(self) -> bool:
-        """Whether the sheet can give an answer of the kind that is asked for."""
-        part, sheet, focus = self.part, self.sheet, self.known.focus
-        is_related = (focus and focus.sheet is sheet) or part.content - self.missing or set(self.measures) - {VALUE}
-        if sheet.of_passages or self.is_of_another or not is_related:
-            return False
-        allows = part.cues[0].allows if part.cues else ("lookup",)
-        if "lookup" in allows and (self.shown or not self.doubts or self._lists):
-            return bool(self.rows) and not (self.missing & numbers_in(part.text) and not self.conditions)
-        if part.ranks and not sheet.is_list and len(sheet.rows) == 1:
-            return False
-        is_guessable = sheet.numeric and "count" not in allows and not any(cue.measures for cue in part.cues)
-        return bool(part.cues) and bool(self.measures or self.counts_rows or is_guessable)
-
-    @property
-    def _lists(self) -> bool:
-        """Whether the part asks which rows there are, and not for something about them."""
-        return self.sheet.is_list and bool(self.conditions and re.search(r"\b(?:which|list)\b", self.part.text, re.I))
+    def goes_on(self) -> bool:
+        """Whether the part before was answered from the same sheet."""
+        return self.known.focus is not None and self.known.focus.sheet is self.sheet
 
     @functools.cached_property
     def doubts(self) -> list[str]:
@@ -187,23 +186,14 @@ class Reading:
         if not part.text.lower().startswith("which") or part.wanted <= self.missing:
             weighty |= part.wanted
         weighty |= roots(" ".join(re.findall(r"\b(?:for|of|from|with|on|about) (?:an? |the )?(\w+)", part.text)))
-        if not part.cues and (len(self.rows) > 1 or not self.shown):  # any word may be what picks rows or columns
-            weighty |= self.missing
-        if self.counts_rows:  # "how many were returned"
+        are_picked = any(condition.values > 1 for condition in self.conditions)
+        if not part.cues and ((len(self.rows) > 1 and not are_picked) or not self.shown):
+            weighty |= self.missing  # any word may be what picks rows or columns
+        are_whole_lists = len(self.sheet.results) > 1 and all(c.column in self.sheet.arguments for c in self.conditions)
+        if self.counts_rows and are_whole_lists and (are_picked or part.is_for_each):
+            weighty -= part.subject  # what is counted in each of several lists can only be their rows
+        elif self.counts_rows:  # "how many were returned"
             weighty |= roots(" ".join(re.findall(r"\b(?:is|are|was|were|been|got) (\w+)", part.text)))
-        lost = self.missing if self.coverage < 0.5 else {w for w in self.missing if w in weighty or is_code(w)}
+        lost = self.missing if self.coverage < 0.4 else {w for w in self.missing if w in weighty or is_code(w)}
         spoken = re.findall(r"[\w@][\w@./-]*\w|\w", part.text)
         return [word for word in spoken if word in lost or roots(word) & lost]
-
-
-def best_reading(part: Part, known: Known) -> Reading | None:
-    def merit(reading: Reading) -> tuple[float, ...]:
-        sheet, focus = reading.sheet, known.focus
-        asked_for = {condition.column for condition in reading.conditions}
-        is_whole = all(len(values) > 1 or name in asked_for for name, values in sheet.arguments.items())
-        columns = [column for column in (reading.measures if part.cues else reading.shown) if column != VALUE]
-        is_spoken_of = bool(columns or reading.counts_rows)
-        return reading.coverage, is_spoken_of, bool(focus and focus.sheet is sheet), is_whole, len(reading.rows)
-
-    readings = (Reading(part, sheet, known) for sheet in reversed(known.sheets))
-    return max((reading for reading in readings if reading.fits), key=merit, default=None)

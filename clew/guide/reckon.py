@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
@@ -14,7 +14,9 @@ from clew.guide.answers import Answer, cells, fact, names_of, rounded
 from clew.guide.choices import Asking, pick
 from clew.guide.conditions import Condition, one_of, tokens
 from clew.guide.readings import Focus, Reading
-from clew.guide.vocabulary import Operation, roots
+from clew.guide.sheets import Sheet
+from clew.guide.vocabulary import Operation, content, kindred, roots
+from clew.plain import plain
 from clew.result import Fact
 
 _OPERATIONS: tuple[Operation, ...] = ("lookup", "count", "sum", "average", "maximum", "minimum")
@@ -51,6 +53,7 @@ def reckon(reading: Reading, operation: Operation) -> Asking[Answer]:
     if operation == "lookup":
         facts = _looked_up(reading)
         focus.measure = next((column for column in reading.shown if column in sheet.numeric), "")
+        focus.series = _series(reading, focus.measure, {})
     else:
         if not reading.counts_rows and (options := reading.measures or sheet.numeric):
             focus.measure = yield from pick(texts.COLUMN, texts.COLUMNS, texts.column(part.text, options), options)
@@ -58,9 +61,23 @@ def reckon(reading: Reading, operation: Operation) -> Asking[Answer]:
                 doubts.append(problems.guessed_column(part.text, focus.measure))
         reckoning = _Reckoning(reading, operation, focus.measure)
         facts, focus.winner = reckoning.facts(), reckoning.winner
+        focus.series = _series(reading, focus.measure or reckoning.rows_name, reckoning.by_group)
+        is_guessed = part.ranks and len(part.cues[0].allows) > 1  # a superlative that only the model can read
+        are_all_one = not focus.measure and any(set(counts.values()) == {1} for counts in reckoning.by_group.values())
+        if is_guessed or are_all_one:
+            doubts.append(problems.passed_over(part.text, [part.cues[0].text]))
     if len(facts) > _MOST_LINES:
         doubts.append(problems.too_many_lines(part.text, _MOST_LINES))
     return Answer(facts[:_MOST_LINES], doubts, focus)
+
+
+def _series(reading: Reading, measure: str, by_group: dict[str, dict[Any, Decimal]]) -> Sheet | None:
+    sheet = reading.sheet
+    rows = [{by: name, measure: plain(value)} for by, values in by_group.items() for name, value in values.items()]
+    if not rows and measure in sheet.numeric:
+        rows = [{column: row.get(column) for column in (*sheet.naming, measure)} for row in reading.rows]
+    keys = frozenset((*by_group, *sheet.naming)) - {measure}
+    return Sheet(sheet.tool, sheet.path, rows, sheet.results, keys=keys) if len(rows) > 1 else None
 
 
 def _looked_up(reading: Reading) -> list[Fact]:
@@ -77,6 +94,7 @@ class _Reckoning:
     measure: str
     """Empty where rows are counted."""
     winner: Condition | None = None
+    by_group: dict[str, dict[Any, Decimal]] = field(default_factory=dict)
 
     def facts(self) -> list[Fact]:
         rows, by = self.reading.rows, self._grouped_by()
@@ -85,13 +103,16 @@ class _Reckoning:
             groups[row.get(by)].append(row)
         values = {name: value for name, members in groups.items() if (value := self._value(members)) is not None}
         is_aggregate = len(groups) < len(rows) or not self.measure
+        self.by_group = {by: values} if by and is_aggregate else {}
         if self.operation == "difference":
             gap = max(values.values(), default=0) - min(values.values(), default=0)
             return [self._fact("difference in", list(values), gap)] if len(values) == 2 else []
         if self.operation in ("maximum", "minimum"):
             return self._best_groups(by, values) if by and is_aggregate else self._best_rows()
+        if by and self.measure and not is_aggregate:
+            return cells(self.reading.sheet, rows, [self.measure])
         if by:
-            return [self._fact(self._how * is_aggregate, [name], value) for name, value in values.items()]
+            return [self._fact(self._how, [name], value) for name, value in values.items()]
         if len(rows) == 1 and self.measure:
             return cells(self.reading.sheet, rows, [self.measure])
         about = [condition.text for condition in reversed(self.reading.conditions)]
@@ -111,17 +132,23 @@ class _Reckoning:
             is_summed = len(part.cues) > 1 or (of_measure and not part.cues[0].measures) or not self.measure
             if not is_summed and (part.subject or part.cues[0].measures):
                 return ""
-            rivals = [column for column in labels if not roots(column) & part.subject or self.measure]
+            rivals = [column for column in labels if not roots(column) & kindred(part.subject) or self.measure]
             return next(iter(reading.meant(rivals, part.wanted) or several or reading.named(rivals)), "")
         if each := _EACH.search(f"{part.text} {part.scope if self.operation == 'count' else ''}"):
-            named = reading.named(labels, roots(" ".join(each.string[each.end() :].split()[:2])))
+            after = content(" ".join(each.string[each.end() :].split()[:4]))
+            named = reading.meant([column for column in labels if not roots(column) & part.subject], after)
             # A mean per section, where each section is one row, is the mean of the rows.
             is_rate = self._is_mean and named and len({row.get(named[0]) for row in reading.rows}) == len(reading.rows)
             if named and not is_rate and not (each[0] == "every" and self._is_total):
                 return named[0]
             if each[0].lower() == "each" and self.operation == "count" and not self._is_total:
-                return next(iter(several or labels), "")
-        return several[0] if several and self.operation == "count" and not self._is_total else ""
+                return next(
+                    iter(several or [column for column in labels if column in reading.sheet.arguments] or labels), ""
+                )
+        if self.operation != "count" or self._is_total:
+            return ""
+        is_listing = reading.is_sequel and part.cues[0].text.startswith("count")
+        return next(iter(several or labels * is_listing), "")
 
     @property
     def _is_total(self) -> bool:
@@ -174,11 +201,11 @@ class _Reckoning:
         part = self.reading.part
         request = f"{part.text} {part.scope}" if self._is_mean else part.text
         written = value if isinstance(value, str) else rounded(Decimal(value), request)
-        what = self.measure or self._distinct or self._rows_name
+        what = self.measure or self._distinct or self.rows_name
         return fact(self.reading.sheet, how, what, list(map(str, whose)), written)
 
     @property
-    def _rows_name(self) -> str:
+    def rows_name(self) -> str:
         """What the rows are called, in the part's own word if the sheet knows it."""
         part, sheet = self.reading.part, self.reading.sheet
         nouns = part.subject & roots(f"{sheet.tool.name} {sheet.tool.description}")

@@ -17,6 +17,9 @@ from clew.tools.contract import Tool
 VALUE = "value"
 """The column of a result that is only a number or a text, and of a plain list's items."""
 
+POSITION = "#"
+"""A row's place in its list. It is no column, as no answer shows it."""
+
 _ISO_DATE = re.compile(r"\d{4}-\d\d(?:-\d\d|$)")
 _SAMPLE = 200
 
@@ -29,6 +32,8 @@ class Sheet:
     results: list[str] = field(default_factory=list)
     arguments: dict[str, set[str]] = field(default_factory=dict)
     """For each parameter, the values that the rows were fetched by."""
+    keys: frozenset[str] = frozenset()
+    """The names by which other tools look things up. Numbers under such a name are no amounts."""
     inherited: set[str] = field(default_factory=set)
     """The columns that come from the row that an argument was taken from."""
     is_list: bool = True
@@ -38,7 +43,7 @@ class Sheet:
     def columns(self) -> dict[str, list[Any]]:
         """Each column, with a sample of its cells."""
         rows = self.rows[:_SAMPLE]
-        names = dict.fromkeys(name for row in rows for name in row)
+        names = dict.fromkeys(name for row in rows for name in row if name != POSITION)
         return {name: [row[name] for row in rows if row.get(name) not in (None, "")] for name in names}
 
     @functools.cached_property
@@ -46,7 +51,7 @@ class Sheet:
         return [
             name
             for name, cells in self.columns.items()
-            if not identifies(name) and name not in self.arguments and _mostly(cells, _is_number)
+            if not identifies(name) and name not in (*self.arguments, *self.keys) and _mostly(cells, _is_number)
         ]
 
     @functools.cached_property
@@ -113,20 +118,30 @@ def _mostly(cells: list[Any], test: Callable[[Any], bool]) -> bool:
 
 def sheets_in(evidence: Evidence, tools: Mapping[str, Tool]) -> list[Sheet]:
     latest = {(s.tool, tools[s.tool].key(s.arguments)): s for s in evidence.sources.values() if s.tool in tools}
+    reads = (tool for tool in tools.values() if not tool.options.writes)
+    keys = frozenset(name for tool in reads for name in tool.parameters.get("required", ()))
     sheets: dict[tuple[str, ...], Sheet] = {}
-    for source in latest.values():
-        given = {k: v for k, v in source.arguments.items() if k not in FREE_TEXT and isinstance(v, str | int) and v}
-        inherited = _parent(given, [sheet for sheet in sheets.values() if sheet.tool.name != source.tool])
+    for source in sorted(latest.values(), key=lambda source: not _holds_list(source.data)):
+        given = {
+            k: v for k, v in source.arguments.items() if k not in FREE_TEXT and isinstance(v, str | int) and v != ""
+        }
+        parent = _parent(given, [sheet for sheet in sheets.values() if sheet.tool.name != source.tool])
         for path, rows, is_list in _tables(source):
-            kind = (source.tool, path, *list(rows[0])[:1] * is_list) if rows else ()  # one tool may read many tables
-            sheet = sheets.setdefault(kind, Sheet(tools[source.tool], path, is_list=is_list))
-            extra = given | {name: cell for name, cell in inherited.items() if not is_list or isinstance(cell, str)}
-            sheet.rows += (row | {name: cell for name, cell in extra.items() if name not in row} for row in rows)
-            sheet.inherited.update(name for name in inherited if rows and name not in rows[0])
+            kind = (source.tool, path, *list(rows[0])[:1] * is_list)  # one tool may read many kinds of table
+            sheet = sheets.setdefault(kind, Sheet(tools[source.tool], path, keys=keys, is_list=is_list))
+            # A parent's number would be counted once for each row of a list.
+            inherited = {name: cell for name, cell in parent.items() if not is_list or isinstance(cell, str)}
+            extra = {name: cell for name, cell in (inherited | given).items() if name not in rows[0]}
+            sheet.rows += (row | extra | ({POSITION: place} if is_list else {}) for place, row in enumerate(rows, 1))
+            sheet.inherited.update(extra.keys() - given.keys())
             sheet.results.append(source.id)
             for name, value in given.items():
                 sheet.arguments.setdefault(name, set()).add(str(value))
-    return [sheet for sheet in sheets.values() if sheet.rows]
+    return list(sheets.values())
+
+
+def _holds_list(data: Any) -> bool:
+    return isinstance(data, list) or (isinstance(data, dict) and any(isinstance(part, list) for part in data.values()))
 
 
 def _tables(source: Source) -> Iterator[tuple[str, list[Row], bool]]:
@@ -136,15 +151,19 @@ def _tables(source: Source) -> Iterator[tuple[str, list[Row], bool]]:
     for table in tables_in(source):
         keys = [row[KEY] for row in table.rows[:_SAMPLE] if KEY in row]
         is_record = keys and (len(keys) < 3 or any("_" in str(key) for key in keys))  # its keys are fields, not things
-        if "[" not in table.path and not is_record:
+        if table.rows and "[" not in table.path and not is_record:
             yield table.path, table.rows, True
 
 
 def _parent(given: Row, earlier: list[Sheet]) -> Row:
     """The one row that a call's argument was taken from. What the call returns is about the same thing."""
-    for sheet in reversed(earlier):
-        for value in given.values():
-            rows = [row for row in sheet.rows if value in row.values()]
-            if len(rows) == 1 and not sheet.of_passages:
-                return {name: cell for name, cell in rows[0].items() if cell != value}
+    for sheet in (sheet for sheet in reversed(earlier) if given and not sheet.of_passages):
+        values = [value for value in given.values() if any(value in cells for cells in sheet.values.values())]
+        rows = (
+            [row for row in sheet.rows if all(value in map(row.get, sheet.labels) for value in values)]
+            if values
+            else []
+        )
+        if len(rows) == 1:
+            return {name: cell for name, cell in rows[0].items() if name not in sheet.labels or cell not in values}
     return {}

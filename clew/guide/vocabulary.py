@@ -19,7 +19,7 @@ def roots(text: str) -> frozenset[str]:
     return frozenset(_ENDING.sub("", _ENDING.sub("", stem)) for stem in words(_PLURAL_ACRONYM.sub("", text)))
 
 
-PLACES = roots("docs documentation document handbook manual site file folder data database table spreadsheet csv")
+PLACES = roots("docs documentation document handbook manual site data database table spreadsheet csv")
 """Where to look, which says nothing of what to look for."""
 FILLER = PLACES | roots(
     "please tell show list find look check name report state say identify determine provide fetch work calculate "
@@ -27,8 +27,9 @@ FILLER = PLACES | roots(
     "figure result cite citation source reference come came round decimal place exactly currently current right now "
     "today just ever far every both either whose whom why should must may might s d m t ll make made take took she he "
     "her his him thanks thank hi hey hello help between among within over under more less fewer other got hold "
-    "contain value different distinct overall happen anything something recorded off down quick often everything "
-    "count number yet still whole single pls "
+    "value different distinct overall happen anything something recorded off down quick often everything "
+    "count number yet still whole single pls too well respectively along include size plus next love hear point "
+    "pull grab sit come "
     f"{' '.join(NUMBER_WORDS)}"
 )
 ROWS = roots("row record entry item line result")
@@ -55,6 +56,8 @@ _KINDRED = (
     roots("quickly fast soon within speed kmh mph"),
     roots("keep kept retain store"),
     roots("title called"),
+    roots("page file chapter article lesson document"),
+    roots("section folder directory module track course category"),
 )
 
 ASKED_BY = {
@@ -67,25 +70,26 @@ ASKED_BY = {
 
 _BEST = {
     **SUPERLATIVES,
-    **dict.fromkeys(("best", "top", "max", "peak"), (True, "")),
+    **dict.fromkeys(("best", "top", "max", "peak", "busiest", "fullest", "deepest", "widest"), (True, "")),
     "least popular": (False, SUPERLATIVES["most popular"][1]),
-    **dict.fromkeys(("worst", "min"), (False, "")),
+    **dict.fromkeys(("worst", "min", "quietest", "emptiest", "thinnest", "narrowest"), (False, "")),
     **dict.fromkeys(("last", "newer", "later"), (True, "time")),
     **dict.fromkeys(("first", "older", "earlier"), (False, "time")),
     **dict.fromkeys(("more", "higher", "larger", "bigger", "greater"), (True, "")),
     **dict.fromkeys(("fewer", "less", "lower", "smaller"), (False, "")),
     **{word[:-2] + "r": meaning for word, meaning in SUPERLATIVES.items() if word.endswith("est") and meaning[1]},
 }
-_PERIOD = "night|week|month|quarter|year|season"
+# "More than", "first name", "last week" and "the first five" rank nothing.
+_NO_RANKING = "than|name|night|week|month|quarter|year|season|" + "|".join(list(NUMBER_WORDS)[2:])
 _NOUNS_IN_EST = "harv|requ|inter|for|gu|ch|cont|dig|prot|manif|arr|[a-z]*w"
 _CUES: dict[str, tuple[Operation, ...]] = {
     r"how (?:many|much) (?:\w+ )?(?:more|fewer|less|\w+er)(?=.* than\b)|difference|by how (?:many|much)": (
         "difference",
     ),
-    rf"(?<!\bat )(?:{'|'.join(sorted(_BEST, key=len, reverse=True))})(?! (?:than|name|{_PERIOD})\b| \W?\d)": (),
-    r"average|mean(?![?.])": ("average",),
-    r"how many|number of|(?:^|(?<=please )|(?<=and ))count": ("count",),
-    r"total|sum|altogether|combined|in all|add(?:ed|s)?(?: \w+)? up|together": ("sum",),
+    rf"(?<!\bat )(?:{'|'.join(sorted(_BEST, key=len, reverse=True))})(?! (?:{_NO_RANKING})\b| \W?\d)": (),
+    r"average|(?<=the )mean|mean(?![?.])": ("average",),
+    r"how many|number of|counts?|tally": ("count",),
+    r"total|sum|altogether|combined|in all|overall|add(?:ed|s)?(?: \w+)? up|together": ("sum",),
     r"how much": ("sum", "lookup"),
     r"break\w* (?:\w+ )?down|breakdown": ("sum", "count"),
     rf"(?<=the )(?!(?:{_NOUNS_IN_EST})est\b)\w{{3,}}est": ("maximum", "minimum"),
@@ -96,6 +100,7 @@ class Cue(NamedTuple):
     """Words that ask for a reckoning."""
 
     text: str
+    start: int
     end: int
     allows: tuple[Operation, ...]
     measures: frozenset[str]
@@ -103,7 +108,7 @@ class Cue(NamedTuple):
 
     @property
     def counts(self) -> bool:
-        return bool(re.match(r"how many|(?:most|least|fewest|more|fewer|count|number of)$", self.text))
+        return bool(re.match(r"how many|(?:most|least|fewest|more|fewer|counts?|tally|number of)$", self.text))
 
 
 def cues(text: str) -> list[Cue]:
@@ -113,7 +118,7 @@ def cues(text: str) -> list[Cue]:
         for match in re.finditer(rf"\b(?:{pattern})\b", text, re.I):
             greatest, measures = _BEST.get(match[0].lower(), (True, ""))
             extreme: Operation = "maximum" if greatest else "minimum"
-            found.append(Cue(match[0].lower(), match.end(), allows or (extreme,), roots(measures)))
+            found.append(Cue(match[0].lower(), *match.span(), allows or (extreme,), roots(measures)))
     return found
 
 
@@ -122,6 +127,7 @@ def kindred(asked: frozenset[str]) -> frozenset[str]:
     return asked.union(*(group for group in _KINDRED if group & asked))
 
 
+@functools.lru_cache(maxsize=1024)
 def content(text: str) -> frozenset[str]:
     """The words that say what is asked about."""
     return (

@@ -87,6 +87,6 @@ def digest(calls: list[CallRecord], evidence: Evidence, task: str, tokens: int) 
     ran = [record for record in calls if record.started or record.status in ("denied", "refused")]
     ranked = sorted(ran, key=lambda r: (not (r.started and r.started.writes), -int(r.call.id[1:])))[: tokens // 20]
     each = min(200, max(25, tokens // max(1, len(ranked)) - 25))
-    kept = within([brief(record, evidence, task, each) for record in ranked], tokens - 8)
+    kept = within((brief(record, evidence, task, each) for record in ranked), tokens - 8)
     lines = [line for _, line in sorted(zip(ranked, kept, strict=False), key=lambda pair: int(pair[0].call.id[1:]))]
     return "\n".join([prompts.left_out(len(ran) - len(kept))] * (len(kept) < len(ran)) + lines)
