@@ -115,6 +115,45 @@ def test_a_later_part_is_about_the_winner_of_an_earlier_one(guided):
     assert result.answer.splitlines() == ["- greatest price (K-4, vase): 55", "- glaze (K-4): shino"]
 
 
+def test_later_parts_reckon_with_the_figures_of_the_first(guided):
+    result = guided().run(
+        "Tally the pots for Arden and Brook. Then give the total, the mean and the largest. Be brief."
+    )
+    assert result.status == "answered" and result.usage.tool_calls == 2
+    assert result.answer.splitlines() == [
+        "- number of pots (Arden): 2",
+        "- number of pots (Brook): 3",
+        "- total pots: 5",
+        "- mean pots: 2.5",
+        "- greatest pots (Brook): 3",
+    ]
+
+
+def test_the_first_few_are_taken_by_their_place(guided):
+    result = guided().run("What is the total price of the first two pots of Brook?")
+    assert (result.status, result.answer) == ("answered", "total price (Brook, first 2 pots): 73")
+
+
+def test_a_span_of_months_is_every_month_in_it(guided):
+    def firings(month: str) -> int:
+        """The firings in one month."""
+        return len(month)
+
+    result = guided([firings]).run("What was the total of firings from March to June?")
+    assert result.answer.endswith(f": {len('MarchAprilMayJune')}") and result.usage.tool_calls == 4
+
+
+def test_the_values_in_a_hint_are_tried(guided):
+    def recipe(name: str) -> str:
+        """The text of a glaze recipe."""
+        texts = {"ash-glaze": "It is sieved twice.", "tenmoku-glaze": "Tenmoku is aged for 3 days before it is used."}
+        if name not in texts:
+            raise ToolError("not_found", hint=f"Recipes: {', '.join(texts)}.")
+        return texts[name]
+
+    assert "aged for 3 days" in guided([recipe]).run("How long is tenmoku aged?").answer
+
+
 def test_a_follow_up_keeps_its_subject(guided):
     agent = guided()
     first = agent.run("How many pots has Arden made?")
@@ -136,7 +175,8 @@ def test_the_operation_is_the_models_choice_and_code_holds_it_to_the_task(guided
     [
         ("What is the glaze of K-9?", "answered"),
         ("How many pots has Zelda made?", "answered"),
-        ("What is the diameter of K-1?", "flagged"),
+        ("What is the diameter of K-1?", "answered"),
+        ("Which of the potters is the oldest?", "flagged"),
     ],
 )
 def test_what_is_not_there_is_not_found(guided, task, status):

@@ -16,7 +16,7 @@ from clew.replies.arguments import mend_arguments
 from clew.tools.contract import Arguments, Tool
 
 _MOST_TOOLS = 3
-_MOST_OFFERS = 6
+_MOST_OFFERS = 8
 _MOST_WAYS = 200
 
 Way = dict[str, Offer]
@@ -83,7 +83,9 @@ def lead_to(tool: Tool, part: Part, known: Known, made: Collection[str], off: Co
             single = [Offer((value,), offer.origin) for offer in offers for value in offer.values]
             offered[slot.name] = single if "expansion" in off else offers
     every = itertools.islice(itertools.product(*offered.values()), _MOST_WAYS)
-    ways = [dict(zip(offered, offers, strict=True)) for offers in every if len(set(offers)) == len(offers)]
+    ways = [
+        dict(zip(offered, offers, strict=True)) for offers in every if len({o.values for o in offers}) == len(offers)
+    ]
     ways = [way for way in ways if _is_open(tool, way, made)]
     sure = [way for way in ways if all(offer.origin in ("task", "result") for offer in way.values())]
     return Lead(tool, sure or [way for way in ways if not _is_guess(way)] or ways, free)

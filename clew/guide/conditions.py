@@ -76,6 +76,13 @@ def mentioned(values: list[Any], text: str) -> list[Any]:
     ]
 
 
+def spanned(named: list[Any], values: list[Any], text: str) -> list[Any]:
+    """The named values, and with "March to June" all that stand between them."""
+    if len(named) == 2 and re.search(r"(?: to | through |[-–])".join(re.escape(str(end)) for end in named), text, re.I):
+        return values[values.index(named[0]) : values.index(named[1]) + 1]
+    return named
+
+
 def conditions_in(text: str, sheet: Sheet) -> list[Condition]:
     found = list(_named(text, sheet))
     rest = with_digits(text)
@@ -107,7 +114,7 @@ def _named(text: str, sheet: Sheet) -> Iterator[Condition]:
                 wanted = not is_negated(flag, text)
                 yield Condition(column, flag if wanted else f"not {flag}", [wanted].__contains__, flag)
             continue
-        named = [value for value in found if value in values and value not in taken]
+        named = spanned([value for value in found if value in values and value not in taken], values, text)
         taken.update(named)
         said = "\n".join(map(str, named))
         if named and is_negated(str(named[0]), text):

@@ -1,5 +1,6 @@
 """A guided run's next turn: for each part of the task in order, more calls or its answer."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
@@ -11,12 +12,13 @@ from clew.guide.answers import Answer
 from clew.guide.calls import Lead, choose_calls, lead_to, likeliest
 from clew.guide.choices import Asking
 from clew.guide.matching import best_reading
-from clew.guide.parts import Part, names, parts_of
+from clew.guide.parts import Part, is_code, names, parts_of
 from clew.guide.passages import CLEAR, FAINT, quote, sentences_for
-from clew.guide.readings import Known, Reading
+from clew.guide.ranges import numbers_in
+from clew.guide.readings import Focus, Known, Reading
 from clew.guide.reckon import choose_operation, reckon
 from clew.guide.sheets import sheets_in
-from clew.guide.vocabulary import roots
+from clew.guide.vocabulary import kindred, roots
 from clew.ledger.entries import RawCall, Turn
 from clew.ledger.lane import CallRecord, Lane, TurnRecord
 from clew.plain import to_text
@@ -26,7 +28,9 @@ from clew.result import Fact, Problem
 from clew.tools.builtin import own_tools
 from clew.tools.contract import Tool
 
+_LISTED = re.compile(r"(?::|\bone of) ((?:[^,:]{1,60}, )+[^,:]{1,60}?)\.?$")
 _TURNS_A_PART = 5
+_MOST_READ = 200_000
 _CERTAIN = 0.95
 """How well a sentence that was found for another part must answer this one, to spare it a search."""
 
@@ -48,6 +52,9 @@ class Course:
         self._made = {record.call.key for record in calls}
         refused = (v for r in calls if _in_vain(r) for name, v in r.call.arguments.items() if name not in FREE_TEXT)
         self._known = Known(sheets_in(self.evidence, self.tools), roots(" ".join(map(str, refused))))
+        for record in calls:
+            if record.status == "error" and record.outcome and (listed := _LISTED.search(record.outcome.hint)):
+                self._known.hinted[record.call.tool] = re.split(r", (?:or |and )?| or ", listed[1])
 
     def next_turn(self) -> Asking[Turn]:
         lines: list[str] = []
@@ -61,7 +68,9 @@ class Course:
             lines += outcome.lines
             facts += outcome.facts
             doubts += outcome.doubts
-            self._known.focus = outcome.focus
+            focus = self._known.focus = outcome.focus
+            if part.is_premise and focus and focus.winner:
+                self._known.focus = Focus(focus.sheet, [*focus.conditions, focus.winner])
             if outcome.facts and not outcome.doubts:
                 self._known.accepted |= part.content
         lines = list(dict.fromkeys(lines))
@@ -91,8 +100,7 @@ class Course:
         elif quotable:
             return (yield from quote(part, sentences, "retrieval" not in self.off))
         failures = [prompts.in_vain(problems.call_text(r.call), _error(r)) for r in calls if _in_vain(r)]
-        is_absent = calls and (len(failures) == len(calls) or any(map(self._is_unknown, names(part.text))))
-        doubts = [] if is_absent else [problems.unanswered(part.text)]
+        doubts = [] if self._is_absent(part, calls) else [problems.unanswered(part.text)]
         return Answer(doubts=doubts, lines=[prompts.not_found(part.text, failures[:1])])
 
     def _write(self, part: Part, tools: list[Tool], calls: list[CallRecord]) -> Asking[Turn | Answer]:
@@ -138,11 +146,28 @@ class Course:
         own = (turn for turn in self.lane.turns if turn.calls and turn.entry.seq > self.lane.began)
         return [turn for turn in own if turn.entry.text.rstrip(".?") == part.text.rstrip(".?")]
 
-    def _is_unknown(self, name: str) -> bool:
-        """Whether every tool that was asked about a name found nothing, and no result has it."""
-        asked = [record for record in self.lane.own_calls if name in record.call.arguments.values()]
-        shown = (to_text(source.data) for source in self.evidence.sources.values())
-        return bool(asked) and all(map(_in_vain, asked)) and not any(name in text for text in shown)
+    def _is_absent(self, part: Part, calls: list[CallRecord]) -> bool:
+        """Whether "not found" is the answer itself, and not only the end of the search."""
+        shown = " ".join(to_text(source.data) for source in self.evidence.sources.values())
+        for record in filter(_in_vain, calls):
+            tool, given = self.tools[record.call.tool], list(map(str, record.call.arguments.values()))
+            if part.in_full in given and all(map(_in_vain, calls)):  # a search
+                return True
+            unknown = [
+                name for name in (*names(part.text), *numbers_in(part.text)) if name in given and name not in shown
+            ]
+            own = roots(f"{tool.name} {tool.description}")
+            is_its_business = part.content & own or any(map(is_code, unknown))
+            if unknown and is_its_business and len(part.content - own - roots(" ".join(given))) <= 1:
+                return True
+        if part.cues or not calls or all(map(_in_vain, calls)):
+            return False
+        # The tools gave what they have on it, and nothing there speaks of what is asked.
+        spoken = kindred(
+            roots(" ".join((shown[:_MOST_READ], *(f"{t.name} {t.description}" for t in self.tools.values()))))
+        )
+        asked = part.wanted & part.content or roots(" ".join(names(part.text)))
+        return bool(asked) and asked.isdisjoint(spoken)
 
 
 def _in_vain(record: CallRecord) -> bool:

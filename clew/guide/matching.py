@@ -25,7 +25,7 @@ def _fits(reading: Reading) -> bool:
     lists_rows = sheet.is_list and reading.conditions and part.asks_which
     if "lookup" in allows and (reading.shown or not reading.doubts or lists_rows):
         return bool(reading.rows and (reading.conditions or reading.missing.isdisjoint(numbers_in(part.text))))
-    if part.ranks and not sheet.is_list and len(sheet.rows) == 1:
+    if part.ranks and len(reading.rows) == 1 and (not sheet.is_list or reading.goes_on):
         return False
     is_guessable = sheet.numeric and "count" not in allows and not any(cue.measures for cue in part.cues)
     return bool(part.cues and (reading.measures or reading.counts_rows or is_guessable))

@@ -1,5 +1,6 @@
 """The values that a tool's parameter could take for a part: from the task, from the tool, or from results."""
 
+import calendar
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,9 +8,9 @@ from typing import Any, Literal
 
 from clew.evidence.figures import FREE_TEXT
 from clew.evidence.tables import KEY
-from clew.guide.conditions import is_negated, mentioned
+from clew.guide.conditions import is_negated, mentioned, spanned
 from clew.guide.parts import Part, is_code, names
-from clew.guide.ranges import lists_in, numbers_in, range_in
+from clew.guide.ranges import Numbered, lists_in, numbers_in, range_in
 from clew.guide.readings import Known, Reading
 from clew.guide.sheets import Sheet
 from clew.guide.vocabulary import content, kindred, roots
@@ -18,6 +19,7 @@ from clew.tools.schemas import variants
 
 MOST_CALLS = 50
 _GENERIC = roots("id name key value code number get list find read fetch")
+_CALENDAR = {"month": list(calendar.month_name)[1:], "weekday": list(calendar.day_name), "day": list(calendar.day_name)}
 _ID = re.compile(r"(?:^|_)(?:id|no|nr|number|code)$|[a-z]I[dD]$")
 _BETWEEN = re.compile(r"\s*(?:[,/]|[,;]? ?(?:and|or|vs\.?|versus|than|in)(?: in| for| of| at)?(?: the| an?)?)\s*", re.I)
 
@@ -61,20 +63,47 @@ class Slot:
         """The likeliest first. An optional parameter gets only values that the task names."""
         schemas = variants(self.tool.properties[self.name])
         if listed := [value for schema in schemas for value in schema.get("enum", ()) if value not in ("", None)]:
-            said = ([v for v in mentioned(listed, text) if not is_negated(str(v), text)] for text in self._texts)
-            named = next(filter(None, said), [])
+            named = self._among(listed)
             return [Offer(tuple(named or listed))] if named or self.is_required else []
+        if (
+            (calendar_names := _CALENDAR.get(self.name))
+            and "string" in self._kinds
+            and (named := self._among(calendar_names))
+        ):
+            return [Offer(tuple(named))]
         if self.name in FREE_TEXT:
             shorter = [Offer(offer.values, "guess") for offer in (*self._named(), *self._guesses())]
             return [Offer((self.part.in_full,)), *shorter] if content(self.part.in_full) else []
         if not self.is_required:
             return [offer for offer in self._named() if self._is_introduced(offer)]
-        return [*self._named(), *self._from_results()] or self._guesses()
+        found = [*self._named(), *self._from_results(), *self._hinted()]
+        is_exhausted = all(roots(" ".join(map(str, offer.values))) & self.known.rejected for offer in found)
+        return (
+            [*found, *self._guesses()] if is_exhausted and not any(is_code(str(o.values[0])) for o in found) else found
+        )
+
+    def _among(self, listed: list[Any]) -> list[Any]:
+        """Those of some values that the task names, or spans as in "March to June", or that an earlier part picked."""
+        for text in self._texts:
+            if named := [value for value in mentioned(listed, text) if not is_negated(str(value), text)]:
+                return spanned(named, listed, text)
+        focus = self.known.focus
+        picks = (
+            [*focus.conditions, *([focus.winner] if focus.winner and self.part.refers_back else [])] if focus else []
+        )
+        return next(([*filter(each.holds, listed)] for each in picks if each.column == self.name), [])
+
+    def _hinted(self) -> list[Offer]:
+        """Of the values that the tool listed when it refused one, those that the task names, or else all."""
+        is_first = self.name == next(iter(self.tool.properties))
+        listed = self.known.hinted.get(self.tool.name, []) if is_first else []
+        named = self._among(listed) or ([] if self._named() else listed)
+        return [Offer(tuple(named), "result")] if named else []
 
     def _is_introduced(self, offer: Offer) -> bool:
         """Whether the task gives the value along with the parameter's name, as in "page 2"."""
         value = re.escape(str(offer.values[0]))
-        beside = re.search(rf"(\w*)\W*{value}\W*(\w*)", self.part.text)
+        beside = re.search(rf"(\w*) ?\W?\b{value}\b\W? ?(\w*)", self.part.text)
         return bool(beside and roots(f"{beside[1]} {beside[2]}") & roots(self.name))
 
     @property
@@ -108,10 +137,8 @@ class Slot:
         for text in self._texts:
             is_number = "string" not in self._kinds
             span = range_in(text)
-            if is_number and (
-                span or (span := next((e for e in lists_in(text) if roots(e.noun) & roots(self.name)), None))
-            ):
-                return [Offer(tuple(span.numbers[: MOST_CALLS + 1]))]
+            if is_number and (picked := self._numbered(text)):
+                return [Offer(tuple(picked.numbers[: MOST_CALLS + 1]))]
             numbers = [] if span else numbers_in(text)
             found = numbers if is_number else [*names(text), *(numbers if self._is_id else ())]
             found = [name for name in found if self._suits(name) and name not in elsewhere and not self._is_own(name)]
@@ -120,25 +147,36 @@ class Slot:
                 return sorted(offers, key=lambda offer: not self._is_introduced(offer))
         return []
 
+    def _numbered(self, text: str) -> Numbered | None:
+        """The numbers that follow the parameter's name, or else a range that is no other parameter's."""
+        span, own = range_in(text), roots(self.name)
+        if span and roots(span.noun) & own:
+            return span
+        is_free = span and not roots(span.noun) & roots(" ".join(self.tool.properties))
+        return next((each for each in lists_in(text) if roots(each.noun) & own), span if is_free else None)
+
     def _is_own(self, name: str) -> bool:
-        """Whether a name is only a word of the tool's own, as in "the Sales report"."""
-        return not is_code(name) and roots(name) <= roots(f"{self.tool.name} {self.name}")
+        """Whether a name is only a word of the tool's own, as in "the Sales report", or is another parameter's."""
+        others = (each for other, known in _CALENDAR.items() if other in self.tool.properties for each in known)
+        return name in others or (not is_code(name) and roots(name) <= roots(f"{self.tool.name} {self.name}"))
 
     def _guesses(self) -> list[Offer]:
-        """Plain words of the task that the tool does not use itself, alone and in pairs."""
+        """Plain words of the task that the tool does not use itself. A list of them is as good as a list of names."""
         if self._is_opaque or "string" not in self._kinds:
             return []
         own = kindred(roots(f"{self.tool.name} {self.tool.description} {self.name}"))
-        for text in self._texts:
+        ranked: dict[Offer, int] = {}
+        for text in filter(None, self._texts):
             unknown = content(text) - own
             said = [word if roots(word) & unknown else "" for word in re.findall(r"[\w-]+|[,.?;]", text)]
-            runs = [run.strip() for run in re.split(r"  +", " ".join(said)) if run.strip()]
-            found = dict.fromkeys([*(run for run in runs if run.count(" ") < 3), *filter(None, said)])
-            offers = [Offer(run, "guess") for run in _listed(list(found), text)]
-            singular = [Offer(tuple(value.removesuffix("s") for value in offer.values), "guess") for offer in offers]
-            if offers:
-                return list(dict.fromkeys(offers + singular))
-        return []
+            phrases = [phrase for run in re.split(r"  +", " ".join(said)) if (phrase := run.strip()).count(" ") == 1]
+            for run in (*((phrase,) for phrase in phrases), *_listed([*filter(None, said)], text)):
+                is_sure = len(run) > 2 or (len(run) == 1 and self._is_introduced(Offer(run)))
+                follows = re.search(rf"\b(?:in|of|for|at|an?) (?:the )?{re.escape(run[0])}\b", text)
+                ranked.setdefault(Offer(run, "task" if is_sure else "guess"), -(2 * (len(run) > 1) + bool(follows)))
+        best = sorted(ranked, key=lambda offer: (offer.origin != "task", ranked[offer]))[:4]
+        singular = (Offer(tuple(value.removesuffix("s") for value in offer.values), "guess") for offer in best)
+        return [*best, *(offer for offer in singular if all(offer.values != each.values for each in best))]
 
     def _is_like(self, sheet: Sheet, column: str) -> bool:
         """Whether a column holds the kind of thing that the parameter takes."""

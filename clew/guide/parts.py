@@ -11,7 +11,7 @@ from clew.guide.vocabulary import ASKED_BY, FILLER, PLACES, Cue, content, cues, 
 _ASKS = r"(?:what|which|who|whom|whose|when|where|why|how)\b"
 _ORDERS = (
     r"(?:give|tell|list|show|find|get|name|report|say|state|calculate|compute|work out|add|count|cite|check|look|"
-    r"read|compare|fetch|search|sum|break|identify|determine|know|explain|describe|tally|pull|include)\b"
+    r"read|compare|fetch|search|sum|break|identify|determine|know|explain|describe|tally|pull|include|summari[sz]e)\b"
 )
 _SENTENCE = re.compile(r"(?<=[.?!])\s+|\s*\n\s*|\s\(\w\)\s|\s\d\)\s")
 _MARKER = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+", re.M)
@@ -28,7 +28,7 @@ _COURTESIES = re.compile(
     re.I,
 )
 _CITING = roots("page file path found")
-_CITATION = re.compile(r",? (?:each )?with (?:its |their |the |a )?(?:source|citation|reference)\w*", re.I)
+_CITATION = re.compile(r",? (?:each )?with (?:its |their |the |a )?(?:page )?(?:source|citation|reference)\w*", re.I)
 _FORM = re.compile(
     r"\b(?:sources?|cit(?:e|ing|ations?)|references?|urls?|links?|(?:comes?|came|got it|is) from|you read|that says"
     r"|table|bullets?|format)\b",
@@ -72,8 +72,15 @@ class Part:
     def in_full(self) -> str:
         """Its text, after what it leans on if it says too little by itself."""
         leans = len(self.content) < 2 or (self.refers_back and len(self.content) < 4)
-        basis = self.scope or (self.before.partition(". ")[0] if self.refers_back else "")
+        basis = self.scope or (self.before.partition(". ")[0] if self.refers_back and len(self.content) < 2 else "")
         return self.text if not leans or not basis else basis if self.text in basis else f"{basis} {self.text}"
+
+    @property
+    def is_premise(self) -> bool:
+        """Whether it only picks what the next part is about, as "In the section with the fewest pages" does."""
+        return (
+            self.ranks and bool(re.match(r"(?:in|for|of|at|on) the\b", self.text, re.I)) and not self.text.endswith("?")
+        )
 
     @property
     def asks_which(self) -> bool:
@@ -127,18 +134,24 @@ def parts_of(task: str, earlier: str = "", verbs: frozenset[str] = frozenset()) 
     if not said:
         return [Part(task)]
     requests = [clauses for clauses in said if _asks(", ".join(clauses), verbs)] or said
-    if not content(requests[0][0]) - _CITING and (
-        told := [c for c in said[: said.index(requests[0])] if content(c[0])]
-    ):
+    told = [clauses for clauses in said[: said.index(requests[0])] if content(clauses[0])]
+    if told and not any(map(content, requests[0])):
         requests.insert(0, told[-1])  # "Pages 1 to 6 of the guide. Give the total." asks for those pages too
     statements = [", ".join(clauses).rstrip(".!") for clauses in said if clauses not in requests]
     parts: list[Part] = []
     for clauses in requests:
         scope = ". ".join([*statements, *([", ".join(clauses)] if len(clauses) > 1 else [])])
-        for clause in (_CITATION.sub("", clause) for clause in clauses):
+        for clause in (_CITATION.sub("", clause) for clause in (clauses if parts else _completed(clauses))):
             if (content(clause) - _CITING or cues(clause)) and not (parts and _is_about_form(clause)):
                 parts.append(Part(clause, scope, ". ".join([*(part.text for part in reversed(parts)), earlier])))
     return parts or [Part(task.strip(), "", earlier)]
+
+
+def _completed(fragments: list[str]) -> list[str]:
+    """In "the mean and the highest price", the first fragment is about the price too."""
+    first, *rest = fragments
+    ends = (other[cues(other)[0].end :] for other in rest if cues(other) and content(other))
+    return [first + next(ends, ""), *rest] if cues(first) and not content(first) else fragments
 
 
 def _is_about_form(clause: str) -> bool:
@@ -151,7 +164,9 @@ def _asks(text: str, verbs: frozenset[str]) -> bool:
     order = _COURTESIES.sub("", text)
     if re.match(r"(?:i|we)(?: need| want|['’]d like)(?! to\b)", text, re.I):
         return True
-    if re.search(rf"\?|^(?:\w+ )?{_ASKS}|^{_ORDERS}", order, re.I) or _orders(text, verbs):
+    if re.search(rf"\?|(?:^(?:\w+ )?|\b(?:asks?|know|wonder\w*) ){_ASKS}|^{_ORDERS}", order, re.I) or _orders(
+        text, verbs
+    ):
         return True
     is_plain = not re.match(r"(?:i|we|my|our|the|an?|there|it|this)\b", order, re.I)
     return any(is_plain or order[: cue.start].lower().endswith("the ") or "how" in cue.text for cue in cues(order))
@@ -170,9 +185,9 @@ def _requests(sentence: str, verbs: frozenset[str]) -> list[list[str]]:
         is_item = re.match(r"(?:the|its|their) [a-z]", clause) and not _PAIR.search(last) and "or" not in joint
         if re.fullmatch(r"(?:on|in) \w+", last, re.I) and cues(last):
             found[-1][-1] += joint + clause  # "On average, how many ..."
-        elif re.match(rf"(?:(?:in|on|for|by|to) )?{_ASKS}|(?:please )?{_ORDERS}", clause, re.I) or _orders(
-            clause, verbs
-        ):
+        elif re.match(
+            rf"(?:(?:in|on|at|for|from|by|to|after) )?{_ASKS}|(?:please )?{_ORDERS}", clause, re.I
+        ) or _orders(clause, verbs):
             found.append([clause])
         elif (
             is_item

@@ -40,7 +40,7 @@ class Sentence:
     around: frozenset[str]
     """The words of its passage and of the names beside that."""
     about: frozenset[str] = frozenset()
-    """For a result that is one text, the words of what it was asked for."""
+    """What goes without saying in it: its folder, or for a result that is one text, what was asked for."""
     held: int = 0
     """How many of the part's words stand in it."""
     coverage: float = 0.0
@@ -52,7 +52,7 @@ def sentences_for(part: Part, evidence: Evidence) -> list[Sentence]:
     for source in evidence.sources.values():
         given = roots(" ".join(str(value) for name, value in source.arguments.items() if name not in FREE_TEXT))
         for sentence in _sentences(source.data, source.id, "", ""):
-            sentence.about = given if isinstance(source.data, str) else frozenset()
+            sentence.about = given if isinstance(source.data, str) else roots(sentence.source.rpartition("/")[0])
             found.setdefault(sentence.text, sentence)
     asked = content(_HOW_MUCH.sub("", part.in_full))  # a number answers "how long", in whatever words
     if not asked or not found:
@@ -66,6 +66,7 @@ def sentences_for(part: Part, evidence: Evidence) -> list[Sentence]:
         akin, near = kindred(own), kindred(own) | sentence.around
         held = sum(weight * max(w in own, 0.8 * (w in akin), 0.5 * (w in near)) for w, weight in weights.items())
         faults = (
+            (0.5, asked.isdisjoint(roots(sentence.text))),
             (0.3, sentence.text.count(": ") >= 3),  # a table is read whole, and not quoted
             (0.6, wants_number and not (re.search(r"\d", sentence.text) or SPELLED.search(sentence.text))),
             (0.6, named - near),

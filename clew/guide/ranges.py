@@ -9,7 +9,9 @@ from clew.evidence.values import SPELLED, spelled_value
 NUMBER = r"\d[\d,]*(?:\.\d+)?(?<!,)"
 _ROUNDING = re.compile(r"\w+ decimal", re.I)
 _NOUN = r"(?:([a-z]+) (?:numbered |from |#|\()?)?(?<![\w./-])"
-_RANGE = re.compile(rf"{_NOUN}(?:between (\d{{1,9}}) and|(\d{{1,9}})(?: to| through| ?[-–]|\.\.)) ?(\d{{1,9}})\b(?!-)")
+_RANGE = re.compile(
+    rf"{_NOUN}(?:between (\d{{1,9}}) and|(\d{{1,9}})(?: (?:to|through)(?: \1)?| ?[-–]|\.\.)) ?(\d{{1,9}})\b(?!-)"
+)
 _FIRST = re.compile(r"\bfirst (\d{1,9})\b ?([a-z]*)")
 _LIST = re.compile(rf"{_NOUN}(\d{{1,9}}(?:(?:,| and|, and) \d{{1,9}})*)\b(?![.,-]\d)")
 

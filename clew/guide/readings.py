@@ -2,7 +2,7 @@
 
 import functools
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from clew.evidence.tables import Row
 from clew.guide.conditions import Condition, conditions_in, select
@@ -32,6 +32,8 @@ class Known:
     sheets: list[Sheet]
     rejected: frozenset[str] = frozenset()
     """The words of the values that a tool was given and found nothing for."""
+    hinted: dict[str, list[str]] = field(default_factory=dict)
+    """For each tool, the values that it listed in the hint of an error."""
     focus: Focus | None = None
     accepted: frozenset[str] = frozenset()
     """The words of the parts that have been answered without doubt."""
@@ -182,7 +184,7 @@ class Reading:
     def doubts(self) -> list[str]:
         """The words of the part that an answer from this sheet would pass over, though they seem to matter."""
         part = self.part
-        weighty = part.subject | BEYOND | roots(" ".join(names(part.text)))
+        weighty = part.subject - roots("out") | BEYOND | roots(" ".join(names(part.text)))
         if not part.text.lower().startswith("which") or part.wanted <= self.missing:
             weighty |= part.wanted
         weighty |= roots(" ".join(re.findall(r"\b(?:for|of|from|with|on|about) (?:an? |the )?(\w+)", part.text)))

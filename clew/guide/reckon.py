@@ -14,7 +14,7 @@ from clew.guide.answers import Answer, cells, fact, names_of, rounded
 from clew.guide.choices import Asking, pick
 from clew.guide.conditions import Condition, one_of, tokens
 from clew.guide.readings import Focus, Reading
-from clew.guide.sheets import Sheet
+from clew.guide.sheets import VALUE, Sheet
 from clew.guide.vocabulary import Operation, content, kindred, roots
 from clew.plain import plain
 from clew.result import Fact
@@ -76,8 +76,7 @@ def _series(reading: Reading, measure: str, by_group: dict[str, dict[Any, Decima
     rows = [{by: name, measure: plain(value)} for by, values in by_group.items() for name, value in values.items()]
     if not rows and measure in sheet.numeric:
         rows = [{column: row.get(column) for column in (*sheet.naming, measure)} for row in reading.rows]
-    keys = frozenset((*by_group, *sheet.naming)) - {measure}
-    return Sheet(sheet.tool, sheet.path, rows, sheet.results, keys=keys) if len(rows) > 1 else None
+    return Sheet(sheet.tool, sheet.path, rows, sheet.results, measure=measure) if len(rows) > 1 else None
 
 
 def _looked_up(reading: Reading) -> list[Fact]:
@@ -109,6 +108,15 @@ class _Reckoning:
             return [self._fact("difference in", list(values), gap)] if len(values) == 2 else []
         if self.operation in ("maximum", "minimum"):
             return self._best_groups(by, values) if by and is_aggregate else self._best_rows()
+        if by and not self.measure and self._is_of_counts:
+            total = sum(values.values(), Decimal())
+            return [
+                self._fact(
+                    "mean number of" if self._is_mean else "total number of",
+                    [],
+                    total / (len(values) if self._is_mean else 1),
+                )
+            ]
         if by and self.measure and not is_aggregate:
             return cells(self.reading.sheet, rows, [self.measure])
         if by:
@@ -134,21 +142,31 @@ class _Reckoning:
                 return ""
             rivals = [column for column in labels if not roots(column) & kindred(part.subject) or self.measure]
             return next(iter(reading.meant(rivals, part.wanted) or several or reading.named(rivals)), "")
-        if each := _EACH.search(f"{part.text} {part.scope if self.operation == 'count' else ''}"):
-            after = content(" ".join(each.string[each.end() :].split()[:4]))
-            named = reading.meant([column for column in labels if not roots(column) & part.subject], after)
-            # A mean per section, where each section is one row, is the mean of the rows.
-            is_rate = self._is_mean and named and len({row.get(named[0]) for row in reading.rows}) == len(reading.rows)
-            if named and not is_rate and not (each[0] == "every" and self._is_total):
-                return named[0]
-            if each[0].lower() == "each" and self.operation == "count" and not self._is_total:
-                return next(
-                    iter(several or [column for column in labels if column in reading.sheet.arguments] or labels), ""
-                )
+        lists = [column for column in labels if len(reading.sheet.arguments.get(column, ())) > 1]
+        each = _EACH.search(f"{part.text} {part.scope if self.operation == 'count' else ''}")
+        after = content(" ".join(each.string[each.end() :].split()[:4])) if each else frozenset()
+        named = reading.meant([column for column in labels if not roots(column) & part.subject], after)
+        named = [column for column in named if column not in several or (each and each[0] != "by")]
+        if not self.measure and self._is_of_counts:  # of the counts of several lists
+            return "" if self._distinct else next(iter([*named, *several, *lists]), "")
+        # A mean per section, where each section is one row, is the mean of the rows.
+        is_rate = self._is_mean and named and len({row.get(named[0]) for row in reading.rows}) == len(reading.rows)
+        if (
+            named
+            and not is_rate
+            and not (self._is_total and ((each and each[0] == "every") or not _EACH.search(part.text)))
+        ):
+            return named[0]
         if self.operation != "count" or self._is_total:
             return ""
-        is_listing = reading.is_sequel and part.cues[0].text.startswith("count")
-        return next(iter(several or labels * is_listing), "")
+        if (each and each[0].lower() == "each") or (reading.is_sequel and part.cues[0].text.startswith("count")):
+            return next(iter([*several, *lists, *labels]), "")
+        return next(iter(several), "")
+
+    @property
+    def _is_of_counts(self) -> bool:
+        """Whether one figure is wanted for all the groups, as it is not in "the total number for each"."""
+        return self._is_mean or (self._is_total and not re.search(r"\b(?:each|per|by)\b", self.reading.part.text))
 
     @property
     def _is_total(self) -> bool:
@@ -166,7 +184,7 @@ class _Reckoning:
     def _distinct(self) -> str:
         """The column whose different values are counted, as in "how many customers"."""
         reading = self.reading
-        subject = reading.part.subject - roots(reading.sheet.noun)
+        subject = reading.part.subject - kindred(roots(reading.sheet.noun))
         free = [column for column in reading.sheet.labels if column not in {c.column for c in reading.conditions}]
         return next(iter(reading.named(free, subject)), "") if self.operation == "count" else ""
 
@@ -194,7 +212,8 @@ class _Reckoning:
         label = next(iter(sheet.naming), self.measure)
         self.winner = one_of(label, [row.get(label) for row in rows])
         how = (("least", "greatest"), ("earliest", "latest"))[is_date][is_greatest]
-        others = [column for column in reading.shown if column not in (self.measure, *sheet.naming)]
+        asked = dict.fromkeys([*reading.shown, *(sheet.returned if sheet.returned == [VALUE] else ())])
+        others = [column for column in asked if column not in (self.measure, *sheet.naming)]
         return [*(self._fact(how, names_of(sheet, row), best) for row in rows), *cells(sheet, rows, others)]
 
     def _fact(self, how: str, whose: list[Any], value: Any) -> Fact:
@@ -210,4 +229,4 @@ class _Reckoning:
         part, sheet = self.reading.part, self.reading.sheet
         nouns = part.subject & roots(f"{sheet.tool.name} {sheet.tool.description}")
         known = (word for word in re.findall(r"\w+", part.text) if roots(word) & nouns)
-        return [sheet.noun, *known][-1]
+        return sheet.noun if roots(sheet.noun) & nouns else [sheet.noun, *known][-1]

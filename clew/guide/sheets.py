@@ -34,6 +34,8 @@ class Sheet:
     """For each parameter, the values that the rows were fetched by."""
     keys: frozenset[str] = frozenset()
     """The names by which other tools look things up. Numbers under such a name are no amounts."""
+    measure: str = ""
+    """The only column of amounts, where that is known."""
     inherited: set[str] = field(default_factory=set)
     """The columns that come from the row that an argument was taken from."""
     is_list: bool = True
@@ -48,6 +50,8 @@ class Sheet:
 
     @functools.cached_property
     def numeric(self) -> list[str]:
+        if self.measure:
+            return [self.measure]
         return [
             name
             for name, cells in self.columns.items()

@@ -29,7 +29,7 @@ FILLER = PLACES | roots(
     "her his him thanks thank hi hey hello help between among within over under more less fewer other got hold "
     "value different distinct overall happen anything something recorded off down quick often everything "
     "count number yet still whole single pls too well respectively along include size plus next love hear point "
-    "pull grab sit come "
+    "pull grab thing inclusive summarise summarize sit come "
     f"{' '.join(NUMBER_WORDS)}"
 )
 ROWS = roots("row record entry item line result")
@@ -44,7 +44,7 @@ _KINDRED = (
     roots("name employee person people staff"),
     roots("city town location place address country region"),
     roots("status state"),
-    roots("long length words duration minutes"),
+    roots("long length words duration time seconds minutes hours"),
     roots("temperature temp warm hot cold celsius degrees"),
     roots("weigh weight heavy mass kg kilos kilograms grams"),
     roots("rating rated score stars"),
