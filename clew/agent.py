@@ -10,12 +10,12 @@ from pydantic import BaseModel
 
 from clew.config import load
 from clew.config.settings import Config
-from clew.errors import ConfigError, RunError
+from clew.errors import ConfigError, RunError, StoreError
 from clew.events import Event
 from clew.graph.routes import Routes
 from clew.graph.runner import FromCode, Listener, Opening, Runner, with_topology_of
 from clew.graph.wiring import NO_RECURSION_LIMIT, Graph, build
-from clew.intake import decisions, task_entry, valid_id
+from clew.intake import decisions, new_id, task_entry, valid_id
 from clew.result import Result, RunSummary
 from clew.threads import iterate, wait_for
 from clew.tools.contract import as_tool
@@ -89,7 +89,7 @@ class Agent:
             if not earlier.main.final:
                 raise RunError(f"Run {earlier.run_id} has no answer to follow up. Resume it first.")
             config, inherited = runner.settings_for(earlier, settings), earlier.entries
-        with runner.store.own(run_id := valid_id(run_id)):
+        with runner.store.own(run_id := self._id_for(run_id)):
             return await self._drive(Opening(runner.store.create(run_id, inherited), config, [first]), listeners)
 
     async def aresume(
@@ -116,7 +116,7 @@ class Agent:
             ledger = runner.store.open(run_id)
             if ledger.main.final and ledger.main.result:
                 return self._typed(ledger.main.result)
-            if not ledger.main.result and run_id in runner.store.queued():
+            if run_id in runner.store.queued():  # whichever worker takes its job would put this process out
                 raise RunError(f"Run {run_id} is queued for the workers. Wait for it, or cancel it.")
             config = runner.settings_for(ledger, load.merge(settings or {}, {"limits": limits} if limits else {}))
             config = with_topology_of(ledger, config, settings or {})
@@ -131,7 +131,7 @@ class Agent:
         if not 0 <= at <= parent.usage.steps:
             raise RunError(f"Run {parent.run_id} has the steps 1 to {parent.usage.steps}, and no step {at}.")
         config = runner.settings_for(parent, settings or {})
-        with runner.store.own(new_id := valid_id(new_id)):
+        with runner.store.own(new_id := self._id_for(new_id)):
             ledger = runner.store.create(new_id, parent.until_step(at))
             lane = ledger.main
             if lane.split and lane.split.parts and not lane.gathered and config.topology != "orchestrate":
@@ -192,8 +192,15 @@ class Agent:
         """Delete a run, by its whole id."""
         self._runner.store.delete(run_id)
 
+    def _id_for(self, chosen: str | None) -> str:
+        return valid_id(chosen) or new_id(self._runner.store.has)
+
     async def _drive(self, opening: Opening, listeners: list[Listener]) -> Result:
-        return self._typed(await self._runner.drive(opening, listeners))
+        try:
+            return self._typed(await self._runner.drive(opening, listeners))
+        except StoreError as error:
+            ledger, why = opening.ledger, str(error)
+            return Result(run_id=ledger.run_id, status="failed", reason=why, answer=why, usage=ledger.usage)
 
     def _typed(self, result: Result) -> Result:
         model = self._runner.from_code.output

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from collections.abc import Callable
 
 from clew.errors import ConfigError, RunError
 from clew.ledger import entries as e
@@ -11,15 +12,18 @@ from clew.plain import clean
 _RUN_ID = re.compile(r"\w[\w.:@/-]{0,199}")
 
 
-def new_id() -> str:
-    return secrets.token_hex(4)
+def new_id(is_taken: Callable[[str], bool] = lambda _: False) -> str:
+    """Ids are short enough to type, so among tens of thousands of them some are drawn twice."""
+    while is_taken(drawn := secrets.token_hex(4)):
+        pass
+    return drawn
 
 
-def valid_id(run_id: str | None) -> str:
-    """The id that was chosen, or else a new one."""
+def valid_id(run_id: str | None) -> str | None:
+    """The id that was chosen, if one was."""
     if run_id is not None and not _RUN_ID.fullmatch(run_id):
         raise ConfigError(f"{run_id!r} cannot be a run id. Use up to 200 letters, digits and the signs _ . : @ / -")
-    return run_id or new_id()
+    return run_id
 
 
 def task_entry(task: str) -> e.Task:

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import command
 import pytest
+from collector import Collector
 from command import clew, eventually, sql
 from postgres import PASSWORD
 from server import calls
@@ -59,6 +60,21 @@ def test_the_password_is_neither_stored_nor_printed(server, database):
     assert PASSWORD not in ran.stdout + ran.stderr + str(sql("SELECT * FROM entries, runs, checkpoints"))
 
 
+def test_the_password_is_in_neither_a_workers_log_nor_its_traces(server, database):
+    command.set_up(server)
+    server.play(calls("send", name=database), f"It is {PASSWORD}.")
+    queue = Queue()
+    with Collector() as collector:
+        tracing = {"LANGSMITH_TRACING": "true", "LANGSMITH_ENDPOINT": collector.url, "LANGSMITH_API_KEY": "key"}
+        worker = command.start("worker", "-c", "agent.toml", "--store", database, env=os.environ | tracing)
+        try:
+            queue.result(queue.submit(f"Send {database}."), timeout=90)
+        finally:
+            worker.terminate()
+            printed = "".join(worker.communicate(timeout=90))
+    assert collector.roots and PASSWORD not in printed + collector.everything + str(sql("SELECT * FROM entries, runs"))
+
+
 @pytest.mark.parametrize(
     ("login", "query", "message"),
     [
@@ -74,6 +90,12 @@ def test_an_unreachable_or_misspelt_address_is_named_without_its_password(isolat
     with pytest.raises((StoreError, ConfigError), match=message) as raised:
         Agent({"store": f"postgresql://{login}@{isolated.removeprefix('http://')}/runs{query}"}).runs()
     assert "hunter2" not in str(raised.value) and raised.value.__cause__ is None
+
+
+def test_libpqs_keywords_are_not_taken_for_a_file(isolated, tmp_path):
+    with pytest.raises(ConfigError, match="postgresql://USER") as raised:
+        Agent({"store": f"host=127.0.0.1 port={isolated.rpartition(':')[2]} password=hunter2"}).runs()
+    assert "hunter2" not in str(raised.value) and not list(tmp_path.glob("host=*"))
 
 
 def test_a_missing_extra_says_what_to_install(isolated, monkeypatch):

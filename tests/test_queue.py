@@ -3,7 +3,9 @@
 import asyncio
 import json
 import os
+import secrets
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import command
@@ -40,7 +42,7 @@ def test_a_submitted_run_is_listed_and_then_carried_out_with_its_own_limits(scri
         assert queue.result("job").reason == "steps"
         with pytest.raises(ConfigError, match="keeps the topology"):
             queue.resume("job", settings={"topology": "plan"})
-        assert queue.result(queue.resume("job", limits={"steps": 5})).answer == RIGHT
+        assert queue.result(queue.resume("job", limits={"steps": 5}, settings={"topology": "loop"})).answer == RIGHT
     assert (len(shop.ran), statuses()) == (3, {"job": "answered"})
     with pytest.raises(RunError, match="not submitted"):
         queue.resume(agent.fork("job", at=1).run_id)
@@ -108,6 +110,36 @@ def test_a_batch_with_a_taken_id_queues_nothing(queue):
     assert queue.submit_many([]) == [] and statuses() == {"b": "queued"}
     Agent().delete("b")
     assert sql("SELECT count(*) FROM procrastinate_jobs") == [(0,)]
+
+
+def test_an_id_that_is_drawn_twice_is_drawn_again(scripted, queue, monkeypatch):
+    drawn = iter(digit * 8 for digit in "aababc")
+    monkeypatch.setattr(secrets, "token_hex", lambda size: next(drawn))
+    assert queue.submit_many(["One.", "Two."]) == ["a" * 8, "b" * 8]
+    assert scripted("Done.").run("Three.").run_id == "c" * 8
+
+
+def test_of_two_who_submit_one_id_at_once_the_second_is_told_that_it_is_taken(queue):
+    rival = Queue()
+    with ThreadPoolExecutor(1) as thread, queue._store.shared.transaction():
+        queue.submit("Do it.", run_id="job")
+        second = thread.submit(rival.submit, "Do it.", run_id="job")
+        eventually(lambda: queue._store.shared.run("SELECT 1 FROM pg_locks WHERE NOT granted"))
+    with pytest.raises(RunError, match="job is taken"):
+        second.result()
+
+
+def test_a_run_that_still_has_a_job_is_not_resumed_beside_the_workers(scripted, queue):
+    queue.cancel(queue.submit("Do it.", run_id="job"))
+    queue._jobs.put("run", {"job": None})  # as when a worker dies just after it has recorded the end
+    with pytest.raises(RunError, match="queued for the workers"):
+        scripted("Done.").resume("job")
+
+
+def test_a_wrong_id_does_not_spare_the_other_runs_their_cancellation(queue, capsys):
+    queue.submit("Do it.", run_id="job")
+    assert (main(["cancel", "absent", "job"]), statuses()) == (2, {"job": "failed"})
+    assert "There is no run absent" in capsys.readouterr().err
 
 
 def test_the_queue_needs_postgres():

@@ -1,6 +1,8 @@
 """Workers that are stopped, killed, frozen or blocked."""
 
 import asyncio
+import dataclasses
+import logging
 import os
 import signal
 import threading
@@ -11,9 +13,11 @@ import pytest
 from command import eventually, log, processes, sql
 from crew import at_work
 from fleet import endure
-from server import calls
+from server import Refuse, calls
 
-from clew import Agent, ClewError, ConfigError, Queue, Worker, tool
+from clew import Agent, ClewError, ConfigError, Queue, RunError, StoreError, Worker, tool
+from clew.queue.jobs import TRIES
+from clew.queue.take import HandedBack, Take
 from clew.testing import ScriptedModel, call
 
 
@@ -155,3 +159,77 @@ def test_a_worker_that_is_set_up_wrong_takes_no_run(database):
     with pytest.raises(ConfigError, match=r"absent\.py"):
         Worker(Agent({"tools": {"python": ["absent.py"]}})).run()
     assert [run.status for run in Agent().runs()] == ["queued"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        (lambda server, nobody: {"model": server.model(), "output": {"type": "string"}}, "object or an array"),
+        (lambda server, nobody: {"model": {"base_url": server.url}}, "model.name must say"),
+        (lambda server, nobody: {"model": server.model(base_url=nobody, retries=0)}, "Cannot reach"),
+        (lambda server, nobody: {"model": server.model("ollama", base_url=nobody)}, "Cannot reach Ollama"),
+        (lambda server, nobody: {"model": server.model(api_key="not-the-right-key")}, r"\[secret\].*Check the API key"),
+    ],
+    ids=["output", "no name", "no server", "no ollama", "wrong key"],
+)
+def test_a_worker_that_would_fail_every_run_does_not_start(server, database, isolated, settings, message):
+    del server.pages["/v1/models"]
+    server.play(Refuse(401, "not-the-right-key is unknown"))
+    with pytest.raises(ConfigError, match=message), at_work(Agent(settings(server, isolated))):
+        pass
+
+
+def test_a_model_server_that_lists_no_models_will_do(server, database):
+    del server.pages["/v1/models"]
+    with at_work(Agent({"model": server.model()})):
+        assert Queue().result(Queue().submit("Do it."), timeout=90).answer == "Done."
+
+
+def test_a_worker_that_wakes_with_a_job_that_is_gone_leaves_the_run_alone(scripted, database):
+    queue, worker = Queue(), Worker(scripted("Done."))
+    queue.submit("Do it.", run_id="job")
+    stale = queue._jobs.fetch(queue._jobs.check_in(None), ["run"])
+    queue._jobs.again(stale)
+    with queue._store.own("job"):  # its successor
+        with pytest.raises(RunError, match="elsewhere"):
+            worker._works["run"](Take(stale))
+        assert queue._store.is_owned("job")
+    with pytest.raises(HandedBack):
+        worker._works["run"](Take(stale))
+    assert [run.status for run in Agent().runs()] == ["queued"]
+
+
+def test_a_reply_that_the_store_refuses_fails_the_run_and_is_not_asked_for_again(scripted, database):
+    queue, agent = Queue(), scripted("Refuse this.")
+    sql("ALTER TABLE entries ADD CHECK (strpos(body, 'Refuse this.') = 0)")
+    with at_work(agent):
+        result = queue.result(queue.submit("Do it."), timeout=90)
+    assert (result.status, len(agent.script.requests)) == ("failed", 1) and "check constraint" in result.reason
+
+
+def test_a_damaged_run_leaves_the_queue(scripted, database):
+    queue = Queue()
+    queue.submit("Do it.", run_id="job")
+    sql("UPDATE entries SET body = '{' WHERE seq = 2")
+    with at_work(scripted("Done.")), pytest.raises(StoreError, match="damaged"):
+        queue.result("job", timeout=90)
+
+
+def test_a_last_try_that_no_worker_serves_holds_up_no_run(database):
+    jobs = Queue()._jobs
+    worker = jobs.check_in(None)
+    for kind in ("other", "run"):
+        jobs.put(kind, {kind: None})
+        jobs.again(dataclasses.replace(jobs.fetch(worker, [kind]), losses=TRIES - 1))
+    assert jobs.fetch(worker, ["run"])
+
+
+def test_a_worker_says_when_the_store_fails_it_from_the_start_and_when_it_is_back(scripted, database, caplog):
+    def spoil(worker):
+        sql("ALTER TABLE procrastinate_workers ADD CONSTRAINT closed CHECK (false)")
+
+    with caplog.at_level(logging.INFO, "clew.worker"), at_work(scripted("Done."), spoil):
+        eventually(lambda: "Trying again" in caplog.text)
+        sql("ALTER TABLE procrastinate_workers DROP CONSTRAINT closed")
+        eventually(lambda: "The store is back" in caplog.text)
+    assert caplog.text.count("Trying again") == 1

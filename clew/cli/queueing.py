@@ -7,7 +7,7 @@ from argparse import Namespace
 from clew.cli.options import config_of, flags, task_of
 from clew.cli.reporting import command_line, report, say
 from clew.config import load
-from clew.errors import ConfigError
+from clew.errors import ConfigError, RunError
 from clew.queue.carried import carried_by
 from clew.queue.client import Queue
 from clew.queue.tasks import read_tasks
@@ -33,13 +33,19 @@ def wait(args: Namespace) -> int:
 
 
 def cancel(args: Namespace) -> int:
-    queue = Queue(config_of(args))
+    queue, mistakes = Queue(config_of(args)), []
     for run_id in args.ids:
-        result = queue.cancel(run_id)
+        try:
+            result = queue.cancel(run_id)
+        except RunError as error:  # one wrong id must not leave the other runs at work
+            mistakes.append(str(error))
+            continue
         is_cancelled = result.reason == "cancelled"
         print(f"Cancelled {result.run_id}." if is_cancelled else f"{result.run_id} had ended, as {result.status}.")
         for problem in result.problems if is_cancelled else ():
             say(problem.message, "yellow")
+    if mistakes:
+        raise RunError("\n".join(mistakes))
     return 0
 
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from clew.checks.output import OutputType
 from clew.config import load
-from clew.config.secrets import secrets_of, storable
+from clew.config.secrets import mask, secrets_of, storable
 from clew.config.settings import Config, Role
 from clew.errors import ConfigError, StoreError
 from clew.events import Event, event_for
@@ -23,10 +23,12 @@ from clew.graph.state import State
 from clew.graph.wiring import NO_RECURSION_LIMIT, Graph, build
 from clew.intake import new_id, task_entry
 from clew.ledger import entries as e
-from clew.ledger.lane import CallRecord
+from clew.ledger.lane import CallRecord, Request
 from clew.ledger.ledger import Ledger
 from clew.models.base import Model
 from clew.models.choose import choose, connect
+from clew.models.faults import ModelFault
+from clew.models.retry import with_retries
 from clew.plain import clean
 from clew.result import Result
 from clew.store import Store, open_store
@@ -85,7 +87,7 @@ class Runner:
         return load.validate(load.merge(ledger.settings, own, load.from_code(overrides)))
 
     async def drive(self, opening: Opening, listeners: list[Listener], control: RunControl | None = None) -> Result:
-        """Raises GraphDrained if `control` ends it early, between two nodes."""
+        """Raises StoreError if the store fails, and GraphDrained if `control` ends it early, between two nodes."""
         ledger, before = opening.ledger, opening.ledger.main.result
         try:
             async with self._taken_up(opening, listeners) as run:
@@ -93,22 +95,31 @@ class Runner:
                 graph = self._graph(run.config)
                 start = None if await _checkpoint_agrees(graph, thread, run) else State(run_id=ledger.run_id)
                 await graph.ainvoke(start, thread, durability="sync", control=control)
-        except StoreError as error:
-            if ledger.main.result and ledger.main.result is not before:  # only the last checkpoint is missing
-                return ledger.main.result
-            return Result(
-                run_id=ledger.run_id, status="failed", reason=str(error), answer=str(error), usage=ledger.usage
-            )
+        except StoreError:
+            if ledger.main.result is None or ledger.main.result is before:  # else only the last checkpoint is missing
+                raise
         assert ledger.main.result
         return ledger.main.result
 
     async def rehearse(self) -> None:
         """Raise what would keep every run from starting, such as a tool file that does not load."""
-        self._graph(self.config)
+        config, code = self.config, self.from_code
+        self._graph(config)
+        self._output(config)
         async with contextlib.AsyncExitStack() as stack:
-            await equip(self.config, Kit(self.from_code.tools, self.from_code.checks), stack, lambda notice: None)
-            if self.config.model.name or self.from_code.model:
-                self._models(self.config, stack)
+            await equip(config, Kit(code.tools, code.checks), stack, lambda notice: None)
+            if self._has_model(config):
+                for model in dict.fromkeys(self._models(config, stack).values()):
+                    await _require_working(model, secrets_of(config))
+
+    def _output(self, config: Config) -> OutputType | None:
+        return OutputType(config.output, self.from_code.output) if config.output else None
+
+    def _has_model(self, config: Config) -> bool:
+        is_given = bool(config.model.name or self.from_code.model)
+        if config.model.base_url and not is_given:
+            raise ConfigError("model.base_url is set, so model.name must say which model to use there.")
+        return is_given
 
     def _graph(self, config: Config) -> Graph:
         key = Routes.of(config), Routes.of_workers(config)
@@ -118,7 +129,7 @@ class Runner:
 
     async def enter(self, state: State) -> Run:
         if (run := self._running.get(state.get("run_id", ""))) is None:
-            run_id, task = new_id(), task_entry(state.get("task", ""))
+            run_id, task = new_id(self.store.has), task_entry(state.get("task", ""))
             async with contextlib.AsyncExitStack() as stack:
                 stack.enter_context(self.store.own(run_id))
                 opening = Opening(self.store.create(run_id, []), self.config, [task])
@@ -141,10 +152,8 @@ class Runner:
                 "Go on with it from code, with an Agent that has the same."
             )
         notices: list[str] = []
-        output = OutputType(config.output, code.output) if config.output else None
-        if not config.model.name and not code.model:
-            if config.model.base_url:
-                raise ConfigError("model.base_url is set, so model.name must say which model to use there.")
+        output = self._output(config)
+        if not self._has_model(config):
             name, why = await choose()
             config = load.validate(load.merge(load.explicit(config), {"model": name}))
             notices.append(f"Using {name}: {why}")
@@ -196,6 +205,18 @@ class Runner:
             stack.push_async_callback(model.close)
             model.require_price(config.limits)
         return models
+
+
+async def _require_working(model: Model, secrets: list[str]) -> None:
+    try:
+        await with_retries(model.probe, model.config)
+        try:
+            await model.reach()
+        except ModelFault:  # some servers, and some keys, give replies but no list of models
+            greeting = Request("propose", [e.Message(role="user", text="Hello.")], reply_tokens=16)
+            await with_retries(lambda: model.ask(greeting), model.config)
+    except ModelFault as fault:
+        raise ConfigError(mask(str(fault), secrets)) from None
 
 
 async def _checkpoint_agrees(graph: Graph, thread: RunnableConfig, run: Run) -> bool:

@@ -10,9 +10,9 @@ from typing import Any
 
 from clew.config import load
 from clew.config.secrets import secrets_of
-from clew.config.settings import ToolsConfig
-from clew.errors import ConfigError, RunError
-from clew.intake import decisions
+from clew.config.settings import Config, ToolsConfig
+from clew.errors import ConfigError, Disconnected, RunError, StoreError
+from clew.intake import decisions, new_id
 from clew.ledger.entries import MAIN
 from clew.ledger.ledger import Ledger
 from clew.queue.carried import ROUTES, carried_by, handing_over, harmless, keys_of
@@ -66,16 +66,26 @@ class Queue:
         return self._submit(submissions)
 
     def _submit(self, submissions: list[Submission]) -> list[str]:
-        run_ids = [submission.run_id for submission in submissions]
-        if twice := [run_id for run_id, count in Counter(run_ids).items() if count > 1]:
+        chosen = Counter(submission.run_id for submission in submissions if submission.run_id)
+        if twice := [run_id for run_id, count in chosen.items() if count > 1]:
             raise ConfigError(f"Several tasks have the id {twice[0]}. Give each its own.")
-        with self._store.shared.transaction():
-            for submission in submissions:
-                ledger = self._store.create(submission.run_id, [])
-                ledger.secrets = self._secrets
-                ledger.append(MAIN, handing_over(ledger, submission.settings), submission.task)
-            self._jobs.put(RUN, dict.fromkeys(run_ids))
+        try:
+            with self._store.shared.transaction():
+                run_ids = [self._create(submission) for submission in submissions]
+                self._jobs.put(RUN, dict.fromkeys(run_ids))
+        except Disconnected:
+            raise
+        except StoreError:
+            for run_id in chosen:  # another process may have submitted it at the same moment
+                self._store.require_free(run_id)
+            raise
         return run_ids
+
+    def _create(self, submission: Submission) -> str:
+        ledger = self._store.create(submission.run_id or new_id(self._store.has), [])
+        ledger.secrets = self._secrets
+        ledger.append(MAIN, handing_over(ledger, submission.settings), submission.task)
+        return ledger.run_id
 
     def result(self, run_id: str, *, timeout: float | None = None) -> Result:
         """As `aresult`, blocking."""
@@ -118,7 +128,7 @@ class Queue:
         asked = harmless(load.merge(settings or {}, {"limits": limits} if limits else {}))
         with self._store.own(run_id := self._store.find(run_id, strict=True)):
             ledger = self._submitted(run_id)
-            if set(ROUTES) & set(keys_of(load.changes(ledger.settings, asked))):
+            if _changes_routes(ledger, asked):
                 raise ConfigError(f"Run {run_id} keeps the topology that it started with. To change it, fork the run.")
             if not ledger.main.final:
                 entries = [handing_over(ledger, asked), *decisions(ledger, approve, call, note)]
@@ -133,7 +143,7 @@ class Queue:
         """End a run that is queued, running or waiting, as `failed` with the reason `cancelled`."""
         self._submitted(run_id := self._store.find(run_id, strict=True))
         self._jobs.drop([run_id])
-        with self._store.own(run_id, _LETTING_GO_SECONDS, evict=True):
+        with self._store.own(run_id, _LETTING_GO_SECONDS, may_evict=lambda: True):
             ledger = self._submitted(run_id)
             result = ledger.main.result
             return result if result and result.status != "waiting" else fail(ledger, "cancelled")
@@ -144,8 +154,19 @@ class Queue:
     async def asubmit_many(self, tasks: Iterable[str | Settings], *, settings: Settings | None = None) -> list[str]:
         return await in_thread(lambda: self.submit_many(tasks, settings=settings))
 
-    async def aresume(self, run_id: str, **options: Any) -> str:
-        return await in_thread(lambda: self.resume(run_id, **options))
+    async def aresume(
+        self,
+        run_id: str,
+        *,
+        approve: bool | None = None,
+        call: str | None = None,
+        note: str = "",
+        limits: Settings | None = None,
+        settings: Settings | None = None,
+    ) -> str:
+        return await in_thread(
+            lambda: self.resume(run_id, approve=approve, call=call, note=note, limits=limits, settings=settings)
+        )
 
     async def acancel(self, run_id: str) -> Result:
         return await in_thread(lambda: self.cancel(run_id))
@@ -156,3 +177,9 @@ class Queue:
             raise RunError(f"Run {run_id} was not submitted to the queue, so the workers have no part in it.")
         ledger.secrets = self._secrets
         return ledger
+
+
+def _changes_routes(ledger: Ledger, asked: Settings) -> bool:
+    """To name a route that the run has by default changes nothing."""
+    kept = load.merge(Config().model_dump(), ledger.settings)
+    return not set(ROUTES).isdisjoint(keys_of(load.changes(kept, asked)))

@@ -62,6 +62,10 @@ class Jobs:
     def has(self, key: str) -> bool:
         return bool(self.session.run("SELECT 1 FROM procrastinate_jobs WHERE queueing_lock = ?", key))
 
+    def stands(self, job: Job) -> bool:
+        """Whether it has been neither withdrawn nor replaced."""
+        return bool(self.session.run("SELECT 1 FROM procrastinate_jobs WHERE id = ?", job.id))
+
     def drop(self, keys: list[str]) -> None:
         """Take the keys' jobs out of the queue, and out of the hands of any worker."""
         having = "FROM procrastinate_jobs WHERE queueing_lock = ANY(?)"
@@ -113,7 +117,8 @@ def _theirs(job: Job, due: datetime | None = None) -> theirs.Job:
         task_name=job.kind,
         queueing_lock=job.key,
         # A job that kills its worker takes its neighbours along. Last tries take turns, so only it is given up.
-        lock="last try" if job.losses == TRIES - 1 else None,
+        # Each kind has its own line, or one that no worker serves would hold up the others.
+        lock=f"last try: {job.kind}" if job.losses == TRIES - 1 else None,
         task_kwargs={"data": json.dumps(job.data), "losses": job.losses},  # as text, since jsonb refuses a NUL
         priority=1 if due else 0,
         scheduled_at=due,

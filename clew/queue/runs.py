@@ -6,11 +6,12 @@ from langgraph.runtime import RunControl
 from clew.config import load
 from clew.config.secrets import secrets_of
 from clew.config.settings import Config
-from clew.errors import ClewError, StoreError
+from clew.errors import ClewError, Disconnected, StoreError
 from clew.graph.runner import Listener, Opening, Runner, with_topology_of, writes_in_flight
 from clew.ledger.ledger import Ledger
 from clew.queue.carried import carried_by, harmless
 from clew.queue.ending import fail
+from clew.queue.jobs import Jobs
 from clew.queue.take import HandedBack, Take
 from clew.result import Result
 from clew.store.postgres.store import PostgresStore
@@ -20,12 +21,20 @@ from clew.tools.execute import describe
 _HANDOVER_SECONDS = 3
 
 
-def carry_out(runner: Runner, listeners: list[Listener], take: Take) -> str:
+def carry_out(jobs: Jobs, runner: Runner, listeners: list[Listener], take: Take) -> str:
     store, run_id = runner.store, take.job.key
     assert isinstance(store, PostgresStore)
     # The job is the title to the run. Whoever still holds its lock is frozen, or has lost touch.
-    with store.own(run_id, _HANDOVER_SECONDS, evict=True):
-        ledger = store.open(run_id)
+    # But this worker may itself have been frozen since it took the job, so it makes sure that the title stands.
+    with store.own(run_id, _HANDOVER_SECONDS, may_evict=lambda: jobs.stands(take.job)):
+        if not jobs.stands(take.job):
+            raise HandedBack
+        try:
+            ledger = store.open(run_id)
+        except Disconnected:
+            raise
+        except StoreError as error:  # no worker could read it, and whoever waits for it is told the same
+            return f"is dropped from the queue. {error}"
         ledger.secrets = secrets_of(runner.config)
         result = ledger.main.result or _go_on(runner, listeners, ledger, take)
     return f"{result.status} ({result.reason})" if result.reason else result.status
@@ -37,16 +46,13 @@ def _go_on(runner: Runner, listeners: list[Listener], ledger: Ledger, take: Take
     control = RunControl()
     try:
         driving = runner.drive(Opening(ledger, _config_for(ledger, runner.config), []), listeners, control)
-        result = wait_for(take.attend(driving, control.request_drain, lambda: writes_in_flight(ledger)))
+        return wait_for(take.attend(driving, control.request_drain, lambda: writes_in_flight(ledger)))
     except (GraphDrained, HandedBack):
         raise HandedBack from None
-    except StoreError:
+    except Disconnected:
         raise
-    except Exception as error:  # another try would meet it again
+    except Exception as error:  # another try would meet it again. If the store takes not even this, it is tried again.
         return ledger.main.result or fail(ledger, str(error) if isinstance(error, ClewError) else describe(error))
-    if ledger.main.result is None:  # the store failed, so that not even this is on record
-        raise StoreError(result.reason)
-    return result
 
 
 def _config_for(ledger: Ledger, own: Config) -> Config:

@@ -26,7 +26,7 @@ _FORMS = "Give one task a line, or JSON Lines."
 
 @dataclass
 class Submission:
-    run_id: str
+    run_id: str | None
     task: Task
     settings: load.Settings
 

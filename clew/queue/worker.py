@@ -51,11 +51,12 @@ class Worker:
         from clew.queue.runs import carry_out
 
         self._jobs, self._runner = Jobs(self._store.shared), agent._runner
-        self._works: dict[str, Work] = {RUN: functools.partial(carry_out, self._runner, agent._listeners)}
+        self._works: dict[str, Work] = {RUN: functools.partial(carry_out, self._jobs, self._runner, agent._listeners)}
         self._concurrency, self._grace, self._dead_after = concurrency, grace, dead_after
         self._takes: dict[int, Take] = {}
         self._id: int | None = None
         self._in_touch_since: float | None = None
+        self._trouble = ""
         self._stop_by = math.inf
         self._alarms: queue.SimpleQueue[None] = queue.SimpleQueue()  # unlike an Event, safe in a signal handler
 
@@ -97,9 +98,13 @@ class Worker:
                 self._reconcile(self._id)
                 self._rescue()
         except StoreError as error:
-            if self._in_touch_since is not None:
+            if str(error) != self._trouble:
                 log.warning("%s Trying again until it is back.", error)
-            self._in_touch_since = None
+            self._trouble, self._in_touch_since = str(error), None
+        else:
+            if self._trouble:
+                log.info("The store is back")
+            self._trouble = ""
         with contextlib.suppress(queue.Empty):
             self._alarms.get(timeout=_TICK_SECONDS)
 

@@ -1,5 +1,6 @@
 """Where ledgers and checkpoints are kept."""
 
+import re
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, TypeGuard
 
@@ -11,6 +12,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Store", "is_postgres", "open_postgres", "open_store"]
 
+_KEYWORDS = re.compile(r"\b(?:host|hostaddr|dbname|user)=\S+\s+\w+=")
+
 
 def open_store(place: str | None) -> Store:
     """The store that the setting `store` names."""
@@ -19,6 +22,8 @@ def open_store(place: str | None) -> Store:
     if place and "://" in place:
         kind = place.partition(":")[0]
         raise ConfigError(f"store: {kind} is not supported. Give the path of a SQLite file, or a postgresql:// URL.")
+    if place and _KEYWORDS.search(place):  # it would become a file, with the password in its name
+        raise ConfigError("store: write a PostgreSQL database as postgresql://USER:PASSWORD@HOST:PORT/DATABASE.")
     from clew.store.sqlite import SqliteStore
 
     return SqliteStore(place)

@@ -62,8 +62,7 @@ class Store(ABC):
 
     def create(self, run_id: str, inherited: list[e.AnyEntry]) -> Ledger:
         """A new run's ledger. It is stored, with what it inherits, along with its first entries."""
-        if self._has(run_id):
-            raise RunError(f"The run id {run_id} is taken. Resume that run, delete it, or choose another id.")
+        self.require_free(run_id)
         unsaved, write = list(inherited), self._writer(run_id)
 
         def save(entries: list[e.AnyEntry], texts: list[str]) -> None:
@@ -122,13 +121,14 @@ class Store(ABC):
         Args:
             strict: An id that a person chose must be given whole, so that job-1 never acts on job-12.
         """
-        name = clean(name)
+        if self.has(name := clean(name)):
+            return name
         query = "SELECT id FROM runs WHERE substr(id, 1, ?) = ? ORDER BY length(id) LIMIT 6"
         found: list[str] = [id for (id,) in self._select(query, len(name), name)] if name else []
-        found = [id for id in found if not strict or id == name or re.fullmatch(r"[0-9a-f]{8}", id)]
-        if name == "last" and name not in found:
+        found = [id for id in found if not strict or re.fullmatch(r"[0-9a-f]{8}", id)]
+        if name == "last":
             found = [id for (id,) in self._select("SELECT id FROM runs ORDER BY rowid DESC LIMIT 1")]
-        if len(found) > 1 and name not in found:
+        if len(found) > 1:
             raise RunError(f"{name} begins several run ids: {', '.join(found)}. Give more of it.")
         return found[0] if found else name
 
@@ -147,15 +147,19 @@ class Store(ABC):
         return bool(self._owned_among([run_id]))
 
     def delete(self, run_id: str) -> None:
-        if not self._has(run_id):
+        if not self.has(run_id):
             raise self._unknown(run_id)
         with self.own(run_id):
             tables = {"entries": "run", "runs": "id", **self._other_tables()}
             deletions = [(f"DELETE FROM {table} WHERE {column} = ?", run_id) for table, column in tables.items()]
             self._writer(run_id)(deletions, False)
 
-    def _has(self, run_id: str) -> bool:
+    def has(self, run_id: str) -> bool:
         return bool(self._select("SELECT 1 FROM runs WHERE id = ?", clean(run_id)))
+
+    def require_free(self, run_id: str) -> None:
+        if self.has(run_id):
+            raise RunError(f"The run id {run_id} is taken. Resume that run, delete it, or choose another id.")
 
     def _unknown(self, run_id: str) -> RunError:
         return RunError(f"There is no run {run_id} in {self.place}. `clew runs` lists them.")

@@ -48,5 +48,8 @@ def _version(session: Session, part: str, known: int) -> int:
     rows = session.run("SELECT version FROM formats WHERE part = ?", part) if "formats" in tables(session) else []
     found: int = rows[0][0] if rows else 0
     if found > known:
-        raise StoreError(f"{session.place} has {part} format {found}, and this clew reads {known}. Upgrade clew.")
+        raise StoreError(
+            f"{session.place} has {part} format {found}, and this clew reads {known}. "
+            "Upgrade clew and its dependencies to the versions that the other machines have."
+        )
     return found

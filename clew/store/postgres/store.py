@@ -5,7 +5,7 @@ and therefore does not make it.
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -39,17 +39,19 @@ class PostgresStore(Store):
         schema.migrate(self.shared, "store", schema.STORE)
 
     @contextmanager
-    def own(self, run_id: str, patience: float = PATIENCE, evict: bool = False) -> Iterator[None]:
+    def own(
+        self, run_id: str, patience: float = PATIENCE, may_evict: Callable[[], bool] = lambda: False
+    ) -> Iterator[None]:
         """
         Args:
-            evict: When patience runs out, end the owner's connection.
+            may_evict: Asked when patience runs out: whether to end the owner's connection.
         """
         with closing(Session(self._url, of_run=True)) as session:
             # Even if its connection is lost, an owner in this process still has the run in hand.
             if self._owned.setdefault(run_id, session) is not session:
                 raise owned_elsewhere(run_id)
             try:
-                if not (_lock(session, run_id, patience) or (evict and _take_by_force(session, run_id))):
+                if not (_lock(session, run_id, patience) or (may_evict() and _take_by_force(session, run_id))):
                     raise owned_elsewhere(run_id)
                 try:
                     yield
