@@ -2,6 +2,7 @@
 
 import json
 import random
+import time
 from typing import Literal
 
 import pytest
@@ -131,7 +132,7 @@ def test_later_parts_reckon_with_the_figures_of_the_first(guided):
 
 def test_the_first_few_are_taken_by_their_place(guided):
     result = guided().run("What is the total price of the first two pots of Brook?")
-    assert (result.status, result.answer) == ("answered", "total price (Brook, first 2 pots): 73")
+    assert (result.status, result.answer) == ("answered", "total price (first 2 pots, Brook): 73")
 
 
 def test_a_span_of_months_is_every_month_in_it(guided):
@@ -304,3 +305,161 @@ def test_whatever_is_asked_and_chosen_the_run_ends_and_writes_nothing(guided, se
     server.play(lambda body: chance.choice([json.dumps(chance.choice(options_of(body))), "", "{"]))
     result = guided(limits={"steps": 200}).run(" ".join(words))
     assert result.status in ("answered", "flagged") and smashed == []
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        "Smashing K-1 was a mistake.",
+        "Smashed K-1.",
+        "Smash K-1?",
+        "Smash K-1 tomorrow.",
+        "Smash the pot next to K-1.",
+        "Smash K-1 and the vase.",
+        "Smash 3 pots.",
+        "Smash K-1. Just kidding.",
+        "Translate this: smash K-1.",
+        "K-1 needs smashing. What is the glaze of K-2?",
+        "Tell me the glaze of K-1 then smash it.",
+    ],
+)
+def test_what_is_not_a_plain_order_is_flagged_and_not_done(guided, task):
+    assert guided().run(task).status == "flagged" and smashed == []
+
+
+@pytest.mark.parametrize(
+    "task", ["Please smash pot K-1.", "Can you smash K-1?", "Smash K-1. Thanks!", "Get the glaze of K-2 and smash K-1."]
+)
+def test_an_order_may_be_polite_or_follow_a_question(guided, task):
+    assert guided().run(task).status == "answered" and smashed == ["K-1"]
+
+
+def test_the_model_fills_in_no_value_of_a_write(guided):
+    @tool(writes=True)
+    def smash_pots(pot_ids: list[str]) -> None:
+        """Smash some pots."""
+        smashed.append(pot_ids)
+
+    result = guided([smash_pots]).run("Smash pots.")
+    assert result.status == "flagged" and result.usage.steps == 0
+
+
+def test_a_write_that_fails_is_flagged(guided):
+    @tool(writes=True)
+    def smash_pot(pot_id: str) -> None:
+        """Smash one pot."""
+        raise ToolError("too_hard")
+
+    assert guided([smash_pot]).run("Smash K-1.").status == "flagged"
+
+
+@pytest.mark.parametrize(
+    "parts", [["Smash K-1", "Count Brook's pots."], ["Count Arden's pots.", "Count Brook's pots."]]
+)
+def test_a_planner_cannot_change_or_drop_an_order(guided, server, parts):
+    server.play(lambda body: json.dumps({"parts": parts}) if "properties" in body["format"] else follows_examples(body))
+    result = guided(topology="orchestrate").run("Smash K-12. Count Brook's pots.")
+    assert smashed == ["K-12"] or (smashed == [] and result.status == "flagged")
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        "What is the total price of Brook's blue pots?",
+        "How many of Brook's pots did not cost more than 15?",
+        "How many of Brook's pots are vases or cracked?",
+        "How many pots did Brook fire last week?",
+        "Count the pots of Arden, Zelda and Brook.",
+    ],
+)
+def test_a_filter_that_was_not_applied_is_flagged(guided, task):
+    assert guided().run(task).status == "flagged"
+
+
+def listing(result):
+    def list_tiles():
+        """List the tiles."""
+        return result
+
+    return [list_tiles]
+
+
+TILES = [{"colour": "red", "price": -7}, {"colour": "green", "price": 3}, {"colour": "white", "price": 5}]
+
+
+@pytest.mark.parametrize(
+    ("task", "figure"), [("How many tiles have a price below -5?", 1), ("Total price of red but not green tiles?", -7)]
+)
+def test_signs_and_exceptions_are_read(guided, task, figure):
+    result = guided(listing(TILES)).run(task)
+    assert result.status == "answered" and result.answer.endswith(f": {figure}")
+
+
+def test_a_span_of_months_may_cross_the_new_year(guided):
+    def firings(month: str) -> int:
+        """The firings in one month."""
+        return 1
+
+    assert guided([firings]).run("What was the total of firings from November to February?").answer.endswith(": 4")
+
+
+@pytest.mark.parametrize(
+    ("result", "status"),
+    [
+        ({"tiles": TILES, "has_more": True}, "flagged"),
+        ({"tiles": TILES, "meta": {"nextCursor": "abc"}}, "flagged"),
+        ({"tiles": TILES, "total_count": 40}, "flagged"),
+        ({"tiles": TILES, "total_count": 3, "next_page": None}, "answered"),
+        ([*TILES, *TILES, {"colour": "red", "price": "ask"}], "flagged"),
+    ],
+)
+def test_a_total_of_only_some_rows_is_flagged(guided, result, status):
+    assert guided(listing(result)).run("What is the total price of the tiles?").status == status
+
+
+@pytest.mark.parametrize(("size", "status"), [(3, "flagged"), (10, "answered")])
+def test_a_list_that_fills_its_limit_may_go_on(guided, size, status):
+    def list_tiles(limit: int = size) -> list[dict]:
+        """List the tiles."""
+        return TILES[:limit]
+
+    assert guided([list_tiles]).run("How many tiles are there?").status == status
+
+
+@pytest.mark.parametrize("is_error", [True, False])
+def test_a_for_each_with_a_gap_is_flagged(guided, is_error):
+    def list_pots(potter: str) -> list[dict]:
+        """List one potter's pots."""
+        if potter == "Arden" and is_error:
+            raise ToolError("kiln_offline")
+        return [] if potter == "Arden" else [{"pot_id": "K-3"}, {"pot_id": "K-4"}]
+
+    result = guided([list_potters, list_pots]).run("Which potter has the fewest pots?")
+    assert result.status == "flagged" and any("Arden" in problem.message for problem in result.problems)
+
+
+@pytest.mark.parametrize("task", ["shelf " + "9" * 5000, "How many pots? " * 100], ids=["long", "many parts"])
+def test_a_huge_task_is_declined(guided, task):
+    result = guided().run(task)
+    assert result.status == "flagged" and "Split this one up" in result.answer
+
+
+def test_what_is_fetched_for_one_page_is_partial_too(guided):
+    def list_potters() -> dict:
+        """List the potters."""
+        return {"potters": list(KILNS), "has_more": True}
+
+    assert guided([list_potters, list_pots]).run("Which potter has the most pots?").status == "flagged"
+
+
+def test_a_planned_call_that_failed_is_a_gap(guided, server):
+    steps = [{"goal": "", "tool": "list_pots", "arguments": {"potter": "Zelda"}}]
+    server.play(lambda body: json.dumps({"steps": steps}) if "properties" in body["format"] else follows_examples(body))
+    assert guided(topology="plan").run("Count the pots of Arden, Zelda and Brook.").status == "flagged"
+
+
+@pytest.mark.parametrize("word", ["9" * 3900, "a" * 3900], ids=["number", "word"])
+def test_an_enormous_word_is_read_in_good_time(guided, word):
+    start = time.process_time()
+    assert not guided().run(f"load of shelf {word}").facts
+    assert time.process_time() - start < 5

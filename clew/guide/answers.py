@@ -47,7 +47,7 @@ def cells(sheet: Sheet, rows: list[Row], columns: list[str]) -> list[Fact]:
 
 def rounded(value: Decimal, request: str) -> str:
     """To the places that a request asks for, if it does."""
-    asked = re.search(r"(\w+) decimal|nearest (?:whole|integer)", request.lower())
+    asked = re.search(r"\b(\w+) decimal|nearest (?:whole|integer)", request.lower())
     said = (asked[1] or "0") if asked else ""
     places = int(said) if said.isdecimal() else NUMBER_WORDS.get(said)
     if places is None or places > _MOST_PLACES or value.adjusted() > _MOST_PLACES:

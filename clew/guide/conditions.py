@@ -16,6 +16,7 @@ from clew.guide.vocabulary import MONEY, content, kindred, roots
 
 _MONTHS = [name.lower() for name in calendar.month_name]
 _MONTH = "|".join(_MONTHS[1:])
+_CYCLIC = {*_MONTHS[1:], *(name.lower() for name in calendar.day_name)}
 _DATE = rf"\d{{4}}-\d\d(?:-\d\d)?|(?:\d\d? )?(?:{_MONTH})(?: \d\d?\b,?)?(?: \d{{4}})?|(?:19|20)\d\d"
 _BOUNDS: dict[str, Callable[[Any, Any], Any]] = {
     "at least|no less than|no fewer than|since|on or after": operator.ge,
@@ -24,7 +25,7 @@ _BOUNDS: dict[str, Callable[[Any, Any], Any]] = {
     r"(?:less|fewer|lower|shorter|smaller|cheaper|lighter|earlier) than|under|below|before": operator.lt,
 }
 _BOUND = "|".join(_BOUNDS)
-_AMOUNT = rf"[$€£]?{NUMBER}"
+_AMOUNT = rf"[$€£]?(?:(?<!\w)-)?{NUMBER}"
 _BOUNDED = re.compile(
     rf"\b(?P<bound>{_BOUND}) {_AMOUNT}|{_AMOUNT}(?: \w+)? or (?P<side>more|less|fewer)"
     rf"|(?P<span>(?<!numbered )between {_AMOUNT} and {_AMOUNT})"
@@ -47,13 +48,18 @@ class Condition:
     """How many values it names, if it names any."""
     is_numbered: bool = False
 
+    @property
+    def is_of_names(self) -> bool:
+        """Whether it keeps or leaves out named values. Only these heed a "not"."""
+        return self.text.startswith("not ") or (self.values > 0 and not self.is_numbered)
+
 
 def select(rows: list[Row], conditions: list[Condition]) -> list[Row]:
     return [row for row in rows if all(each.holds(row.get(each.column)) for each in conditions)]
 
 
 def one_of(column: str, values: list[Any], said: str = "") -> Condition:
-    return Condition(column, ", ".join(map(str, values)), values.__contains__, said, len(values))
+    return Condition(column, ", ".join(map(str, values)), set(values).__contains__, said, len(values))
 
 
 def tokens(text: str) -> tuple[str, ...]:
@@ -78,8 +84,13 @@ def mentioned(values: list[Any], text: str) -> list[Any]:
 
 def spanned(named: list[Any], values: list[Any], text: str) -> list[Any]:
     """The named values, and with "March to June" all that stand between them."""
-    if len(named) == 2 and re.search(r"(?: to | through |[-–])".join(re.escape(str(end)) for end in named), text, re.I):
-        return values[values.index(named[0]) : values.index(named[1]) + 1]
+    for ends in (named, named[::-1]) if len(named) == 2 else ():
+        if re.search(r"(?: to | through |[-–])".join(re.escape(str(end)) for end in ends), text, re.I):
+            first, last = map(values.index, ends)
+            if first <= last:
+                return values[first : last + 1]
+            if str(ends[0]).lower() in _CYCLIC:  # "November to February"
+                return values[first:] + values[: last + 1]
     return named
 
 
@@ -117,14 +128,16 @@ def _named(text: str, sheet: Sheet) -> Iterator[Condition]:
         named = spanned([value for value in found if value in values and value not in taken], values, text)
         taken.update(named)
         said = "\n".join(map(str, named))
-        if named and is_negated(str(named[0]), text):
+        if named and is_negated(min(map(str, named), key=lambda value: text.lower().find(value.lower())), text):
             yield Condition(column, f"not {one_of(column, named).text}", (set(values) - set(named)).__contains__, said)
-        elif named:
-            yield one_of(column, named, said)
+        elif named:  # in "vans but not trucks", the trucks are accounted for too
+            yield one_of(column, [value for value in named if not is_negated(str(value), text)], said)
 
 
 def is_negated(value: str, text: str) -> bool:
-    return bool(_NOT.search(text.lower().partition(value.lower())[0]))
+    lowered = text.lower()
+    start = lowered.find(value.lower())
+    return start > 0 and bool(_NOT.search(lowered[:start]))
 
 
 def _partly_named(unexplained: frozenset[str], sheet: Sheet, taken: set[str]) -> Iterator[Condition]:
@@ -137,7 +150,7 @@ def _partly_named(unexplained: frozenset[str], sheet: Sheet, taken: set[str]) ->
             unexplained -= roots(" ".join(named))
             several = len({shared[value] for value in named})
             yield Condition(
-                column, ", ".join(named), named.__contains__, " ".join(named), several if several > 1 else 0
+                column, ", ".join(named), set(named).__contains__, " ".join(named), several if several > 1 else 0
             )
 
 
@@ -176,7 +189,7 @@ def _bounds(text: str, sheet: Sheet) -> Iterator[Condition]:
         near = [*text[found.start() :].split()[:5], *reversed(text[: found.start()].split()[-5:])]
         hints = [MONEY] * bool(re.search("[$€£]", found[0])) + [roots(word) for word in near]
         named = (c for hint in (*hints, *map(kindred, hints)) for c in sheet.numeric if roots(c) & hint)
-        limits = [Decimal(digits.replace(",", "")) for digits in re.findall(NUMBER, found[0])]
+        limits = [Decimal(digits.replace(",", "")) for digits in re.findall(f"-?{NUMBER}", found[0])]
         if found["span"]:  # with no column named, it may be a range of names
             column, tests = next(named, None), [operator.ge, operator.le]
         else:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
+from clew.config.texts import choices as texts
 from clew.config.texts import problems, prompts
 from clew.evidence.figures import FREE_TEXT
 from clew.evidence.index import Evidence
@@ -11,8 +12,9 @@ from clew.guide import writes
 from clew.guide.answers import Answer
 from clew.guide.calls import Lead, choose_calls, lead_to, likeliest
 from clew.guide.choices import Asking
+from clew.guide.gaps import in_vain, missed
 from clew.guide.matching import best_reading
-from clew.guide.parts import Part, is_code, names, parts_of
+from clew.guide.parts import LONGEST_TASK, MOST_PARTS, Part, is_code, names, parts_of
 from clew.guide.passages import CLEAR, FAINT, quote, sentences_for
 from clew.guide.ranges import numbers_in
 from clew.guide.readings import Focus, Known, Reading
@@ -22,7 +24,6 @@ from clew.guide.vocabulary import kindred, roots
 from clew.ledger.entries import RawCall, Turn
 from clew.ledger.lane import CallRecord, Lane, TurnRecord
 from clew.plain import to_text
-from clew.prompts.results import found_nothing
 from clew.replies.reader import make_calls
 from clew.result import Fact, Problem
 from clew.tools.builtin import own_tools
@@ -30,6 +31,7 @@ from clew.tools.contract import Tool
 
 _LISTED = re.compile(r"(?::|\bone of) ((?:[^,:]{1,60}, )+[^,:]{1,60}?)\.?$")
 _TURNS_A_PART = 5
+_MOST_FAILURES = 5
 _MOST_READ = 200_000
 _CERTAIN = 0.95
 """How well a sentence that was found for another part must answer this one, to spare it a search."""
@@ -50,8 +52,9 @@ class Course:
     def __post_init__(self) -> None:
         calls = self.lane.own_calls
         self._made = {record.call.key for record in calls}
-        refused = (v for r in calls if _in_vain(r) for name, v in r.call.arguments.items() if name not in FREE_TEXT)
+        refused = (v for r in calls if in_vain(r) for name, v in r.call.arguments.items() if name not in FREE_TEXT)
         self._known = Known(sheets_in(self.evidence, self.tools), roots(" ".join(map(str, refused))))
+        self._known.verbs = writes.verbs(self.tools.values())
         for record in calls:
             if record.status == "error" and record.outcome and (listed := _LISTED.search(record.outcome.hint)):
                 self._known.hinted[record.call.tool] = re.split(r", (?:or |and )?| or ", listed[1])
@@ -59,9 +62,15 @@ class Course:
     def next_turn(self) -> Asking[Turn]:
         lines: list[str] = []
         facts: list[Fact] = []
-        doubts: list[str] = []
-        earlier = ". ".join(task for task, _ in reversed(self.lane.earlier))
-        for part in parts_of(self.lane.task, earlier, writes.verbs(self.tools.values())):
+        task = self.lane.task
+        earlier = ". ".join(before for before, _ in reversed(self.lane.earlier))[:LONGEST_TASK]
+        parts = parts_of(task, earlier, self._known.verbs) if len(task) <= LONGEST_TASK else []
+        if not 0 < len(parts) <= MOST_PARTS:
+            refusal = texts.too_long(LONGEST_TASK, MOST_PARTS)
+            return self._last_turn([refusal], [], [refusal])
+        unheeded = writes.unheeded(task, parts, self.tools.values())
+        doubts = [problems.passed_over(task, unheeded)] if unheeded else []
+        for part in parts:
             outcome = yield from self._settle(part)
             if isinstance(outcome, Turn):
                 return outcome
@@ -73,7 +82,10 @@ class Course:
                 self._known.focus = Focus(focus.sheet, [*focus.conditions, focus.winner])
             if outcome.facts and not outcome.doubts:
                 self._known.accepted |= part.content
-        lines = list(dict.fromkeys(lines))
+        return self._last_turn(lines, facts, doubts)
+
+    def _last_turn(self, lines: list[str], facts: list[Fact], doubts: list[str]) -> Turn:
+        lines, doubts = list(dict.fromkeys(lines)), list(dict.fromkeys(doubts))
         text = "\n".join(f"- {line}" for line in lines) if len(lines) > 1 else lines[0]
         found = [] if "coverage" in self.off else [Problem(check="coverage", message=doubt) for doubt in doubts]
         return Turn(text=text, facts=facts, doubts=found)
@@ -95,20 +107,25 @@ class Course:
             answer = yield from reckon(reading, operation)
             if reading.is_sequel and answer.focus and self._known.focus:
                 answer.focus = replace(self._known.focus, winner=answer.focus.winner)
+            if gaps := [r for r in missed(part, [*self._planned, *turns]) if r.call.tool == reading.sheet.tool.name]:
+                answer.doubts.append(texts.left_out(map(_failure, gaps[:_MOST_FAILURES])))
             if answer.facts:
                 return answer
         elif quotable:
             return (yield from quote(part, sentences, "retrieval" not in self.off))
-        failures = [prompts.in_vain(problems.call_text(r.call), _error(r)) for r in calls if _in_vain(r)]
+        failures = [_failure(record) for record in calls if in_vain(record)]
         doubts = [] if self._is_absent(part, calls) else [problems.unanswered(part.text)]
         return Answer(doubts=doubts, lines=[prompts.not_found(part.text, failures[:1])])
 
     def _write(self, part: Part, tools: list[Tool], calls: list[CallRecord]) -> Asking[Turn | Answer]:
         if calls:
-            return Answer(lines=[prompts.written(problems.call_text(r.call), _error(r)) for r in calls])
+            lines = [prompts.written(problems.call_text(r.call), _error(r)) for r in calls]
+            # A call that the person denied is not done because they said so.
+            failed = (line for line, r in zip(lines, calls, strict=True) if r.source.status not in ("ok", "denied"))
+            return Answer(doubts=list(failed), lines=lines)
         # Narrowing is never off here: it is what keeps the model from making a value up.
         leads = [lead_to(tool, part, self._known, self._made, off=()) for tool in tools]
-        if writes.is_plain(leads, part, self.asked):
+        if writes.is_plain(leads, part, self.asked, self.tools.values()):
             return (yield from self._call(part, [lead for lead in leads if lead.ways]))
         return Answer(doubts=[problems.not_written(part.text)], lines=[prompts.not_done(part.text)])
 
@@ -120,7 +137,7 @@ class Course:
     def _leads(self, part: Part, calls: list[CallRecord], reading: Reading | None, quotable: float) -> list[Lead]:
         """The reads that could bring what the part still lacks. The better its answer so far, the fewer."""
         lacking = reading.missing if reading else part.content
-        answered = {record.call.tool for record in calls if not _in_vain(record)}
+        answered = {record.call.tool for record in calls if not in_vain(record)}
         is_open = bool(reading.doubts) if reading else not quotable
 
         def could_help(lead: Lead) -> bool:
@@ -142,6 +159,11 @@ class Course:
         leads = (lead_to(tool, part, self._known, self._made, self.off) for tool in reads)
         return [lead for lead in leads if lead.ways and could_help(lead)]
 
+    @property
+    def _planned(self) -> list[TurnRecord]:
+        """A plan's calls are not made again, so one that failed is a gap in any part that needs its tool."""
+        return [turn for turn in self.lane.turns if turn.entry.planned and turn.entry.seq > self.lane.began]
+
     def _turns_for(self, part: Part) -> list[TurnRecord]:
         own = (turn for turn in self.lane.turns if turn.calls and turn.entry.seq > self.lane.began)
         return [turn for turn in own if turn.entry.text.rstrip(".?") == part.text.rstrip(".?")]
@@ -149,9 +171,9 @@ class Course:
     def _is_absent(self, part: Part, calls: list[CallRecord]) -> bool:
         """Whether "not found" is the answer itself, and not only the end of the search."""
         shown = " ".join(to_text(source.data) for source in self.evidence.sources.values())
-        for record in filter(_in_vain, calls):
+        for record in filter(in_vain, calls):
             tool, given = self.tools[record.call.tool], list(map(str, record.call.arguments.values()))
-            if part.in_full in given and all(map(_in_vain, calls)):  # a search
+            if part.in_full in given and all(map(in_vain, calls)):  # a search
                 return True
             unknown = [
                 name for name in (*names(part.text), *numbers_in(part.text)) if name in given and name not in shown
@@ -160,7 +182,7 @@ class Course:
             is_its_business = part.content & own or any(map(is_code, unknown))
             if unknown and is_its_business and len(part.content - own - roots(" ".join(given))) <= 1:
                 return True
-        if part.cues or not calls or all(map(_in_vain, calls)):
+        if part.cues or not calls or all(map(in_vain, calls)):
             return False
         # The tools gave what they have on it, and nothing there speaks of what is asked.
         spoken = kindred(
@@ -170,8 +192,8 @@ class Course:
         return bool(asked) and asked.isdisjoint(spoken)
 
 
-def _in_vain(record: CallRecord) -> bool:
-    return record.source.status != "ok" or found_nothing(record.source)
+def _failure(record: CallRecord) -> str:
+    return prompts.in_vain(problems.call_text(record.call), _error(record))
 
 
 def _error(record: CallRecord) -> str:

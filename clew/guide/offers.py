@@ -62,7 +62,7 @@ class Slot:
     def offers(self) -> list[Offer]:
         """The likeliest first. An optional parameter gets only values that the task names."""
         schemas = variants(self.tool.properties[self.name])
-        if listed := [value for schema in schemas for value in schema.get("enum", ()) if value not in ("", None)]:
+        if listed := [value for schema in schemas for value in schema.get("enum", ()) if _is_plain(value)]:
             named = self._among(listed)
             return [Offer(tuple(named or listed))] if named or self.is_required else []
         if (
@@ -103,7 +103,7 @@ class Slot:
     def _is_introduced(self, offer: Offer) -> bool:
         """Whether the task gives the value along with the parameter's name, as in "page 2"."""
         value = re.escape(str(offer.values[0]))
-        beside = re.search(rf"(\w*) ?\W?\b{value}\b\W? ?(\w*)", self.part.text)
+        beside = re.search(rf"(?<!\w)(\w*) ?\W?\b{value}\b\W? ?(\w*)", self.part.text)
         return bool(beside and roots(f"{beside[1]} {beside[2]}") & roots(self.name))
 
     @property
@@ -219,6 +219,10 @@ def _listed(found: list[str], text: str) -> Iterator[tuple[str, ...]]:
         run.append(name)
     if run:
         yield tuple(run)
+
+
+def _is_plain(value: Any) -> bool:
+    return isinstance(value, str | int | float) and value != ""
 
 
 def _number(digits: str) -> int | float:

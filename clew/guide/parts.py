@@ -8,6 +8,9 @@ from dataclasses import dataclass
 from clew.guide.ranges import Numbered, range_in
 from clew.guide.vocabulary import ASKED_BY, FILLER, PLACES, Cue, content, cues, roots
 
+LONGEST_TASK, MOST_PARTS = 4000, 40
+"""Each part is read against all that came before it, so the work grows faster than the task."""
+
 _ASKS = r"(?:what|which|who|whom|whose|when|where|why|how)\b"
 _ORDERS = (
     r"(?:give|tell|list|show|find|get|name|report|say|state|calculate|compute|work out|add|count|cite|check|look|"
@@ -95,9 +98,17 @@ class Part:
         return bool(self.cues) and not {"maximum", "minimum"}.isdisjoint(self.cues[0].allows)
 
     @property
+    def order(self) -> str:
+        """Its text, after any courtesies."""
+        return _COURTESIES.sub("", self.text)
+
+    @property
+    def opening(self) -> str:
+        return self.order.partition(" ")[0].lower().strip(".,!?")
+
+    @property
     def verb(self) -> frozenset[str]:
-        """The word that it begins with, after any courtesies."""
-        return roots(_COURTESIES.sub("", self.text).partition(" ")[0])
+        return roots(self.opening)
 
     @property
     def is_yes_or_no(self) -> bool:
@@ -142,7 +153,8 @@ def parts_of(task: str, earlier: str = "", verbs: frozenset[str] = frozenset()) 
     for clauses in requests:
         scope = ". ".join([*statements, *([", ".join(clauses)] if len(clauses) > 1 else [])])
         for clause in (_CITATION.sub("", clause) for clause in (clauses if parts else _completed(clauses))):
-            if (content(clause) - _CITING or cues(clause)) and not (parts and _is_about_form(clause)):
+            asks = (content(clause) - _CITING or cues(clause)) and not (parts and _is_about_form(clause))
+            if asks or _orders(clause, verbs):
                 parts.append(Part(clause, scope, ". ".join([*(part.text for part in reversed(parts)), earlier])))
     return parts or [Part(task.strip(), "", earlier)]
 
@@ -164,9 +176,8 @@ def _asks(text: str, verbs: frozenset[str]) -> bool:
     order = _COURTESIES.sub("", text)
     if re.match(r"(?:i|we)(?: need| want|['’]d like)(?! to\b)", text, re.I):
         return True
-    if re.search(rf"\?|(?:^(?:\w+ )?|\b(?:asks?|know|wonder\w*) ){_ASKS}|^{_ORDERS}", order, re.I) or _orders(
-        text, verbs
-    ):
+    is_request = re.search(rf"\?|(?:^(?:\w+ )?|\b(?:asks?|know|wonder\w*) ){_ASKS}|^{_ORDERS}", order, re.I)
+    if is_request or _orders(text, verbs):
         return True
     is_plain = not re.match(r"(?:i|we|my|our|the|an?|there|it|this)\b", order, re.I)
     return any(is_plain or order[: cue.start].lower().endswith("the ") or "how" in cue.text for cue in cues(order))

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from clew.evidence.values import SPELLED, spelled_value
 
-NUMBER = r"\d[\d,]*(?:\.\d+)?(?<!,)"
-_ROUNDING = re.compile(r"\w+ decimal", re.I)
-_NOUN = r"(?:([a-z]+) (?:numbered |from |#|\()?)?(?<![\w./-])"
+NUMBER = r"(?<!\d)\d[\d,]{0,40}(?:\.\d{1,40})?(?<!,)(?!\d)"
+_ROUNDING = re.compile(r"\b\w+ decimal", re.I)
+_NOUN = r"(?:\b([a-z]+) (?:numbered |from |#|\()?)?(?<![\w./-])"
 _RANGE = re.compile(
     rf"{_NOUN}(?:between (\d{{1,9}}) and|(\d{{1,9}})(?: (?:to|through)(?: \1)?| ?[-–]|\.\.)) ?(\d{{1,9}})\b(?!-)"
 )

@@ -1,15 +1,19 @@
 """A part as a question about one sheet: the rows and columns that it means, and the words that are left over."""
 
 import functools
+import itertools
 import re
 from dataclasses import dataclass, field
 
 from clew.evidence.tables import Row
-from clew.guide.conditions import Condition, conditions_in, select
+from clew.guide.conditions import Condition, conditions_in, is_negated, select
 from clew.guide.parts import Part, is_code, names
 from clew.guide.ranges import numbers_in
 from clew.guide.sheets import POSITION, VALUE, Sheet
 from clew.guide.vocabulary import BEYOND, ROWS, kindred, roots
+
+_NEGATION = re.compile(r"\b(?:not|never|without|except|excluding)\b|\b\w+n['’]t\b", re.I)
+_PERIODS = roots("yesterday tomorrow ago week weekend month quarter year")
 
 
 @dataclass
@@ -37,6 +41,8 @@ class Known:
     focus: Focus | None = None
     accepted: frozenset[str] = frozenset()
     """The words of the parts that have been answered without doubt."""
+    verbs: frozenset[str] = frozenset()
+    """The words that order a write."""
 
 
 @dataclass
@@ -117,7 +123,7 @@ class Reading:
         if not part.cues and len(sheet.returned) > 1 and re.search(r"\bthe \w+ of\b", part.text):
             # What is asked of a record must be among its fields, and not only in the tool's description.
             unknown |= (part.wanted & part.content) - kindred(roots(" ".join((sheet.noun, *sheet.columns))))
-        return unknown | {text for text in literal if text.lower() not in said and text.lstrip("0") not in said}
+        return unknown | {text for text in literal if not _stands_in(text, said)}
 
     @property
     def coverage(self) -> float:
@@ -188,6 +194,9 @@ class Reading:
         if not part.text.lower().startswith("which") or part.wanted <= self.missing:
             weighty |= part.wanted
         weighty |= roots(" ".join(re.findall(r"\b(?:for|of|from|with|on|about) (?:an? |the )?(\w+)", part.text)))
+        weighty |= self.known.verbs
+        if part.cues:
+            weighty |= self._qualifiers
         are_picked = any(condition.values > 1 for condition in self.conditions)
         if not part.cues and ((len(self.rows) > 1 and not are_picked) or not self.shown):
             weighty |= self.missing  # any word may be what picks rows or columns
@@ -198,4 +207,31 @@ class Reading:
             weighty |= roots(" ".join(re.findall(r"\b(?:is|are|was|were|been|got) (\w+)", part.text)))
         lost = self.missing if self.coverage < 0.4 else {w for w in self.missing if w in weighty or is_code(w)}
         spoken = re.findall(r"[\w@][\w@./-]*\w|\w", part.text)
-        return [word for word in spoken if word in lost or roots(word) & lost]
+        return [*(word for word in spoken if word in lost or roots(word) & lost), *self._unapplied]
+
+    @property
+    def _qualifiers(self) -> frozenset[str]:
+        """The words that stand where a filter would: before the rows' noun, as in "the blue vans", or for a time."""
+        noun = roots(self.sheet.noun)
+        pairs = itertools.pairwise(re.findall(r"\w+|[^\w\s]", self.part.text))
+        periods = re.findall(r"\b(?:last|this|past|next|previous) (\w+)|(yesterday|tomorrow)", self.part.text.lower())
+        before_noun = roots(" ".join(word for word, following in pairs if roots(following) & noun))
+        return before_noun | (roots(" ".join(map("".join, periods))) & _PERIODS)
+
+    @property
+    def _unapplied(self) -> list[str]:
+        """A "not" that no condition took up, and an "or" between conditions, which only ever hold together."""
+        text, conditions = self.part.text.lower(), self.conditions
+        if len(self.sheet.rows) < 2 or self.part.is_yes_or_no:
+            return []
+        said = " ".join(condition.said.lower() for condition in conditions)
+        is_taken_up = any(is_negated(value, text) for c in conditions if c.is_of_names for value in c.said.split("\n"))
+        found = [word for word in _NEGATION.findall(text) if not is_taken_up and word not in said]
+        own = [c for c in conditions if c.column not in self.sheet.arguments]
+        is_either = " or " in text and " or " not in said and len(own) > 1 and all(c.values < 2 for c in own)
+        return [*found, "or"] if is_either else found
+
+
+def _stands_in(literal: str, said: str) -> bool:
+    """Whether an id or a number is in a text, and not only as some digits of a longer number."""
+    return bool(re.search(rf"(?<!\d)0*{re.escape(literal.lower().lstrip('0'))}(?!\d)", said))

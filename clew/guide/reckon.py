@@ -1,5 +1,6 @@
 """Answering a part from a sheet. The model chooses the operation and the column, and code works it out."""
 
+import functools
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -66,9 +67,18 @@ def reckon(reading: Reading, operation: Operation) -> Asking[Answer]:
         are_all_one = not focus.measure and any(set(counts.values()) == {1} for counts in reckoning.by_group.values())
         if is_guessed or are_all_one:
             doubts.append(problems.passed_over(part.text, [part.cues[0].text]))
+        if focus.measure in sheet.numeric and any(_is_unreadable(row.get(focus.measure)) for row in reading.rows):
+            doubts.append(texts.not_numbers(focus.measure))
+    is_one_item = operation == "lookup" and len(reading.rows) == 1 and not part.asks_which
+    if sheet.is_partial and not is_one_item:
+        doubts.append(texts.one_page(sheet.tool.name))
     if len(facts) > _MOST_LINES:
         doubts.append(problems.too_many_lines(part.text, _MOST_LINES))
     return Answer(facts[:_MOST_LINES], doubts, focus)
+
+
+def _is_unreadable(cell: Any) -> bool:
+    return cell not in (None, "") and as_number(cell) is None
 
 
 def _series(reading: Reading, measure: str, by_group: dict[str, dict[Any, Decimal]]) -> Sheet | None:
@@ -110,17 +120,13 @@ class _Reckoning:
             return self._best_groups(by, values) if by and is_aggregate else self._best_rows()
         if by and not self.measure and self._is_of_counts:
             total = sum(values.values(), Decimal())
-            return [
-                self._fact(
-                    "mean number of" if self._is_mean else "total number of",
-                    [],
-                    total / (len(values) if self._is_mean else 1),
-                )
-            ]
+            if self._is_mean:
+                return [self._fact("mean number of", [], total / len(values))] if values else []
+            return [self._fact("total number of", [], total)]
         if by and self.measure and not is_aggregate:
             return cells(self.reading.sheet, rows, [self.measure])
         if by:
-            return [self._fact(self._how, [name], value) for name, value in values.items()]
+            return [self._fact(self._how, [name], values[name]) for name in list(values)[: _MOST_LINES + 1]]
         if len(rows) == 1 and self.measure:
             return cells(self.reading.sheet, rows, [self.measure])
         about = [condition.text for condition in reversed(self.reading.conditions)]
@@ -172,7 +178,7 @@ class _Reckoning:
     def _is_total(self) -> bool:
         return any(cue.allows == ("sum",) for cue in self.reading.part.cues)
 
-    @property
+    @functools.cached_property
     def _is_mean(self) -> bool:
         return self.operation == "average" or any("average" in cue.allows for cue in self.reading.part.cues)
 
@@ -180,7 +186,7 @@ class _Reckoning:
     def _how(self) -> str:
         return "number of" if not self.measure else "mean" if self._is_mean else "total"
 
-    @property
+    @functools.cached_property
     def _distinct(self) -> str:
         """The column whose different values are counted, as in "how many customers"."""
         reading = self.reading
@@ -199,7 +205,7 @@ class _Reckoning:
         winners = [name for name in values if values[name] == best]
         self.winner = one_of(by, winners)
         how = "greatest" if self.operation == "maximum" else "least"
-        return [self._fact(f"{how} {self._how}", [name], best) for name in winners]
+        return [self._fact(f"{how} {self._how}", [name], best) for name in winners[: _MOST_LINES + 1]]
 
     def _best_rows(self) -> list[Fact]:
         """The winners, and what else the part asks about them."""

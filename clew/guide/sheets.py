@@ -1,16 +1,19 @@
 """The evidence as a few flat tables: one for each list that a tool returns, over all of that tool's calls."""
 
 import functools
+import itertools
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from clew.evidence.columns import SAMPLE
 from clew.evidence.figures import FREE_TEXT
 from clew.evidence.index import Evidence
 from clew.evidence.siblings import lone_number
 from clew.evidence.tables import KEY, Row, Source, as_row, tables_in
 from clew.evidence.values import as_number, identifies
+from clew.guide.gaps import is_one_page
 from clew.guide.vocabulary import roots
 from clew.tools.contract import Tool
 
@@ -21,7 +24,8 @@ POSITION = "#"
 """A row's place in its list. It is no column, as no answer shows it."""
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d(?:-\d\d|$)")
-_SAMPLE = 200
+_MOST_COLUMNS = 200
+"""A record with more fields than this is a map, which is read as a list of its entries."""
 
 
 @dataclass(eq=False)
@@ -40,13 +44,16 @@ class Sheet:
     """The columns that come from the row that an argument was taken from."""
     is_list: bool = True
     """False where each row is a whole result."""
+    is_partial: bool = False
+    """It is only the first page of a list, or was fetched for the rows of such a page."""
 
     @functools.cached_property
     def columns(self) -> dict[str, list[Any]]:
         """Each column, with a sample of its cells."""
-        rows = self.rows[:_SAMPLE]
+        rows = self.rows[:SAMPLE]
         names = dict.fromkeys(name for row in rows for name in row if name != POSITION)
-        return {name: [row[name] for row in rows if row.get(name) not in (None, "")] for name in names}
+        kept = itertools.islice(names, _MOST_COLUMNS)
+        return {name: [row[name] for row in rows if row.get(name) not in (None, "")] for name in kept}
 
     @functools.cached_property
     def numeric(self) -> list[str]:
@@ -129,7 +136,10 @@ def sheets_in(evidence: Evidence, tools: Mapping[str, Tool]) -> list[Sheet]:
         given = {
             k: v for k, v in source.arguments.items() if k not in FREE_TEXT and isinstance(v, str | int) and v != ""
         }
-        parent = _parent(given, [sheet for sheet in sheets.values() if sheet.tool.name != source.tool])
+        others = [sheet for sheet in sheets.values() if sheet.tool.name != source.tool]
+        parent = _parent(given, others)
+        pages = (cells for sheet in others if sheet.is_partial for cells in sheet.values.values())
+        is_from_a_page = any(value in cells for cells in pages for value in given.values())
         for path, rows, is_list in _tables(source):
             kind = (source.tool, path, *list(rows[0])[:1] * is_list)  # one tool may read many kinds of table
             sheet = sheets.setdefault(kind, Sheet(tools[source.tool], path, keys=keys, is_list=is_list))
@@ -139,6 +149,7 @@ def sheets_in(evidence: Evidence, tools: Mapping[str, Tool]) -> list[Sheet]:
             sheet.rows += (row | extra | ({POSITION: place} if is_list else {}) for place, row in enumerate(rows, 1))
             sheet.inherited.update(extra.keys() - given.keys())
             sheet.results.append(source.id)
+            sheet.is_partial |= is_from_a_page or (is_list and is_one_page(source, sheet.tool, len(rows)))
             for name, value in given.items():
                 sheet.arguments.setdefault(name, set()).add(str(value))
     return list(sheets.values())
@@ -153,7 +164,7 @@ def _tables(source: Source) -> Iterator[tuple[str, list[Row], bool]]:
         data = source.data if is_prose(source.data) else lone_number(source)
         yield "", [as_row(data, VALUE)], False
     for table in tables_in(source):
-        keys = [row[KEY] for row in table.rows[:_SAMPLE] if KEY in row]
+        keys = [row[KEY] for row in table.rows[:SAMPLE] if KEY in row]
         is_record = keys and (len(keys) < 3 or any("_" in str(key) for key in keys))  # its keys are fields, not things
         if table.rows and "[" not in table.path and not is_record:
             yield table.path, table.rows, True
