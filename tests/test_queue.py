@@ -192,6 +192,26 @@ def test_cancelling_lets_a_write_in_flight_finish(scripted, queue):
         assert (queue.cancel("job").problems, command.stored('"value":"sent"')) == ([], 1)
 
 
+def test_a_cancelled_run_starts_no_more_writes_of_its_turn(scripted, queue):
+    sent = []
+
+    @tool(writes=True)
+    async def send(name: str) -> str:
+        """Send it."""
+        sent.append(name)
+        while name == "a" and not any(take.revoked for take in worker._takes.values()):
+            await asyncio.sleep(0.05)
+        await asyncio.sleep(0.05)
+        return "sent"
+
+    letters = [call("send", name=name) for name in "abc"]
+    with at_work(scripted(letters, "Sent.", tools=[send], settings={"tools": {"parallel": 1}})) as worker:
+        queue.submit("Send a, b and c.", run_id="job")
+        eventually(lambda: sent)
+        assert (queue.cancel("job").reason, sent) == ("cancelled", ["a"])
+        assert (queue.result(queue.resume("job")).status, sent) == ("answered", ["a", "b", "c"])
+
+
 TASKS = ["Count the orders.", "[urgent] Wie groß ist „Köln“?"]
 LINES = "\n".join(TASKS)
 RECORDS = [{"task": TASKS[0], "id": 7, "settings": {"limits": {"steps": 3}}}, {"task": TASKS[1]}]

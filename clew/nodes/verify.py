@@ -3,6 +3,8 @@
 import asyncio
 import secrets
 
+from langgraph.runtime import get_runtime
+
 from clew.config.texts import corrections
 from clew.graph.budget import Halted
 from clew.graph.run import Run
@@ -38,6 +40,8 @@ async def verify(run: Run, lane: Lane) -> None:
             for task in tasks:
                 task.cancel()
         if any(record.outcome is None for record in calls):
+            if get_runtime().drain_requested:  # the rest is for whoever takes the run up
+                return
             raise Halted("waiting") if any(record.waiting for record in calls) else Halted("stopped", "tool_calls")
         run.evidence(lane)
 
@@ -116,7 +120,7 @@ async def _put(run: Run, lane: Lane, record: CallRecord, slots: asyncio.Semaphor
     async with slots:
         if writes and (repeat := _held_back(record, ledger)):
             return ledger.append(lane.name, repeat)
-        if not record.started and run.budget.calls_left <= 0:
+        if get_runtime().drain_requested or (not record.started and run.budget.calls_left <= 0):
             return None
         ledger.append(lane.name, Started(call=call.id, key=key, writes=writes, volatile=tool.options.volatile))
         if writes:
