@@ -87,9 +87,9 @@ def check_missing_extras(server):
     server.play("Done.")
     Path("handbook/rates.html").write_text("<p>Rates</p>")
     for extra, code, words in (
-        ("clew[docs]", 0, ["--docs", "handbook"]),
-        ("clew[mcp]", 2, ["--set", "tools.mcp.files.command=true"]),
-        ("clew[postgres]", 2, ["--store", server.url.replace("http", "postgresql")]),
+        (".[docs]", 0, ["--docs", "handbook"]),
+        (".[mcp]", 2, ["--set", "tools.mcp.files.command=true"]),
+        (".[postgres]", 2, ["--store", server.url.replace("http", "postgresql")]),
         (".[local]", 2, ["--model", "local:handbook"]),
     ):
         said = " ".join(clew("run", *words, "Say done.", code=code).stderr.split())

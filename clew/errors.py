@@ -28,3 +28,8 @@ class ToolError(Exception):
         super().__init__(error)
         self.error = error
         self.hint = hint
+
+
+def install_hint(extra: str) -> str:
+    """By its path, since a package of the same name in a registry is someone else's."""
+    return f'In a clone of clew, run: pip install ".[{extra}]"'

@@ -196,7 +196,7 @@ def test_a_missing_reader_is_named_until_it_is_installed(docs: Docs, monkeypatch
             listed = docs.open(HANDBOOK | {"a.html": "<p>Walrus</p>"})["list_docs"]()
         finally:
             formats.obstacle.cache_clear()
-    assert "pip install 'clew[docs]'" in listed["unreadable"][0]["reason"]
+    assert 'pip install ".[docs]"' in listed["unreadable"][0]["reason"]
     assert found(docs.open(), "walrus") == ["a.html"]
 
 

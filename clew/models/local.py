@@ -13,7 +13,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
 from clew.config.settings import ModelConfig, Prices
-from clew.errors import ConfigError
+from clew.errors import ConfigError, install_hint
 from clew.ledger.lane import Request
 from clew.models.base import DEFAULT_WINDOW, FREE, Bound, Model, Traits
 from clew.models.faults import ModelFault
@@ -28,7 +28,7 @@ _loading = threading.Lock()
 
 def require_engine() -> None:
     if not all(map(importlib.util.find_spec, ("mistralrs", "huggingface_hub"))):
-        raise ConfigError('The embedded engine is not installed. In clew\'s folder, run: pip install ".[local]"')
+        raise ConfigError(f"The embedded engine is not installed. {install_hint('local')}")
 
 
 @functools.cache

@@ -34,6 +34,8 @@ async def plan(run: Run, lane: Lane) -> None:
 async def _ask_for_steps(run: Run, lane: Lane) -> list[Step]:
     evidence, tools = run.evidence(lane), own_tools(run.tools)
     if (await run.seat("planner")).guided:
+        if lane.plans:  # it would plan the same again
+            return []
         tools = [tool for tool in tools if not tool.options.writes]
     most = min(run.config.planner.max_steps, run.budget.calls_left)
     if most <= 0 or not tools:

@@ -4,7 +4,7 @@ import re
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, TypeGuard
 
-from clew.errors import ConfigError
+from clew.errors import ConfigError, install_hint
 from clew.store.base import Store
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def open_postgres(place: str | None) -> "PostgresStore":
     if not is_postgres(place):
         raise ConfigError("The queue needs PostgreSQL. Set store, --store or CLEW_STORE to a postgresql:// URL.")
     if not all(map(find_spec, ("psycopg", "procrastinate"))):
-        raise ConfigError("A PostgreSQL store needs an extra: pip install 'clew[postgres]'")
+        raise ConfigError(f"A PostgreSQL store needs an extra. {install_hint('postgres')}")
     from clew.store.postgres.store import PostgresStore
 
     return PostgresStore(place)

@@ -16,7 +16,7 @@ from typing import Any
 from clew.config.files import read_text
 from clew.config.servers import servers_of
 from clew.config.settings import Config
-from clew.errors import ConfigError
+from clew.errors import ConfigError, install_hint
 from clew.threads import in_thread
 from clew.tools.builtin import BUILT_IN
 from clew.tools.contract import Tool, as_tool, is_langchain_tool, options_of
@@ -57,7 +57,7 @@ async def equip(config: Config, from_code: Kit, stack: AsyncExitStack, notify: C
     tools = [*from_code.tools, *map(as_tool, found)]
     if servers := servers_of(config.tools):
         if not importlib.util.find_spec("mcp"):
-            raise ConfigError("MCP servers need the mcp extra. Install clew[mcp].")
+            raise ConfigError(f"MCP servers need an extra. {install_hint('mcp')}")
         from clew.tools.mcp.pack import mcp_tools
 
         tools += await mcp_tools(servers, {*BUILT_IN, *(tool.name for tool in tools)}, stack, notify)

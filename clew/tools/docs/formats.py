@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from clew.config.files import decode
+from clew.errors import install_hint
 from clew.plain import clean, shorten
 from clew.tools.docs import delimited, markup, office, records, web
 from clew.tools.docs.page import Page, Unreadable
@@ -89,7 +90,7 @@ def obstacle(kind: str) -> str:
     if kind in _SAVE_AS:
         return f"{kind} files are not supported; save it as {_SAVE_AS[kind]}"
     if not all(map(importlib.util.find_spec, _FORMATS[kind].needs)):
-        return f"the {kind} reader is not installed; run pip install 'clew[docs]'"
+        return f"the {kind} reader is not installed. {install_hint('docs')}"
     return ""
 
 
