@@ -370,6 +370,9 @@ def test_a_planner_cannot_change_or_drop_an_order(guided, server, parts):
         "How many of Brook's pots are vases or cracked?",
         "How many pots did Brook fire last week?",
         "Count the pots of Arden, Zelda and Brook.",
+        "Count the pots of all potters except Brook.",
+        "How many pots has Brook made? Leave out the blue ones.",
+        "What are the two cheapest pots of Brook?",
     ],
 )
 def test_a_filter_that_was_not_applied_is_flagged(guided, task):
@@ -463,3 +466,11 @@ def test_an_enormous_word_is_read_in_good_time(guided, word):
     start = time.process_time()
     assert not guided().run(f"load of shelf {word}").facts
     assert time.process_time() - start < 5
+
+
+def test_a_call_that_never_ran_proves_no_absence(guided, server):
+    def count_tiles(potter: str, glazed: bool) -> int:
+        """Count a potter's tiles."""
+        return 3
+
+    assert guided([count_tiles]).run("How many tiles has Brook?").status == "flagged"

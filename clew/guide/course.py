@@ -170,6 +170,8 @@ class Course:
 
     def _is_absent(self, part: Part, calls: list[CallRecord]) -> bool:
         """Whether "not found" is the answer itself, and not only the end of the search."""
+        if any(map(_went_unheard, calls)):
+            return False
         shown = " ".join(to_text(source.data) for source in self.evidence.sources.values())
         for record in filter(in_vain, calls):
             tool, given = self.tools[record.call.tool], list(map(str, record.call.arguments.values()))
@@ -190,6 +192,12 @@ class Course:
         )
         asked = part.wanted & part.content or roots(" ".join(names(part.text)))
         return bool(asked) and asked.isdisjoint(spoken)
+
+
+def _went_unheard(record: CallRecord) -> bool:
+    """Whether a call failed in a way that says nothing of the data: it never ran, or the fault may pass."""
+    outcome = record.source.outcome
+    return outcome is None or outcome.status not in ("ok", "error") or outcome.cause == "passing"
 
 
 def _failure(record: CallRecord) -> str:

@@ -1,19 +1,16 @@
 """A part as a question about one sheet: the rows and columns that it means, and the words that are left over."""
 
 import functools
-import itertools
 import re
 from dataclasses import dataclass, field
 
 from clew.evidence.tables import Row
-from clew.guide.conditions import Condition, conditions_in, is_negated, select
+from clew.guide.conditions import Condition, conditions_in, select
+from clew.guide.filters import qualifiers, unapplied
 from clew.guide.parts import Part, is_code, names
 from clew.guide.ranges import numbers_in
 from clew.guide.sheets import POSITION, VALUE, Sheet
 from clew.guide.vocabulary import BEYOND, ROWS, kindred, roots
-
-_NEGATION = re.compile(r"\b(?:not|never|without|except|excluding)\b|\b\w+n['’]t\b", re.I)
-_PERIODS = roots("yesterday tomorrow ago week weekend month quarter year")
 
 
 @dataclass
@@ -196,7 +193,7 @@ class Reading:
         weighty |= roots(" ".join(re.findall(r"\b(?:for|of|from|with|on|about) (?:an? |the )?(\w+)", part.text)))
         weighty |= self.known.verbs
         if part.cues:
-            weighty |= self._qualifiers
+            weighty |= qualifiers(part, self.sheet)
         are_picked = any(condition.values > 1 for condition in self.conditions)
         if not part.cues and ((len(self.rows) > 1 and not are_picked) or not self.shown):
             weighty |= self.missing  # any word may be what picks rows or columns
@@ -207,29 +204,8 @@ class Reading:
             weighty |= roots(" ".join(re.findall(r"\b(?:is|are|was|were|been|got) (\w+)", part.text)))
         lost = self.missing if self.coverage < 0.4 else {w for w in self.missing if w in weighty or is_code(w)}
         spoken = re.findall(r"[\w@][\w@./-]*\w|\w", part.text)
-        return [*(word for word in spoken if word in lost or roots(word) & lost), *self._unapplied]
-
-    @property
-    def _qualifiers(self) -> frozenset[str]:
-        """The words that stand where a filter would: before the rows' noun, as in "the blue vans", or for a time."""
-        noun = roots(self.sheet.noun)
-        pairs = itertools.pairwise(re.findall(r"\w+|[^\w\s]", self.part.text))
-        periods = re.findall(r"\b(?:last|this|past|next|previous) (\w+)|(yesterday|tomorrow)", self.part.text.lower())
-        before_noun = roots(" ".join(word for word, following in pairs if roots(following) & noun))
-        return before_noun | (roots(" ".join(map("".join, periods))) & _PERIODS)
-
-    @property
-    def _unapplied(self) -> list[str]:
-        """A "not" that no condition took up, and an "or" between conditions, which only ever hold together."""
-        text, conditions = self.part.text.lower(), self.conditions
-        if len(self.sheet.rows) < 2 or self.part.is_yes_or_no:
-            return []
-        said = " ".join(condition.said.lower() for condition in conditions)
-        is_taken_up = any(is_negated(value, text) for c in conditions if c.is_of_names for value in c.said.split("\n"))
-        found = [word for word in _NEGATION.findall(text) if not is_taken_up and word not in said]
-        own = [c for c in conditions if c.column not in self.sheet.arguments]
-        is_either = " or " in text and " or " not in said and len(own) > 1 and all(c.values < 2 for c in own)
-        return [*found, "or"] if is_either else found
+        passed_over = [word for word in spoken if word in lost or roots(word) & lost]
+        return passed_over + unapplied(part, self.sheet, self.conditions)
 
 
 def _stands_in(literal: str, said: str) -> bool:
