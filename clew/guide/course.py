@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
-from clew.config.texts import choices as texts
 from clew.config.texts import problems, prompts
 from clew.evidence.figures import FREE_TEXT
 from clew.evidence.index import Evidence
@@ -66,7 +65,7 @@ class Course:
         earlier = ". ".join(before for before, _ in reversed(self.lane.earlier))[:LONGEST_TASK]
         parts = parts_of(task, earlier, self._known.verbs) if len(task) <= LONGEST_TASK else []
         if not 0 < len(parts) <= MOST_PARTS:
-            refusal = texts.too_long(LONGEST_TASK, MOST_PARTS)
+            refusal = problems.too_long(LONGEST_TASK, MOST_PARTS)
             return self._last_turn([refusal], [], [refusal])
         unheeded = writes.unheeded(task, parts, self.tools.values())
         doubts = [problems.passed_over(task, unheeded)] if unheeded else []
@@ -108,7 +107,7 @@ class Course:
             if reading.is_sequel and answer.focus and self._known.focus:
                 answer.focus = replace(self._known.focus, winner=answer.focus.winner)
             if gaps := [r for r in missed(part, [*self._planned, *turns]) if r.call.tool == reading.sheet.tool.name]:
-                answer.doubts.append(texts.left_out(map(_failure, gaps[:_MOST_FAILURES])))
+                answer.doubts.append(problems.left_out(map(_failure, gaps[:_MOST_FAILURES])))
             if answer.facts:
                 return answer
         elif quotable:

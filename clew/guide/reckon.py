@@ -68,10 +68,10 @@ def reckon(reading: Reading, operation: Operation) -> Asking[Answer]:
         if is_guessed or are_all_one:
             doubts.append(problems.passed_over(part.text, [part.cues[0].text]))
         if focus.measure in sheet.numeric and any(_is_unreadable(row.get(focus.measure)) for row in reading.rows):
-            doubts.append(texts.not_numbers(focus.measure))
+            doubts.append(problems.not_numbers(focus.measure))
     is_one_item = operation == "lookup" and len(reading.rows) == 1 and not part.asks_which
     if sheet.is_partial and not is_one_item:
-        doubts.append(texts.one_page(sheet.tool.name))
+        doubts.append(problems.one_page(sheet.tool.name))
     if len(facts) > _MOST_LINES:
         doubts.append(problems.too_many_lines(part.text, _MOST_LINES))
     return Answer(facts[:_MOST_LINES], doubts, focus)

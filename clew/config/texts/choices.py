@@ -77,19 +77,3 @@ PASSAGES = (
         "The gate is locked at dusk.",
     ),
 )
-
-
-def too_long(characters: int, parts: int) -> str:
-    return f"A guided model takes a task of at most {characters} characters and {parts} parts. Split this one up."
-
-
-def left_out(calls: Iterable[str]) -> str:
-    return f"The answer leaves out what these calls did not bring: {'; '.join(calls)}"
-
-
-def one_page(tool: str) -> str:
-    return f"The answer from {tool} rests on one page of a list that may go on."
-
-
-def not_numbers(column: str) -> str:
-    return f"Some values of {column} are not numbers, and the answer leaves them out."

@@ -108,3 +108,19 @@ def too_many_lines(part: str, most: int) -> str:
 
 def not_written(part: str) -> str:
     return f'"{shorten(part, 120)}" was not done. A guided model writes only on a plain order that gives every value.'
+
+
+def too_long(characters: int, parts: int) -> str:
+    return f"A guided model takes a task of at most {characters} characters and {parts} parts. Split this one up."
+
+
+def left_out(calls: Iterable[str]) -> str:
+    return f"The answer leaves out what these calls did not bring: {'; '.join(calls)}"
+
+
+def one_page(tool: str) -> str:
+    return f"The answer from {tool} rests on one page of a list that may go on."
+
+
+def not_numbers(column: str) -> str:
+    return f"Some values of {column} are not numbers, and the answer leaves them out."
