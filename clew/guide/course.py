@@ -8,21 +8,20 @@ from clew.config.texts import problems, prompts
 from clew.evidence.figures import FREE_TEXT
 from clew.evidence.index import Evidence
 from clew.guide import writes
+from clew.guide.absence import is_absent
 from clew.guide.answers import Answer
 from clew.guide.calls import Lead, choose_calls, lead_to, likeliest
 from clew.guide.choices import Asking
 from clew.guide.gaps import in_vain, missed
 from clew.guide.matching import best_reading
-from clew.guide.parts import LONGEST_TASK, MOST_PARTS, Part, is_code, names, parts_of
+from clew.guide.parts import LONGEST_TASK, MOST_PARTS, Part, parts_of
 from clew.guide.passages import CLEAR, FAINT, quote, sentences_for
-from clew.guide.ranges import numbers_in
 from clew.guide.readings import Focus, Known, Reading
 from clew.guide.reckon import choose_operation, reckon
 from clew.guide.sheets import sheets_in
-from clew.guide.vocabulary import kindred, roots
+from clew.guide.vocabulary import roots
 from clew.ledger.entries import RawCall, Turn
 from clew.ledger.lane import CallRecord, Lane, TurnRecord
-from clew.plain import to_text
 from clew.replies.reader import make_calls
 from clew.result import Fact, Problem
 from clew.tools.builtin import own_tools
@@ -31,7 +30,6 @@ from clew.tools.contract import Tool
 _LISTED = re.compile(r"(?::|\bone of) ((?:[^,:]{1,60}, )+[^,:]{1,60}?)\.?$")
 _TURNS_A_PART = 5
 _MOST_FAILURES = 5
-_MOST_READ = 200_000
 _CERTAIN = 0.95
 """How well a sentence that was found for another part must answer this one, to spare it a search."""
 
@@ -113,7 +111,13 @@ class Course:
         elif quotable:
             return (yield from quote(part, sentences, "retrieval" not in self.off))
         failures = [_failure(record) for record in calls if in_vain(record)]
-        doubts = [] if self._is_absent(part, calls) else [problems.unanswered(part.text)]
+        used = {record.call.tool for record in calls}
+        has_some = reading or any(record.call.tool in used for record in missed(part, [*self._planned, *turns]))
+        doubts = (
+            []
+            if not has_some and is_absent(part, calls, self.evidence, self.tools)
+            else [problems.unanswered(part.text)]
+        )
         return Answer(doubts=doubts, lines=[prompts.not_found(part.text, failures[:1])])
 
     def _write(self, part: Part, tools: list[Tool], calls: list[CallRecord]) -> Asking[Turn | Answer]:
@@ -166,37 +170,6 @@ class Course:
     def _turns_for(self, part: Part) -> list[TurnRecord]:
         own = (turn for turn in self.lane.turns if turn.calls and turn.entry.seq > self.lane.began)
         return [turn for turn in own if turn.entry.text.rstrip(".?") == part.text.rstrip(".?")]
-
-    def _is_absent(self, part: Part, calls: list[CallRecord]) -> bool:
-        """Whether "not found" is the answer itself, and not only the end of the search."""
-        if any(map(_went_unheard, calls)):
-            return False
-        shown = " ".join(to_text(source.data) for source in self.evidence.sources.values())
-        for record in filter(in_vain, calls):
-            tool, given = self.tools[record.call.tool], list(map(str, record.call.arguments.values()))
-            if part.in_full in given and all(map(in_vain, calls)):  # a search
-                return True
-            unknown = [
-                name for name in (*names(part.text), *numbers_in(part.text)) if name in given and name not in shown
-            ]
-            own = roots(f"{tool.name} {tool.description}")
-            is_its_business = part.content & own or any(map(is_code, unknown))
-            if unknown and is_its_business and len(part.content - own - roots(" ".join(given))) <= 1:
-                return True
-        if part.cues or not calls or all(map(in_vain, calls)):
-            return False
-        # The tools gave what they have on it, and nothing there speaks of what is asked.
-        spoken = kindred(
-            roots(" ".join((shown[:_MOST_READ], *(f"{t.name} {t.description}" for t in self.tools.values()))))
-        )
-        asked = part.wanted & part.content or roots(" ".join(names(part.text)))
-        return bool(asked) and asked.isdisjoint(spoken)
-
-
-def _went_unheard(record: CallRecord) -> bool:
-    """Whether a call failed in a way that says nothing of the data: it never ran, or the fault may pass."""
-    outcome = record.source.outcome
-    return outcome is None or outcome.status not in ("ok", "error") or outcome.cause == "passing"
 
 
 def _failure(record: CallRecord) -> str:

@@ -134,8 +134,12 @@ class Part:
 
 
 def _leading(text: str) -> frozenset[str]:
-    """The words that a text starts with, up to the first that carries no meaning."""
-    return content(" ".join(itertools.takewhile(roots, re.findall(r"[\w-]+|[^\w\s]", text)[:3])))
+    """The words that a text starts with, up to the first that carries no meaning, and without a verb at their end."""
+    said = list(itertools.takewhile(roots, re.findall(r"[\w-]+|[^\w\s]", text)[:3]))
+    ends_in_verb = (
+        len(said) > 1 and said[-1].endswith("ed") and re.search(rf"{re.escape(said[-1])} (?:by|in|on|to|at)\b", text)
+    )
+    return content(" ".join(said[:-1] if ends_in_verb else said))
 
 
 def parts_of(task: str, earlier: str = "", verbs: frozenset[str] = frozenset()) -> list[Part]:

@@ -20,7 +20,7 @@ from clew.guide.vocabulary import content, kindred, roots
 from clew.plain import shorten
 from clew.result import Fact
 
-FAINT, CLEAR = 0.4, 0.6
+FAINT, CLEAR = 0.4, 0.55
 """The share of a part's words that a sentence must hold to be quoted at all, and to be quoted with no doubt."""
 
 _MOST_OFFERED = 3

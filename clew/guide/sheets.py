@@ -40,6 +40,8 @@ class Sheet:
     """The names by which other tools look things up. Numbers under such a name are no amounts."""
     measure: str = ""
     """The only column of amounts, where that is known."""
+    origins: set[Tool] = field(default_factory=set)
+    """The tools that gave its arguments. What they say of their rows, as in "open issues", holds for these too."""
     inherited: set[str] = field(default_factory=set)
     """The columns that come from the row that an argument was taken from."""
     is_list: bool = True
@@ -108,7 +110,8 @@ class Sheet:
     @functools.cached_property
     def vocabulary(self) -> frozenset[str]:
         given = (value for values in self.arguments.values() for value in values)
-        return roots(" ".join((self.tool.name, self.tool.description, self.path, *self.columns, *given)))
+        origins = (tool.name for tool in self.origins)
+        return roots(" ".join((self.tool.name, self.tool.description, *origins, self.path, *self.columns, *given)))
 
 
 def is_prose(cell: Any) -> bool:
@@ -148,11 +151,17 @@ def sheets_in(evidence: Evidence, tools: Mapping[str, Tool]) -> list[Sheet]:
             extra = {name: cell for name, cell in (inherited | given).items() if name not in rows[0]}
             sheet.rows += (row | extra | ({POSITION: place} if is_list else {}) for place, row in enumerate(rows, 1))
             sheet.inherited.update(extra.keys() - given.keys())
+            sheet.origins.update(other.tool for other in others if _gave(other, given))
             sheet.results.append(source.id)
             sheet.is_partial |= is_from_a_page or (is_list and is_one_page(source, sheet.tool, len(rows)))
             for name, value in given.items():
                 sheet.arguments.setdefault(name, set()).add(str(value))
     return list(sheets.values())
+
+
+def _gave(sheet: Sheet, arguments: Row) -> bool:
+    returned = (sheet.values.get(column, ()) for column in sheet.returned if not sheet.of_passages)
+    return any(value in cells for cells in returned for value in arguments.values())
 
 
 def _holds_list(data: Any) -> bool:
