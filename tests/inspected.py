@@ -4,7 +4,6 @@ import asyncio
 import json
 import os
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -48,11 +47,6 @@ def script(topology):
         "reflect": [both(), ANSWER, json.dumps({"verdict": "pass", "problems": []})],
         "orchestrate": [json.dumps({"parts": PARTS}), worker],
     }[topology]
-
-
-def start_clew(*arguments):
-    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen([sys.executable, "-m", "clew", *arguments], text=True, **pipes)
 
 
 def program(*names):

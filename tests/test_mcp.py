@@ -249,5 +249,5 @@ def test_a_key_among_the_arguments_is_not_stored():
 def test_without_the_extra_the_error_names_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)
     assert Trial({}).run().result.status == "answered"
-    with pytest.raises(ConfigError, match=r"Install clew\[mcp\]"):
+    with pytest.raises(ConfigError, match=r'pip install "\.\[mcp\]"'):
         Trial({"shop": SHOP}).agent.run("Look.")

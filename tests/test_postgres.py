@@ -101,7 +101,7 @@ def test_libpqs_keywords_are_not_taken_for_a_file(isolated, tmp_path):
 def test_a_missing_extra_says_what_to_install(isolated, monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
     for door in (lambda config: Agent(config).runs(), Queue):
-        with pytest.raises(ConfigError, match=r"clew\[postgres\]"):
+        with pytest.raises(ConfigError, match=r'pip install "\.\[postgres\]"'):
             door({"store": isolated.replace("http", "postgresql")})
 
 

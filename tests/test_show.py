@@ -7,8 +7,9 @@ import sys
 import threading
 
 import pytest
+from command import start
 from crew import at_work
-from inspected import ANSWER, TASK, both, get_stock, script, start_clew
+from inspected import ANSWER, TASK, both, get_stock, script
 from server import Refuse, Say, calls
 from test_guided import guided  # noqa: F401 (a fixture)
 
@@ -162,7 +163,7 @@ def test_a_fork_shows_where_it_left_its_parent(scripted, clew):
 def test_a_guided_run_shows_its_choices_and_what_code_made_of_them(guided, clew):  # noqa: F811
     guided().run("Which potter has the most pots?")
     tree = clew("show", "last")
-    assert labels(tree) == ["guided", "└ r1", "guided", "├ r2", "└ r3", "step 1", "guided", "└ check"]
+    assert labels(tree) == ["step 1", "guided", "└ r1", "guided", "├ r2", "└ r3", "step 2", "guided", "└ check"]
     assert 'chooses "maximum" for: Which potter' in tree and "guided  calls list_pots ×2" in tree
     clew("show", "last", "--html", "run.html")
 
@@ -179,7 +180,7 @@ def test_a_submitted_run_is_only_resumed_when_it_was(scripted, database, clew):
 def test_a_live_run_and_then_a_dead_one(server, clew):
     asked = threading.Event()
     server.play(calls("calculate", expression="1 + 1"), lambda body: asked.set() or Say(stall=600))
-    with start_clew("run", "--model", "openai:m", "--set", f"model.base_url={server.url}/v1", "Add.") as process:
+    with start("run", "--model", "openai:m", "--set", f"model.base_url={server.url}/v1", "Add.") as process:
         try:
             assert asked.wait(120)
             live, listed = clew("show", "last"), clew("runs")
@@ -195,7 +196,7 @@ def test_a_call_in_flight(scripted, clew):
 
     def look() -> str:
         """Look at this very run."""
-        seen.append(start_clew("show", "last").communicate()[0])
+        seen.append(start("show", "last").communicate()[0])
         return "Seen."
 
     scripted(call("look"), "Done.", tools=[look]).run("Look.")

@@ -14,7 +14,8 @@ from typing import TypedDict
 import langsmith
 import pytest
 from collector import TENANT, Collector
-from inspected import ANSWER, STOCK, TASK, both, get_stock, script, start_clew
+from command import start
+from inspected import ANSWER, STOCK, TASK, both, get_stock, script
 from langchain_core.runnables import RunnableLambda
 from langgraph.graph import START, StateGraph
 from server import Refuse, Say, calls
@@ -309,7 +310,7 @@ def test_a_program_flushes_when_it_exits(collector):
 
 def test_the_command_links_to_the_trace_of_a_failure(server, collector):
     server.play(Refuse(401, "bad key"))
-    out, err = start_clew("run", "--json", *model_flags(server), "Greet.").communicate()
+    out, err = start("run", "--json", *model_flags(server), "Greet.").communicate()
     assert json.loads(out)["status"] == "failed"
     (root,), (asked,) = collector.roots, collector.of_type("llm")
     assert f"/o/{TENANT}/projects/p/{collector.projects['default']['id']}/r/{root['id']}" in err.splitlines()[-1]
@@ -320,7 +321,7 @@ def test_the_command_links_to_the_trace_of_a_failure(server, collector):
 def test_ctrl_c_flushes(server, collector):
     asked = threading.Event()
     server.play(lambda body: asked.set() or Say(stall=600))
-    process = start_clew("run", *model_flags(server), "Greet.")
+    process = start("run", *model_flags(server), "Greet.")
     assert asked.wait(120)
     process.send_signal(signal.SIGINT)
     assert "Trace: http" in process.communicate()[1] and process.returncode == 130
