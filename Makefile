@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 # Small enough to answer within minutes on two cores. `make demo MODEL=` lets clew pick a better one.
 MODEL ?= local:HuggingFaceTB/SmolLM2-360M-Instruct
-QUESTION ?= How much may a hotel cost per night?
+QUESTION ?= How much may a hotel cost per night, and which section has the most pages?
 
 .PHONY: demo test lint wheel reference
 

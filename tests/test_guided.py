@@ -209,8 +209,10 @@ def test_a_passage_is_quoted_with_its_source(guided, server, tmp_path):
         "- “Handles go on when it is leather hard.” (drying.md)",
     ]
     server.play(prefers("search_docs", "bisque"))
-    mistaken = docs.run("How long does a glaze firing last?")
-    assert mistaken.status == "flagged" and "9 hours" in mistaken.answer
+    question = "How long does a glaze firing last?"
+    assert "9 hours" in docs.run(question, settings={"checks": {"off": ["coverage"]}}).answer
+    corrected = docs.run(question)
+    assert corrected.status == "answered" and "11 hours" in corrected.answer
 
 
 @pytest.mark.parametrize("topology", ["loop", "plan", "reflect", "orchestrate"])

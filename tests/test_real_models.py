@@ -10,7 +10,7 @@ from clew import Agent, events
 
 HUB_ID = "HuggingFaceTB/SmolLM2-360M-Instruct"
 DOCS = {"docs": Path(__file__).parents[1] / "examples/handbook"}
-QUESTION = "How much may a hotel cost per night?"
+QUESTION = "How much may a hotel cost per night, and which section has the most pages?"
 
 pytestmark = pytest.mark.real_model
 
@@ -30,6 +30,7 @@ def ollama():
 def test_each_topology_completes_a_docs_task_through_ollama(ollama, topology):
     result = Agent({"model": ollama, "tools": DOCS, "topology": topology, "workers": {"max_parts": 2}}).run(QUESTION)
     assert result.status in ("answered", "flagged") and "140" in result.answer and "travel/hotels.md" in result.answer
+    assert "greatest pages (travel): 4" in result.answer and result.usage.steps
 
 
 def test_the_real_ollama_refuses_a_long_prompt_instead_of_cutting_it(ollama):
@@ -52,3 +53,4 @@ def test_with_nothing_else_the_embedded_fallback_answers(monkeypatch):
     seen = list(Agent({"tools": DOCS}).stream(QUESTION))
     assert any(isinstance(event, events.Notice) and "is weak" in event.text for event in seen)
     assert seen[-1].result.status == "answered" and "140" in seen[-1].result.answer
+    assert seen[-1].result.usage.steps

@@ -109,7 +109,7 @@ class Course:
             if answer.facts:
                 return answer
         elif quotable:
-            return (yield from quote(part, sentences, "retrieval" not in self.off))
+            return (yield from quote(part, sentences, self.off))
         failures = [_failure(record) for record in calls if in_vain(record)]
         used = {record.call.tool for record in calls}
         has_some = reading or any(record.call.tool in used for record in missed(part, [*self._planned, *turns]))

@@ -1,10 +1,11 @@
 """Answering a part from prose. Code finds the sentences that could answer it, and the model chooses one."""
 
+import itertools
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 from clew.config.texts import choices as texts
@@ -23,6 +24,7 @@ from clew.result import Fact
 FAINT, CLEAR = 0.4, 0.55
 """The share of a part's words that a sentence must hold to be quoted at all, and to be quoted with no doubt."""
 
+_AS_GOOD = 0.9
 _MOST_OFFERED = 3
 _MOST_UNRANKED = 8
 _LONG = 300
@@ -41,9 +43,13 @@ class Sentence:
     """The words of its passage and of the names beside that."""
     about: frozenset[str] = frozenset()
     """What goes without saying in it: its folder, or for a result that is one text, what was asked for."""
+    rank: int = 0
+    """Its passage's place in the list. A search puts the best first, and knows more than these few words do."""
     held: int = 0
     """How many of the part's words stand in it."""
     coverage: float = 0.0
+    merit: float = 0.0
+    """Its coverage, less a little for a low rank and for words that are not in the part's order."""
 
 
 def sentences_for(part: Part, evidence: Evidence) -> list[Sentence]:
@@ -61,6 +67,7 @@ def sentences_for(part: Part, evidence: Evidence) -> list[Sentence]:
     weights = {word: math.log(1 + len(found) / max(frequency[word], 2)) for word in asked}
     wants_number = _HOW_MUCH.search(part.text) or _LIMIT.search(part.text)
     named = roots(" ".join(names(part.text))) & asked
+    pairs = _pairs(part.text)
     for place, sentence in enumerate(found.values()):
         own = roots(sentence.text) | sentence.about
         akin, near = kindred(own), kindred(own) | sentence.around
@@ -76,13 +83,20 @@ def sentences_for(part: Part, evidence: Evidence) -> list[Sentence]:
         sentence.held = len(asked & own)
         share = held / sum(weights.values()) - place / 100_000
         sentence.coverage = share * math.prod(factor for factor, applies in faults if applies)
-    return sorted(found.values(), key=lambda sentence: -sentence.coverage)
+        out_of_order = len(pairs - _pairs(sentence.text)) / len(pairs) if pairs and sentence.held > 1 else bool(pairs)
+        sentence.merit = sentence.coverage * (1 - 0.02 * min(sentence.rank, 5)) * (1 - 0.15 * out_of_order)
+    return sorted(found.values(), key=lambda sentence: -sentence.merit)
+
+
+def _pairs(text: str) -> set[tuple[frozenset[str], frozenset[str]]]:
+    """The words that follow each other, of those that carry meaning."""
+    return set(itertools.pairwise(filter(None, map(roots, text.split()))))
 
 
 def _sentences(data: Any, result: str, source: str, beside: str) -> Iterator[Sentence]:
     if isinstance(data, list):
-        for item in data[:200]:
-            yield from _sentences(item, result, source, beside)
+        for rank, item in enumerate(data[:200]):
+            yield from (replace(each, rank=rank) for each in _sentences(item, result, source, beside))
     elif isinstance(data, dict):
         short = {key: value for key, value in data.items() if isinstance(value, str) and not is_prose(value)}
         source = next((value for key, value in short.items() if Name(key, value).is_source), source)
@@ -100,13 +114,18 @@ def _sentences(data: Any, result: str, source: str, beside: str) -> Iterator[Sen
                 yield Sentence(text, source, result, around)
 
 
-def quote(part: Part, ranked: list[Sentence], narrowed: bool) -> Asking[Answer]:
-    close = [each for each in ranked if each.coverage >= ranked[0].coverage / 2][:_MOST_OFFERED]
-    # A model leans toward what it read last, so the likeliest stands there. It writes only the chosen one's start.
-    offered = close if narrowed else sorted(ranked[:_MOST_UNRANKED], key=lambda each: each.text)
-    heads = _heads([each.text for each in offered])
-    question = texts.passage(part.text, [each.text for each in reversed(offered)])
-    chosen = offered[heads.index((yield from pick(texts.PASSAGE, texts.PASSAGES, question, heads)))]
+def quote(part: Part, ranked: list[Sentence], off: Collection[str]) -> Asking[Answer]:
+    """A sentence that has clearly less of the part than the best one is struck out, and the model chooses again."""
+    offered = [each for each in ranked if each.merit >= ranked[0].merit / 2][:_MOST_OFFERED]
+    if "retrieval" in off:
+        offered = sorted(ranked[:_MOST_UNRANKED], key=lambda each: each.text)
+    for _ in range(_MOST_OFFERED):
+        # A model leans toward what it read last, so the likeliest stands there. It writes only the chosen one's start.
+        heads = _heads([each.text for each in offered])
+        question = texts.passage(part.text, [each.text for each in reversed(offered)])
+        chosen = offered.pop(heads.index((yield from pick(texts.PASSAGE, texts.PASSAGES, question, heads))))
+        if chosen.merit >= _AS_GOOD * ranked[0].merit or "coverage" in off:
+            break
     doubts = [] if _is_clear(chosen, ranked) else [problems.faint(part.text)]
     fact = Fact(text=chosen.text, value=chosen.text, label=chosen.source or "passage", results=[chosen.result])
     return Answer([fact], doubts, lines=[prompts.quoted(fact.text, chosen.source)])
@@ -114,12 +133,12 @@ def quote(part: Part, ranked: list[Sentence], narrowed: bool) -> Asking[Answer]:
 
 def _is_clear(chosen: Sentence, ranked: list[Sentence]) -> bool:
     """It must be among the few best, and hold most of the part's words or else stand well clear of the rest."""
-    rivals = [each.coverage for each in ranked[: _MOST_OFFERED + 2] if each is not chosen]
-    if any(chosen.coverage < 0.85 * rival for rival in rivals):
+    rivals = [each.merit for each in ranked[: _MOST_OFFERED + 2] if each is not chosen]
+    if any(chosen.merit < _AS_GOOD * rival for rival in rivals):
         return False
     if chosen.coverage >= CLEAR:
-        return sum(rival >= 0.95 * chosen.coverage for rival in rivals) < _MOST_OFFERED
-    return chosen.held > 1 and all(chosen.coverage > 1.3 * rival for rival in rivals)
+        return sum(rival >= 0.95 * chosen.merit for rival in rivals) < _MOST_OFFERED
+    return chosen.held > 1 and all(chosen.merit > 1.3 * rival for rival in rivals)
 
 
 def _heads(sentences: list[str]) -> list[str]:
