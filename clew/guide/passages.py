@@ -137,7 +137,8 @@ def _is_clear(chosen: Sentence, ranked: list[Sentence]) -> bool:
     if any(chosen.merit < _AS_GOOD * rival for rival in rivals):
         return False
     if chosen.coverage >= CLEAR:
-        return sum(rival >= 0.95 * chosen.merit for rival in rivals) < _MOST_OFFERED
+        # Many sentences hold any one or two words, and then the choice among them is chance.
+        return chosen.held > 2 or sum(rival >= 0.95 * chosen.merit for rival in rivals) < _MOST_OFFERED
     return chosen.held > 1 and all(chosen.merit > 1.3 * rival for rival in rivals)
 
 
