@@ -27,9 +27,8 @@ async def check(run: Run, lane: Lane) -> None:
         verdict = Verdict(by="check", text=draft.text, facts=draft.facts, problems=draft.doubts)
     if "writes" not in settings.off:
         verdict.problems += unadmitted_refusals(lane.own_calls, verdict.text)
-    if (
-        verdict.output is None and draft.facts is None and promises(verdict.text, run.tools)
-    ):  # it was sent back, and came again
+    is_prose = verdict.output is None and draft.facts is None
+    if is_prose and promises(verdict.text, run.tools):  # it was sent back, and came again
         verdict.problems.append(Problem(check="reply", message=problems.ONLY_A_PROMISE))
     is_readable = not any(problem.check == "output" for problem in verdict.problems)
     found: list[Problem | Appendix] = []

@@ -5,9 +5,10 @@ from typing import Any
 from clew.graph.run import Run, Seat
 from clew.guide.choices import Choice
 from clew.guide.course import Course
-from clew.ledger.entries import Message, Prompt, Reply, Turn
+from clew.ledger.entries import Prompt, Reply, Turn
 from clew.ledger.lane import Lane, Request
 from clew.plain import plain, to_json
+from clew.prompts.actions import as_turns
 from clew.prompts.aside import aside
 from clew.prompts.results import as_data
 from clew.replies.loose_json import parse_reply
@@ -39,11 +40,7 @@ def next_move(run: Run, lane: Lane, seat: Seat) -> Prompt | Turn:
 
 
 def _request(choice: Choice, seat: Seat, with_examples: bool) -> Request:
-    examples = [
-        message
-        for text, reply in (choice.examples if with_examples else ())
-        for message in (Message(role="user", text=text), Message(role="assistant", text=to_json(reply)))
-    ]
+    examples = as_turns((text, to_json(reply)) for text, reply in choice.examples if with_examples)
     request = aside("choose", seat.window, choice.instruction, lambda _: "", as_data(choice.text), examples)
     request.shape, request.reply_tokens = choice.shape, min(request.reply_tokens, _REPLY_TOKENS)
     return request
