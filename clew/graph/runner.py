@@ -153,12 +153,12 @@ class Runner:
             )
         notices: list[str] = []
         output = self._output(config)
-        if not self._has_model(config):
-            name, why = await choose()
-            config = load.validate(load.merge(load.explicit(config), {"model": name}))
-            notices.append(f"Using {name}: {why}")
         async with contextlib.AsyncExitStack() as stack:
             kit = await equip(config, Kit(code.tools, code.checks), stack, notices.append)
+            if not self._has_model(config):  # after the tools, since picking one may start a download
+                name, why = await choose()
+                config = load.validate(load.merge(load.explicit(config), {"model": name}))
+                notices.insert(0, f"Using {name}: {why}")
             run = Run(ledger, config, self._models(config, stack), kit.by_name, kit.checks, output)
             ledger.secrets = secrets_of(config)
             ledger.listeners += (functools.partial(_tell, listener, ledger) for listener in listeners)
