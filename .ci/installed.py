@@ -65,7 +65,7 @@ def check_page():
     clew("show", "hotel", "--html", "run.html")
     page = Path("run.html").read_text("utf-8")
     assert QUESTION in page
-    for asset in tracked("clew/timeline/assets/*.js", "clew/timeline/assets/*.css"):
+    for asset in tracked("clew/views/timeline/assets/*.js", "clew/views/timeline/assets/*.css"):
         assert (ROOT / asset).read_text("utf-8").strip() in page, f"the page lacks {asset}"
 
 

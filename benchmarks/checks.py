@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from clew.calling.replies.reader import read
 from clew.checks.review import review
 from clew.evidence.index import Evidence
 from clew.ledger import entries
 from clew.ledger.ledger import Ledger
-from clew.replies.reader import read
 from clew.tools.builtin import BUILT_IN
 
 # Each of these once made some pattern, or some scan, start over at every repeat.

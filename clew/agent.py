@@ -13,10 +13,10 @@ from clew.config.settings import Config
 from clew.errors import ConfigError, RunError, StoreError
 from clew.events import Event
 from clew.graph.routes import Routes
-from clew.graph.runner import FromCode, Listener, Opening, Runner, with_topology_of
 from clew.graph.wiring import NO_RECURSION_LIMIT, Graph, build
-from clew.intake import decisions, new_id, task_entry, valid_id
+from clew.inputs import decisions, new_id, task_entry, valid_id
 from clew.result import Result, RunSummary
+from clew.runner.runner import CodeParts, Listener, Runner, RunRequest, with_topology_of
 from clew.threads import iterate, wait_for
 from clew.tools.contract import as_tool
 
@@ -45,7 +45,7 @@ class Agent:
         checks: Iterable[Callable[..., Any]] = (),
         on_event: Callable[[Event], None] | None = None,
     ) -> None:
-        code = FromCode([as_tool(tool) for tool in tools], list(checks))
+        code = CodeParts([as_tool(tool) for tool in tools], list(checks))
         given: dict[str, Any] = {}
         if isinstance(model, BaseChatModel):
             code.model = model
@@ -90,7 +90,7 @@ class Agent:
                 raise RunError(f"Run {earlier.run_id} has no answer to follow up. Resume it first.")
             config, inherited = runner.settings_for(earlier, settings), earlier.entries
         with runner.store.own(run_id := self._id_for(run_id)):
-            return await self._drive(Opening(runner.store.create(run_id, inherited), config, [first]), listeners)
+            return await self._drive(RunRequest(runner.store.create(run_id, inherited), config, [first]), listeners)
 
     async def aresume(
         self,
@@ -120,7 +120,9 @@ class Agent:
                 raise RunError(f"Run {run_id} is queued for the workers. Wait for it, or cancel it.")
             config = runner.settings_for(ledger, load.merge(settings or {}, {"limits": limits} if limits else {}))
             config = with_topology_of(ledger, config, settings or {})
-            return await self._drive(Opening(ledger, config, decisions(ledger, approve, call, note)), self._listeners)
+            return await self._drive(
+                RunRequest(ledger, config, decisions(ledger, approve, call, note)), self._listeners
+            )
 
     async def afork(
         self, run_id: str, *, at: int, new_id: str | None = None, settings: Settings | None = None
@@ -136,7 +138,7 @@ class Agent:
             lane = ledger.main
             if lane.split and lane.split.parts and not lane.gathered and config.topology != "orchestrate":
                 raise ConfigError(f"At step {at} workers are at work. To change the topology, fork before or after.")
-            return await self._drive(Opening(ledger, config, [], parent.run_id), self._listeners)
+            return await self._drive(RunRequest(ledger, config, [], parent.run_id), self._listeners)
 
     async def astream(
         self, task: str, *, run_id: str | None = None, follows: str | None = None, settings: Settings | None = None
@@ -195,7 +197,7 @@ class Agent:
     def _id_for(self, chosen: str | None) -> str:
         return valid_id(chosen) or new_id(self._runner.store.has)
 
-    async def _drive(self, opening: Opening, listeners: list[Listener]) -> Result:
+    async def _drive(self, opening: RunRequest, listeners: list[Listener]) -> Result:
         try:
             return self._typed(await self._runner.drive(opening, listeners))
         except StoreError as error:

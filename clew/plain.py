@@ -40,7 +40,7 @@ def shorten(text: str, length: int) -> str:
     return line if len(line) <= length and len(text) <= length * 4 else line[: length - 1] + "…"
 
 
-def plain(value: Any) -> Any:
+def jsonable(value: Any) -> Any:
     """`value` as JSON data. Raises TooLarge past the ceilings, so an endless generator ends too."""
     size = 0
 

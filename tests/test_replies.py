@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from server import Say
 
 from clew import Agent
+from clew.calling.replies.reader import read
 from clew.ledger.entries import RawCall, Reply
-from clew.replies.reader import read
 from clew.tools.contract import as_tool
 
 CASES = [json.loads(line) for line in (Path(__file__).parent / "data/replies.jsonl").read_text("utf-8").splitlines()]

@@ -24,7 +24,7 @@ from test_guided import guided  # noqa: F401 (a fixture)
 import clew
 from clew import Agent, tool
 from clew.testing import call
-from clew.tracing.outbox import flush
+from clew.views.tracing.outbox import flush
 
 KEY = "collector-key-0123456789"
 ASK = ("propose", ["ScriptedModel"])
@@ -296,7 +296,7 @@ def test_a_key_alone_sends_and_loads_nothing(collector):
     program = """if True:
         import sys, clew, clew.testing
         clew.Agent(model=clew.testing.ScriptedModel("Hello.")).run("Greet.")
-        assert "clew.tracing.outbox" not in sys.modules"""
+        assert "clew.views.tracing.outbox" not in sys.modules"""
     subprocess.run([sys.executable, "-c", program], check=True)
     assert collector.bodies == []
 

@@ -16,8 +16,8 @@ from fleet import endure
 from server import Refuse, calls
 
 from clew import Agent, ClewError, ConfigError, Queue, RunError, StoreError, Worker, tool
+from clew.queue.claimed import ClaimedJob, HandedBack
 from clew.queue.jobs import TRIES
-from clew.queue.take import HandedBack, Take
 from clew.testing import ScriptedModel, call
 
 
@@ -192,10 +192,10 @@ def test_a_worker_that_wakes_with_a_job_that_is_gone_leaves_the_run_alone(script
     queue._jobs.again(stale)
     with queue._store.own("job"):  # its successor
         with pytest.raises(RunError, match="elsewhere"):
-            worker._works["run"](Take(stale))
+            worker._works["run"](ClaimedJob(stale))
         assert queue._store.is_owned("job")
     with pytest.raises(HandedBack):
-        worker._works["run"](Take(stale))
+        worker._works["run"](ClaimedJob(stale))
     assert [run.status for run in Agent().runs()] == ["queued"]
 
 

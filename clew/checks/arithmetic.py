@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 
+from clew.checks.attribution import Attribution
 from clew.checks.claims import BLANK, Claim, Statement
 from clew.checks.rounding import written
-from clew.checks.ties import Ties
 from clew.errors import ToolError
 from clew.evidence.figures import Figure
 from clew.evidence.values import PLAIN_CONSTANTS
@@ -154,13 +154,13 @@ def _whole(equation: Equation) -> list[Equation]:
     return [equation] if is_one else []
 
 
-def worded(claim: Claim, ties: Ties, text: str, pool: list[Figure]) -> Figure | None:
+def worded(claim: Claim, attribution: Attribution, text: str, pool: list[Figure]) -> Figure | None:
     """The difference, ratio, share or sum of other figures that a claim is worded as, if it recomputes."""
     pool = list({(figure.value, figure.owners[:1], figure.measure): figure for figure in pool}.values())[:_MAX_POOL]
-    words = f"{ties.before} … {ties.after}{text[claim.end + len(ties.after) :][:4]}"
-    words += " rest" if THE_REST.search(ties.clause) else ""
+    words = f"{attribution.before} … {attribution.after}{text[claim.end + len(attribution.after) :][:4]}"
+    words += " rest" if THE_REST.search(attribution.clause) else ""
     spans = list(written(claim, text))
-    for name, value, parts in _combinations(claim, words, ties.after, pool):
+    for name, value, parts in _combinations(claim, words, attribution.after, pool):
         if any(value in span for span in spans):
             measure = f"{name} of {' and '.join(part.shown for part in parts[:4])}"
             return Figure(

@@ -4,10 +4,10 @@ import itertools
 import re
 from collections.abc import Iterable
 
+from clew.checks.attribution import attribution
 from clew.checks.claims import Claim, Statement
 from clew.checks.dates import date_patterns, date_readings, time_patterns
 from clew.checks.findings import Findings
-from clew.checks.ties import ties
 from clew.config.texts import problems
 from clew.evidence.index import Evidence, whole
 from clew.evidence.values import UUID
@@ -34,7 +34,7 @@ def ground(
     check: str, claim: Claim, patterns: Iterable[str], statement: Statement, evidence: Evidence, findings: Findings
 ) -> None:
     """Find a claim's text in the evidence, at a place that is not someone else's."""
-    tied, other = ties(claim, statement), None
+    tied, other = attribution(claim, statement), None
     near = "".join(re.findall(r"\d{4}", claim.text)[:1]) if claim.kind == "date" else ""
     for figure in itertools.islice((f for pattern in patterns for f in evidence.matching(pattern, near)), _MAX_PLACES):
         if claim.kind == "id" or not tied.rival(figure):

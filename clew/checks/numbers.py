@@ -5,12 +5,12 @@ import re
 from decimal import Decimal
 
 from clew.checks import arithmetic
+from clew.checks.attribution import Attribution, attribution
 from clew.checks.claims import Claim, Statement
 from clew.checks.findings import Findings
 from clew.checks.rounding import written
 from clew.checks.support import Support
-from clew.checks.ties import Ties, ties
-from clew.checks.usage import MEAN, TOTAL, Use
+from clew.checks.usage import MEAN, TOTAL, NumberUse
 from clew.config.texts import problems
 from clew.evidence.figures import Figure
 from clew.evidence.index import Evidence
@@ -47,14 +47,14 @@ class _Numbers:
         for statement in self.statements:
             for claim in statement.of_kind("number"):
                 if claim not in self.settled:
-                    use = Use(claim, statement, ties(claim, statement))
+                    use = NumberUse(claim, statement, attribution(claim, statement))
                     figure, other = self.support.find(use)
                     self._settle(claim, figure)
                     unsupported += [] if figure else [(use, other)]
         for use, other in unsupported:
             claim, text = use.claim, use.statement.text
             worded = next(
-                filter(None, (arithmetic.worded(claim, use.ties, text, pool) for pool in self._pools(use))), None
+                filter(None, (arithmetic.worded(claim, use.attribution, text, pool) for pool in self._pools(use))), None
             )
             if figure := worded or self._restated(claim, text) or self._version(use):
                 self._settle(claim, figure)
@@ -76,7 +76,7 @@ class _Numbers:
         if not working.results() or (wrong and not equation.certain):
             return
         # An operand may be anyone's, as the sentence is about the result.
-        uses = (Use(claim, statement, Ties(nearby=self.named)) for claim in working.claims)
+        uses = (NumberUse(claim, statement, Attribution(nearby=self.named)) for claim in working.claims)
         found = {use.claim: self.support.find(use)[0] or self._restated(use.claim, text) for use in uses}
         missing = [claim for claim, figure in found.items() if not figure and not working.is_constant(claim)]
         missing = missing if any(found.values()) else working.claims
@@ -101,26 +101,26 @@ class _Numbers:
         spans += [span.times(Decimal(10) ** -claim.scale) for span in spans if claim.scale]
         return next((f for f in self.computed[-_RECENT:] if any(Decimal(f.value) in span for span in spans)), None)
 
-    def _version(self, use: Use) -> Figure | None:
+    def _version(self, use: NumberUse) -> Figure | None:
         """The version that a number such as 14.4 is short for."""
         digits = re.escape(use.claim.text)
         found = self.evidence.matching(rf"{digits}(?<![\d.]{digits})\.\d+") if "." in digits and not use.unit else ()
-        figure = next((figure for figure in found if not use.ties.rival(figure)), None)
+        figure = next((figure for figure in found if not use.attribution.rival(figure)), None)
         return figure and dataclasses.replace(figure, value=use.claim.values[0])
 
-    def _pools(self, use: Use) -> list[list[Figure]]:
+    def _pools(self, use: NumberUse) -> list[list[Figure]]:
         """The figures that a worded difference or share may be of: the sentence's, else the whole draft's."""
         claim, statement = use.claim, use.statement
-        own = (figure for name in use.ties.firm for figure in self.support.figures_of(name.key))
+        own = (figure for name in use.attribution.firm for figure in self.support.figures_of(name.key))
         if use.label and not claim.percent and any(words(figure.measure) == use.label for figure in own):
             return []  # it is labelled as a field that its subject has
         here = [figure for other in statement.claims[:_RECENT] if (figure := self.settled.get(other))]
-        named = {mention.key: mention for mention in (*statement.mentions[:_RECENT], *use.ties.subjects)}
+        named = {mention.key: mention for mention in (*statement.mentions[:_RECENT], *use.attribution.subjects)}
         unstated = named.keys() - {name.key for figure in here for name in figure.owners}
         theirs = [figure for key in sorted(unstated) for figure in self.support.figures_of(key)]
         theirs = [figure for figure in theirs if figure.how in ("value", "count", "total")]
         pools = [here, theirs + here]
-        if claim.percent or arithmetic.THE_REST.search(use.ties.clause):
+        if claim.percent or arithmetic.THE_REST.search(use.attribution.clause):
             kinds = {kind for mention in named.values() for kind in mention.kinds}
             wholes = [f for f in self.support.derived if f.how in ("total", "count") and not f.group and f.over & kinds]
             pools.append((here + theirs)[:16] + wholes)
@@ -128,7 +128,7 @@ class _Numbers:
             pools.append(here + theirs[:6] + self.stated[-18:])
         return pools
 
-    def _is_no_figure(self, use: Use) -> bool:
+    def _is_no_figure(self, use: NumberUse) -> bool:
         """Whether a number that rests on nothing is part of a name, or only counts the draft's own points."""
         claim, statement, value = use.claim, use.statement, use.claim.values[0]
         if claim.percent:
@@ -138,7 +138,10 @@ class _Numbers:
             (len({m.key for m in statement.mentions if m.kinds & one.kinds}) for one in statement.mentions[:20]),
             default=0,
         )
-        known = [*self.support.derived, *(f for name in use.ties.subjects for f in self.support.figures_of(name.key))]
+        known = [
+            *self.support.derived,
+            *(f for name in use.attribution.subjects for f in self.support.figures_of(name.key)),
+        ]
         if any(use.unit & words(" ".join((figure.measure, *figure.over))) for figure in known):
             is_rows = not any(use.unit & words(figure.measure) for figure in known if figure.how != "count")
             return is_rows and value > 1 and (value in (listed, items) or self._picks_some(use))
@@ -146,24 +149,24 @@ class _Numbers:
             if value in (listed, items) or self._picks_some(use):
                 return True
             is_asked = self.evidence.sources and use.unit & words(self.evidence.given.text[:2000])
-            noun = re.escape("".join(use.ties.after.lower().split()[:1]).strip(".,;:"))
+            noun = re.escape("".join(use.attribution.after.lower().split()[:1]).strip(".,;:"))
             is_cited = use.unit and (
                 statement.of_kind("source") or any(self.evidence.matching(rf" {noun}(?<=\d {noun})"))
             )
             return not (
                 claim.scale
-                or _MEASURED.match(use.ties.after)
-                or (use.ties.firm and not use.unit)
+                or _MEASURED.match(use.attribution.after)
+                or (use.attribution.firm and not use.unit)
                 or is_asked
                 or is_cited
             )
         return 1 < value <= items or self._is_part_of_a_name(use)
 
-    def _picks_some(self, use: Use) -> bool:
+    def _picks_some(self, use: NumberUse) -> bool:
         """As "the two" does, of what the draft has just named."""
-        return use.claim.spelled and use.claim.values[0] <= 3 and bool(_SOME_OF_THEM.search(use.ties.before))
+        return use.claim.spelled and use.claim.values[0] <= 3 and bool(_SOME_OF_THEM.search(use.attribution.before))
 
-    def _is_part_of_a_name(self, use: Use) -> bool:
+    def _is_part_of_a_name(self, use: NumberUse) -> bool:
         """As in "ISO 8601" or "on Windows 11"."""
         claim, statement = use.claim, use.statement
         name = _PROPER_NAME.search(statement.masked[max(0, claim.start - 30) : claim.start])

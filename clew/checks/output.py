@@ -7,9 +7,9 @@ import jsonschema
 from pydantic import BaseModel, ValidationError
 
 from clew.errors import ConfigError
-from clew.plain import plain
-from clew.replies.arguments import mend_value
-from clew.replies.loose_json import parse_reply
+from clew.plain import jsonable
+from clew.text.loose_json import parse_reply
+from clew.tools.arguments import mend_value
 from clew.tools.schemas import Schema, faults, inline
 
 
@@ -32,7 +32,7 @@ class OutputType:
         data = parse_reply(draft)
         if data is None:
             return None, ["it is not JSON"]
-        data = mend_value(plain(data), self.schema)
+        data = mend_value(jsonable(data), self.schema)
         found = faults(data, self.schema)
         if self.model and not found:
             try:

@@ -8,7 +8,7 @@ from clew.config.texts import problems
 from clew.errors import ToolError
 from clew.evidence.figures import Figure
 from clew.evidence.values import as_number, show
-from clew.plain import plain, to_text
+from clew.plain import jsonable, to_text
 from clew.tools.builtin import Workbench, settle
 from clew.tools.expression import evaluate
 
@@ -35,7 +35,7 @@ def fill(draft: str, bench: Workbench, findings: Findings) -> tuple[str, list[Fi
                 Figure(Decimal(number), "computed", reference[1].strip(), tuple(sorted(evaluation.results)))
             )
         items = value if isinstance(value, list) else [value]
-        text = ", ".join(show(item) if type(item) is float else to_text(plain(item)) for item in items[:_MAX_LENGTH])
+        text = ", ".join(show(item) if type(item) is float else to_text(jsonable(item)) for item in items[:_MAX_LENGTH])
         if len(text) > _MAX_LENGTH:
             findings.fails("references", reference[0], problems.reference(reference[0], "its value is too long."))
             return reference[0]

@@ -27,7 +27,7 @@ _UNITS: list[dict[str, float]] = [
 
 
 @dataclass
-class Span:
+class ValueRange:
     value: Decimal
     low: Decimal
     high: Decimal
@@ -36,8 +36,8 @@ class Span:
     strict: bool = False
     """A small whole number with no "about": it may round a mean, but not stand for a different value."""
 
-    def times(self, factor: Decimal, unit: str = "") -> "Span":
-        return Span(self.value * factor, self.low * factor, self.high * factor, unit, self.strict and not unit)
+    def times(self, factor: Decimal, unit: str = "") -> "ValueRange":
+        return ValueRange(self.value * factor, self.low * factor, self.high * factor, unit, self.strict and not unit)
 
     def __contains__(self, value: Decimal) -> bool:
         return self.low <= abs(value) <= self.high
@@ -58,7 +58,7 @@ def units_differ(a: str, b: str) -> bool:
     return False
 
 
-def written(claim: Claim, text: str) -> Iterator[Span]:
+def written(claim: Claim, text: str) -> Iterator[ValueRange]:
     """For each reading of the digits, the values that round to it. `text` is the claim's sentence."""
     before = text[max(0, claim.start - 30) : claim.start]
     above = _ABOVE.search(before) or re.match(r"\+(?!\s?\W?\d)", text[claim.end :])
@@ -70,12 +70,12 @@ def written(claim: Claim, text: str) -> Iterator[Span]:
         near = min(step / 2, max(value / 8, Decimal("0.5"))) if step > 1 else step / 2
         low, high = (value, value + step) if above else (value - step, value) if below else (value - near, value + near)
         loose = above or below or roughly or claim.scale or claim.percent or claim.money
-        yield Span(value, max(low, value / 2), high, strict=not loose and step == 1 and value < 100).times(
+        yield ValueRange(value, max(low, value / 2), high, strict=not loose and step == 1 and value < 100).times(
             Decimal(10) ** claim.scale
         )
 
 
-def converted(claim: Claim, text: str, scales_in_use: bool) -> Iterator[Span]:
+def converted(claim: Claim, text: str, scales_in_use: bool) -> Iterator[ValueRange]:
     """As `written`, and then as a share, in a table's own scale, or in another unit."""
     spans = list(written(claim, text))
     yield from spans
@@ -87,7 +87,9 @@ def converted(claim: Claim, text: str, scales_in_use: bool) -> Iterator[Span]:
         elif span.value < 1:
             yield span.times(Decimal(100), "percent pct")
         if heading := _SCALE_IN_LABEL.search(label):
-            yield Span(span.value, span.low, span.high).times(Decimal(10) ** SCALES[(heading[1] or heading[2]).lower()])
+            yield ValueRange(span.value, span.low, span.high).times(
+                Decimal(10) ** SCALES[(heading[1] or heading[2]).lower()]
+            )
         if claim.scale and scales_in_use:  # "$680 million", from a table that is in millions or in thousands
             yield from (span.times(Decimal(10) ** -power) for power in (3, 6, 9) if power <= claim.scale)
         for family in _UNITS:

@@ -4,8 +4,8 @@ import functools
 import re
 from dataclasses import dataclass
 
+from clew.checks.attribution import Attribution
 from clew.checks.claims import Claim, Statement
-from clew.checks.ties import Ties
 from clew.evidence.values import STOP_WORDS, words
 
 TOTAL = re.compile(r"\b(?:total\w*|sum|altogether|in all|combined|overall)\b", re.I)
@@ -15,17 +15,17 @@ _OF_THE_WHOLE = re.compile(r"\b(?:of|all|among|across|per|than|above|below)\b|/"
 
 
 @dataclass
-class Use:
+class NumberUse:
     claim: Claim
     statement: Statement
-    ties: Ties
+    attribution: Attribution
 
     @functools.cached_property
     def unit(self) -> frozenset[str]:
         """The words right after the number, or else its label before a colon."""
         following = []
         if not self.claim.money and not self.claim.percent:
-            for word in re.split(r"[^\w ]", self.ties.after.lstrip("-"))[0].split()[:2]:
+            for word in re.split(r"[^\w ]", self.attribution.after.lstrip("-"))[0].split()[:2]:
                 if word.lower() in STOP_WORDS:
                     break
                 following.append(word)
@@ -33,26 +33,26 @@ class Use:
 
     @functools.cached_property
     def label(self) -> frozenset[str]:
-        label = re.search(r"([\w ()]{1,40}):\W*$", self.ties.before)
+        label = re.search(r"([\w ()]{1,40}):\W*$", self.attribution.before)
         return self._telling(label[1] if label else "")
 
     @property
     def cues(self) -> tuple[frozenset[str], ...]:
         """The words that may say what the number measures, the most telling first."""
-        leads = self.ties.clause.startswith(
-            self.statement.text[self.claim.start - len(self.ties.before) : self.claim.end]
+        leads = self.attribution.clause.startswith(
+            self.statement.text[self.claim.start - len(self.attribution.before) : self.claim.end]
         )
-        return self.unit, self.label, self._telling(" ".join(self.ties.before.split()[-3:]) if leads else "")
+        return self.unit, self.label, self._telling(" ".join(self.attribution.before.split()[-3:]) if leads else "")
 
     def _telling(self, text: str) -> frozenset[str]:
         """Without the words that name subjects, or say how they are summed."""
-        kinds = {kind for name in self.ties.subjects for kind in name.kinds}
-        names = (name.key for name in (*self.ties.subjects, *self.statement.mentions[:20]) if name.kinds & kinds)
+        kinds = {kind for name in self.attribution.subjects for kind in name.kinds}
+        names = (name.key for name in (*self.attribution.subjects, *self.statement.mentions[:20]) if name.kinds & kinds)
         return words(text) - words(" ".join(("total average mean", *names)))
 
     @functools.cached_property
     def near(self) -> str:
-        return " ".join((*self.ties.before.split()[-6:], "…", *self.ties.after.split()[:4]))
+        return " ".join((*self.attribution.before.split()[-6:], "…", *self.attribution.after.split()[:4]))
 
     @property
     def is_total(self) -> bool:
@@ -66,10 +66,10 @@ class Use:
     def is_of_the_whole(self) -> bool:
         """Whether it may be a figure of all the subjects, although it stands with one."""
         labels = self.statement.labels if len(self.statement.claims) == 1 else ""
-        wording = f"{self.ties.before} {self.ties.after} {labels}"
+        wording = f"{self.attribution.before} {self.attribution.after} {labels}"
         return bool(
             TOTAL.search(wording)
             or MEAN.search(wording)
-            or _OF_THE_WHOLE.search(self.ties.before)
-            or self.ties.is_whole
+            or _OF_THE_WHOLE.search(self.attribution.before)
+            or self.attribution.is_whole
         )

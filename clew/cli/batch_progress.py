@@ -6,8 +6,8 @@ from rich import progress
 
 from clew.cli.terminal import console, plain_text
 from clew.evals.batch import Batch, Record
-from clew.timeline.spans import counted
-from clew.timeline.words import duration
+from clew.views.timeline.spans import counted
+from clew.views.timeline.words import duration
 
 OUTCOME_COLOURS = {
     "right": "green",

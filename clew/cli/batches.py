@@ -70,7 +70,7 @@ def check_outputs(args: Namespace) -> None:
     if args.html is not None and (Path(args.html).is_dir() or not Path(args.html).parent.is_dir()):
         raise ConfigError(f"--html must name a file in a folder that exists, not {args.html!r}.")
     if args.upload:
-        from clew.tracing.destination import Destination
+        from clew.views.tracing.destination import Destination
 
         destination = Destination.of(config_of(args).langsmith)
         if not destination.key and not destination.url:

@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import AsyncExitStack
 from typing import Literal, get_args
 
+from clew.calling.prompts.tokens import weigh
 from clew.cli.options import config_of
 from clew.cli.terminal import console, plain_text
 from clew.config.settings import Config, ModelConfig, Role
@@ -13,11 +14,10 @@ from clew.errors import ClewError
 from clew.models.choose import choose, connect
 from clew.models.faults import ModelFault
 from clew.plain import to_json
-from clew.prompts.tokens import weigh
 from clew.store import open_store
 from clew.threads import iterate
 from clew.tools.builtin import own_tools
-from clew.tools.load import Kit, equip
+from clew.tools.load import Toolset, equip
 
 Finding = tuple[Literal["ok", "warning", "problem"], str]
 
@@ -41,7 +41,7 @@ async def _examine(config: Config) -> AsyncGenerator[Finding, None]:
     notices: list[str] = []
     try:
         async with AsyncExitStack() as stack:
-            tools = (await equip(config, Kit([], []), stack, notices.append)).by_name
+            tools = (await equip(config, Toolset([], []), stack, notices.append)).by_name
         own = ", ".join(tool.name for tool in own_tools(tools))
         yield ("ok", f"Tools: {own}") if own else ("warning", "No tools. Give --docs, or tools.python.")
     except ClewError as error:

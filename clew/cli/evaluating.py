@@ -21,7 +21,7 @@ from clew.evals.run_health import check_models
 from clew.evals.run_one import suite_with_key
 from clew.evals.run_spread import check_cells, spread_all
 from clew.evals.suite import Suite, load_suite
-from clew.intake import new_id
+from clew.inputs import new_id
 from clew.models.choose import choose
 from clew.models.faults import ModelFault
 from clew.store import open_postgres

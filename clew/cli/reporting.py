@@ -42,7 +42,7 @@ def command_line(args: Namespace, *words: str) -> str:
 
 
 def send_traces() -> None:
-    if outbox := sys.modules.get("clew.tracing.outbox"):  # it is only imported for a run that is traced
+    if outbox := sys.modules.get("clew.views.tracing.outbox"):  # it is only imported for a run that is traced
         for link in outbox.flush():
             say(f"Trace: {link}")
 

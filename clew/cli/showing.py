@@ -11,9 +11,9 @@ from clew.cli.tree import print_tree
 from clew.errors import ConfigError, RunError
 from clew.plain import to_json
 from clew.store import open_store
-from clew.timeline.page import page
-from clew.timeline.spans import Step, Timeline
-from clew.timeline.words import message_text, message_title
+from clew.views.timeline.page import page
+from clew.views.timeline.spans import Step, Timeline
+from clew.views.timeline.words import message_text, message_title
 
 
 def show(args: Namespace) -> int:

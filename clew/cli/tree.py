@@ -6,8 +6,8 @@ from rich.text import Text
 
 from clew.cli.terminal import STATUS_COLOURS, console, plain_text, print_columns, print_result
 from clew.plain import shorten
-from clew.timeline.spans import Span, Step, Timeline
-from clew.timeline.words import duration, overview
+from clew.views.timeline.spans import Span, Step, Timeline
+from clew.views.timeline.words import duration, overview
 
 _KIND_COLOURS = {"step": "blue", "call": "cyan", "check": "green", "worker": "magenta", "note": "dim"}
 _PROMPT_WIDTH, _TIME_WIDTH = 7, 7

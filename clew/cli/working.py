@@ -13,10 +13,10 @@ from clew.cli.terminal import printable
 from clew.config.settings import Config
 from clew.queue import batch
 from clew.queue.worker import Stuck, Worker, log
-from clew.tracing.revision import commit
+from clew.views.tracing.revision import commit
 
 if TYPE_CHECKING:
-    from clew.evals.run_ordered import Examiner
+    from clew.evals.run_ordered import EvalWorker
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -52,19 +52,19 @@ def _take_evaluations(at_work: Worker, config: Config, suites: list[str]) -> Non
     revision = commit()  # now, since the folder may move on while this code stays loaded
 
     @functools.cache
-    def examiner() -> "Examiner":
-        from clew.evals.run_ordered import Examiner  # late, since most workers never need it
+    def eval_worker() -> "EvalWorker":
+        from clew.evals.run_ordered import EvalWorker  # late, since most workers never need it
 
-        return Examiner(config, suites, revision)
+        return EvalWorker(config, suites, revision)
 
     async def examine(item: object) -> object:
-        outcome = await examiner().examine(item)
+        outcome = await eval_worker().examine(item)
         if outcome.error:
             log.warning("An evaluation cannot run here. %s", outcome.error)
         return outcome
 
     if suites:  # a mistake in one shows at the start
-        examiner()
+        eval_worker()
     batch.serve(at_work, batch.EVAL, examine)
 
 

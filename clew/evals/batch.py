@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, computed_field
 from clew.errors import ConfigError
 from clew.evals.flat import flattened
 from clew.result import Status, Usage
-from clew.timeline.spans import counted
+from clew.views.timeline.spans import counted
 
 FORMAT = 1
 

@@ -13,10 +13,10 @@ from clew.evals.report import Report, Score
 from clew.evals.statistics import Estimate
 from clew.plain import shorten
 from clew.store import open_store
-from clew.timeline.page import colours, digest
-from clew.timeline.page import page as run_page
-from clew.timeline.spans import Timeline
-from clew.timeline.words import indented
+from clew.views.timeline.page import colours, digest
+from clew.views.timeline.page import page as run_page
+from clew.views.timeline.spans import Timeline
+from clew.views.timeline.words import indented
 
 _PLOTTED: dict[Outcome, str] = {"right": "Right", "silently_wrong": "Silently wrong"}
 _TICKS = (0, 25, 50, 75, 100)

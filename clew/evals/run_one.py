@@ -15,7 +15,7 @@ from clew.errors import ClewError, ConfigError, StoreError
 from clew.evals.batch import Graded
 from clew.evals.run_health import check_models
 from clew.evals.suite import Case, Suite, load_suite
-from clew.plain import plain
+from clew.plain import jsonable
 from clew.result import Result
 from clew.store import is_postgres, open_postgres
 from clew.threads import in_thread
@@ -52,7 +52,7 @@ async def run_trial(trial: Trial, suite: Suite | None = None) -> Graded:
         _crashed(graded, "The run", error)
     if graded.status == "failed":  # it only counts if the model still answers
         await check_models([config], suspect=True)
-    return Graded.model_validate(mask(plain(graded), secrets_of(config)) | {"ended": datetime.now(UTC)})
+    return Graded.model_validate(mask(jsonable(graded), secrets_of(config)) | {"ended": datetime.now(UTC)})
 
 
 def suite_with_key(source: str, key_hash: str) -> Suite:

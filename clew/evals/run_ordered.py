@@ -47,7 +47,7 @@ def carried(settings: Mapping[str, Any]) -> load.Settings:
     return harmless(settings, also=_FOR_MEASURING)
 
 
-class Examiner:
+class EvalWorker:
     """Runs and grades orders for the bundled suites, and for those in `files`."""
 
     def __init__(self, config: Config, files: Sequence[str], commit: str | None) -> None:

@@ -11,8 +11,8 @@ from clew.errors import ConfigError
 from clew.evals.batch import Cell, Plan, Sitting, Split
 from clew.evals.flat import flattened
 from clew.evals.suite import Suite
-from clew.tracing.revision import commit
 from clew.version import __version__
+from clew.views.tracing.revision import commit
 
 
 def tasks_of(suite: Suite, ids: list[str], split: Split | None) -> dict[str, Split]:

@@ -19,7 +19,7 @@ from clew.evals import folders
 from clew.evals.format import Split, SuiteFile, TaskTable, filled, read_suite_file, validated
 from clew.evals.grading import choices, parts
 from clew.evals.grading.keys import Grade
-from clew.plain import plain, to_text
+from clew.plain import jsonable, to_text
 from clew.result import Result
 from clew.tools.load import module_at
 
@@ -70,7 +70,7 @@ class Case:
         if self._grader:
             return self._ask(self._grader, result.model_copy(update={"answer": answer, "facts": []}))
         if result.output is not None:
-            answer = to_text(plain(result.output))
+            answer = to_text(jsonable(result.output))
         return Grade.of(
             choices.faults_of(answer, table.choice) if table.choice else parts.faults_of(answer, table.parts)
         )

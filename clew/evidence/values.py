@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from clew.plain import plain, to_json, to_text
+from clew.plain import jsonable, to_json, to_text
 
 NUMBER_WORDS = {
     word: value
@@ -77,7 +77,7 @@ def as_data(value: Any) -> Any:
         return value
     for text in (value, "[" + ",".join(filter(str.strip, value.splitlines())) + "]"):
         try:
-            return plain(json.loads(text))
+            return jsonable(json.loads(text))
         except (ValueError, RecursionError):
             continue
     return value

@@ -6,19 +6,19 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from clew.calling.prompts.actions import as_turns
+from clew.calling.prompts.side_request import side_request
+from clew.calling.prompts.tokens import weigh, weigh_messages
+from clew.calling.replies.reader import without_thoughts
 from clew.config.settings import Role
 from clew.config.texts import corrections, prompts
-from clew.graph.run import Run, Seat
+from clew.graph.run import ModelProfile, Run
 from clew.ledger.entries import Learned, Notice, Purpose, Reply
 from clew.ledger.lane import Lane, Request
 from clew.models.faults import Outage, Overflow, Unsupported
 from clew.models.retry import with_retries
-from clew.plain import plain, to_json
-from clew.prompts.actions import as_turns
-from clew.prompts.aside import aside
-from clew.prompts.tokens import weigh, weigh_messages
-from clew.replies.loose_json import parse_reply
-from clew.replies.reader import without_thoughts
+from clew.plain import jsonable, to_json
+from clew.text.loose_json import parse_reply
 from clew.tools.schemas import Schema
 
 T = TypeVar("T")
@@ -28,9 +28,9 @@ class Unusable(Exception):
     """A typed reply is wrong, in the ways that the arguments say."""
 
 
-async def ask(run: Run, lane: Lane, seat: Seat, request: Request) -> Reply | None:
+async def ask(run: Run, lane: Lane, profile: ModelProfile, request: Request) -> Reply | None:
     """The reply, for the caller to record at once. None if the request must be built anew, as the ledger now tells."""
-    model, ledger = seat.model, run.ledger
+    model, ledger = profile.model, run.ledger
 
     def notify(text: str) -> None:
         ledger.append(lane.name, Notice(text=text))
@@ -65,15 +65,15 @@ async def ask(run: Run, lane: Lane, seat: Seat, request: Request) -> Reply | Non
     return reply
 
 
-async def ask_aside(run: Run, lane: Lane, role: Role, build: Callable[[Seat], Request]) -> Reply:
+async def ask_on_the_side(run: Run, lane: Lane, role: Role, build: Callable[[ModelProfile], Request]) -> Reply:
     """Ask outside the conversation, and record both the request and the reply."""
     while True:
-        seat = await run.seat(role)
-        request = build(seat)
-        request.shape = request.shape if seat.takes_schema else None
+        profile = await run.profile(role)
+        request = build(profile)
+        request.shape = request.shape if profile.takes_schema else None
         run.ledger.append(lane.name, request.after(lane.request))
         assert lane.request
-        if reply := await ask(run, lane, seat, lane.request):
+        if reply := await ask(run, lane, profile, lane.request):
             run.ledger.append(lane.name, reply)
             return reply
 
@@ -95,17 +95,17 @@ async def consult(run: Run, lane: Lane, role: Role, question: Question, read: Ca
     """Ask for typed data, and once more with what was wrong. `read` raises Unusable, and in the end so does this."""
     text = question.text
 
-    def build(seat: Seat) -> Request:
-        examples = as_turns((prompts.task(task), reply) for task, reply in question.examples if seat.constrained)
-        request = aside(question.purpose, seat.window, question.system, question.context, text, examples)
+    def build(profile: ModelProfile) -> Request:
+        examples = as_turns((prompts.task(task), reply) for task, reply in question.examples if profile.constrained)
+        request = side_request(question.purpose, profile.window, question.system, question.context, text, examples)
         return dataclasses.replace(request, shape=question.shape)
 
     async def attempt() -> T:
-        reply = await ask_aside(run, lane, role, build)
+        reply = await ask_on_the_side(run, lane, role, build)
         data = None if reply.cut_off else parse_reply(without_thoughts(reply.text))
         if data is None:
             raise Unusable("it was cut off" if reply.cut_off else "it is not JSON")
-        return read(plain(data))
+        return read(jsonable(data))
 
     try:
         return await attempt()

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from clew.calling.prompts.results import found_nothing
 from clew.ledger.entries import Step
 from clew.ledger.lane import CallRecord, Lane
-from clew.prompts.results import found_nothing
 from clew.tools.contract import Tool
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from clew.calling.prompts.fit import Fitter, Window
 from clew.checks.output import OutputType
 from clew.config.settings import Config, Role
 from clew.evidence.index import Evidence
@@ -13,7 +14,6 @@ from clew.ledger.lane import Lane
 from clew.ledger.ledger import Ledger
 from clew.models.base import Model, Traits
 from clew.models.retry import with_retries
-from clew.prompts.fit import Fitter, Window
 from clew.tools.contract import Tool
 
 _TINY = 2_000_000_000
@@ -21,7 +21,7 @@ _TINY = 2_000_000_000
 
 
 @dataclass
-class Seat:
+class ModelProfile:
     """A role's model, with what is known of it by now."""
 
     model: Model
@@ -51,7 +51,7 @@ class Run:
         self._traits: dict[Model, Traits] = {}
         self._fitters: dict[str, Fitter] = {}
 
-    async def seat(self, role: Role) -> Seat:
+    async def profile(self, role: Role) -> ModelProfile:
         model = self.models[role]
         async with self._probing:
             if model not in self._traits:
@@ -66,7 +66,7 @@ class Run:
         window = Window(size, self.config.limits.reply_room(size), self.scales.get(model.name, 1.0))
         is_tiny = calling == "auto" and constrained and (traits.parameters or _TINY) < _TINY
         takes_schema = "schema" not in lacks
-        return Seat(model, window, constrained, takes_schema, takes_schema and (calling == "guided" or is_tiny))
+        return ModelProfile(model, window, constrained, takes_schema, takes_schema and (calling == "guided" or is_tiny))
 
     def fitter(self, lane: Lane) -> Fitter:
         if lane.name not in self._fitters:

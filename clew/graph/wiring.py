@@ -13,6 +13,7 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command, Send
 from typing_extensions import TypedDict  # before Python 3.12, pydantic gives no schema for typing's
 
+from clew.calling.prompts.fit import DoesNotFit
 from clew.graph.budget import Halted
 from clew.graph.routes import Routes, next_node
 from clew.graph.run import Run
@@ -29,9 +30,8 @@ from clew.nodes.plan import plan
 from clew.nodes.propose import propose
 from clew.nodes.split import gather, split
 from clew.nodes.verify import verify
-from clew.prompts.fit import DoesNotFit
-from clew.tracing.context import setting, untraced
-from clew.tracing.trace import Trace
+from clew.views.tracing.context import setting, untraced
+from clew.views.tracing.trace import Trace
 
 Node = Callable[[Run, Lane], Awaitable[None]]
 

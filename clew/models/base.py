@@ -12,7 +12,7 @@ from clew.errors import ConfigError
 from clew.ledger.entries import Message, RawCall, Reply
 from clew.ledger.lane import Request
 from clew.models.faults import Garbled, Unsupported, classify
-from clew.plain import clean, plain
+from clew.plain import clean, jsonable
 
 DEFAULT_WINDOW = 8192
 FREE = Prices(input=0, output=0)
@@ -100,7 +100,7 @@ class Model:
         reply.cut_off = str(reason).lower() in ("length", "max_tokens", "incomplete")
         reply.text = clean(str(message.text))
         reply.calls = [
-            RawCall(name=clean(call["name"] or ""), arguments=plain(call["args"]))
+            RawCall(name=clean(call["name"] or ""), arguments=jsonable(call["args"]))
             for call in (*message.tool_calls, *message.invalid_tool_calls)
         ]
         if usage := message.usage_metadata:

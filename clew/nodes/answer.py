@@ -1,12 +1,12 @@
 """answer: write the result, with its status, its text, the facts that were checked and the open problems."""
 
+from clew.calling.prompts.results import digest
 from clew.checks.writes import never_ran, open_writes
 from clew.config.texts import problems as texts
 from clew.config.texts.problems import call_text
 from clew.graph.run import Run
 from clew.ledger.entries import End, Halt
 from clew.ledger.lane import CallRecord, Lane
-from clew.prompts.results import digest
 from clew.result import Problem, Result
 
 _FOUND_TOKENS = 900

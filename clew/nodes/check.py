@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from clew import threads
+from clew.calling.replies.reader import promises
 from clew.checks.review import review
 from clew.checks.writes import unadmitted_refusals
 from clew.config.texts import problems
@@ -12,7 +13,6 @@ from clew.graph.run import Run
 from clew.ledger.entries import Verdict
 from clew.ledger.lane import Lane
 from clew.plain import clean
-from clew.replies.reader import promises
 from clew.result import Appendix, Problem, ToolResult
 from clew.tools.execute import describe
 

@@ -2,48 +2,48 @@
 
 import functools
 
+from clew.calling.prompts import actions
+from clew.calling.prompts.fit import Frame
+from clew.calling.prompts.results import as_data
+from clew.calling.prompts.side_request import grounds, side_request
+from clew.calling.prompts.status import status
+from clew.calling.prompts.tokens import cut
+from clew.calling.replies.reader import without_thoughts
 from clew.config.texts import prompts
 from clew.graph import plans
-from clew.graph.asking import ask_aside
-from clew.graph.run import Run, Seat, role_of
+from clew.graph.asking import ask_on_the_side
+from clew.graph.run import ModelProfile, Run, role_of
 from clew.ledger.entries import Compaction
 from clew.ledger.lane import Lane
 from clew.nodes.guided import is_guided, next_move
 from clew.plain import shorten, to_json
-from clew.prompts import actions
-from clew.prompts.aside import aside, grounds
-from clew.prompts.fit import Frame
-from clew.prompts.results import as_data
-from clew.prompts.status import status
-from clew.prompts.tokens import cut
-from clew.replies.reader import without_thoughts
 from clew.tools.builtin import own_tools
 from clew.tools.schemas import Schema
 
 
 async def compact(run: Run, lane: Lane) -> None:
-    seat = await run.seat(role_of(lane))
-    run.budget.require_progress(lane, seat.window.reply_tokens)
-    if is_guided(run, lane, seat):
-        run.ledger.append(lane.name, next_move(run, lane, seat))
+    profile = await run.profile(role_of(lane))
+    run.budget.require_progress(lane, profile.window.reply_tokens)
+    if is_guided(run, lane, profile):
+        run.ledger.append(lane.name, next_move(run, lane, profile))
         return
     fitter = run.fitter(lane)
-    frame, shape = _frame(run, lane, seat)
-    request, compaction = fitter.fit(frame, seat.window)
+    frame, shape = _frame(run, lane, profile)
+    request, compaction = fitter.fit(frame, profile.window)
     if compaction and compaction.digest and run.config.memory.policy == "summary":
-        request, compaction = fitter.fit(frame, seat.window, await _summarise(run, lane, compaction))
-    request.shape = shape if seat.takes_schema else None
-    run.result_tokens[lane.name] = fitter.result_tokens(frame, seat.window)
+        request, compaction = fitter.fit(frame, profile.window, await _summarise(run, lane, compaction))
+    request.shape = shape if profile.takes_schema else None
+    run.result_tokens[lane.name] = fitter.result_tokens(frame, profile.window)
     run.ledger.append(lane.name, *([compaction] if compaction else []), request.after(lane.request))
 
 
-def _frame(run: Run, lane: Lane, seat: Seat) -> tuple[Frame, Schema | None]:
+def _frame(run: Run, lane: Lane, profile: ModelProfile) -> tuple[Frame, Schema | None]:
     """What the prompt holds besides the turns, and the schema that the reply is decoded under, if any."""
     evidence, output = run.evidence(lane), run.output_of(lane)
     about = [prompts.output_type(to_json(output.schema))] if output else []
-    about += [prompts.part_of(cut(run.ledger.main.task, seat.window.room // 8))] if lane.is_worker else []
+    about += [prompts.part_of(cut(run.ledger.main.task, profile.window.room // 8))] if lane.is_worker else []
     blocks = _standing(run, lane)
-    if not seat.constrained:
+    if not profile.constrained:
         system = prompts.system(prompts.SYSTEM, run.config.instructions, *about)
         rejection = lane.last_turn and lane.last_turn.rejection
         # A schema rules out tool calls, so it is only used to mend an answer of the wrong shape.
@@ -108,7 +108,7 @@ async def _summarise(run: Run, lane: Lane, compaction: Compaction) -> str:
         return f"{earlier}\n\n{grounds(leaving, run.evidence(lane), lane.task, set(), tokens * 2 // 3)}".strip()
 
     task = prompts.task(lane.task)
-    reply = await ask_aside(
-        run, lane, role_of(lane), lambda s: aside("summary", s.window, prompts.SUMMARISE, context, task)
+    reply = await ask_on_the_side(
+        run, lane, role_of(lane), lambda s: side_request("summary", s.window, prompts.SUMMARISE, context, task)
     )
     return as_data(without_thoughts(reply.text))

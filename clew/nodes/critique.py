@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from clew.calling.prompts.actions import record
+from clew.calling.prompts.fit import DoesNotFit
+from clew.calling.prompts.side_request import grounds
 from clew.config.texts import corrections, prompts
 from clew.config.texts import problems as texts
 from clew.graph.asking import Question, Unusable, consult
@@ -9,9 +12,6 @@ from clew.graph.run import Run
 from clew.ledger.entries import Verdict
 from clew.ledger.lane import Lane
 from clew.plain import shorten, to_text
-from clew.prompts.actions import record
-from clew.prompts.aside import grounds
-from clew.prompts.fit import DoesNotFit
 from clew.result import Problem
 
 _MOST_PROBLEMS = 4

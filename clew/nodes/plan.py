@@ -2,6 +2,10 @@
 
 from typing import Any
 
+from clew.calling.prompts import actions
+from clew.calling.prompts.fit import DoesNotFit
+from clew.calling.prompts.results import digest
+from clew.calling.replies.reader import make_calls
 from clew.config.texts import corrections, prompts
 from clew.graph import plans
 from clew.graph.asking import Question, Unusable, consult
@@ -9,10 +13,6 @@ from clew.graph.run import Run
 from clew.ledger.entries import Notice, Plan, RawCall, Step, Turn
 from clew.ledger.lane import Lane
 from clew.plain import shorten
-from clew.prompts import actions
-from clew.prompts.fit import DoesNotFit
-from clew.prompts.results import digest
-from clew.replies.reader import make_calls
 from clew.tools.builtin import own_tools
 from clew.tools.guards import objection
 
@@ -33,7 +33,7 @@ async def plan(run: Run, lane: Lane) -> None:
 
 async def _ask_for_steps(run: Run, lane: Lane) -> list[Step]:
     evidence, tools = run.evidence(lane), own_tools(run.tools)
-    if (await run.seat("planner")).guided:
+    if (await run.profile("planner")).guided:
         if lane.plans:  # it would plan the same again
             return []
         tools = [tool for tool in tools if not tool.options.writes]

@@ -1,16 +1,16 @@
 """propose: ask the model, and read its reply as calls, a draft, or something to send back."""
 
+from clew.calling.prompts import actions
+from clew.calling.replies import reader
 from clew.graph.asking import ask
 from clew.graph.run import Run, role_of
 from clew.ledger.lane import Lane
-from clew.prompts import actions
-from clew.replies import reader
 
 
 async def propose(run: Run, lane: Lane) -> None:
     assert lane.request
-    seat = await run.seat(role_of(lane))
-    reply = await ask(run, lane, seat, lane.request)
+    profile = await run.profile(role_of(lane))
+    reply = await ask(run, lane, profile, lane.request)
     if reply is None:
         return
     if reply.purpose == "choose":  # only the choices together make a turn
@@ -18,7 +18,7 @@ async def propose(run: Run, lane: Lane) -> None:
         return
     first_id = len(run.ledger.calls) + 1
     turn = None
-    if seat.constrained:
+    if profile.constrained:
         turn = reader.read_action(reply, run.tools, first_id, actions.choices(run.evidence(lane), lane.task))
     turn = turn or reader.read(
         reply,

@@ -2,15 +2,15 @@
 
 from typing import Any
 
+from clew.calling.prompts import actions
+from clew.calling.prompts.fit import DoesNotFit
+from clew.calling.prompts.results import digest
 from clew.config.texts import corrections, prompts
 from clew.graph.asking import Question, Unusable, consult
 from clew.graph.budget import Halted
 from clew.graph.run import Run
 from clew.ledger.entries import AnyEntry, Gathered, Notice, Split, Task
 from clew.ledger.lane import Lane
-from clew.prompts import actions
-from clew.prompts.fit import DoesNotFit
-from clew.prompts.results import digest
 from clew.tools.builtin import own_tools
 
 _OWN_LIMITS = ("repeats", "reply_tokens")  # these stop one worker; the others stop the run

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 from clew.config.secrets import mask, secrets_of
 from clew.errors import StoreError
-from clew.intake import new_id
-from clew.plain import plain
+from clew.inputs import new_id
+from clew.plain import jsonable
+from clew.queue.claimed import ClaimedJob, HandedBack
 from clew.queue.polling import POLL_SECONDS, Patience
-from clew.queue.take import HandedBack, Take
 from clew.store import open_postgres
 from clew.threads import call, wait_for
 from clew.tools.execute import describe
@@ -108,19 +108,19 @@ def serve(worker: "Worker", kind: str, function: Callable[[Any], Any]) -> None:
     config = worker._runner.config
     session = open_postgres(config.store).shared
 
-    def outcome_of(take: Take) -> dict[str, Any]:
-        if take.job.given_up:
-            return {"error": take.job.given_up, "given_up": True}
+    def outcome_of(claimed: ClaimedJob) -> dict[str, Any]:
+        if claimed.job.given_up:
+            return {"error": claimed.job.given_up, "given_up": True}
         try:
-            return {"record": plain(wait_for(take.attend(call(function, take.job.data))))}
+            return {"record": jsonable(wait_for(claimed.attend(call(function, claimed.job.data))))}
         except (HandedBack, StoreError):
             raise
         except Exception as error:
             return {"error": describe(error)}
 
-    def work(take: Take) -> str:
-        outcome, (_, batch, index) = mask(outcome_of(take), secrets_of(config)), take.job.key.rsplit(" ", 2)
-        session.run(_RECORD, batch, int(index), json.dumps(outcome), take.job.id)
+    def work(claimed: ClaimedJob) -> str:
+        outcome, (_, batch, index) = mask(outcome_of(claimed), secrets_of(config)), claimed.job.key.rsplit(" ", 2)
+        session.run(_RECORD, batch, int(index), json.dumps(outcome), claimed.job.id)
         return str(outcome.get("error", "done"))
 
     worker._works[kind] = work

@@ -7,7 +7,7 @@ from clew.config import load
 from clew.errors import ConfigError
 from clew.ledger.entries import Opened
 from clew.ledger.ledger import Ledger
-from clew.plain import plain
+from clew.plain import jsonable
 from clew.version import __version__
 
 ROUTES = ("topology", "planner.enabled", "critic.enabled", "workers.topology")
@@ -29,7 +29,7 @@ HARMLESS = (
 
 def harmless(settings: Mapping[str, Any], also: Collection[str] = ()) -> load.Settings:
     """The settings as a run carries them, if it may. `also` names further keys that this kind of run may carry."""
-    given, allowed = load.merge(plain(settings)), {*HARMLESS, *also}
+    given, allowed = load.merge(jsonable(settings)), {*HARMLESS, *also}
     for key in keys_of(given):
         if key not in allowed and key.partition(".")[0] not in allowed:
             raise ConfigError(

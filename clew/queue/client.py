@@ -12,7 +12,7 @@ from clew.config import load
 from clew.config.secrets import secrets_of
 from clew.config.settings import Config, ToolsConfig
 from clew.errors import ConfigError, Disconnected, RunError, StoreError
-from clew.intake import decisions, new_id
+from clew.inputs import decisions, new_id
 from clew.ledger.entries import MAIN
 from clew.ledger.ledger import Ledger
 from clew.queue.carried import ROUTES, carried_by, handing_over, harmless, keys_of

@@ -7,13 +7,13 @@ from clew.config import load
 from clew.config.secrets import secrets_of
 from clew.config.settings import Config
 from clew.errors import ClewError, Disconnected, StoreError
-from clew.graph.runner import Listener, Opening, Runner, with_topology_of, writes_in_flight
 from clew.ledger.ledger import Ledger
 from clew.queue.carried import carried_by, harmless
+from clew.queue.claimed import ClaimedJob, HandedBack
 from clew.queue.ending import fail
 from clew.queue.jobs import Jobs
-from clew.queue.take import HandedBack, Take
 from clew.result import Result
+from clew.runner.runner import Listener, Runner, RunRequest, with_topology_of, writes_in_flight
 from clew.store.postgres.store import PostgresStore
 from clew.threads import wait_for
 from clew.tools.execute import describe
@@ -21,13 +21,13 @@ from clew.tools.execute import describe
 _HANDOVER_SECONDS = 3
 
 
-def carry_out(jobs: Jobs, runner: Runner, listeners: list[Listener], take: Take) -> str:
-    store, run_id = runner.store, take.job.key
+def carry_out(jobs: Jobs, runner: Runner, listeners: list[Listener], claimed: ClaimedJob) -> str:
+    store, run_id = runner.store, claimed.job.key
     assert isinstance(store, PostgresStore)
     # The job is the title to the run. Whoever still holds its lock is frozen, or has lost touch.
     # But this worker may itself have been frozen since it took the job, so it makes sure that the title stands.
-    with store.own(run_id, _HANDOVER_SECONDS, may_evict=lambda: jobs.stands(take.job)):
-        if not jobs.stands(take.job):
+    with store.own(run_id, _HANDOVER_SECONDS, may_evict=lambda: jobs.stands(claimed.job)):
+        if not jobs.stands(claimed.job):
             raise HandedBack
         try:
             ledger = store.open(run_id)
@@ -36,17 +36,17 @@ def carry_out(jobs: Jobs, runner: Runner, listeners: list[Listener], take: Take)
         except StoreError as error:  # no worker could read it, and whoever waits for it is told the same
             return f"is dropped from the queue. {error}"
         ledger.secrets = secrets_of(runner.config)
-        result = ledger.main.result or _go_on(runner, listeners, ledger, take)
+        result = ledger.main.result or _go_on(runner, listeners, ledger, claimed)
     return f"{result.status} ({result.reason})" if result.reason else result.status
 
 
-def _go_on(runner: Runner, listeners: list[Listener], ledger: Ledger, take: Take) -> Result:
-    if take.job.given_up:
-        return fail(ledger, take.job.given_up)
+def _go_on(runner: Runner, listeners: list[Listener], ledger: Ledger, claimed: ClaimedJob) -> Result:
+    if claimed.job.given_up:
+        return fail(ledger, claimed.job.given_up)
     control = RunControl()
     try:
-        driving = runner.drive(Opening(ledger, _config_for(ledger, runner.config), []), listeners, control)
-        return wait_for(take.attend(driving, control.request_drain, lambda: writes_in_flight(ledger)))
+        driving = runner.drive(RunRequest(ledger, _config_for(ledger, runner.config), []), listeners, control)
+        return wait_for(claimed.attend(driving, control.request_drain, lambda: writes_in_flight(ledger)))
     except (GraphDrained, HandedBack):
         raise HandedBack from None
     except Disconnected:

@@ -11,7 +11,7 @@ from typing import Any
 from clew.config import load
 from clew.config.files import decode
 from clew.errors import ConfigError
-from clew.intake import task_entry, valid_id
+from clew.inputs import task_entry, valid_id
 from clew.ledger.entries import Task
 from clew.queue.carried import harmless
 

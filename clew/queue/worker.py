@@ -17,8 +17,8 @@ import time
 
 from clew.agent import Agent
 from clew.errors import ClewError, ConfigError, StoreError
+from clew.queue.claimed import ClaimedJob, HandedBack, Work
 from clew.queue.client import RUN
-from clew.queue.take import HandedBack, Take, Work
 from clew.store import open_postgres
 from clew.threads import in_background, wait_for
 
@@ -53,7 +53,7 @@ class Worker:
         self._jobs, self._runner = Jobs(self._store.shared), agent._runner
         self._works: dict[str, Work] = {RUN: functools.partial(carry_out, self._jobs, self._runner, agent._listeners)}
         self._concurrency, self._grace, self._dead_after = concurrency, grace, dead_after
-        self._takes: dict[int, Take] = {}
+        self._claimed: dict[int, ClaimedJob] = {}
         self._id: int | None = None
         self._in_touch_since: float | None = None
         self._trouble = ""
@@ -67,20 +67,20 @@ class Worker:
 
     def run(self) -> None:
         """Work until `stop`."""
-        wait_for(self._runner.rehearse())  # a worker that is set up wrong would fail every run in the queue
+        wait_for(self._runner.validate())  # a worker that is set up wrong would fail every run in the queue
         log.info("Ready for %d at once, from %s", self._concurrency, self._store.place)
-        pulse = _Pulse(self._runner.config.tools.timeout + self._dead_after)
+        watchdog = Watchdog(self._runner.config.tools.timeout + self._dead_after)
         try:
             while not self._is_stopping:
-                self._tick(pulse)
-            for take in self._takes.values():
-                take.wind_down(self._grace)
-            log.info("Stopping, with %d in hand", len(self._takes))
-            while self._takes and time.monotonic() < self._stop_by:
-                self._tick(pulse)
+                self._tick(watchdog)
+            for claimed in self._claimed.values():
+                claimed.wind_down(self._grace)
+            log.info("Stopping, with %d in hand", len(self._claimed))
+            while self._claimed and time.monotonic() < self._stop_by:
+                self._tick(watchdog)
         finally:
-            for take in self._takes.values():
-                take.wind_down(0)
+            for claimed in self._claimed.values():
+                claimed.wind_down(0)
             if self._id is not None:
                 with contextlib.suppress(StoreError):
                     self._jobs.check_out(self._id)
@@ -89,8 +89,8 @@ class Worker:
     def _is_stopping(self) -> bool:
         return self._stop_by < math.inf
 
-    def _tick(self, pulse: "_Pulse") -> None:
-        pulse.check()
+    def _tick(self, watchdog: "Watchdog") -> None:
+        watchdog.check()
         try:
             with self._store.shared.guarded():
                 self._id = self._jobs.check_in(self._id)
@@ -109,36 +109,36 @@ class Worker:
             self._alarms.get(timeout=_TICK_SECONDS)
 
     def _report(self) -> None:
-        for take in [take for take in self._takes.values() if take.outcome.done()]:
-            job, error = take.job, take.outcome.exception()
+        for claimed in [claimed for claimed in self._claimed.values() if claimed.outcome.done()]:
+            job, error = claimed.job, claimed.outcome.exception()
             if error is None:
                 self._jobs.finish(job)
-                log.info("%s %s", job.key, take.outcome.result())
+                log.info("%s %s", job.key, claimed.outcome.result())
             elif self._jobs.again(job, 0 if isinstance(error, HandedBack) else _RETRY_SECONDS):
                 log.info("%s is back in the queue. %s", job.key, error)
             else:
                 log.info("%s was cancelled, or taken over", job.key)
-            del self._takes[job.id]
+            del self._claimed[job.id]
 
     def _reconcile(self, worker: int) -> None:
         held = {job.id: job for job in self._jobs.held_by(worker)}
-        for take in (take for id, take in self._takes.items() if id not in held):
-            take.revoked = True
-            take.wind_down(self._grace)
-        for job in (job for id, job in held.items() if id not in self._takes):  # the reply to its fetch was lost
+        for claimed in (claimed for id, claimed in self._claimed.items() if id not in held):
+            claimed.revoked = True
+            claimed.wind_down(self._grace)
+        for job in (job for id, job in held.items() if id not in self._claimed):  # the reply to its fetch was lost
             self._jobs.again(job)
-        while len(self._takes) < self._concurrency and not self._is_stopping:
+        while len(self._claimed) < self._concurrency and not self._is_stopping:
             if not (fetched := self._jobs.fetch(worker, list(self._works))):
                 break
-            self._takes[fetched.id] = take = Take(fetched)
+            self._claimed[fetched.id] = claimed = ClaimedJob(fetched)
             log.info("%s started", fetched.key)
-            threading.Thread(target=self._work, args=(take,), daemon=True).start()
+            threading.Thread(target=self._work, args=(claimed,), daemon=True).start()
 
-    def _work(self, take: Take) -> None:
+    def _work(self, claimed: ClaimedJob) -> None:
         try:
-            take.outcome.set_result(self._works[take.job.kind](take))
+            claimed.outcome.set_result(self._works[claimed.job.kind](claimed))
         except Exception as error:
-            take.outcome.set_exception(error)
+            claimed.outcome.set_exception(error)
         self._alarms.put(None)
 
     def _rescue(self) -> None:
@@ -151,7 +151,7 @@ class Worker:
                     log.warning("%s lost its worker, and is back in the queue", job.key)
 
 
-class _Pulse:
+class Watchdog:
     """Notices a blocked event loop. No time limit fires there, so the runs would stay with a live worker for ever."""
 
     def __init__(self, patience: float) -> None:

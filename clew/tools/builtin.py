@@ -11,7 +11,7 @@ from clew.config.texts import corrections
 from clew.errors import ToolError
 from clew.evidence.index import Evidence
 from clew.evidence.values import PLAIN_CONSTANTS, as_data, pieces, show
-from clew.plain import plain, to_text
+from clew.plain import jsonable, to_text
 from clew.threads import in_thread
 from clew.tools.contract import Tool, as_tool, tool
 from clew.tools.expression import Evaluation, evaluate
@@ -72,7 +72,7 @@ workbench: ContextVar[Workbench] = ContextVar("workbench")
 def settle(value: Any) -> Any:
     """A computed value as JSON data, with an endless fraction cut to a sensible length."""
     if isinstance(value, Decimal):
-        return plain(Decimal(show(value)) if len(value.as_tuple().digits) > 60 and value % 1 else value)
+        return jsonable(Decimal(show(value)) if len(value.as_tuple().digits) > 60 and value % 1 else value)
     if callable(value):
         raise ToolError("a function is not a value")
     return [settle(item) for item in value] if isinstance(value, list) else value

@@ -8,11 +8,11 @@ from typing import Any
 from clew.config.texts import corrections
 from clew.errors import ToolError
 from clew.ledger.entries import Call, Outcome
-from clew.plain import TooLarge, clean, plain, shorten
+from clew.plain import TooLarge, clean, jsonable, shorten
 from clew.threads import in_thread
 from clew.tools.builtin import Qualified
 from clew.tools.contract import Tool
-from clew.tracing.context import within_call
+from clew.views.tracing.context import within_call
 
 _BAD_ARGUMENT = re.compile(
     r"not.?found|no.such|unknown(?!.?(?:error|$))|invalid|not.exist|missing|malformed|\bbad.(?!gateway)|\b404|\b422",
@@ -66,7 +66,7 @@ async def execute(tool: Tool, call: Call, key: str, timeout: float) -> Outcome:
 
 async def _as_data(value: Any) -> Any:
     """Off the event loop, unless it is small: a generator runs the tool's own code."""
-    return plain(value) if isinstance(value, _SMALL) else await in_thread(lambda: plain(value))
+    return jsonable(value) if isinstance(value, _SMALL) else await in_thread(lambda: jsonable(value))
 
 
 async def _confirm(tool: Tool, call: Call, key: str, timeout: float, outcome: Outcome) -> None:

@@ -26,7 +26,7 @@ _loaded: dict[Path, tuple[str, ModuleType]] = {}
 
 
 @dataclass
-class Kit:
+class Toolset:
     tools: list[Tool]
     checks: list[Callable[..., Any]]
 
@@ -40,7 +40,7 @@ class Kit:
         return tools | {name: tool for name, tool in BUILT_IN.items() if name not in tools}
 
 
-async def equip(config: Config, from_code: Kit, stack: AsyncExitStack, notify: Callable[[str], None]) -> Kit:
+async def equip(config: Config, from_code: Toolset, stack: AsyncExitStack, notify: Callable[[str], None]) -> Toolset:
     """The tools and checks of one run. Whatever they hold open is closed with `stack`."""
     found = [given for path in config.tools.python for given in _tools_in(path)]
     if folder := config.tools.docs:
@@ -61,7 +61,7 @@ async def equip(config: Config, from_code: Kit, stack: AsyncExitStack, notify: C
         from clew.tools.mcp.pack import mcp_tools
 
         tools += await mcp_tools(servers, {*BUILT_IN, *(tool.name for tool in tools)}, stack, notify)
-    return Kit(tools, checks)
+    return Toolset(tools, checks)
 
 
 def _checks_in(paths: Iterable[Path]) -> list[Callable[..., Any]]:

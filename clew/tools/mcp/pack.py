@@ -15,7 +15,7 @@ from mcp import MCPError, types
 
 from clew.config.packs import McpServer
 from clew.errors import ConfigError, ToolError
-from clew.plain import plain, shorten
+from clew.plain import jsonable, shorten
 from clew.tools.contract import Arguments, Options, Tool
 from clew.tools.mcp.connection import Connection, Lost, Unreachable
 from clew.tools.mcp.results import value_of
@@ -65,7 +65,7 @@ async def mcp_tools(
         chosen = (tool for tool in listing if _matches(tool.name, server.tools))
         offers += (_Offer(name, connections[name], tool, _options(tool, server)) for tool in chosen)
     return [
-        Tool(name, plain(o.listed.description or o.listed.title or ""), _parameters(o.listed), o.options, o.invoke)
+        Tool(name, jsonable(o.listed.description or o.listed.title or ""), _parameters(o.listed), o.options, o.invoke)
         for name, o in zip(_names(offers, list(taken)), offers, strict=True)
     ]
 
@@ -111,7 +111,7 @@ def _names(offers: list[_Offer], taken: list[str]) -> list[str]:
 
 def _parameters(tool: types.Tool) -> Schema:
     """What Python cannot validate by, such as a pattern in JavaScript's dialect, is left to the server."""
-    schema = simplify(plain(tool.input_schema))
+    schema = simplify(jsonable(tool.input_schema))
     fields = schema["properties"] if isinstance(schema["properties"], dict) else {}
     schema["properties"] = {name: _usable(field) if isinstance(field, dict) else {} for name, field in fields.items()}
     return _usable(schema)

@@ -1,0 +1,92 @@
+"""How calls and their results are put to the model. The ledger keeps them whole; this is only the view."""
+
+import re
+from typing import Any
+
+from clew.calling.prompts.tokens import cut, weigh, within
+from clew.config.texts import corrections, prompts
+from clew.config.texts.problems import call_text
+from clew.evidence.derived import notable
+from clew.evidence.index import Evidence
+from clew.ledger.lane import CallRecord
+from clew.plain import is_empty, shorten, to_text
+
+_MOST_FACTS = 10
+# Our own tags, and the control tokens of chat templates, with which a tool's text could pose as something else.
+_FORGERY = re.compile(
+    r"<(?=\s*/?\s*(?:result|facts|tool_(?:call|response)|function|(?:start|end)_of_turn)\b|[|｜])|\[(?=/?(?:INST|TOOL_[A-Z]+)\])",
+    re.I,
+)
+
+
+def as_data(text: str) -> str:
+    return _FORGERY.sub(lambda mark: "&lt;" if mark[0] == "<" else "&#91;", text)
+
+
+def show_result(record: CallRecord, evidence: Evidence, task: str, tokens: int) -> str:
+    """What the model reads of one call's outcome, in about `tokens`."""
+    outcome, source = record.outcome, record.source
+    assert outcome and source.outcome
+    if outcome.status == "held_back":
+        return outcome.hint
+    if source is not record and source.turn == record.turn:
+        return corrections.twin(source.call.id)
+    if source.status != "ok":
+        tell = prompts.error if source is record else corrections.repeated_failure
+        body = as_data(cut(tell(source.outcome.error, source.outcome.hint), max(tokens, 60)))
+        return prompts.result(record.call.id, record.call.tool, body)
+    id, value = source.call.id, source.outcome.value
+    notes = [corrections.repeat(id)] if source is not record else []
+    if lines := within(facts_of(id, evidence, task), tokens // 2):
+        notes.append(prompts.facts(lines))
+    notes += [source.outcome.hint] if source.outcome.hint else [corrections.NOTHING_FOUND] * found_nothing(source)
+    text = to_text(value)
+    shown = cut(text, tokens - weigh(" ".join(notes)))
+    if len(shown) < len(text):
+        notes.append(prompts.capped(id, as_data(_shape(value, len(text)))))
+    return "\n".join((prompts.result(id, source.call.tool, as_data(shown)), *notes))
+
+
+def found_nothing(record: CallRecord) -> bool:
+    outcome = record.outcome
+    return outcome is not None and outcome.status == "ok" and not outcome.writes and is_empty(outcome.value)
+
+
+def facts_of(id: str, evidence: Evidence, task: str, most: int = _MOST_FACTS) -> list[str]:
+    source = evidence.sources.get(id)
+    return (
+        [as_data(str(figure)) for figure in notable(evidence.derived_from(source).figures, task, most)]
+        if source and evidence.shows_facts
+        else []
+    )
+
+
+def _shape(value: Any, characters: int) -> str:
+    if isinstance(value, dict):
+        return f"a record of {characters:,} characters with the fields {shorten(', '.join(value), 200)}"
+    return f"a list of {len(value):,} items" if isinstance(value, list) else f"a text of {characters:,} characters"
+
+
+def brief(record: CallRecord, evidence: Evidence, task: str, tokens: int) -> str:
+    """A call and how it ended, on one line."""
+    outcome = record.source.outcome
+    if outcome is None:
+        ending = "not finished"
+    elif outcome.status == "ok":
+        facts = "; ".join(within(facts_of(record.source.call.id, evidence, task, 4), tokens // 2))
+        text = shorten(to_text(outcome.value), tokens * 4)
+        start = cut(text, tokens - weigh(facts))
+        ending = f"{start}{'…' * (start != text)}" + (f" [{facts}]" if facts else "")
+    else:
+        ending = f"{outcome.status}: {shorten(outcome.error, 160)}"
+    return as_data(f"{record.call.id} {call_text(record.call, 100)} → {ending}")
+
+
+def digest(calls: list[CallRecord], evidence: Evidence, task: str, tokens: int) -> str:
+    """What was learned, by code: writes first, since they must not be forgotten, then the latest results."""
+    ran = [record for record in calls if record.started or record.status in ("denied", "refused")]
+    ranked = sorted(ran, key=lambda r: (not (r.started and r.started.writes), -int(r.call.id[1:])))[: tokens // 20]
+    each = min(200, max(25, tokens // max(1, len(ranked)) - 25))
+    kept = within((brief(record, evidence, task, each) for record in ranked), tokens - 8)
+    lines = [line for _, line in sorted(zip(ranked, kept, strict=False), key=lambda pair: int(pair[0].call.id[1:]))]
+    return "\n".join([prompts.left_out(len(ran) - len(kept))] * (len(kept) < len(ran)) + lines)

@@ -1,0 +1,1 @@
+"""Reading text. Nothing here imports the rest of clew."""

@@ -1,0 +1,1 @@
+"""The ledger as people see it: a timeline, a page and a LangSmith trace."""
