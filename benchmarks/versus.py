@@ -21,9 +21,10 @@ from clew.config import load
 from clew.evals import statistics
 from clew.evals.batch import Graded
 from clew.evals.suite import Suite, load_suite
-from clew.plain import jsonable, to_text
+from clew.plain import to_text
 from clew.result import Usage
 from clew.tools.contract import Tool
+from clew.tools.execute import result_of
 from clew.tools.load import Toolset, equip
 
 
@@ -64,7 +65,7 @@ def as_langchain_tool(tool: Tool) -> Any:
 
     async def run(**arguments: Any) -> str:
         try:
-            return to_text(jsonable(await tool.invoke(arguments, "")))
+            return to_text(await result_of(tool, arguments, ""))
         except ToolError as error:
             return f"Error: {error.error}. {error.hint}"
         except Exception as error:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from clew.queue.client import Queue
     from clew.queue.worker import Worker
     from clew.result import Appendix, Result, ToolResult
-    from clew.tools.contract import tool
+    from clew.tools.options import tool
 
 __all__ = [
     "Agent",
@@ -43,7 +43,7 @@ _HOMES = {
     "Result": "clew.result",
     "ToolResult": "clew.result",
     "Worker": "clew.queue.worker",
-    "tool": "clew.tools.contract",
+    "tool": "clew.tools.options",
 }
 
 

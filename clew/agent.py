@@ -6,6 +6,7 @@ from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Mappin
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.runnables import Runnable, RunnableWithFallbacks
 from pydantic import BaseModel
 
 from clew.config import load
@@ -18,7 +19,7 @@ from clew.inputs import decisions, new_id, task_entry, valid_id
 from clew.result import Result, RunSummary
 from clew.runner.runner import CodeParts, Listener, Runner, RunRequest, with_topology_of
 from clew.threads import iterate, wait_for
-from clew.tools.contract import as_tool
+from clew.tools.adapt import as_tool
 
 Settings = Mapping[str, Any]
 
@@ -29,10 +30,10 @@ class Agent:
     Args:
         config: The path of a TOML file, a preset's name, a dict or a Config.
         tools: Plain functions, `@tool` functions or LangChain tools.
-        model: A model's name, or any LangChain chat model.
+        model: A model's name, or any LangChain chat model, also one with fallbacks.
         output: A pydantic model or a JSON Schema that the answer must fit.
         checks: Functions of the draft and the evidence. Each returns what is wrong, or nothing.
-        on_event: Called with each event of every run. It must not block.
+        on_event: Called with each event of every run. It must not block. What it raises is only logged.
     """
 
     def __init__(
@@ -40,15 +41,15 @@ class Agent:
         config: load.Source = None,
         *,
         tools: Iterable[Any] = (),
-        model: str | BaseChatModel | None = None,
+        model: str | Runnable[Any, Any] | None = None,
         output: type[BaseModel] | dict[str, Any] | None = None,
         checks: Iterable[Callable[..., Any]] = (),
         on_event: Callable[[Event], None] | None = None,
     ) -> None:
         code = CodeParts([as_tool(tool) for tool in tools], list(checks))
         given: dict[str, Any] = {}
-        if isinstance(model, BaseChatModel):
-            code.model = model
+        if isinstance(model, Runnable):
+            code.models = _chat_models(model)
         elif model is not None:
             given["model"] = model
         if isinstance(output, type) and issubclass(output, BaseModel):
@@ -107,7 +108,7 @@ class Agent:
         Args:
             approve: Approve or deny the calls that wait for a person.
             call: The id of the one call to settle. Unset: all of them.
-            note: What the model is told with a denial.
+            note: What the model is told with the approval or the denial.
             limits: Limits to change, such as {"steps": 40}.
             settings: Any other settings to change, such as {"model": {"name": ...}}.
         """
@@ -209,3 +210,12 @@ class Agent:
         if model is None or result.output is None:
             return result
         return result.model_copy(update={"output": model.model_validate(result.output)})
+
+
+def _chat_models(model: Runnable[Any, Any]) -> list[BaseChatModel]:
+    if isinstance(model, RunnableWithFallbacks):
+        return [chat for each in model.runnables for chat in _chat_models(each)]
+    if not isinstance(model, BaseChatModel):
+        kind = type(model).__name__
+        raise ConfigError(f"model must be a name or a chat model, perhaps with fallbacks, and not a {kind}.")
+    return [model]

@@ -1,5 +1,7 @@
 """The exceptions that users meet."""
 
+from importlib.util import find_spec
+
 
 class ClewError(Exception):
     """A mistake or fault whose message names the cause."""
@@ -33,3 +35,8 @@ class ToolError(Exception):
 def install_hint(extra: str) -> str:
     """By its path, since a package of the same name in a registry is someone else's."""
     return f'In a clone of clew, run: pip install ".[{extra}]"'
+
+
+def require_extra(extra: str, *modules: str, user: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise ConfigError(f"{user} needs an extra. {install_hint(extra)}")

@@ -60,7 +60,7 @@ def jsonable(value: Any) -> Any:
             return item if math.isfinite(item) else json.dumps(item)
         if kind is dict:
             return {to_text(convert(key, depth + 1)): convert(part, depth + 1) for key, part in item.items()}
-        if kind is list or isinstance(item, Iterator):
+        if kind is list or (isinstance(item, Iterator) and not is_cursor(item)):
             return [convert(part, depth + 1) for part in item]
         return convert(_simpler(item), depth + 1)
 
@@ -89,8 +89,12 @@ def _simpler(item: Any) -> Any:
         return sorted(item, key=str)
     if hasattr(item, "_asdict"):
         return dict(item._asdict())
-    if hasattr(item, "to_dict") and hasattr(item, "columns"):  # a data frame
-        return item.to_dict("records")
+    if is_cursor(item):
+        names = [column[0] for column in item.description or ()]
+        is_named = len(set(names)) == len(names)
+        return (dict(zip(names, row, strict=True)) if is_named and type(row) is tuple else row for row in item)
+    if hasattr(item, "to_dict") and hasattr(item, "columns"):
+        return _records_of(item)
     if isinstance(item, Mapping) or hasattr(item, "keys"):  # database rows have keys, but are no Mapping
         return dict(item)
     if hasattr(item, "tolist"):
@@ -98,6 +102,20 @@ def _simpler(item: Any) -> Any:
     if isinstance(item, Sequence | type({}.values())) and not isinstance(item, str):
         return iter(item)
     return "".join(str(item))  # an exact str, also for a subclass
+
+
+def is_cursor(item: Any) -> bool:
+    return hasattr(item, "fetchone") and hasattr(item, "description")
+
+
+def _records_of(frame: Any) -> Any:
+    """A data frame's rows, with its index unless that only numbers them."""
+    if not hasattr(frame, "index"):  # polars
+        return frame.to_dicts()
+    index = frame.index
+    only_numbers = list(index.names) == [None] and index.dtype.kind in "iu"
+    is_a_column = any(name in frame.columns for name in index.names)
+    return frame.reset_index(drop=only_numbers or is_a_column).to_dict("records")
 
 
 def _number(number: Decimal) -> int | float | str:
@@ -114,3 +132,10 @@ def is_empty(value: Any) -> bool:
     if isinstance(value, dict):
         return all(part == [] for part in value.values())
     return value in (None, "", [], "[]", "{}")
+
+
+def merge_data(below: Any, above: Any) -> Any:
+    """JSON data with other data on top of it, at every depth."""
+    if not isinstance(below, Mapping) or not isinstance(above, Mapping):
+        return above
+    return {**below, **{key: merge_data(below.get(key), value) for key, value in above.items()}}

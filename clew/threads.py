@@ -79,7 +79,10 @@ def _loop(process: int, depth: int) -> asyncio.AbstractEventLoop:
 
     def serve() -> None:
         _thread.depth = depth + 1
-        loop.run_forever()
+        while True:
+            # In a tool's subtask these end `run_forever`, though they are also that task's result.
+            with contextlib.suppress(SystemExit, KeyboardInterrupt):
+                loop.run_forever()
 
     threading.Thread(target=serve, name="clew", daemon=True).start()
     return loop

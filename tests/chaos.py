@@ -20,13 +20,13 @@ ANSWER = "Every letter is sent."
 
 
 def reply(request):
-    made = re.search(r"Calls so far: (\d+)", request.text)
-    sent = int(made[1]) // 2 if made else 0
+    sent = max(map(int, re.findall(r"\br(\d+)\b", request.text)), default=0) // 2
     return [call("weigh", letter=sent), call("send", letter=sent)] if sent < LETTERS else ANSWER
 
 
 def attempt(folder, store, delay):
     """Start or resume the run, and die without warning after `delay` seconds."""
+    os.setsid()  # as a shell would, so that no other test's orphan is taken for its child
     post = folder / "post"
 
     def weigh(letter: int) -> str:

@@ -53,8 +53,7 @@ def stamp(letter: str) -> str:
 
 def reply(body):
     text = text_of(body)
-    customer, made = re.search(r"customer-\d+", text)[0], re.search(r"Calls so far: (\d+)", text)
-    done = int(made[1]) if made else 0
+    customer, done = re.search(r"customer-\d+", text)[0], text.count("<result id=")
     return calls(WRITES[done], letter=f"{customer}/{done}") if done < len(WRITES) else ANSWER
 
 

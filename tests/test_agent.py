@@ -59,7 +59,7 @@ def test_one_agent_runs_many_tasks_at_once(scripted):
         return "met"
 
     def reply(request):
-        return request.text.rpartition("Task: ")[2] if "\nmet\n" in request.text else call("meet")
+        return request.messages[1].text if "\nmet\n" in request.text else call("meet")
 
     agent, tasks = scripted(reply, tools=[meet]), [f"Say {letter}." for letter in "abcdefgh"]
 

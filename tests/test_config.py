@@ -67,7 +67,7 @@ def test_each_preset_sets_something(preset):
         ("limits.steps = true", "limits.steps: should be a number"),
         ("limits = 3", "limits must be a table"),
         ("topology = 'star'", "'loop', 'plan', 'reflect' or 'orchestrate'"),
-        ("model = 'qwen2.5:7b'", "must be written openai:NAME, ollama:NAME"),
+        ("model = 'qwen2.5:7b'", "must be written .*ollama:NAME, openai:NAME"),
         ("model.name = 'openai:m'\nmodel.base_url = 'ftp://x'", "model.base_url: must be an address"),
         ("steps 3", "not valid TOML.*line 1"),
         ('tools.docs = "C:\\Users"', "single quotes"),

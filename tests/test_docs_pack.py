@@ -14,7 +14,7 @@ from typing import Any
 import pytest
 
 from clew.errors import ConfigError, ToolError
-from clew.tools.contract import as_tool
+from clew.tools.adapt import as_tool
 from clew.tools.docs import formats
 from clew.tools.docs.pack import docs_tools
 from clew.tools.docs.page import Page

@@ -234,4 +234,4 @@ def test_messages_reach_the_server_without_the_sdk_walking_over_them(server, sho
     server.play(calls("get_stock", sku="A-100"), "It has 1,240 units.")
     Agent({"model": server.model()}, tools=shop.tools).run(TASK)
     assert [given["messages"] for given in seen] == [[], []]
-    assert [m["role"] for m in server.requests[1]["messages"]] == ["system", "user", "assistant", "tool", "user"]
+    assert [m["role"] for m in server.requests[1]["messages"]] == ["system", "user", "assistant", "tool"]

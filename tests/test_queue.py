@@ -199,7 +199,7 @@ def test_a_cancelled_run_starts_no_more_writes_of_its_turn(scripted, queue):
     async def send(name: str) -> str:
         """Send it."""
         sent.append(name)
-        while name == "a" and not any(take.revoked for take in worker._takes.values()):
+        while name == "a" and not any(job.revoked for job in worker._claimed.values()):
             await asyncio.sleep(0.05)
         await asyncio.sleep(0.05)
         return "sent"

@@ -12,7 +12,7 @@ from server import Say
 from clew import Agent
 from clew.calling.replies.reader import read
 from clew.ledger.entries import RawCall, Reply
-from clew.tools.contract import as_tool
+from clew.tools.adapt import as_tool
 
 CASES = [json.loads(line) for line in (Path(__file__).parent / "data/replies.jsonl").read_text("utf-8").splitlines()]
 TASK = "Work on the SKUs A-100, B-200 and C-300 and the customers C17 and C42. The limit is 5."

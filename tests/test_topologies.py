@@ -21,19 +21,27 @@ def steps(*pairs):
     return json.dumps({"steps": [{"goal": "go", "tool": name, "arguments": given} for name, given in pairs]})
 
 
+def part_of(body):
+    return re.match(r"Handle (\S+)", body["messages"][1]["content"])
+
+
+def has_results(body):
+    return "<result" in text_of(body)
+
+
 def team(name, parameter, items, answer):
     """A model that, in whichever role it is asked, has one tool called for each item and then answers."""
 
     def reply(body):
-        system, text = body["messages"][0]["content"], text_of(body)
+        system = body["messages"][0]["content"]
         if system.startswith("Plan"):
             return steps(*((name, {parameter: item}) for item in items))
         if system.startswith("Split"):
             return json.dumps({"parts": [f"Handle {item}" for item in items]})
         if system.startswith("Review"):
             return PASS
-        part = re.search(r"Task: Handle (\S+)$", text)
-        if "Calls so far" not in text:
+        part = part_of(body)
+        if not has_results(body):
             return Say(calls=[(name, {parameter: item}) for item in (part.groups() if part else items)])
         return "Handled." if part else answer
 
@@ -147,7 +155,7 @@ def test_code_tracks_the_steps_and_leaves_a_write_after_a_read_to_the_model(scri
     plan = steps(("get_stock", {"sku": "C-300"}), ("reorder", {"sku": "C-300"}), ("read_page", None))
     agent = scripted(plan, call("reorder", sku="C-300"), "Done.", tools=shop.tools, topology="plan")
     assert agent.run("Reorder C-300 if it is low.").status == "answered"
-    states = [re.findall(r"\): (done|to do)", request.text) for request in agent.script.requests[1:]]
+    states = [re.findall(r"\): (done|to do)", request.messages[-1].text) for request in agent.script.requests[1:]]
     assert states == [["done", "to do", "to do"], ["done", "done", "to do"]]
 
 
@@ -183,10 +191,10 @@ def test_what_the_critic_does_not_pass_is_flagged(scripted, verdict, reviews):
 
 def test_only_failed_parts_are_retried_and_workers_prose_is_no_evidence(server, shop):
     good = team("get_stock", "sku", STOCK, "C-300 has 999 units.")
-    server.play(lambda body: "It has 999." if text_of(body).endswith("Handle C-300") else good(body))
+    server.play(lambda body: "It has 999." if "\nHandle C-300" in text_of(body) else good(body))
     config = {"model": server.model(), "topology": "orchestrate", "checks": {"retries": 0}}
     result = Agent(config, tools=shop.tools).run(TASK)
-    asked = [text_of(body).rpartition(" ")[2] for body in server.requests[1:-1]]
+    asked = [part_of(body)[1] for body in server.requests[1:-1]]
     assert sorted(asked) == ["A-100", "A-100", "B-200", "B-200", "C-300", "C-300"]
     assert [problem.check for problem in result.problems] == ["numbers", "workers"] and "Handle C-300" in result.answer
 
@@ -248,7 +256,7 @@ def test_workers_that_propose_one_write_at_once_make_it_once(server, shop):
     otherwise = team("", "", "abcd", "Done.")
 
     def reply(body):
-        if "Task: Handle" in text_of(body) and "Calls so far" not in text_of(body):
+        if part_of(body) and not has_results(body):
             together.wait()
             return calls("reorder", sku="A-100")
         return otherwise(body)
@@ -263,7 +271,7 @@ def test_reading_what_another_worker_read_is_no_repeat(server, shop):
 
     def reply(body):
         read = sum(message["role"] == "tool" for message in body["messages"])
-        return calls("read_page", page=read) if "Task: Handle" in text_of(body) and read < 5 else otherwise(body)
+        return calls("read_page", page=read) if part_of(body) and read < 5 else otherwise(body)
 
     server.play(reply)
     config = {"model": server.model(), "topology": "orchestrate", "workers": {"parallel": 1}}

@@ -65,7 +65,7 @@ def test_any_history_fits_any_window(server, turns, window, policy, calling):
     assert Agent(config, tools=[fetch]).run(TASK).status == "answered"
     for body in server.requests:
         assert dense_count(body) + body["max_tokens"] <= window
-        assert text_of(body).endswith(TASK)
+        assert TASK in body["messages"][1]["content"] and TASK in text_of(body)[-1500:]
         asked = [call["id"] for message in body["messages"] for call in message.get("tool_calls", [])]
         assert asked == [message["tool_call_id"] for message in body["messages"] if message["role"] == "tool"]
 
@@ -127,7 +127,7 @@ def test_under_each_policy_nothing_leaves_the_ledger(scripted, shop, policy, sta
     )
     result = agent.run(TASK)
     assert any(stands_in in request.messages[1].text for request in agent.script.requests)
-    assert "Page 0 begins" in agent.script.requests[-1].messages[-2].text
+    assert "Page 0 begins" in agent.script.requests[-1].messages[-1].text
     assert result.status == "flagged"  # the model's own summary is no evidence
 
 

@@ -56,7 +56,7 @@ def test_stopping_cuts_no_write_short_among_the_parts_of_a_split_run(scripted, d
         return "sent"
 
     def reply(request):
-        if "Calls so far" in request.text:
+        if "<result" in request.text:
             return "Sent."
         return call("send", name="a" if "First letter." in request.text else "b")
 
@@ -99,7 +99,7 @@ def work_until_poisoned(store, folder):
         return "done"
 
     def reply(request):
-        if "Calls so far" in request.text:
+        if "<result" in request.text:
             return "Done."
         return call("explode" if "Blow up." in request.text else "linger")
 

@@ -4,7 +4,7 @@ import json
 import sys
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from rich.console import Console
 from rich.text import Text
@@ -62,7 +62,7 @@ def _summary(batch: Batch) -> dict[str, Any]:
 def report(args: Namespace) -> int:
     check_outputs(args)
     shelf = Shelf(config_of(args).store)
-    return present(shelf.open(shelf.find(args.id)), args)
+    return present(shelf.open(shelf.find(args.id)), args, sys.stdout)
 
 
 def check_outputs(args: Namespace) -> None:
@@ -77,14 +77,14 @@ def check_outputs(args: Namespace) -> None:
             raise ConfigError("--upload needs a key. Set LANGSMITH_API_KEY.")
 
 
-def present(batch: Batch, args: Namespace) -> int:
+def present(batch: Batch, args: Namespace, out: TextIO) -> int:
     """Give every output that was asked for, and return the exit code."""
     shown = report_of(batch, args.show_holdout)
     if args.json:
-        print(shown.model_dump_json(indent=2, ensure_ascii=True))
+        print(shown.model_dump_json(indent=2, ensure_ascii=True), file=out)
     else:
-        _print_report(shown)
-    sys.stdout.flush()
+        _print_report(shown, console(out))
+    out.flush()
     if args.html is not None:
         from clew.evals.page import write_pages
 
@@ -103,8 +103,7 @@ def present(batch: Batch, args: Namespace) -> int:
     return 0
 
 
-def _print_report(shown: Report) -> None:
-    out = console()
+def _print_report(shown: Report, out: Console) -> None:
     _say(out, " · ".join([f"Batch {shown.id}", *words.overview(shown)]), "bold")
     for title, scores in words.splits(shown).items():
         _print_table(out, words.outcomes(title, scores))

@@ -3,12 +3,12 @@
 from argparse import Namespace
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import AsyncExitStack
-from typing import Literal, get_args
+from typing import Literal
 
 from clew.calling.prompts.tokens import weigh
 from clew.cli.options import config_of
 from clew.cli.terminal import console, plain_text
-from clew.config.settings import Config, ModelConfig, Role
+from clew.config.settings import Config, ModelConfig
 from clew.config.texts import prompts
 from clew.errors import ClewError
 from clew.models.choose import choose, connect
@@ -53,8 +53,7 @@ async def _examine(config: Config) -> AsyncGenerator[Finding, None]:
     for notice in notices:
         yield "warning", notice
     fixed = weigh(prompts.SYSTEM + config.instructions + to_json([tool.schema for tool in tools.values()]))
-    models = [config.model_for(role) for role in get_args(Role)]
-    for settings in (model for index, model in enumerate(models) if model not in models[:index]):
+    for settings in config.models:
         try:
             async for finding in _examine_model(settings, config, fixed):
                 yield finding

@@ -9,13 +9,13 @@ from clew.cli.batches import check_outputs, present
 from clew.cli.grammar.evals import CONCURRENCY, REPEATS
 from clew.cli.options import config_of
 from clew.cli.reporting import EXIT_CODES, command_line, say
-from clew.cli.terminal import printable, stdout_to_stderr
+from clew.cli.terminal import printable, reserved_stdout
 from clew.config import load
+from clew.config.load import flattened
 from clew.errors import ClewError, ConfigError
 from clew.evals import matrix, run_plan
 from clew.evals.batch import Batch, Cell, Plan, Record
 from clew.evals.batch_files import Shelf
-from clew.evals.flat import flattened
 from clew.evals.run_batch import run_all
 from clew.evals.run_health import check_models
 from clew.evals.run_one import suite_with_key
@@ -36,14 +36,15 @@ def evaluate(args: Namespace) -> int:
     shelf = Shelf(store)
     batch_id = shelf.find(args.resume) if args.resume else args.id or new_id()
     config = load.explicit(load.load(args.config, {"store": store}))
-    try:
-        with shelf.own(batch_id), stdout_to_stderr():
-            batch, plan, suite = (_resume if args.resume else _begin)(args, shelf, batch_id, config)
-            _work(args, shelf, batch, plan, suite)
-    except ModelFault as fault:
-        print(f"clew: {printable(str(fault))}", file=sys.stderr)
-        return EXIT_CODES["failed"]
-    return present(batch, args)
+    with reserved_stdout(args.owns_process) as out:
+        try:
+            with shelf.own(batch_id):
+                batch, plan, suite = (_resume if args.resume else _begin)(args, shelf, batch_id, config)
+                _work(args, shelf, batch, plan, suite)
+        except ModelFault as fault:
+            print(f"clew: {printable(str(fault))}", file=sys.stderr)
+            return EXIT_CODES["failed"]
+        return present(batch, args, out)
 
 
 def _begin(args: Namespace, shelf: Shelf, batch_id: str, config: load.Settings) -> tuple[Batch, Plan, Suite]:

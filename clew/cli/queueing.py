@@ -1,6 +1,7 @@
 """clew submit, wait and cancel, and the resume of a submitted run."""
 
 import json
+import sys
 import threading
 from argparse import Namespace
 
@@ -57,7 +58,7 @@ def is_submitted(args: Namespace) -> bool:
 def hand_back(args: Namespace) -> int:
     queue = Queue(config_of(args))
     run_id = queue.resume(args.id, approve=args.approve, call=args.call, note=args.note, settings=_carried(args))
-    return _print_ids([run_id], args) if args.no_wait else report(_result(queue, run_id, args), args)
+    return _print_ids([run_id], args) if args.no_wait else report(_result(queue, run_id, args), args, sys.stdout)
 
 
 def _carried(args: Namespace) -> load.Settings:
@@ -72,7 +73,7 @@ def _print_ids(run_ids: list[str], args: Namespace) -> int:
 
 def _wait_for_all(queue: Queue, run_ids: list[str], args: Namespace) -> int:
     """Print each result, in order. The exit code is that of the first run that was not answered."""
-    codes = [report(_result(queue, run_id, args), args, indent=None) for run_id in run_ids]
+    codes = [report(_result(queue, run_id, args), args, sys.stdout, indent=None) for run_id in run_ids]
     return next(filter(None, codes), 0)
 
 

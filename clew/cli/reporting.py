@@ -4,6 +4,7 @@ import shlex
 import sys
 from argparse import Namespace
 from pathlib import Path
+from typing import TextIO
 
 from clew.cli.options import config_of
 from clew.cli.terminal import console, plain_text, print_result
@@ -17,15 +18,15 @@ def say(text: str, style: str = "dim") -> None:
     console(sys.stderr).print(plain_text(text, style), soft_wrap=True)
 
 
-def report(result: Result, args: Namespace, indent: int | None = 2) -> int:
+def report(result: Result, args: Namespace, out: TextIO, indent: int | None = 2) -> int:
     """Print the result, and return its exit code."""
     if args.json:
-        print(result.model_dump_json(indent=indent, ensure_ascii=True))
+        print(result.model_dump_json(indent=indent, ensure_ascii=True), file=out)
     else:
-        if sys.stdout.isatty():
+        if out.isatty():
             say("")
-        print_result(result)
-    sys.stdout.flush()
+        print_result(result, out)
+    out.flush()
     say(f"\n{_summary(result)}")
     more = {"waiting": " --approve (or --deny)", "stopped": f" --set limits.{result.reason}=MORE", "failed": ""}
     if result.status in more:

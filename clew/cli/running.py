@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from clew.cli.options import config_of, flags, task_of
 from clew.cli.progress import Progress
 from clew.cli.reporting import command_line, report, send_traces
-from clew.cli.terminal import printable, stdout_to_stderr
+from clew.cli.terminal import printable, reserved_stdout
 from clew.config import load
-from clew.config.texts.problems import call_text
+from clew.config.texts.problems import exact_call
 from clew.errors import ConfigError
 from clew.result import Result
 from clew.store import is_postgres
@@ -48,19 +48,16 @@ def _attend(args: Namespace, begin: Callable[["Agent"], Result]) -> int:
     # Flags belong to the run and not to the agent, so that a resume with the same file does not undo them.
     agent = Agent(load.load(args.config, {"store": config_of(args).store}), on_event=progress)
     try:
-        with stdout_to_stderr():
+        with reserved_stdout(args.owns_process) as out:
             result = begin(agent)
             while result.pending and result.status == "waiting" and sys.stdin.isatty() and sys.stderr.isatty():
                 progress.stop()
                 if (decision := _ask(result)) is None:
                     break
-                result = agent.resume(
-                    result.run_id,
-                    approve=decision[0],
-                    call=result.pending[0].id,
-                    note=decision[1],
-                    settings=flags(args),
-                )
+                call, (approve, note) = result.pending[0].id, decision
+                result = agent.resume(result.run_id, approve=approve, call=call, note=note, settings=flags(args))
+            progress.stop()
+            code = report(result, args, out)
     except KeyboardInterrupt:
         if progress.run_id:
             progress.say(f"\nInterrupted. To go on: {command_line(args, 'resume', progress.run_id)}", "yellow")
@@ -69,7 +66,6 @@ def _attend(args: Namespace, begin: Callable[["Agent"], Result]) -> int:
         raise
     finally:
         progress.stop()
-    code = report(result, args)
     send_traces()
     return code
 
@@ -78,9 +74,9 @@ def _ask(result: Result) -> tuple[bool, str] | None:
     """A person's word on the first waiting call, with a note for the model. None leaves it waiting."""
     call = result.pending[0]
     question = "Run it?" if call.why == "approval" else "It was interrupted, and may have happened. Run it again?"
-    print(printable(f"\n{call_text(call, 10**6)}\n{question}"), file=sys.stderr)
+    print(printable(f"\n{exact_call(call)}\n{question}"), file=sys.stderr)
     while True:
-        print("[y]es, [n]o, [n] followed by a note to the model, or [l]ater: ", end="", file=sys.stderr, flush=True)
+        print("[y]es or [n]o, each perhaps with a note to the model, or [l]ater: ", end="", file=sys.stderr, flush=True)
         word, _, note = (sys.stdin.readline() or "later").strip().partition(" ")
         word = word.lower().rstrip(",:.")
         if word in ("y", "yes", "n", "no"):

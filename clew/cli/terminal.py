@@ -1,6 +1,7 @@
 """Writing to a terminal. Text from tasks, tools and models is never taken as markup or as escape codes."""
 
 import contextlib
+import itertools
 import os
 import re
 import sys
@@ -25,6 +26,8 @@ STATUS_COLOURS = {
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _MOST_FACTS = 30
+_ROW = re.compile(r"\s*\|.*\|\s*")
+_CODE_OR_BOLD = re.compile(r"```.*?```|`[^`\n]*`|(?<![^\s(|])\*\*(\w[^*`\n]*?(?<=\S))\*\*(?![^\s.,:;!?)|])", re.S)
 
 
 def printable(text: str) -> str:
@@ -55,21 +58,18 @@ def print_columns(out: Console, rows: Iterable[list[Text]], widths: list[int], r
         out.print(line, soft_wrap=True)
 
 
-def print_result(result: Result) -> None:
-    """On a terminal, Markdown with the checked figures under it. In a pipe, the answer alone."""
-    if not sys.stdout.isatty():
-        print(printable(result.answer))
+def print_result(result: Result, file: TextIO) -> None:
+    """On a terminal, the answer with the checked figures under it. In a pipe, the answer alone."""
+    if not file.isatty():
+        print(printable(result.answer), file=file)
         return
-    from rich.markdown import Markdown
-
-    out = console()
+    out = console(file)
     text = result.answer
     if result.output is not None:
         out.print_json(data=result.output, ensure_ascii=not to_json(result.output).isprintable())
         text = text.removeprefix(to_json(result.output))
-    # Markdown would swallow anything in angle brackets outside code, and decode &#27; into an escape code.
-    shown = re.sub(r"(```.*?```|`[^`\n]*`)|([<&])", lambda m: m[1] or f"\\{m[2]}", printable(text), flags=re.S)
-    out.print(Markdown(shown, hyperlinks=False))
+    for is_row, lines in itertools.groupby(printable(text).split("\n"), lambda line: bool(_ROW.fullmatch(line))):
+        out.print(_with_bold("\n".join(_aligned(list(lines)) if is_row else lines)), soft_wrap=True)
     if result.facts:
         facts = table("Checked", "In the evidence", "Is", "From")
         for fact in result.facts[:_MOST_FACTS]:
@@ -82,15 +82,39 @@ def print_result(result: Result) -> None:
         out.print(facts)
 
 
+def _with_bold(text: str) -> Text:
+    """Whole words between ** in bold, and every other character as it is. Markdown would make 2*3*4 into 234."""
+    shown, end = Text(), 0
+    for found in (found for found in _CODE_OR_BOLD.finditer(text) if found[1]):
+        shown.append(text[end : found.start()]).append(found[1], "bold")
+        end = found.end()
+    return shown.append(text[end:])
+
+
+def _aligned(rows: list[str]) -> list[str]:
+    """A Markdown table's rows, with its columns padded to one width."""
+    cells = [[cell.strip() for cell in row.strip()[1:-1].split("|")] for row in rows]
+    if len(cells) < 2 or not all(re.fullmatch(":?-+:?", cell) for cell in cells[1]):
+        return rows
+    widths = [max(_with_bold(cell).cell_len for cell in each) for each in itertools.zip_longest(*cells, fillvalue="")]
+    cells[1] = ["-" * width for width in widths]
+    padded = ((c + " " * (w - _with_bold(c).cell_len) for c, w in zip(row, widths, strict=False)) for row in cells)
+    return [f"| {' | '.join(row)} |" for row in padded]
+
+
 @contextlib.contextmanager
-def stdout_to_stderr() -> Iterator[None]:
-    """Keep what tools and their child processes print out of the result."""
+def reserved_stdout(for_good: bool) -> Iterator[TextIO]:
+    """Standard output, for the result alone. What tools and their child processes print goes to standard error.
+
+    Args:
+        for_good: Also after the block, since threads and exit handlers may print until the process ends.
+    """
     sys.stdout.flush()
-    saved = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        yield
-    finally:
-        sys.stdout.flush()
-        os.dup2(saved, 1)
-        os.close(saved)
+    with os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors="backslashreplace") as reserved:
+        os.dup2(2, 1)
+        try:
+            yield reserved
+        finally:
+            sys.stdout.flush()
+            if not for_good:
+                os.dup2(reserved.fileno(), 1)

@@ -28,7 +28,9 @@ def worker(args: Namespace) -> int:
     log.setLevel(logging.INFO)
     log.propagate = False
     agent = Agent(config_of(args))
-    at_work = Worker(agent, concurrency=args.concurrency, grace=args.grace, dead_after=args.dead_after)
+    at_work = Worker(
+        agent, concurrency=args.concurrency, grace=args.grace, dead_after=args.dead_after, outage=args.outage
+    )
     _take_evaluations(at_work, agent.config, args.suite)
 
     def drain(*_: object) -> None:

@@ -5,7 +5,7 @@ import io
 import json
 import os
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
@@ -14,8 +14,9 @@ from pydantic import BaseModel, SecretStr, ValidationError
 from pydantic_core import ErrorDetails
 
 from clew.config.files import read_text
-from clew.config.settings import Config
+from clew.config.settings import Config, ConfigFile
 from clew.errors import ConfigError
+from clew.plain import merge_data
 
 Settings = dict[str, Any]
 Source = str | os.PathLike[str] | Mapping[str, Any] | Config | None
@@ -28,10 +29,14 @@ _MAY_HOLD_SECRETS = {"api_key", "token", "mcp"}
 def load(source: Source = None, *overrides: Mapping[str, Any]) -> Config:
     """Later wins: the file, the environment, a dict or Config given in code, then each override."""
     if source is None or isinstance(source, Config | Mapping):
-        layers = [from_environment(), from_code(source or {})]
+        layers, file = (
+            [from_environment(), from_code(source or {})],
+            source.file if isinstance(source, Config) else None,
+        )
     else:
         layers = [from_file(source), from_environment()]
-    return validate(merge(*layers, *map(from_code, overrides)))
+        file = ConfigFile(str(_at_home(source).resolve()), [key for key, _ in flattened(layers[0])])
+    return validate(merge(*layers, *map(from_code, overrides))).loaded_from(file)
 
 
 def validate(settings: Settings) -> Config:
@@ -49,6 +54,8 @@ def merge(*layers: Mapping[str, Any]) -> Settings:
                 value = {"name": value}
             if key in ("env", "headers") and isinstance(value, Mapping):  # their keys are names, not settings
                 value = {**(merged[key] if isinstance(merged.get(key), dict) else {}), **value}
+            elif key == "extra_body" and isinstance(value, Mapping):
+                value = merge_data(merged.get(key), value)
             elif isinstance(value, Mapping) and key != "output":
                 below = merged.get(key)
                 if key == "model" and isinstance(below, dict) and _other_provider(below, value):
@@ -74,12 +81,32 @@ def changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> Settings:
     return changed
 
 
+def flattened(settings: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Each setting under its dotted key. An empty table counts as one."""
+    for key, value in settings.items():
+        if isinstance(value, Mapping) and value:
+            yield from ((f"{key}.{below}", part) for below, part in flattened(value))
+        else:
+            yield key, value
+
+
+def without(settings: Mapping[str, Any], keys: Collection[str], above: str = "") -> Settings:
+    """Settings less those with the given dotted keys, and less the tables that this leaves empty."""
+    kept: Settings = {}
+    for key, value in settings.items():
+        if not isinstance(value, Mapping) or not value:
+            kept |= {} if above + key in keys else {key: value}
+        elif table := without(value, keys, f"{above}{key}."):
+            kept[key] = table
+    return kept
+
+
 def explicit(section: BaseModel) -> Settings:
     """The settings that were given and not defaulted, as JSON data, with their secrets in clear."""
     settings = section.model_dump(mode="json", exclude_unset=True)
     for key in section.model_fields_set:
         value = getattr(section, key)
-        if isinstance(value, BaseModel | SecretStr):
+        if isinstance(value, BaseModel | SecretStr) or key == "fallbacks":
             settings[key] = _revealed(value)
         elif isinstance(value, dict) and key != "output":
             settings[key] = {name: _revealed(part) for name, part in value.items()}
@@ -89,6 +116,8 @@ def explicit(section: BaseModel) -> Settings:
 def _revealed(value: Any) -> Any:
     if isinstance(value, SecretStr):
         return value.get_secret_value()
+    if isinstance(value, list):
+        return list(map(_revealed, value))
     return explicit(value) if isinstance(value, BaseModel) else value
 
 
@@ -171,7 +200,7 @@ def anchored(settings: Settings, folder: Path) -> Settings:
         model = role.get("model") if isinstance(role, dict) else None
         if isinstance(model, dict) and str(model.get("name")).startswith("local:"):
             place = anchor(model["name"].removeprefix("local:"))
-            if Path(place).is_dir() and model["name"] != "local:":
+            if Path(place).exists() and model["name"] != "local:":
                 model["name"] = f"local:{place}"
     return settings
 
@@ -198,7 +227,7 @@ def _keys_beside(location: tuple[int | str, ...]) -> list[str]:
     for key in location[:-1]:
         if get_origin(section) is dict:  # the key is a name of the user's own
             section = get_args(section)[1]
-        else:
+        elif isinstance(key, str):  # a number is a place in a list
             annotation = section.model_fields[key].annotation
             section = annotation if get_origin(annotation) is dict else (get_args(annotation) or [annotation])[0]
     return list(section.model_fields)

@@ -4,12 +4,12 @@ import itertools
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, get_args
+from typing import Any
 from urllib.parse import parse_qsl, unquote
 
 from clew.config.packs import McpServer
 from clew.config.servers import servers_of
-from clew.config.settings import Config, Role
+from clew.config.settings import Config
 from clew.config.variables import MASK, resolve, withheld
 
 _SECRET_NAME = re.compile(r"(?:^|_)(?:API_?KEY|ACCESS_KEY|SECRET_KEY|PRIVATE_KEY|TOKEN|SECRET|PASSWORD)$")
@@ -31,7 +31,7 @@ def secrets_of(config: Config) -> list[str]:
     """The keys of the store, models, servers and the registry, and every variable that is named like a secret."""
     values = {value for name, value in os.environ.items() if _SECRET_NAME.search(name.upper())}
     values.update(_secrets_of_store(config.store or ""))
-    for model in map(config.model_for, get_args(Role)):
+    for model in config.models:
         values.add(model.api_key.get_secret_value() if model.api_key else os.getenv(model.api_key_env or "", ""))
     if config.langsmith.api_key:
         values.add(config.langsmith.api_key.get_secret_value())
@@ -68,18 +68,6 @@ def _secrets_among(arguments: list[str]) -> list[str]:
     return [secret for pair in with_the_next for secret in _SECRET_ARGUMENT.findall(pair)]
 
 
-def mask(data: Any, secrets: list[str]) -> Any:
-    """JSON data with each secret replaced, wherever it stands."""
-    if isinstance(data, str):
-        for secret in secrets:
-            data = data.replace(secret, MASK)
-    elif isinstance(data, dict):
-        return {mask(key, secrets): mask(value, secrets) for key, value in data.items()}
-    elif isinstance(data, list):
-        return [mask(value, secrets) for value in data]
-    return data
-
-
 def without_login(url: str) -> str:
     return _LOGIN.sub("", url)
 
@@ -96,6 +84,8 @@ def storable(settings: Mapping[str, Any]) -> dict[str, Any]:
             kept[key] = {name: _storable_service(server) for name, server in value.items()}
         elif key == "npm" and value:
             kept[key] = _storable_service(value)
+        elif key == "fallbacks":
+            kept[key] = [storable(each) if isinstance(each, Mapping) else each for each in value]
         elif isinstance(value, Mapping) and key != "output":
             kept[key] = storable(value)
         elif key not in ("api_key", "store"):

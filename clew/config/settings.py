@@ -1,7 +1,9 @@
 """The settings, as typed data."""
 
+import pkgutil
+from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator, model_validator
@@ -16,8 +18,12 @@ CheckName = Literal[
     "numbers", "arithmetic", "literals", "sources", "quotations", "rankings", "writes", "ids", "coverage"
 ]
 Aid = Literal["facts", "examples", "narrowing", "expansion", "retrieval"]
-_REPLY_TOKENS = 2048
-PROVIDERS = ("openai", "ollama", "local")
+_SHORT_REPLY = 2048
+
+
+def providers() -> list[str]:
+    """The prefixes of models' names: the modules of `clew.models.providers`, none of which is imported for this."""
+    return [module.name for module in pkgutil.iter_modules(import_module("clew.models.providers").__path__)]
 
 
 class Prices(Section):
@@ -27,31 +33,39 @@ class Prices(Section):
     """US dollars for a million output tokens."""
     cached_input: Price | None = None
     """US dollars for a million cached input tokens. Unset: as `input`."""
+    cache_write: Price | None = None
+    """US dollars for a million input tokens that are written to the cache. Unset: as `input`."""
 
 
 class ModelConfig(Section):
     name: str | None = None
-    """`openai:NAME`, `ollama:NAME` or `local:HUB_ID_OR_FOLDER`. Unset: clew picks one and says why."""
+    """`PROVIDER:NAME`, such as `openai:gpt-5.4-mini` or `ollama:qwen3:8b`. Unset: clew picks one and says why."""
     base_url: str | None = None
-    """The server's address. Unset: `OPENAI_BASE_URL` or `OLLAMA_HOST`, else the provider's own."""
+    """The server's address. Unset: the provider's usual variable, such as `OLLAMA_HOST`, else its own."""
     api_key: SecretStr | None = Field(default=None, exclude=True)
     """Never stored with a run. Unset: the variable that `api_key_env` names."""
     api_key_env: str | None = None
-    """The variable that holds the key. Unset: `OPENAI_API_KEY` or `OLLAMA_API_KEY`."""
+    """The variable that holds the key. Unset: the provider's usual one, such as `OPENAI_API_KEY`."""
     context_tokens: Annotated[int, Field(ge=256)] | None = None
     """The window. Unset: what the server reports, else 8192."""
     calling: Literal["auto", "native", "constrained", "guided"] = "auto"
     """How the model calls tools. With no tool calling, `auto` is `constrained`, or under 2B parameters `guided`."""
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     """Unset: the server's own, but 0 when an Ollama or embedded model replies under a schema."""
+    reasoning: Literal["off", "low", "medium", "high"] | None = None
+    """How long the model thinks before it replies. Unset: as the model does by itself."""
+    extra_body: dict[str, Any] = {}
+    """Merged into the JSON of each request, at every depth."""
     timeout: Amount = 600
     """Seconds for one reply."""
     retries: Count = 4
     """Further tries after a 429, a 5xx, a timeout or a broken connection."""
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] | None = None
-    """The name under which an `openai:` server takes the reply limit. Unset: `max_tokens` if `base_url` is set."""
+    """The name under which an `openai:` server takes the reply limit. Unset: the one that it accepts."""
     prices: Prices | None = None
-    """Unset: OpenAI's list prices for its own models, and nothing for Ollama and embedded ones."""
+    """Unset: a hosted service's list prices, and nothing for Ollama and embedded models."""
+    fallbacks: list["ModelConfig"] = []
+    """Models to go on with, in order, when the one before is down. Each has the keys of `[model]`."""
 
     @model_validator(mode="before")
     @classmethod
@@ -61,9 +75,16 @@ class ModelConfig(Section):
     @field_validator("name")
     @classmethod
     def _has_provider(cls, name: str | None) -> str | None:
-        if name is not None and (name.partition(":")[0] not in PROVIDERS or not name.partition(":")[2]):
-            raise ValueError(f"{name!r} must be written openai:NAME, ollama:NAME or local:HUB_ID_OR_FOLDER")
+        if name is not None and (name.partition(":")[0] not in providers() or not name.partition(":")[2]):
+            raise ValueError(f"{name!r} must be written {', '.join(f'{each}:NAME' for each in providers())}")
         return name
+
+    @field_validator("fallbacks")
+    @classmethod
+    def _are_named(cls, fallbacks: list["ModelConfig"]) -> list["ModelConfig"]:
+        if any(not each.name or each.fallbacks for each in fallbacks):
+            raise ValueError("each needs a name, and has no fallbacks of its own")
+        return fallbacks
 
     @field_validator("base_url")
     @classmethod
@@ -82,6 +103,18 @@ class ModelConfig(Section):
     def model_id(self) -> str:
         return (self.name or "").partition(":")[2]
 
+    @property
+    def chain(self) -> list["ModelConfig"]:
+        """This model, and then its fallbacks."""
+        return [self, *(each.beside(self) for each in self.fallbacks)]
+
+    def beside(self, main: "ModelConfig") -> "ModelConfig":
+        """On the same server as another model, it shares that one's address and key."""
+        if self.provider != main.provider or self.base_url:
+            return self
+        shared = {"base_url", "api_key", "api_key_env", "max_tokens_field"} - self.model_fields_set
+        return self.model_copy(update={key: getattr(main, key) for key in shared})
+
 
 class Limits(Section):
     steps: Positive = 30
@@ -90,8 +123,8 @@ class Limits(Section):
     """Calls that ran."""
     repeats: Count = 3
     """Turns in a row that may bring nothing new."""
-    reply_tokens: Positive = _REPLY_TOKENS
-    """The length of one reply. At most a quarter of the window, or half if it is above the default."""
+    reply_tokens: Positive = 25_000
+    """The length of one reply, with its thinking. At most a quarter of the window, or half if you set it above 2048."""
     tokens: Positive = 1_000_000
     """Input and output tokens together."""
     seconds: Amount = 1800
@@ -100,8 +133,8 @@ class Limits(Section):
     """US dollars. Needs a known price."""
 
     def reply_room(self, window: int) -> int:
-        """A small window leaves the reply a quarter, or half if more than the default was asked for."""
-        return min(self.reply_tokens, window // (2 if self.reply_tokens > _REPLY_TOKENS else 4))
+        is_raised = "reply_tokens" in self.model_fields_set and self.reply_tokens > _SHORT_REPLY
+        return min(self.reply_tokens, window // (2 if is_raised else 4))
 
 
 class ToolsConfig(Section):
@@ -175,6 +208,12 @@ class Workers(Section):
     """Further tries at a part whose worker did not answer."""
 
 
+class ConfigFile(NamedTuple):
+    path: str
+    keys: list[str]
+    """Of the settings that it holds, such as `limits.steps`."""
+
+
 class Config(Section):
     topology: Topology = "loop"
     """The routes through the graph."""
@@ -194,6 +233,16 @@ class Config(Section):
     critic: Critic = Critic()
     workers: Workers = Workers()
     langsmith: Tracing = Tracing()
+    _file: ConfigFile | None = None
+
+    @property
+    def file(self) -> ConfigFile | None:
+        """The file that it was loaded from."""
+        return self._file
+
+    def loaded_from(self, file: ConfigFile | None) -> Self:
+        self._file = file
+        return self
 
     @field_validator("store", mode="before")
     @classmethod
@@ -201,13 +250,15 @@ class Config(Section):
         return str(given) if isinstance(given, Path) else given
 
     def model_for(self, role: Role) -> ModelConfig:
-        """A role's model. On the same server as `[model]`, it shares that one's address and key."""
         own = {"planner": self.planner.model, "critic": self.critic.model, "worker": self.workers.model}.get(role)
         if own is None:
             return self.model
         if own.name is None:
             return self.model.model_copy(update={key: getattr(own, key) for key in own.model_fields_set})
-        if own.provider != self.model.provider or own.base_url:
-            return own
-        shared = {"base_url", "api_key", "api_key_env", "max_tokens_field"} - own.model_fields_set
-        return own.model_copy(update={key: getattr(self.model, key) for key in shared})
+        return own.beside(self.model)
+
+    @property
+    def models(self) -> list[ModelConfig]:
+        """Every model that a run may use, each once."""
+        every = [model for role in get_args(Role) for model in self.model_for(role).chain]
+        return [model for index, model in enumerate(every) if model not in every[:index]]

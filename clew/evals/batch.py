@@ -10,8 +10,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, computed_field
 
+from clew.config.load import flattened
 from clew.errors import ConfigError
-from clew.evals.flat import flattened
 from clew.result import Status, Usage
 from clew.views.timeline.spans import counted
 

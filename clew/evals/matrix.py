@@ -9,11 +9,10 @@ from typing import Any
 
 from clew.config import load
 from clew.config.files import read_text
-from clew.config.load import Settings
+from clew.config.load import Settings, flattened
 from clew.config.secrets import storable
 from clew.errors import ConfigError
 from clew.evals.batch import Cell
-from clew.evals.flat import flattened
 from clew.plain import shorten, to_text
 
 _TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|(?<!\w)'[^']*'|.""", re.S)

@@ -9,7 +9,8 @@ from pydantic import BaseModel
 from clew import events
 from clew.agent import Agent
 from clew.config import load
-from clew.config.secrets import mask, secrets_of
+from clew.config.masking import mask
+from clew.config.secrets import secrets_of
 from clew.config.settings import Config
 from clew.errors import ClewError, ConfigError, StoreError
 from clew.evals.batch import Graded

@@ -8,7 +8,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from clew.config import load
-from clew.config.secrets import mask, secrets_of, storable
+from clew.config.masking import mask
+from clew.config.secrets import secrets_of, storable
 from clew.config.settings import Config
 from clew.errors import ClewError, ConfigError, StoreError
 from clew.evals.batch import Graded, SetUp

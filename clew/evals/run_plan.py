@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from clew.config import load
-from clew.config.load import Settings
-from clew.config.secrets import mask, secrets_of, storable
+from clew.config.load import Settings, flattened
+from clew.config.masking import mask
+from clew.config.secrets import secrets_of, storable
 from clew.config.settings import Config
 from clew.errors import ConfigError
 from clew.evals.batch import Cell, Plan, Sitting, Split
-from clew.evals.flat import flattened
 from clew.evals.suite import Suite
 from clew.version import __version__
 from clew.views.tracing.revision import commit

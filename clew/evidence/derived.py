@@ -10,7 +10,7 @@ from typing import Any
 from clew.evidence.columns import SAMPLE, Column, Number
 from clew.evidence.figures import Figure, How, Name, names_in, periods_in
 from clew.evidence.tables import KEY, Table
-from clew.evidence.values import words
+from clew.evidence.values import show, words
 
 _MAX_COLUMNS = 40
 _EXTREMES: tuple[How, How] = ("least", "greatest")
@@ -52,11 +52,12 @@ def combined(parts: Iterable[Derived]) -> Derived:
     return whole
 
 
-def derive(table: Table, known: dict[str, Column] | None = None) -> Derived:
+def derive(table: Table, known: dict[str, Column] | None = None, bounds: Iterable[Decimal] = ()) -> Derived:
     """For the table, its count; for a numeric column, total, mean and extremes; for a column of few values, groups.
 
     Args:
         known: For a table that grows, where to keep its columns, so that the next call reads only the new rows.
+        bounds: Numbers of the task. For a column that spans one, the rows on each side of it are counted.
     """
     derived = Derived()
     rows = table.rows
@@ -85,6 +86,9 @@ def derive(table: Table, known: dict[str, Column] | None = None) -> Derived:
         for how, extreme in zip(_EXTREMES, measure.extremes, strict=True):
             for row in extreme.rows:
                 add(extreme.value, how, measure.name, *sorted(names_in(rows[row]), key=lambda name: name.kind != KEY))
+        for bound in bounds:
+            for side, count in _sides(measure, bound).items():
+                add(count, "count", f"{noun} with {measure.name} {side} {show(bound)}")
         derived.rankings.append(Ranking(measure.name, rows, measure.numbers, table.owners))
     derived.rankings += (Ranking(c.name, rows, c.cells, table.owners, is_time=True) for c in others if c.is_dates)
     for column in others:
@@ -104,6 +108,16 @@ def derive(table: Table, known: dict[str, Column] | None = None) -> Derived:
                     add(sums[cell].total, "total", measure.name, group, group=group)
                     add(sums[cell].mean, "mean", measure.name, group, group=group)
     return derived
+
+
+def _sides(column: Column, bound: Decimal) -> dict[str, int]:
+    least, greatest = column.extremes
+    if not least.value <= bound <= greatest.value:
+        return {}
+    numbers = [number for number in column.numbers if number is not None]
+    above, below = sum(number > bound for number in numbers), sum(number < bound for number in numbers)
+    inclusive = {"at least": len(numbers) - below, "at most": len(numbers) - above}
+    return {"above": above, "below": below} | (inclusive if above + below < len(numbers) else {})
 
 
 @functools.lru_cache(maxsize=1024)
@@ -129,6 +143,8 @@ def notable(figures: list[Figure], task: str, most: int) -> list[Figure]:
     """The few facts that are likeliest to matter to the task, in their own order."""
     asked = words(task)
     figures = [figure for figure in figures if not figure.group or bears_on(figure, asked)]
+    if any(figure.how == "total" and words(figure.measure) & asked for figure in figures):  # it says which column
+        figures = [figure for figure in figures if figure.how == "count" or words(figure.measure) & asked]
     interest = [_interest(figure.how, figure.measure, figure.path, figure.group, asked) for figure in figures]
     ranked = sorted(range(len(figures)), key=interest.__getitem__, reverse=True)
     return [figures[index] for index in sorted(ranked[:most]) if interest[index] > -1]

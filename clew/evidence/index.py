@@ -14,16 +14,19 @@ from clew.evidence.derived import Derived, Ranking, combined, derive
 from clew.evidence.figures import Figure, How, Name, name_key
 from clew.evidence.siblings import Siblings
 from clew.evidence.tables import Source, tables_in
-from clew.evidence.values import as_data
+from clew.evidence.values import DIGITS, as_data, readings
 from clew.ledger.lane import CallRecord, Lane
 
 GIVEN = "task"
+_MOST_BOUNDS = 2
 
 
 class Evidence:
     """Grows with a lane. Results are indexed once, and only when something is looked up."""
 
-    def __init__(self, given: Iterable[str], shows_facts: bool = True) -> None:
+    def __init__(self, given: Iterable[str], shows_facts: bool = True, task: str = "") -> None:
+        numbers = list(dict.fromkeys(value for digits in DIGITS.findall(task) for value in readings(digits)[:1]))
+        self._bounds = numbers if len(numbers) <= _MOST_BOUNDS else []
         self.shows_facts = shows_facts
         """Whether the model is shown what is derived. The checks know it either way."""
         self.given = Cells(Source(GIVEN, "", {}, "\n".join(given)), "given")
@@ -85,7 +88,7 @@ class Evidence:
 
     def derived_from(self, source: Source) -> Derived:
         if source not in self._derived:
-            self._derived[source] = combined(map(derive, tables_in(source)))
+            self._derived[source] = combined(derive(table, bounds=self._bounds) for table in tables_in(source))
         return self._derived[source]
 
     def derived_across(self) -> dict[str, Derived]:

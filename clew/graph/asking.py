@@ -6,16 +6,17 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from clew.calling.profile import ModelProfile
 from clew.calling.prompts.actions import as_turns
 from clew.calling.prompts.side_request import side_request
 from clew.calling.prompts.tokens import weigh, weigh_messages
 from clew.calling.replies.reader import without_thoughts
 from clew.config.settings import Role
 from clew.config.texts import corrections, prompts
-from clew.graph.run import ModelProfile, Run
+from clew.graph.run import Run
 from clew.ledger.entries import Learned, Notice, Purpose, Reply
 from clew.ledger.lane import Lane, Request
-from clew.models.faults import Outage, Overflow, Unsupported
+from clew.models.faults import Down, ModelFault, Outage, Overflow, Unsupported
 from clew.models.retry import with_retries
 from clew.plain import jsonable, to_json
 from clew.text.loose_json import parse_reply
@@ -59,6 +60,12 @@ async def ask(run: Run, lane: Lane, profile: ModelProfile, request: Request) -> 
             notice = Notice(text=f"{model.name} takes no {lack.feature}. Going on without.")
             ledger.append(lane.name, Learned(model=model.name, unsupported=lack.feature), notice)
             return None
+        except Down as fault:
+            run.fall_back(lane.name, model, fault)
+            return None
+    if reply.refusal:
+        ledger.append(lane.name, reply)
+        raise ModelFault(reply.refusal)
     if reply.metered:
         estimate = weigh_messages(request.messages) + weigh(to_json(request.tools))
         run.scales[model.name] = min(4.0, max(0.5, 1.03 * reply.input_tokens / estimate))
@@ -96,7 +103,7 @@ async def consult(run: Run, lane: Lane, role: Role, question: Question, read: Ca
     text = question.text
 
     def build(profile: ModelProfile) -> Request:
-        examples = as_turns((prompts.task(task), reply) for task, reply in question.examples if profile.constrained)
+        examples = as_turns((prompts.task(task), reply) for task, reply in question.examples if not profile.calls_tools)
         request = side_request(question.purpose, profile.window, question.system, question.context, text, examples)
         return dataclasses.replace(request, shape=question.shape)
 

@@ -16,9 +16,11 @@ _SHORTEST_REPLY = 64
 class Halted(Exception):
     """The lane cannot go on until the run is resumed."""
 
-    def __init__(self, status: Literal["stopped", "waiting", "failed"], reason: str | None = None) -> None:
+    def __init__(
+        self, status: Literal["stopped", "waiting", "failed"], reason: str | None = None, outage: bool = False
+    ) -> None:
         super().__init__(reason)
-        self.status, self.reason = status, reason
+        self.status, self.reason, self.outage = status, reason, outage
 
 
 class Budget:
@@ -66,17 +68,6 @@ class Budget:
 
     def require_progress(self, lane: Lane, reply_tokens: int) -> None:
         """Stop a lane whose latest turns all brought nothing new."""
-        idle = []
-        for turn in reversed(lane.turns):
-            # A draft has its own bound, and a reply that was cut off may fit the limit that holds now.
-            is_fresh = turn.entry.seq < lane.began or (turn.entry.cut_at or reply_tokens) < reply_tokens
-            if (
-                turn.is_draft
-                or is_fresh
-                or turn.entry.lane != lane.name
-                or any(record.is_news for record in turn.calls)
-            ):
-                break
-            idle.append(turn)
+        idle = lane.idle_turns(reply_tokens)
         if len(idle) > self.limits.repeats:
             raise Halted("stopped", "reply_tokens" if idle[0].entry.cut_at else "repeats")

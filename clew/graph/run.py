@@ -1,48 +1,39 @@
 """A run in progress: its ledger, and all that its nodes need and no checkpoint may hold."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from clew.calling.prompts.fit import Fitter, Window
+from clew.calling.caller import Caller, Situation
+from clew.calling.pick import caller_for
+from clew.calling.profile import ModelProfile
+from clew.calling.prompts.fit import Fitter
 from clew.checks.output import OutputType
 from clew.config.settings import Config, Role
 from clew.evidence.index import Evidence
 from clew.graph.budget import Budget
+from clew.ledger.entries import MAIN, Learned, Notice
 from clew.ledger.lane import Lane
 from clew.ledger.ledger import Ledger
 from clew.models.base import Model, Traits
+from clew.models.faults import Down
 from clew.models.retry import with_retries
 from clew.tools.contract import Tool
-
-_TINY = 2_000_000_000
-"""A model with fewer parameters, and no tool calling, is guided."""
-
-
-@dataclass
-class ModelProfile:
-    """A role's model, with what is known of it by now."""
-
-    model: Model
-    window: Window
-    constrained: bool
-    takes_schema: bool
-    guided: bool
 
 
 @dataclass
 class Run:
     ledger: Ledger
     config: Config
-    models: dict[Role, Model]
+    models: dict[Role, list[Model]]
+    """Each role's model, and then its fallbacks."""
     tools: dict[str, Tool]
     checks: list[Callable[..., Any]]
     output: OutputType | None
+    store_is_local: bool
     scales: dict[str, float] = field(default_factory=dict)
     """For each model, its reported tokens for each estimated one."""
-    result_tokens: dict[str, int] = field(default_factory=dict)
-    """For each lane, the room that one result had in its latest prompt."""
 
     def __post_init__(self) -> None:
         self.budget = Budget(self.config.limits, self.ledger)
@@ -51,30 +42,45 @@ class Run:
         self._traits: dict[Model, Traits] = {}
         self._fitters: dict[str, Fitter] = {}
 
+    def models_left(self, role: Role) -> list[Model]:
+        """The role's models from the first that is not known to be down."""
+        down = {lesson.model for lesson in self.ledger.learned if lesson.down}
+        return [model for model in self.models[role] if model.place not in down] or self.models[role][-1:]
+
+    def fall_back(self, lane: str, model: Model, fault: Down) -> None:
+        """Leave a model for its fallback. With none, raise its fault."""
+        chains = (chain[chain.index(model) + 1 :] for chain in self.models.values() if model in chain)
+        if not (fallbacks := max(chains, key=len)):
+            raise fault
+        notice = Notice(text=f"{fault} Going on with {fallbacks[0].name}.")
+        self.ledger.append(lane, Learned(model=model.place, down=True), notice)
+
     async def profile(self, role: Role) -> ModelProfile:
-        model = self.models[role]
         async with self._probing:
-            if model not in self._traits:
-                self._traits[model] = await with_retries(model.probe, model.config)
-        traits, calling = self._traits[model], model.config.calling
-        learned = [entry for entry in self.ledger.learned if entry.model == model.name]
-        size = min([traits.window, *(entry.window for entry in learned if entry.window)])
-        lacks = {entry.unsupported for entry in learned}
-        constrained = (
-            calling in ("constrained", "guided") or "tools" in lacks or (calling == "auto" and not traits.calls_tools)
-        )
-        window = Window(size, self.config.limits.reply_room(size), self.scales.get(model.name, 1.0))
-        is_tiny = calling == "auto" and constrained and (traits.parameters or _TINY) < _TINY
-        takes_schema = "schema" not in lacks
-        return ModelProfile(model, window, constrained, takes_schema, takes_schema and (calling == "guided" or is_tiny))
+            while (model := self.models_left(role)[0]) not in self._traits:
+                try:
+                    self._traits[model] = await with_retries(model.probe, model.config)
+                except Down as fault:
+                    self.fall_back(MAIN, model, fault)
+        scale = self.scales.get(model.name, 1.0)
+        return ModelProfile.of(model, self._traits[model], self.ledger.learned, self.config.limits, scale)
+
+    def caller(self, lane: Lane, profile: ModelProfile, standing: Sequence[str] = ()) -> Caller:
+        output, fitter = self.output_of(lane), self.fitter(lane)
+        return caller_for(Situation(self.ledger, lane, self.config, profile, self.tools, output, fitter, [*standing]))
 
     def fitter(self, lane: Lane) -> Fitter:
         if lane.name not in self._fitters:
             # A worker's part is the planner's wording, so it is no evidence.
             main = self.ledger.main
-            given = [self.config.instructions, *(task for task, _ in main.earlier), main.task]
+            given = [
+                str(self.ledger.today),
+                self.config.instructions,
+                *(earlier.task for earlier in main.earlier),
+                main.task,
+            ]
             self._fitters[lane.name] = Fitter(
-                lane, Evidence(given, "facts" not in self.config.aids.off), self.config.memory
+                lane, Evidence(given, "facts" not in self.config.aids.off, main.task), self.config.memory
             )
         fitter = self._fitters[lane.name]
         if lane.is_worker:

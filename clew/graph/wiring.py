@@ -21,7 +21,7 @@ from clew.graph.state import State
 from clew.ledger.entries import MAIN, Halt
 from clew.ledger.lane import Lane
 from clew.ledger.ledger import Ledger
-from clew.models.faults import ModelFault
+from clew.models.faults import Down, ModelFault
 from clew.nodes.answer import answer
 from clew.nodes.check import check
 from clew.nodes.compact import compact
@@ -163,16 +163,19 @@ def _within_limits(act: Node) -> Node:
     """A node that, instead of raising, records why its lane cannot go on."""
 
     async def guarded(run: Run, lane: Lane) -> None:
+        deadline = asyncio.timeout(run.budget.seconds_left)
         try:
             if run.budget.seconds_left <= 0:
-                raise TimeoutError
-            async with asyncio.timeout(run.budget.seconds_left):
+                raise Halted("stopped", "seconds")
+            async with deadline:
                 await act(run, lane)
         except TimeoutError:
+            if not deadline.expired():
+                raise
             run.ledger.append(lane.name, Halt(status="stopped", reason="seconds"))
         except Halted as halted:
-            run.ledger.append(lane.name, Halt(status=halted.status, reason=halted.reason))
+            run.ledger.append(lane.name, Halt(status=halted.status, reason=halted.reason, outage=halted.outage))
         except (ModelFault, DoesNotFit) as fault:
-            run.ledger.append(lane.name, Halt(status="failed", reason=str(fault)))
+            run.ledger.append(lane.name, Halt(status="failed", reason=str(fault), outage=isinstance(fault, Down)))
 
     return guarded

@@ -34,12 +34,30 @@ class RawCall(Data):
     arguments: Any = None
 
 
+class Echo(Data):
+    """What a server wants back with the calls that its model made, such as its thinking. No other model is sent it."""
+
+    model: str
+    ids: list[str] = []
+    """The server's own ids of the calls."""
+    blocks: list[Any] = []
+    """The message's content, if it was more than text."""
+    fields: dict[str, Any] = {}
+    """The message's further fields."""
+
+    @property
+    def thinking(self) -> str:
+        parts = (block.get("thinking") for block in self.blocks if isinstance(block, dict))
+        return "".join(part for part in (self.fields.get("reasoning_content"), *parts) if isinstance(part, str))
+
+
 class Message(Data):
     role: Literal["system", "user", "assistant", "tool"]
     text: str = ""
     calls: list[Call] = []
     answers: str = ""
     """The id of the call that a tool message answers."""
+    echo: Echo | None = None
 
 
 class Step(Data):
@@ -56,6 +74,8 @@ class Entry(Data):
     """Seconds since the epoch."""
     clock: float = 0.0
     """The run's running time."""
+    masked: bool = False
+    """A secret was taken out of it."""
 
 
 class Opened(Entry):
@@ -66,11 +86,16 @@ class Opened(Entry):
     settings: dict[str, Any]
     agent_settings: dict[str, Any] = {}
     """The agent's own, before flags and other overrides."""
+    config_file: str = ""
+    file_keys: list[str] = []
+    """The settings that the config file held."""
     from_code: list[str] = []
     """What was passed in code, and so cannot be loaded from `settings`."""
     fork_of: str | None = None
     queued: dict[str, Any] | None = None
     """When the run is handed to the queue, the settings that it carries. A worker has its own for the rest."""
+    after_outage: bool = False
+    """A worker handed it back, and no person."""
 
 
 class Task(Entry):
@@ -94,6 +119,8 @@ class Learned(Entry):
     model: str
     window: int | None = None
     unsupported: Literal["tools", "schema"] | None = None
+    down: bool = False
+    """Its fallback takes over until the run is next taken up."""
 
 
 class Compaction(Entry):
@@ -115,6 +142,9 @@ class Prompt(Entry):
     tools: list[dict[str, Any]] | None = None
     """None when they are the previous request's."""
     shape: dict[str, Any] | None = None
+    must_call: bool = False
+    reminder: str = ""
+    """What its last message ends with. Later requests keep it there, so that they start as this one does."""
     tokens: int
     window: int
     reply_tokens: int
@@ -131,6 +161,9 @@ class Reply(Entry):
     cut_off: bool = False
     fault: str = ""
     """What the server said when it could not parse its own model's reply."""
+    refusal: str = ""
+    """Why the model or its service declined."""
+    echo: Echo | None = None
     reply_tokens: int = 0
     """How long the reply was allowed to be."""
     input_tokens: int = 0
@@ -164,6 +197,8 @@ class Held(Entry):
     kind: Literal["held"] = "held"
     call: str
     why: Literal["approval", "uncertain"]
+    signature: str = ""
+    """The tool's, when the person was asked. An approval holds for no other."""
 
 
 class Decision(Entry):
@@ -180,6 +215,8 @@ class Started(Entry):
     """The idempotency key."""
     writes: bool = False
     volatile: bool = False
+    process: str = ""
+    """For a write, the process that makes it."""
 
 
 class Outcome(Entry):
@@ -241,6 +278,8 @@ class Halt(Entry):
     kind: Literal["halt"] = "halt"
     status: Literal["stopped", "waiting", "failed"]
     reason: str | None = None
+    outage: bool = False
+    """It failed because the model was down, which time may mend."""
 
 
 class End(Entry):

@@ -1,13 +1,15 @@
 """One line of work, the run's own or a worker's, as its entries leave it."""
 
+import itertools
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from clew.ledger.entries import (
     MAIN,
     Call,
     Compaction,
     Decision,
+    Echo,
     Halt,
     Held,
     Message,
@@ -15,6 +17,7 @@ from clew.ledger.entries import (
     Plan,
     Prompt,
     Purpose,
+    Reply,
     Split,
     Started,
     Turn,
@@ -36,6 +39,9 @@ class Request:
     """An estimate of its size."""
     window: int = 0
     reply_tokens: int = 0
+    must_call: bool = False
+    """The reply must be a call, if the server can see to that."""
+    reminder: str = ""
 
     def after(self, previous: "Request | None") -> Prompt:
         """This request as an entry that holds only what is new."""
@@ -48,6 +54,8 @@ class Request:
             messages=self.messages[shared:],
             tools=None if previous and previous.tools == self.tools else self.tools,
             shape=self.shape,
+            must_call=self.must_call,
+            reminder=self.reminder,
             tokens=self.tokens,
             window=self.window,
             reply_tokens=self.reply_tokens,
@@ -57,7 +65,8 @@ class Request:
     def restore(cls, prompt: Prompt, previous: "Request | None") -> "Request":
         messages = (previous.messages[: prompt.shared] if previous else []) + prompt.messages
         tools = previous.tools if previous and prompt.tools is None else prompt.tools or []
-        return cls(prompt.purpose, messages, tools, prompt.shape, prompt.tokens, prompt.window, prompt.reply_tokens)
+        sizes = prompt.tokens, prompt.window, prompt.reply_tokens
+        return cls(prompt.purpose, messages, tools, prompt.shape, *sizes, prompt.must_call, prompt.reminder)
 
 
 @dataclass(eq=False)
@@ -70,6 +79,10 @@ class CallRecord:
     held: Held | None = None
     decision: Decision | None = None
     """A person's word that no start has used up yet."""
+    approved_as: str | None = None
+    """The signature of the tool that a person approved it for."""
+    note: str = ""
+    """What the person said with that approval."""
     outcome: Outcome | None = None
     original: "CallRecord | None" = None
     """The earlier call that this one repeats."""
@@ -96,8 +109,14 @@ class CallRecord:
 class TurnRecord:
     entry: Turn
     calls: list[CallRecord]
+    reply: Reply | None = None
+    """None for a turn that code made."""
     verdict: Verdict | None = None
     critique: Verdict | None = None
+
+    @property
+    def echo(self) -> Echo | None:
+        return self.reply.echo if self.reply else None
 
     @property
     def is_draft(self) -> bool:
@@ -113,19 +132,29 @@ class TurnRecord:
         return next((v for v in (self.verdict, self.critique) if v and v.send_back), None)
 
 
+class Exchange(NamedTuple):
+    """A task that was followed up, with the seqs between which it was worked on."""
+
+    task: str
+    answer: str
+    began: int
+    ended: int
+
+
 @dataclass(eq=False)
 class Lane:
     name: str
     task: str = ""
     began: int = 0
     """The seq of the task."""
-    earlier: list[tuple[str, str]] = field(default_factory=list)
-    """The tasks that this one follows up, each with its answer."""
+    earlier: list[Exchange] = field(default_factory=list)
     turns: list[TurnRecord] = field(default_factory=list)
     calls: list[CallRecord] = field(default_factory=list)
     compaction: Compaction | None = None
     request: Request | None = None
     """The latest request."""
+    reminders: dict[int, str] = field(default_factory=dict)
+    """What prompts have ended with, by the `place` at which they did."""
     unsent: bool = False
     """The latest request is a proposal's, and has had no reply."""
     plans: list[Plan] = field(default_factory=list)
@@ -152,13 +181,34 @@ class Lane:
         """The calls made for the current task, and not for one that it follows up."""
         return [record for record in self.calls if record.turn > self.began]
 
+    @property
+    def own_turns(self) -> list[TurnRecord]:
+        return [turn for turn in self.turns if turn.entry.seq > self.began]
+
+    @property
+    def place(self) -> int:
+        """The seq of the latest part of the conversation: the task, or a turn that was not unusable."""
+        usable = (turn.entry.seq for turn in reversed(self.turns) if not turn.entry.correction)
+        return max(self.began, next(usable, 0))
+
+    def idle_turns(self, reply_tokens: int) -> list[TurnRecord]:
+        """The latest turns in a row that brought nothing new, the latest first."""
+
+        def is_idle(turn: TurnRecord) -> bool:
+            # A draft has its own bound, and a reply that was cut off may fit the limit that holds now.
+            is_fresh = turn.entry.seq < self.began or (turn.entry.cut_at or reply_tokens) < reply_tokens
+            is_news = turn.entry.lane != self.name or any(record.is_news for record in turn.calls)
+            return not (turn.is_draft or is_fresh or is_news)
+
+        return list(itertools.takewhile(is_idle, reversed(self.turns)))
+
     def sent_back(self, by: str) -> int:
         return sum(turn.rejection is not None and turn.rejection.by == by for turn in self.turns)
 
     def take_on(self, task: str, seq: int) -> None:
         """Begin a task. After an earlier one, keep its calls as evidence and nothing else."""
         if self.task:
-            self.earlier.append((self.task, self.result.answer if self.result else ""))
+            self.earlier.append(Exchange(self.task, self.result.answer if self.result else "", self.began, seq - 1))
         self.task, self.began = task, seq
         self.turns = [turn for turn in self.turns if turn.calls]
         self.plans, self.gathered = [], False

@@ -2,12 +2,12 @@
 
 import time
 from collections.abc import Callable, Iterable
+from datetime import date
 from typing import Any
 
-from clew.config.secrets import mask
+from clew.config.masking import mask, may_hold
 from clew.ledger import entries as e
 from clew.ledger.lane import CallRecord, Lane, Request, TurnRecord
-from clew.plain import to_json
 from clew.result import PendingCall, Usage
 
 Save = Callable[[list[e.AnyEntry], list[str]], None]
@@ -22,12 +22,15 @@ class Ledger:
         self.calls: dict[str, CallRecord] = {}
         self.latest: dict[str, CallRecord] = {}
         """For each call key, the latest call that started or was held."""
+        self.in_doubt: dict[str, CallRecord] = {}
+        """The writes that began, and are known neither to have happened nor to have failed."""
         self.last_write = 0
         """The seq at which a write last started or ended."""
         self.openings: list[e.Opened] = []
         self.learned: list[e.Learned] = []
         self.usage = Usage()
         self.secrets: list[str] = []
+        self.has_masks = False
         self.listeners: list[Callable[[e.AnyEntry], None]] = []
         self._save = save
         for entry in entries:
@@ -49,6 +52,11 @@ class Ledger:
     @property
     def settings(self) -> dict[str, Any]:
         return self.openings[-1].settings
+
+    @property
+    def today(self) -> date:
+        """When the run was last taken up. It does not turn at midnight, which would change the start of its prompts."""
+        return date.fromtimestamp(self.openings[-1].at)
 
     @property
     def workers(self) -> list[Lane]:
@@ -92,8 +100,8 @@ class Ledger:
             entry.clock = 0.0 if isinstance(entry, e.Task) and entry.lane == e.MAIN else clock
             clock = entry.clock
             text = e.dump(entry)
-            if any(to_json(secret)[1:-1] in text for secret in self.secrets):
-                entry = e.ENTRY.validate_python(mask(entry.model_dump(), self.secrets))
+            if may_hold(text, self.secrets) and (safe := mask(data := entry.model_dump(), self.secrets)) != data:
+                entry = e.ENTRY.validate_python(safe | {"masked": True})
                 text = e.dump(entry)
             stamped.append(entry)
             texts.append(text)
@@ -109,6 +117,7 @@ class Ledger:
         self.entries.append(entry)
         lane = self.lanes.get(entry.lane) or self.lanes.setdefault(entry.lane, Lane(entry.lane))
         self.usage.seconds = entry.clock
+        self.has_masks |= entry.masked
         match entry:
             case e.Opened():
                 self._open(entry)
@@ -124,13 +133,16 @@ class Ledger:
             case e.Prompt():
                 lane.request = Request.restore(entry, lane.request)
                 lane.unsent = entry.purpose in ("propose", "choose")
+                if entry.purpose == "propose":
+                    lane.reminders[lane.place] = entry.reminder
             case e.Reply():
                 lane.unsent = False
                 self._count(entry)
             case e.Turn():
                 records = [CallRecord(call, entry.lane, entry.seq) for call in entry.calls]
                 self.calls.update((record.call.id, record) for record in records)
-                lane.adopt(TurnRecord(entry, records))
+                reply = next((each for each in self.entries[-2:] if isinstance(each, e.Reply)), None)
+                lane.adopt(TurnRecord(entry, records, reply))
             case e.Held() | e.Decision() | e.Started() | e.Outcome():
                 self._advance(self.calls[entry.call], entry)
             case e.Verdict(by="check"):
@@ -154,6 +166,7 @@ class Ledger:
         has_failed = self.main.halt is not None and self.main.halt.status == "failed"
         if has_failed or (self.openings and entry.settings.get("model") != self.settings.get("model")):
             self.learned.clear()
+        self.learned = [lesson for lesson in self.learned if not lesson.down]
         self.openings.append(entry)
         for lane in self.lanes.values():
             if not lane.final:
@@ -174,6 +187,8 @@ class Ledger:
                 record.held, record.decision = entry, None
             case e.Decision():
                 record.decision = entry
+                if entry.approved and record.held:
+                    record.approved_as, record.note = record.held.signature, entry.note
             case e.Started():
                 if record.started is None:
                     self.usage.tool_calls += 1
@@ -185,7 +200,9 @@ class Ledger:
         if isinstance(entry, e.Held | e.Started) or record.status == "held_back":
             self.latest[record.call.key] = record
         if record.started and record.started.writes:
-            self.last_write = entry.seq
+            self.last_write, self.in_doubt[record.call.id] = entry.seq, record
+            if record.status in ("ok", "error"):
+                del self.in_doubt[record.call.id]
 
     def _is_news(self, record: CallRecord, outcome: e.Outcome) -> bool:
         if record.started is None:  # another worker's result is news to a lane that has not seen it

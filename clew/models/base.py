@@ -1,23 +1,28 @@
 """The seam: any LangChain chat model, asked one request at a time."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages import AIMessage
 from langchain_core.runnables import Runnable
 
 from clew.config.settings import Limits, ModelConfig, Prices
 from clew.errors import ConfigError
-from clew.ledger.entries import Message, RawCall, Reply
+from clew.ledger.entries import Reply
 from clew.ledger.lane import Request
-from clew.models.faults import Garbled, Unsupported, classify
-from clew.plain import clean, jsonable
+from clew.models.dialect import Dialect
+from clew.models.faults import Garbled, Rejected, Unsupported, classify
+from clew.models.messages import Converter, input_tokens, read_message
+from clew.models.prices import Listing
 
 DEFAULT_WINDOW = 8192
-FREE = Prices(input=0, output=0)
+THINKING_TOKENS = {"off": 0, "low": 2048, "medium": 8192, "high": 16_384}
+"""For a model that takes a budget in place of a level of reasoning."""
 
 Bound = Runnable[LanguageModelInput, AIMessage]
+
+# LangChain has no common argument for the reply limit, but its models name the field in few ways.
+_LIMIT_FIELDS = ("max_tokens", "num_predict", "max_output_tokens")
 
 
 @dataclass
@@ -25,6 +30,10 @@ class Traits:
     window: int = DEFAULT_WINDOW
     calls_tools: bool = True
     parameters: int | None = None
+    forces_calls: bool = True
+    """Its server can be told that the reply must be a call."""
+    reply_tokens: int | None = None
+    """The reply limit that its owner gave it."""
 
 
 class Model:
@@ -35,11 +44,22 @@ class Model:
         self.chat = chat
         self.name = config.name or type(chat).__name__
         self.address = ""
-        self._converted: dict[int, tuple[Message, BaseMessage]] = {}
+        self.dialect = Dialect()
+        self._converter = Converter()
+
+    @property
+    def listing(self) -> Listing:
+        """What its service has published of it."""
+        return Listing()
 
     @property
     def prices(self) -> Prices | None:
-        return self.config.prices
+        return self.config.prices or self.listing.prices
+
+    @property
+    def takes_reasoning_level(self) -> bool:
+        """A model that LangChain does not know is taken for a new one, and those do."""
+        return not self.chat.profile or bool(self.chat.profile.get("reasoning_effort_levels"))
 
     def require_price(self, limits: Limits) -> None:
         if limits.cost and self.prices is None:
@@ -54,77 +74,71 @@ class Model:
     async def probe(self) -> Traits:
         """Ask the server about the model. Raises a ModelFault when it cannot be used."""
         told = getattr(self.chat, "num_ctx", None) or (self.chat.profile or {}).get("max_input_tokens")
+        window = self.config.context_tokens or told or self.listing.window or DEFAULT_WINDOW
         calls_tools = type(self.chat).bind_tools is not BaseChatModel.bind_tools
-        return Traits(self.config.context_tokens or told or DEFAULT_WINDOW, calls_tools)
+        limits = (getattr(self.chat, name, None) or 0 for name in _LIMIT_FIELDS)
+        return Traits(window, calls_tools, reply_tokens=max(0, *limits) or None)
 
     async def close(self) -> None:
         """Let go of any connections."""
 
     def bind(self, request: Request) -> Bound:
         """The chat model, set up for the request's tools, schema and reply limit."""
-        # LangChain has no common argument for the reply limit, but its models name the field in few ways.
-        names = {"max_tokens", "num_predict", "max_output_tokens"} & set(type(self.chat).model_fields)
-        limits = {name: min(getattr(self.chat, name) or request.reply_tokens, request.reply_tokens) for name in names}
+        limits = {name: request.reply_tokens for name in _LIMIT_FIELDS if name in type(self.chat).model_fields}
         chat = self.chat.model_copy(update=limits) if limits else self.chat
+        if not request.tools:
+            return chat
         try:
-            return chat.bind_tools(request.tools) if request.tools else chat
+            return chat.bind_tools(request.tools, **{"tool_choice": "any"} if request.must_call else {})
         except NotImplementedError:
             raise Unsupported("tools") from None
 
     async def ask(self, request: Request) -> Reply:
         """One try. Whatever goes wrong is raised as a ModelFault."""
-        reply = Reply(purpose=request.purpose, model=self.name, reply_tokens=request.reply_tokens)
+        reply, written_to_cache = Reply(purpose=request.purpose, model=self.name), 0
         try:
-            message = await self.bind(request).ainvoke(self._convert(request.messages))
+            message = await self._invoke(request)
             self.read(message, reply)
+            written_to_cache = input_tokens(message, "cache_creation", "ephemeral")
         except Exception as error:
-            fault = classify(error, request, f"{self.name} at {self.address}" if self.address else self.name)
-            if not isinstance(fault, Garbled):
+            if not isinstance(fault := classify(error, request, self.place), Garbled):
                 raise fault from error
             reply.fault = str(fault)
         if not reply.input_tokens:
             written = len(reply.text) + sum(len(str(call.arguments)) for call in reply.calls)
             reply.metered, reply.input_tokens, reply.output_tokens = False, request.tokens, written // 3
-        reply.cost = self.cost(reply.input_tokens, reply.output_tokens, reply.cached_tokens)
+        reply.reply_tokens = self.dialect.reply_limit(request.reply_tokens)
+        reply.cost = self.cost(reply.input_tokens, reply.output_tokens, reply.cached_tokens, written_to_cache)
         return reply
 
-    def _convert(self, messages: list[Message]) -> list[BaseMessage]:
-        """Most were in the request before, and are not converted again. Holding one keeps its id from being reused."""
-        known = self._converted
-        self._converted = {id(each): known.get(id(each)) or (each, _to_langchain(each)) for each in messages}
-        return [self._converted[id(each)][1] for each in messages]
+    async def _invoke(self, request: Request) -> AIMessage:
+        """Send the request, and again at once for as long as the server's refusal asks for another dialect."""
+        messages, tried = self._converter.convert(request.messages, self.name), set()
+        while True:
+            tried.add(dialect := self.dialect)
+            limit, must_call = (
+                dialect.reply_limit(request.reply_tokens),
+                request.must_call and dialect.takes_tool_choice,
+            )
+            try:
+                return await self.bind(replace(request, reply_tokens=limit, must_call=must_call)).ainvoke(messages)
+            except Exception as error:
+                other = dialect.after(str(error), limit)
+                if other in tried or not isinstance(classify(error, request, self.place), Rejected):
+                    raise
+                self.dialect = other
+
+    @property
+    def place(self) -> str:
+        """Its name and address: a fallback may be the same model elsewhere."""
+        return f"{self.name} at {self.address}" if self.address else self.name
 
     def read(self, message: AIMessage, reply: Reply) -> None:
-        meta = message.response_metadata
-        reason = meta.get("finish_reason") or meta.get("done_reason") or meta.get("stop_reason") or meta.get("status")
-        reply.cut_off = str(reason).lower() in ("length", "max_tokens", "incomplete")
-        reply.text = clean(str(message.text))
-        reply.calls = [
-            RawCall(name=clean(call["name"] or ""), arguments=jsonable(call["args"]))
-            for call in (*message.tool_calls, *message.invalid_tool_calls)
-        ]
-        if usage := message.usage_metadata:
-            details: dict[str, Any] = dict(usage.get("input_token_details") or {})
-            reply.input_tokens, reply.output_tokens = usage["input_tokens"], usage["output_tokens"]
-            reply.cached_tokens = sum(count or 0 for key, count in details.items() if key.endswith("cache_read"))
+        read_message(message, reply)
 
-    def cost(self, input_tokens: int, output_tokens: int, cached_tokens: int = 0) -> float | None:
+    def cost(self, input_tokens: int, output_tokens: int, cached: int = 0, written_to_cache: int = 0) -> float | None:
         if (prices := self.prices) is None:
             return None
-        cached = prices.input if prices.cached_input is None else prices.cached_input
-        fresh = input_tokens - cached_tokens
-        return (fresh * prices.input + cached_tokens * cached + output_tokens * prices.output) / 1e6
-
-
-def _wire_id(call_id: str) -> str:
-    return f"call{call_id[1:]:0>5}"  # nine letters and digits: Mistral's servers take no other form
-
-
-def _to_langchain(message: Message) -> BaseMessage:
-    role = message.role
-    if role == "assistant":
-        calls = [{"name": call.tool, "args": call.arguments, "id": _wire_id(call.id)} for call in message.calls]
-        return AIMessage(message.text, tool_calls=calls)
-    if role == "tool":
-        return ToolMessage(message.text, tool_call_id=_wire_id(message.answers))
-    return SystemMessage(message.text) if role == "system" else HumanMessage(message.text)
+        cache = ((cached, prices.cached_input), (written_to_cache, prices.cache_write))
+        surcharge = sum(tokens * (price - prices.input) for tokens, price in cache if price is not None)
+        return (input_tokens * prices.input + surcharge + output_tokens * prices.output) / 1e6

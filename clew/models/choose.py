@@ -2,6 +2,7 @@
 
 import os
 import re
+from importlib import import_module
 from typing import Any
 
 import httpx
@@ -14,24 +15,15 @@ from clew.models.http import fetch
 from clew.threads import in_thread
 
 OPENAI_DEFAULT = "gpt-5.4-mini"
-EMBEDDED_DEFAULT = "Qwen/Qwen3-4B-Instruct-2507"
+EMBEDDED_DEFAULT = "unsloth/Qwen3-4B-Instruct-2507-GGUF/Qwen3-4B-Instruct-2507-Q4_K_M.gguf"
 EMBEDDED_FALLBACK = "HuggingFaceTB/SmolLM2-360M-Instruct"
 _COMFORTABLE_BILLIONS = 15
 
 
 def connect(config: ModelConfig) -> Model:
     """The provider's model. Only that provider's libraries are imported."""
-    if config.provider == "openai":
-        from clew.models.openai import OpenAIModel
-
-        return OpenAIModel(config)
-    if config.provider == "ollama":
-        from clew.models.ollama import OllamaModel
-
-        return OllamaModel(config)
-    from clew.models.local import LocalModel
-
-    return LocalModel(config)
+    model: Model = import_module(f"clew.models.providers.{config.provider}").connect(config)
+    return model
 
 
 async def choose(download: bool = True) -> tuple[str, str]:
@@ -40,11 +32,11 @@ async def choose(download: bool = True) -> tuple[str, str]:
         return f"ollama:{found}", "Ollama is running, and this is the best suited of its models."
     if os.getenv("OPENAI_API_KEY"):
         return f"openai:{OPENAI_DEFAULT}", "no Ollama with a chat model is running, and OPENAI_API_KEY is set."
-    from clew.models.local import fetch_weights, require_engine
+    from clew.models.embedded.weights import fetch_weights, require_engine
 
     why = "no Ollama with a chat model is running, and OPENAI_API_KEY is not set."
     try:
-        require_engine()
+        require_engine(EMBEDDED_DEFAULT)
         if download:
             await in_thread(lambda: fetch_weights(EMBEDDED_DEFAULT))
     except ConfigError as error:
@@ -57,7 +49,7 @@ async def choose(download: bool = True) -> tuple[str, str]:
 
 async def _best_in_ollama() -> str | None:
     """Of the chat models on this machine: one that calls tools, and the largest that runs comfortably."""
-    from clew.models.ollama import address
+    from clew.models.providers.ollama import address
 
     ranked = []
     try:

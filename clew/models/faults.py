@@ -1,5 +1,6 @@
 """What can go wrong with a model call, sorted by what to do about it."""
 
+import json
 import re
 import time
 from email.utils import parsedate_to_datetime
@@ -13,12 +14,20 @@ class ModelFault(Exception):
     """Trying again will not help."""
 
 
-class Outage(ModelFault):
+class Down(ModelFault):
+    """The model cannot be reached. Another may be."""
+
+
+class Outage(Down):
     """Trying again later may help."""
 
     def __init__(self, message: str, retry_after: float = 0.0) -> None:
         super().__init__(message)
         self.retry_after = retry_after
+
+
+class Rejected(ModelFault):
+    """The server does not take the request in this form."""
 
 
 class Overflow(ModelFault):
@@ -39,15 +48,25 @@ class Garbled(ModelFault):
     """The server could not parse its own model's reply: a bad reply, and no outage."""
 
 
-_OVERFLOW = re.compile(
-    r"context_length_exceeded|exceed_context_size|maximum context length|exceeds? the (?:available |model's )?context"
-    r"|longer than the (?:context|maximum model) length|prompt is too long|sequence length is greater than"
-    r"|context length of only|maximum number of tokens allowed|reduce the length of the messages|input tokens exceed",
+class ErrorInBody(Exception):
+    """A gateway sends its 200 before the model has begun, so the true status is in the body."""
+
+    def __init__(self, error: object) -> None:
+        self.body = error if isinstance(error, dict) else {"message": error}
+        code = str(self.body.get("code"))
+        self.status_code = int(code) if re.fullmatch(r"[45]\d\d", code) else 502
+        super().__init__(self.body.get("message") or error)
+
+
+# Each service words an overflow its own way, but all name the prompt's size and say that it is too much.
+_PROMPT_SIZE = re.compile(
+    r"context.(?:length|size|window|limit)|(?:prompt|input|sequence|model|messages?|request).(?:length|token|size)"
+    r"|(?:prompt|input|request) (?:is )?too|length of the (?:messages|prompt|input)|inputs?\W+tokens|token limit"
+    r"|too many tokens|tokens (?:allowed|in the prompt)|(?:prompt|input|request) (?:contains|has|of|with) \d+ tokens",
     re.I,
 )
-_WINDOW = re.compile(
-    r"(?:context length (?:is|of only)|context size \(|n_ctx\W+|model length of|greater than|tokens >) ?(\d+)", re.I
-)
+_TOO_MUCH = re.compile(r"exceed|too.(?:long|large|many)|maximum|(?:long|great)er than|reduce|range of|only|must", re.I)
+_SIZE = re.compile(r"(?<![\w.-])(?:[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d{3,8})(?![\w-])")
 _GARBLED = re.compile(
     r"pars\w+ tool call|invalid tool call|tool_use_failed|failed to (?:call a function|parse input)|xml syntax error",
     re.I,
@@ -55,6 +74,7 @@ _GARBLED = re.compile(
 _NO_TOOLS = re.compile(r"not support (?:tools|tool (?:use|calling)|function)|enable-auto-tool-choice|--jinja", re.I)
 _NO_SCHEMA = re.compile(r"response_format|json.schema|grammar|structured output|invalid format", re.I)
 _BROKEN = re.compile(r"Connect|Timeout|Transport|Protocol|Network|ReadError")
+_RETRY_DELAY = re.compile(r"retryDelay\W+([\d.]+)s")
 _ADVICE = {
     401: "Check the API key.",
     403: "Check the API key and what it may use.",
@@ -66,25 +86,52 @@ def classify(error: Exception, request: Request | None, model: str) -> ModelFaul
     """Sort an error by its status and words, as the SDKs share no classes and LangChain maps only some."""
     if isinstance(error, ModelFault):
         return error
-    response = getattr(error, "response", None)
-    status = getattr(error, "status_code", None) or getattr(response, "status_code", None) or 0
-    text = clean(f"{error} {getattr(error, 'code', None) or ''} {getattr(error, 'type', None) or ''}")
+    status = _status(error)
+    particulars = (getattr(error, name, None) or "" for name in ("code", "body", "details"))
+    text = clean(" ".join(map(str, (error, *particulars))))[:4000]
     said = shorten(clean(str(error)) or type(error).__name__, 300).rstrip(".")
-    if status == 413 or (status != 429 and _OVERFLOW.search(text)):
-        named = _WINDOW.search(text + str(getattr(error, "body", "")))
-        return Overflow(int(named[1]) if named else None)
+    if request and _is_overflow(status, text):
+        # The first two sizes are the window and the prompt, in either order.
+        return Overflow(min([size for size in sizes_in(text) if size != request.reply_tokens][:2], default=None))
     if isinstance(error, TooLarge | RecursionError) or _GARBLED.search(text):
         return Garbled(said)
-    if request and request.tools and _NO_TOOLS.search(text):
+    if request and request.tools and _NO_TOOLS.search(text) and "/responses" not in text:
         return Unsupported("tools")
     if request and request.shape and status >= 400 and _NO_SCHEMA.search(text):
         return Unsupported("schema")
     if any(_BROKEN.search(kind.__name__) for kind in type(error).__mro__):
         return Outage(f"Cannot reach {model}: {said}. Check that the server is running, and model.base_url.")
+    if isinstance(error, json.JSONDecodeError) and request:
+        return Outage(f"The reply of {model} broke off.")
     answered = f"{model} answered {status}: {said}." if status >= 400 else f"{model} failed: {said}."
-    if (status in (-1, 408, 429) or status >= 500) and "insufficient_quota" not in text:  # -1: Ollama, in mid-reply
-        return Outage(answered, retry_after(getattr(response, "headers", {}).get("retry-after")))
-    return ModelFault(f"{answered} {_ADVICE.get(status, '')}".strip())
+    if "insufficient_quota" in text:
+        return Down(answered)
+    if status in (-1, 408, 429) or status >= 500:  # -1: Ollama, in mid-reply
+        return Outage(answered, _wait_asked_for(error, text))
+    return Rejected(answered) if status in (400, 422) else ModelFault(f"{answered} {_ADVICE.get(status, '')}".strip())
+
+
+def _status(error: BaseException) -> int:
+    response = getattr(error, "response", None)
+    found = (getattr(error, "status_code", None), getattr(response, "status_code", None), getattr(error, "code", None))
+    return next((each for each in found if isinstance(each, int)), _status(error.__cause__) if error.__cause__ else 0)
+
+
+def _is_overflow(status: int, text: str) -> bool:
+    if status == 429:  # a prompt above a whole minute's allowance, which no wait mends
+        return "too large" in text.lower()
+    return status == 413 or bool(_PROMPT_SIZE.search(text) and _TOO_MUCH.search(text))
+
+
+def sizes_in(text: str) -> list[int]:
+    """The numbers in an error that may be counts of tokens."""
+    return [int(size.replace(",", "")) for size in _SIZE.findall(text)]
+
+
+def _wait_asked_for(error: Exception, text: str) -> float:
+    if delay := _RETRY_DELAY.search(text):
+        return float(delay[1])
+    return retry_after(getattr(getattr(error, "response", None), "headers", {}).get("retry-after"))
 
 
 def retry_after(header: str | None) -> float:

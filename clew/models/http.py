@@ -6,8 +6,11 @@ import ssl
 from typing import Any
 
 import httpx
+from pydantic import SecretStr
 
 from clew.config.settings import ModelConfig
+from clew.errors import ConfigError
+from clew.models.faults import classify
 
 PROBE_SECONDS = 10
 
@@ -23,15 +26,31 @@ def api_key(config: ModelConfig, variable: str) -> str:
     return key.strip()
 
 
+def required_key(config: ModelConfig, *variables: str) -> SecretStr:
+    if key := next(filter(None, (api_key(config, variable) for variable in variables)), ""):
+        return SecretStr(key)
+    raise ConfigError(f"{config.name} needs a key. Set {config.api_key_env or variables[0]}.")
+
+
 def bearer(key: str) -> dict[str, str]:
     return {"Authorization": f"Bearer {key}"} if key else {}
 
 
-async def fetch(url: str, key: str = "", body: Any = None, timeout: float = PROBE_SECONDS) -> dict[str, Any]:
+async def fetch(
+    url: str, headers: dict[str, str] | None = None, body: Any = None, timeout: float = PROBE_SECONDS
+) -> dict[str, Any]:
     """A JSON object from a GET, or from a POST of `body`. Raises httpx's errors, or ValueError."""
-    async with httpx.AsyncClient(verify=ssl_context(), timeout=timeout, headers=bearer(key)) as client:
+    async with httpx.AsyncClient(verify=ssl_context(), timeout=timeout, headers=headers) as client:
         response = await (client.get(url) if body is None else client.post(url, json=body))
     found = response.raise_for_status().json()
     if not isinstance(found, dict):
         raise ValueError("the reply is no JSON object")
     return found
+
+
+async def require_page(url: str, headers: dict[str, str], model: str) -> dict[str, Any]:
+    """As `fetch`, but raises a ModelFault."""
+    try:
+        return await fetch(url, headers)
+    except (httpx.HTTPError, ValueError) as error:
+        raise classify(error, None, model) from None

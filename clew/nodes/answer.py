@@ -3,7 +3,7 @@
 from clew.calling.prompts.results import digest
 from clew.checks.writes import never_ran, open_writes
 from clew.config.texts import problems as texts
-from clew.config.texts.problems import call_text
+from clew.config.texts.problems import call_text, exact_call
 from clew.graph.run import Run
 from clew.ledger.entries import End, Halt
 from clew.ledger.lane import CallRecord, Lane
@@ -57,7 +57,7 @@ def _why(halt: Halt, result: Result, run: Run, lane: Lane) -> str:
             return f"The run stopped: replies kept being cut off at {cut:,} tokens, {room}."
         return f"The run stopped before it had an answer: it reached limits.{halt.reason} = {value:,.10g}."
     reasons = {"approval": "needs approval", "uncertain": "was interrupted, and may or may not have happened"}
-    held = [f"{call.id} {call_text(call, 2000)} {reasons[call.why]}." for call in result.pending]
+    held = [f"{call.id} {exact_call(call)} {reasons[call.why]}." for call in result.pending]
     return _listed("The run waits for a person", held).lstrip()
 
 

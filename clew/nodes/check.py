@@ -6,6 +6,7 @@ from typing import Any
 
 from clew import threads
 from clew.calling.replies.reader import promises
+from clew.checks.coverage import partial_totals
 from clew.checks.review import review
 from clew.checks.writes import unadmitted_refusals
 from clew.config.texts import problems
@@ -14,7 +15,7 @@ from clew.ledger.entries import Verdict
 from clew.ledger.lane import Lane
 from clew.plain import clean
 from clew.result import Appendix, Problem, ToolResult
-from clew.tools.execute import describe
+from clew.tools.errors import describe
 
 
 async def check(run: Run, lane: Lane) -> None:
@@ -27,6 +28,8 @@ async def check(run: Run, lane: Lane) -> None:
         verdict = Verdict(by="check", text=draft.text, facts=draft.facts, problems=draft.doubts)
     if "writes" not in settings.off:
         verdict.problems += unadmitted_refusals(lane.own_calls, verdict.text)
+    if "coverage" not in settings.off and draft.facts is None and not lane.is_worker:
+        verdict.problems += partial_totals(lane, run.tools, verdict.facts)
     is_prose = verdict.output is None and draft.facts is None
     if is_prose and promises(verdict.text, run.tools):  # it was sent back, and came again
         verdict.problems.append(Problem(check="reply", message=problems.ONLY_A_PROMISE))

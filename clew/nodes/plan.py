@@ -33,7 +33,7 @@ async def plan(run: Run, lane: Lane) -> None:
 
 async def _ask_for_steps(run: Run, lane: Lane) -> list[Step]:
     evidence, tools = run.evidence(lane), own_tools(run.tools)
-    if (await run.profile("planner")).guided:
+    if (await run.profile("planner")).needs_guiding:
         if lane.plans:  # it would plan the same again
             return []
         tools = [tool for tool in tools if not tool.options.writes]

@@ -71,7 +71,7 @@ async def gather(run: Run, lane: Lane) -> None:
     halts = [worker.halt for worker in workers if worker.halt and worker.halt.reason not in _OWN_LIMITS]
     if halts:
         halt = min(halts, key=lambda halt: halt.status != "waiting")
-        raise Halted(halt.status, halt.reason)
+        raise Halted(halt.status, halt.reason, halt.outage)
     tries = [worker.task for worker in workers]
     again = [
         part for part in lane.split.parts if part not in answered and tries.count(part) <= run.config.workers.retries

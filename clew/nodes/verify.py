@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from dataclasses import dataclass
 
 from langgraph.runtime import get_runtime
 
@@ -10,30 +11,27 @@ from clew.graph.budget import Halted
 from clew.graph.run import Run
 from clew.ledger.entries import Held, Outcome, Started
 from clew.ledger.lane import CallRecord, Lane
-from clew.ledger.ledger import Ledger
-from clew.plain import shorten, to_text
+from clew.nodes.screening import held_back, screen
+from clew.threads import in_thread
+from clew.tools import processes
 from clew.tools.builtin import BUILT_IN, Workbench, workbench
 from clew.tools.contract import Tool
-from clew.tools.execute import TimedOut, execute, is_there
+from clew.tools.execute import InDoubt, execute, is_there, needs_approval
 from clew.tools.guards import objection
-
-# Writes that this process stopped waiting for. Their threads may yet finish, so "not there" settles nothing.
-_abandoned: set[str] = set()
 
 
 async def verify(run: Run, lane: Lane) -> None:
     assert lane.last_turn
     turn = lane.last_turn
-    workbench.set(Workbench(run.evidence(lane), max(200, run.result_tokens.get(lane.name, 600) - 60)))
+    workbench.set(Workbench(run.evidence(lane), max(200, run.fitter(lane).result_tokens - 60)))
     for record in turn.open_calls:
-        is_new = not record.started and not record.held
-        if (is_new or record.call.tool not in run.tools) and (outcome := _screen(run, lane, record)):
+        if not record.started and not record.held and (outcome := screen(run, lane, record)):
             run.ledger.append(lane.name, outcome)
     slots = asyncio.Semaphore(run.config.tools.parallel)
     # Results that `calculate` refers to may come from this same turn.
     for built_in in (False, True):
-        calls = [r for r in turn.open_calls if (run.tools[r.call.tool] in BUILT_IN.values()) == built_in]
-        tasks = [asyncio.create_task(_put(run, lane, record, slots)) for record in calls]
+        calls = [r for r in turn.open_calls if (run.tools.get(r.call.tool) in BUILT_IN.values()) == built_in]
+        tasks = [asyncio.create_task(_OpenCall(run, record).put(slots)) for record in calls]
         try:
             await asyncio.gather(*tasks)
         finally:
@@ -46,97 +44,96 @@ async def verify(run: Run, lane: Lane) -> None:
         run.evidence(lane)
 
 
-def _screen(run: Run, lane: Lane, record: CallRecord) -> Outcome | None:
-    """The outcome of a call that is not to run: it is invalid, or the ledger already answers it."""
-    call, ledger = record.call, run.ledger
-    tool = run.tools.get(call.tool)
-    writes = bool(tool and tool.options.writes)
-    if refusal := objection(call, run.tools, None if "ids" in run.config.checks.off else run.evidence(lane)):
-        return Outcome(call=call.id, status="refused", error=refusal[0], hint=refusal[1], writes=writes)
-    assert tool and lane.last_turn
-    mates = lane.last_turn.calls
-    if (twin := next(other for other in mates if other.call.key == call.key)) is not record:
-        return Outcome(call=call.id, status="repeat", same_as=twin.call.id)
-    if writes:
-        return None  # held back, if at all, at the moment that it would start
-    earlier = ledger.latest.get(call.key)
-    if earlier is None or tool.options.volatile:
+@dataclass
+class _OpenCall:
+    """A call with no outcome. Its tool may have changed, or gone, since it was proposed, approved or begun."""
+
+    run: Run
+    record: CallRecord
+
+    def __post_init__(self) -> None:
+        record = self.record
+        self.call, self.tool = record.call, self.run.tools.get(record.call.tool)
+        self.key = record.started.key if record.started else secrets.token_hex(16)
+        self.timeout = (self.tool and self.tool.options.timeout) or self.run.config.tools.timeout
+        self.writes = bool((self.tool and self.tool.options.writes) or (record.started and record.started.writes))
+        self.objection = objection(self.call, self.run.tools, None) if record.started or record.held else None
+
+    async def put(self, slots: asyncio.Semaphore) -> None:
+        """Take it as far as it can go: to its outcome, to a person, or to the limit on calls."""
+        record = self.record
+        if record.started and self.writes:
+            await self._settle(may_run_again=True)
+        if record.outcome or record.waiting:
+            return None
+        if self.objection or (record.decision and not record.decision.approved):
+            return self._record(self._not_run())
+        assert self.tool
+        if await self._lacks_approval(self.tool):
+            return self._record(self._held_back() or Held(call=self.call.id, why="approval", signature=self._signature))
+        async with slots:
+            if obstacle := self._held_back() or self._repeats_one_in_doubt():
+                self._record(obstacle)
+            elif not get_runtime().drain_requested and (record.started or self.run.budget.calls_left > 0):
+                await self._run(self.tool)
         return None
-    write_comes_first = any(
-        other.outcome is None and run.tools[other.call.tool].options.writes for other in mates[: mates.index(record)]
-    )
-    if write_comes_first or not earlier.started or not earlier.outcome or earlier.started.seq < ledger.last_write:
-        return None
-    if earlier.status == "error" and (
-        tool in BUILT_IN.values() or (earlier.outcome.cause == "passing" and not earlier.previous)
-    ):
-        return None
-    return Outcome(call=call.id, status="repeat", same_as=earlier.call.id)
 
+    async def _run(self, tool: Tool) -> None:
+        started = Started(call=self.call.id, key=self.key, writes=self.writes, volatile=tool.options.volatile)
+        started.process = processes.this_process() if self.writes else ""
+        self._record(started)
+        try:
+            self._record(await execute(tool, self.call, self.key, self.timeout))
+        except InDoubt:
+            await self._settle(may_run_again=False)
 
-def _held_back(record: CallRecord, ledger: Ledger) -> Outcome | None:
-    """The outcome of a write that was made before, by any worker, unless this lane was just told so."""
-    earlier = ledger.latest.get(record.call.key, record)
-    if (
-        record.started
-        or record.held
-        or earlier is record
-        or (earlier.status == "held_back" and earlier.lane == record.lane)
-    ):
-        return None
-    first = earlier.original or earlier
-    ending = corrections.STILL_OPEN
-    if first.outcome:
-        ending = corrections.ended(
-            first.status == "ok", shorten(first.outcome.error or to_text(first.outcome.value), 200)
-        )
-    hint = corrections.held_back(first.call.id, ending)
-    return Outcome(call=record.call.id, status="held_back", same_as=first.call.id, hint=hint)
-
-
-async def _put(run: Run, lane: Lane, record: CallRecord, slots: asyncio.Semaphore) -> None:
-    """Take a call as far as it can go: to its outcome, to a person, or to the limit on calls."""
-    call, ledger, tool = record.call, run.ledger, run.tools[record.call.tool]
-    key = record.started.key if record.started else secrets.token_hex(16)
-    timeout, writes = tool.options.timeout or run.config.tools.timeout, tool.options.writes
-
-    async def settle() -> None:
-        """Find out whether a write that was cut short happened, or else hold it for a person."""
-        there = await is_there(tool, call, key, timeout) if tool.options.confirm else None
+    async def _settle(self, may_run_again: bool) -> None:
+        """Of a write that was cut short: record it as done, leave it free to run again, or hold it for a person."""
+        record, tool = self.record, self.tool
+        assert record.started
+        began_in, is_local = record.started.process, self.run.store_is_local
+        # This comes first: "not there" settles nothing if the write could still land after it was said.
+        is_over = may_run_again and await in_thread(lambda: processes.has_ended(began_in, is_local))
+        can_confirm = tool and tool.options.confirm and not self.objection
+        there = await is_there(tool, self.call, self.key, self.timeout) if tool and can_confirm else None
         if there is True:
             value = corrections.CONFIRMED_AFTER_INTERRUPTION
-            ledger.append(lane.name, Outcome(call=call.id, status="ok", value=value, writes=True))
-        elif record.decision is None and not record.held and (there is not False or key in _abandoned):
-            ledger.append(lane.name, Held(call=call.id, why="uncertain"))
+            self._record(Outcome(call=self.call.id, status="ok", value=value, writes=True))
+        elif not record.held and not (there is False and is_over):
+            self._record(Held(call=self.call.id, why="uncertain", signature=self._signature))
 
-    if record.started and record.started.writes:
-        await settle()
-    elif tool.options.approve and not record.started and not record.held:
-        ledger.append(lane.name, (writes and _held_back(record, ledger)) or Held(call=call.id, why="approval"))
-    if record.outcome or record.waiting:
-        return None
-    if record.decision and not record.decision.approved:
-        return ledger.append(lane.name, _denial(record, tool))
-    async with slots:
-        if writes and (repeat := _held_back(record, ledger)):
-            return ledger.append(lane.name, repeat)
-        if get_runtime().drain_requested or (not record.started and run.budget.calls_left <= 0):
-            return None
-        ledger.append(lane.name, Started(call=call.id, key=key, writes=writes, volatile=tool.options.volatile))
-        if writes:
-            _abandoned.add(key)
-        try:
-            ledger.append(lane.name, await execute(tool, call, key, timeout))
-            _abandoned.discard(key)
-        except TimedOut:
-            await settle()
+    async def _lacks_approval(self, tool: Tool) -> bool:
+        if (approved_as := self.record.approved_as) is None:
+            return await needs_approval(tool, self.call, self.key, self.timeout)
+        return approved_as not in (tool.signature, "")  # runs of the first release have none
 
+    def _held_back(self) -> Outcome | None:
+        return held_back(self.record, self.run.ledger) if self.writes else None
 
-def _denial(record: CallRecord, tool: Tool) -> Outcome:
-    assert record.decision
-    hint = corrections.denied_hint(record.decision.note)
-    if record.started:
-        return Outcome(call=record.call.id, status="unconfirmed", error=corrections.NOT_KNOWN, hint=hint, writes=True)
-    return Outcome(
-        call=record.call.id, status="denied", error=corrections.DENIED, hint=hint, writes=tool.options.writes
-    )
+    def _repeats_one_in_doubt(self) -> Held | None:
+        """Only a person may have a write made that perhaps was made before, also under its tool's old name."""
+        call = self.call
+        others = (other.call for other in self.run.ledger.in_doubt.values() if other is not self.record)
+        same = (o.key == call.key or (o.tool not in self.run.tools and o.arguments == call.arguments) for o in others)
+        is_due = self.writes and self.record.approved_as is None and any(same)
+        return Held(call=call.id, why="uncertain", signature=self._signature) if is_due else None
+
+    def _not_run(self) -> Outcome:
+        decision, outcome = self.record.decision, Outcome(call=self.call.id, status="refused", writes=self.writes)
+        if decision and not decision.approved:
+            outcome.status, outcome.error = "denied", corrections.DENIED
+            outcome.hint = corrections.denied_hint(decision.note)
+        elif self.objection:
+            outcome.error, outcome.hint = self.objection
+        if self.record.started and self.writes:
+            outcome.status, outcome.error = "unconfirmed", corrections.NOT_KNOWN
+        return outcome
+
+    @property
+    def _signature(self) -> str:
+        return self.tool.signature if self.tool else "gone"
+
+    def _record(self, entry: Held | Started | Outcome) -> None:
+        if isinstance(entry, Outcome) and self.record.note:
+            entry.hint = f"{entry.hint} {corrections.approved_hint(self.record.note)}".strip()
+        self.run.ledger.append(self.record.lane, entry)

@@ -10,7 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from clew.config.secrets import mask, secrets_of
+from clew.config.masking import mask
+from clew.config.secrets import secrets_of
 from clew.errors import StoreError
 from clew.inputs import new_id
 from clew.plain import jsonable
@@ -18,7 +19,7 @@ from clew.queue.claimed import ClaimedJob, HandedBack
 from clew.queue.polling import POLL_SECONDS, Patience
 from clew.store import open_postgres
 from clew.threads import call, wait_for
-from clew.tools.execute import describe
+from clew.tools.errors import describe
 
 if TYPE_CHECKING:
     from clew.queue.worker import Worker

@@ -1,6 +1,6 @@
 """The settings that a run carries through the queue. Whatever names code, a file, a host or a key is the worker's."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from clew.config import load
@@ -30,21 +30,13 @@ HARMLESS = (
 def harmless(settings: Mapping[str, Any], also: Collection[str] = ()) -> load.Settings:
     """The settings as a run carries them, if it may. `also` names further keys that this kind of run may carry."""
     given, allowed = load.merge(jsonable(settings)), {*HARMLESS, *also}
-    for key in keys_of(given):
+    for key, _ in load.flattened(given):
         if key not in allowed and key.partition(".")[0] not in allowed:
             raise ConfigError(
                 f"{key} cannot be sent through the queue. Workers take models, tools and keys from their own config. "
                 f"A run may carry: {', '.join(sorted(allowed))}."
             )
     return load.explicit(load.validate(given))
-
-
-def keys_of(settings: Mapping[str, Any]) -> Iterator[str]:
-    for key, value in settings.items():
-        if isinstance(value, Mapping) and value:
-            yield from (f"{key}.{below}" for below in keys_of(value))
-        else:
-            yield key
 
 
 def carried_by(ledger: Ledger) -> load.Settings | None:

@@ -19,6 +19,11 @@ _GLANCE_SECONDS = 0.1
 class HandedBack(Exception):
     """The work is not done, and is fit for any worker to go on with."""
 
+    def __init__(self, why: str = "", rest: float = 0) -> None:
+        super().__init__(why)
+        self.rest = rest
+        """Seconds before it is worth another try."""
+
 
 @dataclass
 class ClaimedJob:

@@ -15,7 +15,7 @@ from clew.errors import ConfigError, Disconnected, RunError, StoreError
 from clew.inputs import decisions, new_id
 from clew.ledger.entries import MAIN
 from clew.ledger.ledger import Ledger
-from clew.queue.carried import ROUTES, carried_by, handing_over, harmless, keys_of
+from clew.queue.carried import ROUTES, carried_by, handing_over, harmless
 from clew.queue.ending import fail
 from clew.queue.polling import POLL_SECONDS, Patience
 from clew.queue.tasks import Submission
@@ -182,4 +182,4 @@ class Queue:
 def _changes_routes(ledger: Ledger, asked: Settings) -> bool:
     """To name a route that the run has by default changes nothing."""
     kept = load.merge(Config().model_dump(), ledger.settings)
-    return not set(ROUTES).isdisjoint(keys_of(load.changes(kept, asked)))
+    return not set(ROUTES).isdisjoint(dict(load.flattened(load.changes(kept, asked))))

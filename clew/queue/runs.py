@@ -1,5 +1,7 @@
 """The work that is a run: own it, and go on from wherever its ledger stands."""
 
+import time
+
 from langgraph.errors import GraphDrained
 from langgraph.runtime import RunControl
 
@@ -7,8 +9,9 @@ from clew.config import load
 from clew.config.secrets import secrets_of
 from clew.config.settings import Config
 from clew.errors import ClewError, Disconnected, StoreError
+from clew.ledger.entries import MAIN, Halt, Opened, Reply, Task
 from clew.ledger.ledger import Ledger
-from clew.queue.carried import carried_by, harmless
+from clew.queue.carried import carried_by, handing_over, harmless
 from clew.queue.claimed import ClaimedJob, HandedBack
 from clew.queue.ending import fail
 from clew.queue.jobs import Jobs
@@ -16,12 +19,13 @@ from clew.result import Result
 from clew.runner.runner import Listener, Runner, RunRequest, with_topology_of, writes_in_flight
 from clew.store.postgres.store import PostgresStore
 from clew.threads import wait_for
-from clew.tools.execute import describe
+from clew.tools.errors import describe
 
 _HANDOVER_SECONDS = 3
+_SHORTEST_REST, _LONGEST_REST = 2, 60
 
 
-def carry_out(jobs: Jobs, runner: Runner, listeners: list[Listener], claimed: ClaimedJob) -> str:
+def carry_out(jobs: Jobs, runner: Runner, listeners: list[Listener], outage: float, claimed: ClaimedJob) -> str:
     store, run_id = runner.store, claimed.job.key
     assert isinstance(store, PostgresStore)
     # The job is the title to the run. Whoever still holds its lock is frozen, or has lost touch.
@@ -37,6 +41,9 @@ def carry_out(jobs: Jobs, runner: Runner, listeners: list[Listener], claimed: Cl
             return f"is dropped from the queue. {error}"
         ledger.secrets = secrets_of(runner.config)
         result = ledger.main.result or _go_on(runner, listeners, ledger, claimed)
+        if (down_for := _down_for(ledger)) is not None and down_for < outage and not claimed.revoked:
+            ledger.append(MAIN, handing_over(ledger, {}).model_copy(update={"after_outage": True}))
+            raise HandedBack(result.reason or "", rest=min(max(down_for / 2, _SHORTEST_REST), _LONGEST_REST))
     return f"{result.status} ({result.reason})" if result.reason else result.status
 
 
@@ -53,6 +60,19 @@ def _go_on(runner: Runner, listeners: list[Listener], ledger: Ledger, claimed: C
         raise
     except Exception as error:  # another try would meet it again. If the store takes not even this, it is tried again.
         return ledger.main.result or fail(ledger, str(error) if isinstance(error, ClewError) else describe(error))
+
+
+def _down_for(ledger: Ledger) -> float | None:
+    """For a run that has just failed because its model is down, the seconds since that was first seen."""
+    since = None
+    for entry in reversed(ledger.entries) if ledger.main.halt and ledger.main.halt.outage else ():
+        if isinstance(entry, Halt) and entry.outage:
+            since = entry.at
+        elif isinstance(entry, Reply | Task) or (
+            isinstance(entry, Opened) and entry.queued is not None and not entry.after_outage
+        ):
+            break
+    return None if since is None else time.time() - since
 
 
 def _config_for(ledger: Ledger, own: Config) -> Config:

@@ -41,9 +41,14 @@ class Worker:
         concurrency: Runs at once. Each holds a connection to the database.
         grace: Seconds that a step gets to finish after `stop`.
         dead_after: Seconds of silence after which another worker's runs are taken over.
+        outage: Seconds for which a run whose model is down stays in the queue, before it fails.
     """
 
-    def __init__(self, agent: Agent, *, concurrency: int = 4, grace: float = 20, dead_after: float = 30) -> None:
+    def __init__(
+        self, agent: Agent, *, concurrency: int = 4, grace: float = 20, dead_after: float = 30, outage: float = 900
+    ) -> None:
+        if not outage >= 0:
+            raise ConfigError("A worker needs an outage from 0 seconds.")
         if not (concurrency >= 1 and 0 <= grace < math.inf and _SHORTEST_SILENCE <= dead_after <= 86400):
             raise ConfigError("A worker needs a concurrency from 1, a grace from 0, and dead_after from 2 to 86400.")
         self._store = open_postgres(agent.config.store)  # with a connection that no run shares
@@ -51,13 +56,15 @@ class Worker:
         from clew.queue.runs import carry_out
 
         self._jobs, self._runner = Jobs(self._store.shared), agent._runner
-        self._works: dict[str, Work] = {RUN: functools.partial(carry_out, self._jobs, self._runner, agent._listeners)}
+        self._works: dict[str, Work] = {
+            RUN: functools.partial(carry_out, self._jobs, self._runner, agent._listeners, outage)
+        }
         self._concurrency, self._grace, self._dead_after = concurrency, grace, dead_after
         self._claimed: dict[int, ClaimedJob] = {}
         self._id: int | None = None
         self._in_touch_since: float | None = None
         self._trouble = ""
-        self._stop_by = math.inf
+        self._stop_by, self._rests_until = math.inf, 0.0
         self._alarms: queue.SimpleQueue[None] = queue.SimpleQueue()  # unlike an Event, safe in a signal handler
 
     def stop(self) -> None:
@@ -114,7 +121,8 @@ class Worker:
             if error is None:
                 self._jobs.finish(job)
                 log.info("%s %s", job.key, claimed.outcome.result())
-            elif self._jobs.again(job, 0 if isinstance(error, HandedBack) else _RETRY_SECONDS):
+            elif self._jobs.again(job, rest := error.rest if isinstance(error, HandedBack) else _RETRY_SECONDS):
+                self._rests_until = time.monotonic() + rest if isinstance(error, HandedBack) else 0
                 log.info("%s is back in the queue. %s", job.key, error)
             else:
                 log.info("%s was cancelled, or taken over", job.key)
@@ -127,7 +135,9 @@ class Worker:
             claimed.wind_down(self._grace)
         for job in (job for id, job in held.items() if id not in self._claimed):  # the reply to its fetch was lost
             self._jobs.again(job)
-        while len(self._claimed) < self._concurrency and not self._is_stopping:
+        while (
+            len(self._claimed) < self._concurrency and not self._is_stopping and time.monotonic() >= self._rests_until
+        ):
             if not (fetched := self._jobs.fetch(worker, list(self._works))):
                 break
             self._claimed[fetched.id] = claimed = ClaimedJob(fetched)

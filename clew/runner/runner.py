@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import logging
 from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, get_args
@@ -13,7 +14,8 @@ from pydantic import BaseModel
 
 from clew.checks.output import OutputType
 from clew.config import load
-from clew.config.secrets import mask, secrets_of, storable
+from clew.config.masking import mask
+from clew.config.secrets import secrets_of, storable
 from clew.config.settings import Config, Role
 from clew.errors import ConfigError, StoreError
 from clew.events import Event, event_for
@@ -47,13 +49,14 @@ class CodeParts:
 
     tools: list[Tool] = field(default_factory=list)
     checks: list[Callable[..., Any]] = field(default_factory=list)
-    model: BaseChatModel | None = None
+    models: list[BaseChatModel] = field(default_factory=list)
+    """A chat model, and its fallbacks."""
     output: type[BaseModel] | None = None
 
     @property
     def names(self) -> list[str]:
         checks = (f"check {_name(check)}" for check in self.checks)
-        return [*(f"tool {tool.name}" for tool in self.tools), *checks, *(["the model"] if self.model else [])]
+        return [*(f"tool {tool.name}" for tool in self.tools), *checks, *(["the model"] if self.models else [])]
 
 
 @dataclass
@@ -81,10 +84,18 @@ class Runner:
 
     def settings_for(self, ledger: Ledger, overrides: Mapping[str, Any]) -> Config:
         """A stored run's settings, then those that this agent has and no earlier one had, then overrides."""
-        own = load.changes(load.merge(*(each.agent_settings for each in ledger.openings)), load.explicit(self.config))
+        earlier = load.merge(*(each.agent_settings for each in ledger.openings))
+        own = load.changes(earlier, load.explicit(self.config))
         if "name" not in own.get("model", {}) and self.config.model.provider not in ("", _provider(ledger)):
             own.pop("model", None)  # a flag moved the run to another provider, which must not get this one's key
-        return load.validate(load.merge(ledger.settings, own, load.from_code(overrides)))
+        return load.validate(load.merge(self._still_in_force(ledger, earlier), own, load.from_code(overrides)))
+
+    def _still_in_force(self, ledger: Ledger, earlier: load.Settings) -> load.Settings:
+        """A stored run's settings, less those that it had from this agent's file and that are no longer there."""
+        file = self.config.file
+        had = {key for each in ledger.openings if file and each.config_file == file.path for key in each.file_keys}
+        by_flag = dict(load.flattened(load.changes(earlier, ledger.settings)))
+        return load.without(ledger.settings, had - set(file.keys if file else ()) - by_flag.keys())
 
     async def drive(self, opening: RunRequest, listeners: list[Listener], control: RunControl | None = None) -> Result:
         """Raises StoreError if the store fails, and GraphDrained if `control` ends it early, between two nodes."""
@@ -109,14 +120,14 @@ class Runner:
         async with contextlib.AsyncExitStack() as stack:
             await equip(config, Toolset(code.tools, code.checks), stack, lambda notice: None)
             if self._has_model(config):
-                for model in dict.fromkeys(self._models(config, stack).values()):
+                for model in dict.fromkeys(chain[0] for chain in self._models(config, stack).values()):
                     await _require_working(model, secrets_of(config))
 
     def _output(self, config: Config) -> OutputType | None:
         return OutputType(config.output, self.from_code.output) if config.output else None
 
     def _has_model(self, config: Config) -> bool:
-        is_given = bool(config.model.name or self.from_code.model)
+        is_given = bool(config.model.name or self.from_code.models)
         if config.model.base_url and not is_given:
             raise ConfigError("model.base_url is set, so model.name must say which model to use there.")
         return is_given
@@ -159,52 +170,59 @@ class Runner:
                 name, why = await choose()
                 config = load.validate(load.merge(load.explicit(config), {"model": name}))
                 notices.insert(0, f"Using {name}: {why}")
-            run = Run(ledger, config, self._models(config, stack), toolset.by_name, toolset.checks, output)
+            run = Run(
+                ledger,
+                config,
+                self._models(config, stack),
+                toolset.by_name,
+                toolset.checks,
+                output,
+                self.store.is_local,
+            )
             ledger.secrets = secrets_of(config)
             ledger.listeners += (functools.partial(_tell, listener, ledger) for listener in listeners)
             opened = e.Opened(
                 version=__version__,
                 settings=storable(load.explicit(config)),
                 agent_settings=storable(load.explicit(self.config)),
+                config_file=self.config.file.path if self.config.file else "",
+                file_keys=self.config.file.keys if self.config.file else [],
                 from_code=code.names,
                 fork_of=opening.fork_of,
             )
             ledger.start_clock()
-            doubts = self._writes_in_doubt(ledger)
-            ledger.append(e.MAIN, opened, *doubts, *opening.entries, *(e.Notice(text=clean(text)) for text in notices))
+            ledger.append(e.MAIN, opened, *opening.entries, *(e.Notice(text=clean(text)) for text in notices))
             self._running[ledger.run_id] = run
             stack.callback(self._running.pop, ledger.run_id)
             if tracing.is_on(config.langsmith):
                 await self._trace(run, stack)
             yield run
 
-    def _writes_in_doubt(self, ledger: Ledger) -> list[e.Held]:
-        """An owner that was frozen or cut off may yet make the writes that it began, whatever `confirm` says now."""
-        begun = writes_in_flight(ledger)
-        if not begun or not self.store.last_owner_may_live(ledger.run_id):
-            return []
-        return [e.Held(lane=record.lane, call=record.call.id, why="uncertain") for record in begun]
-
     async def _trace(self, run: Run, stack: contextlib.AsyncExitStack) -> None:
         from clew.views.tracing.session import traced
 
-        session = traced(run.ledger, run.config, run.models["agent"].name, [_name(check) for check in run.checks])
+        session = traced(run.ledger, run.config, run.models["agent"][0].name, [_name(check) for check in run.checks])
         if trace := await stack.enter_async_context(session):
             self.traces[run.ledger] = trace
             stack.callback(self.traces.pop, run.ledger)
 
-    def _models(self, config: Config, stack: contextlib.AsyncExitStack) -> dict[Role, Model]:
-        models: dict[Role, Model] = {}
+    def _models(self, config: Config, stack: contextlib.AsyncExitStack) -> dict[Role, list[Model]]:
+        chains: dict[Role, list[Model]] = {}
         for role in get_args(Role):
-            settings, given = config.model_for(role), self.from_code.model
-            if shared := next((model for model in models.values() if model.config == settings), None):
-                models[role] = shared
+            settings = config.model_for(role)
+            if shared := next((chain for chain in chains.values() if chain[0].config == settings), None):
+                chains[role] = shared
                 continue
-            is_main = settings.name == config.model.name
-            models[role] = model = Model(settings, given) if given and is_main else connect(settings)
-            stack.push_async_callback(model.close)
-            model.require_price(config.limits)
-        return models
+            given = self.from_code.models if settings.name == config.model.name else []
+            chains[role] = [Model(settings, chat) for chat in given]
+            for number, fallback in enumerate(chains[role][1:], 1):
+                fallback.name += f" (fallback {number})"
+            for each in settings.chain[bool(given) :]:
+                chains[role].append(model := connect(each))
+                stack.push_async_callback(model.close)
+            for model in chains[role]:
+                model.require_price(config.limits)
+        return chains
 
 
 async def _require_working(model: Model, secrets: list[str]) -> None:
@@ -256,4 +274,7 @@ def _name(check: Callable[..., Any]) -> str:
 
 def _tell(listener: Listener, ledger: Ledger, entry: e.AnyEntry) -> None:
     if event := event_for(entry, ledger):
-        listener(event)
+        try:
+            listener(event)
+        except (Exception, SystemExit):  # it only watches, and the run may be between a write and its record
+            logging.getLogger("clew").exception("on_event raised. The run goes on.")

@@ -31,6 +31,8 @@ PATIENCE = 0.3
 class Store(ABC):
     place: str
     """Where it is, fit to be shown."""
+    is_local = False
+    """Only this machine can reach it."""
 
     @abstractmethod
     def own(self, run_id: str, patience: float = PATIENCE) -> AbstractContextManager[None]:
@@ -55,10 +57,6 @@ class Store(ABC):
     def queued(self) -> set[str]:
         """The runs that the workers have yet to see through."""
         return set()
-
-    def last_owner_may_live(self, run_id: str) -> bool:
-        """Whether the process that last worked on the run may have lost it, and yet go on with a write."""
-        return False
 
     def create(self, run_id: str, inherited: list[e.AnyEntry]) -> Ledger:
         """A new run's ledger. It is stored, with what it inherits, along with its first entries."""

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -33,6 +33,8 @@ _SCHEMA = (
 
 
 class SqliteStore(Store):
+    is_local = True
+
     def __init__(self, place: str | None) -> None:
         self.path = Path(place).resolve() if place else platformdirs.user_data_path("clew") / "runs.db"
         self.place = str(self.path)
@@ -89,6 +91,9 @@ class SqliteStore(Store):
         try:
             yield
         finally:
+            # While it is held: whoever has opened it meanwhile sees that it is gone, and makes a new one.
+            with suppress(OSError):
+                Path(lock.lock_file).unlink()
             lock.release()
 
     def checkpoints(self) -> "Checkpoints":

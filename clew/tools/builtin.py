@@ -13,8 +13,10 @@ from clew.evidence.index import Evidence
 from clew.evidence.values import PLAIN_CONSTANTS, as_data, pieces, show
 from clew.plain import jsonable, to_text
 from clew.threads import in_thread
-from clew.tools.contract import Tool, as_tool, tool
+from clew.tools.adapt import as_tool
+from clew.tools.contract import Tool
 from clew.tools.expression import Evaluation, evaluate
+from clew.tools.options import tool
 
 
 @dataclass

@@ -1,17 +1,27 @@
 """Running one call, and turning whatever happens into an outcome."""
 
 import asyncio
+import concurrent.futures
+import functools
+import inspect
 import re
 import time
+from collections.abc import AsyncIterator, Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
+
+from langchain_core.messages import ToolMessage
+from langgraph.errors import GraphBubbleUp
 
 from clew.config.texts import corrections
 from clew.errors import ToolError
 from clew.ledger.entries import Call, Outcome
-from clew.plain import TooLarge, clean, jsonable, shorten
+from clew.plain import MAX_CHARACTERS, TooLarge, is_cursor, jsonable, to_text
 from clew.threads import in_thread
 from clew.tools.builtin import Qualified
 from clew.tools.contract import Tool
+from clew.tools.errors import describe, innermost, is_of_kind, leaves_doubt, short
+from clew.tools.options import Arguments
 from clew.views.tracing.context import within_call
 
 _BAD_ARGUMENT = re.compile(
@@ -21,52 +31,121 @@ _BAD_ARGUMENT = re.compile(
 _SMALL = (str, int, float, bool, type(None))
 
 
-class TimedOut(Exception):
-    """The call may still be running, here or at the other end."""
+class InDoubt(Exception):
+    """A write may have happened, or may yet, here or at the other end."""
+
+
+class _NotKept(Exception):
+    """The tool came to its end, but what it returned cannot be stored."""
+
+
+@dataclass
+class _Data:
+    """A result that is JSON data by now."""
+
+    value: Any
 
 
 async def execute(tool: Tool, call: Call, key: str, timeout: float) -> Outcome:
-    """Raises TimedOut for a write, and nothing else."""
-    outcome = Outcome(call=call.id, status="error", writes=tool.options.writes)
-    began, crashed = time.monotonic(), False
+    """Raises InDoubt for a write, and LangGraph's own signals. Whatever else goes wrong is in the outcome."""
+    outcome, began = Outcome(call=call.id, status="ok", writes=tool.options.writes), time.monotonic()
+    with within_call(call.id):
+        # In a task of its own, so that nothing that the tool does to its task is taken for the end of the run.
+        task = asyncio.create_task(_caught(tool, call.arguments, key))
     try:
-        async with asyncio.timeout(timeout):
-            with within_call(call.id):
-                value = await tool.invoke(call.arguments, key)
-            if isinstance(value, Qualified):
-                outcome.evidence, outcome.computed, outcome.hint = value.evidence, value.evidence, value.hint
-                value = value.value
-            outcome.value, outcome.status = await _as_data(value), "ok"
-    except ToolError as error:
-        outcome.error, outcome.hint = _short(error.error), _short(error.hint)
-        outcome.cause = "argument" if _BAD_ARGUMENT.search(outcome.error) else None
-    except TooLarge as error:
-        outcome.error, outcome.hint = corrections.too_large(str(error)), corrections.TOO_LARGE_HINT
-    except (Exception, SystemExit, asyncio.CancelledError) as error:
-        if (task := asyncio.current_task()) and task.cancelling():  # the run is ending, and it is not the tool's doing
-            raise
-        if any("Timeout" in kind.__name__ for kind in type(error).__mro__):
-            if tool.options.writes:
-                raise TimedOut from error
-            outcome.error = corrections.timed_out(round(time.monotonic() - began, 1))
-            outcome.hint, outcome.cause = corrections.TIMED_OUT_HINT, "passing"
-        else:
-            crashed = True
-            outcome.error, outcome.hint = describe(error), corrections.CHECK_ARGUMENTS
-            if isinstance(error, LookupError | ValueError | FileNotFoundError):
-                outcome.cause = "argument"
-            elif "Connect" in type(error).__name__:
-                outcome.hint, outcome.cause = corrections.TRY_AGAIN, "passing"
+        done, _ = await asyncio.wait([task], timeout=timeout)
+    finally:
+        task.cancel()
+    result = task.result() if done else TimeoutError()
+    if isinstance(result, GraphBubbleUp):
+        raise result
+    if isinstance(result, Qualified):
+        outcome.value, outcome.evidence, outcome.hint = result.value, result.evidence, result.hint
+        outcome.computed = result.evidence
+    elif not isinstance(result, BaseException):
+        outcome.value = result
+    elif outcome.writes and isinstance(result, _NotKept):
+        outcome.value = corrections.result_not_kept(str(result))
+    elif outcome.writes and (isinstance(result, TooLarge) or leaves_doubt(result)):
+        raise InDoubt from result
+    else:
+        _fail(outcome, innermost(result), time.monotonic() - began)
     # After a ToolError the tool itself has said that the write failed: an effect that is there is an older one.
-    if tool.options.confirm and (outcome.status == "ok" or crashed):
+    if tool.options.confirm and not isinstance(result, ToolError):
         await _confirm(tool, call, key, timeout, outcome)
     outcome.seconds = round(time.monotonic() - began, 3)
     return outcome
 
 
-async def _as_data(value: Any) -> Any:
-    """Off the event loop, unless it is small: a generator runs the tool's own code."""
-    return jsonable(value) if isinstance(value, _SMALL) else await in_thread(lambda: jsonable(value))
+async def _caught(tool: Tool, arguments: Arguments, key: str) -> Any:
+    try:
+        return await result_of(tool, arguments, key)
+    except BaseException as error:
+        return error
+
+
+async def result_of(tool: Tool, arguments: Arguments, key: str) -> Any:
+    """The tool's result as JSON data. What it returned unfinished, such as a future or a generator, is seen through."""
+    if inspect.iscoroutinefunction(tool.invoke):
+        value = await tool.invoke(arguments, key)
+    else:  # in the tool's own thread, since a cursor can be read in no other
+        value = await in_thread(lambda: _finished(tool.invoke(arguments, key)))
+    while not isinstance(value, _Data):
+        if isinstance(value, concurrent.futures.Future):
+            value = await asyncio.wrap_future(value)
+        elif inspect.isawaitable(value):
+            value = await value
+        elif isinstance(value, AsyncIterator):
+            value = await _collected(value)
+        elif isinstance(value, _SMALL) or is_cursor(value):
+            value = _finished(value)
+        else:
+            value = await in_thread(functools.partial(_finished, value))
+    return value.value
+
+
+def _finished(value: Any) -> Any:
+    """The value as _Data, unless it is yet to be awaited. An error that was returned is raised."""
+    if inspect.isawaitable(value) or isinstance(value, concurrent.futures.Future | AsyncIterator):
+        return value
+    if isinstance(value, BaseException):
+        raise value
+    if isinstance(value, ToolMessage):
+        if value.status == "error":
+            raise ToolError(value.text)
+        value = value.text
+    if isinstance(value, Iterator):  # the tool's own code is still to run, and its errors are the call's
+        return _Data(jsonable(value))
+    try:
+        return _Data(replace(value, value=jsonable(value.value)) if isinstance(value, Qualified) else jsonable(value))
+    except Exception as error:
+        raise _NotKept(str(error) if isinstance(error, TooLarge) else describe(error)) from None
+
+
+async def _collected(items: AsyncIterator[Any]) -> list[Any]:
+    collected, size = [], 0
+    async for item in items:
+        collected.append(data := jsonable(item))
+        if (size := size + len(to_text(data)) + 50) > MAX_CHARACTERS:
+            raise TooLarge(f"it is larger than {MAX_CHARACTERS // 10**6} MB")
+    return collected
+
+
+def _fail(outcome: Outcome, error: BaseException, seconds: float) -> None:
+    outcome.status = "error"
+    if isinstance(error, ToolError):
+        outcome.error, outcome.hint = short(error.error), short(error.hint)
+        outcome.cause = "argument" if _BAD_ARGUMENT.search(outcome.error) else None
+    elif isinstance(error, TooLarge | _NotKept):
+        outcome.error, outcome.hint = corrections.too_large(str(error)), corrections.TOO_LARGE_HINT
+    elif is_of_kind(error, "Timeout"):
+        outcome.error = corrections.timed_out(round(seconds, 1))
+        outcome.hint, outcome.cause = corrections.TIMED_OUT_HINT, "passing"
+    elif is_of_kind(error, "Connect"):
+        outcome.error, outcome.hint, outcome.cause = describe(error), corrections.TRY_AGAIN, "passing"
+    else:
+        outcome.error, outcome.hint = describe(error), corrections.CHECK_ARGUMENTS
+        outcome.cause = "argument" if isinstance(error, LookupError | ValueError | FileNotFoundError) else None
 
 
 async def _confirm(tool: Tool, call: Call, key: str, timeout: float, outcome: Outcome) -> None:
@@ -81,16 +160,19 @@ async def _confirm(tool: Tool, call: Call, key: str, timeout: float, outcome: Ou
 
 async def is_there(tool: Tool, call: Call, key: str, timeout: float) -> bool | str:
     """What the tool's `confirm` says of a write's effect, or why it could not say."""
+    assert tool.options.confirm
+    return await _consulted(tool, tool.options.confirm, call, key, timeout)
+
+
+async def needs_approval(tool: Tool, call: Call, key: str, timeout: float) -> bool:
+    """A condition that cannot say counts as a yes."""
+    approve = tool.options.approve
+    return await _consulted(tool, approve, call, key, timeout) is not False if callable(approve) else bool(approve)
+
+
+async def _consulted(tool: Tool, option: Callable[..., Any], call: Call, key: str, timeout: float) -> bool | str:
     try:
         async with asyncio.timeout(timeout):
-            return await tool.confirmed(call.arguments, key)
-    except Exception as error:
+            return await tool.consult(option, call.arguments, key)
+    except (Exception, SystemExit) as error:
         return describe(error)
-
-
-def describe(error: BaseException) -> str:
-    return _short(f"{type(error).__name__}: {error}").removesuffix(":")
-
-
-def _short(text: object) -> str:
-    return shorten(clean(str(text)), 600)

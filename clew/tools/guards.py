@@ -6,11 +6,14 @@ from typing import Any
 
 from clew.config.texts import corrections
 from clew.evidence.index import Evidence
-from clew.evidence.values import UUID
+from clew.evidence.values import UUID, words
 from clew.ledger.entries import Call
-from clew.plain import shorten
+from clew.plain import shorten, to_json
+from clew.tools.builtin import own_tools
 from clew.tools.contract import Tool
 from clew.tools.schemas import outline
+
+_ID_PARAMETER = re.compile(r"(?:^|_)(?i:ids?)$|[a-z]I[dD]s?$")
 
 
 def objection(call: Call, tools: Mapping[str, Tool], evidence: Evidence | None) -> tuple[str, str] | None:
@@ -25,6 +28,25 @@ def objection(call: Call, tools: Mapping[str, Tool], evidence: Evidence | None) 
             if evidence and id != tool.properties.get(name, {}).get("default") and not evidence.holds_id(id):
                 return corrections.invented_id(name, shorten(str(id), 100)), corrections.ID_HINT
     return None
+
+
+def guessed_id(call: Call, tools: Mapping[str, Tool], evidence: Evidence) -> tuple[str, str] | None:
+    """As `objection`, for a parameter that is only named like an id, when another tool could have given its value."""
+    tool = tools[call.tool]
+    for name in filter(_ID_PARAMETER.search, call.arguments):
+        sources = [other for other in own_tools(tools) if other is not tool and _may_give(other, name)]
+        for id in _ids(call.arguments[name], opaque=True) if sources else ():
+            is_a_name = " " in str(id) and not any(str(id) in cells.text for cells in evidence.cells)
+            if is_a_name or not (evidence.holds_id(id) or str(id) in to_json(tool.schema)):
+                # Those that speak of the same thing, if any do.
+                likely = [each for each in sources if words(f"{each.name} {each.description}") >= words(name) - {"id"}]
+                named = (each.name for each in (likely or sources)[:3])
+                return corrections.guessed_id(name, shorten(str(id), 100)), corrections.look_it_up(named)
+    return None
+
+
+def _may_give(tool: Tool, id_parameter: str) -> bool:
+    return not tool.options.writes and id_parameter not in tool.parameters.get("required", ())
 
 
 def _ids(value: Any, opaque: bool) -> Iterator[str | int]:

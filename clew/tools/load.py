@@ -18,8 +18,10 @@ from clew.config.servers import servers_of
 from clew.config.settings import Config
 from clew.errors import ConfigError, install_hint
 from clew.threads import in_thread
+from clew.tools.adapt import as_tool
 from clew.tools.builtin import BUILT_IN
-from clew.tools.contract import Tool, as_tool, is_langchain_tool, options_of
+from clew.tools.contract import Tool
+from clew.tools.options import is_langchain_tool, options_of
 
 _CHECK_PREFIX = "check_"
 _loaded: dict[Path, tuple[str, ModuleType]] = {}

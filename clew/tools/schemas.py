@@ -4,12 +4,13 @@ from typing import Any
 
 import jsonschema
 
-from clew.plain import shorten
+from clew.plain import shorten, to_json
 
 Schema = dict[str, Any]
 
 _NAMED = ("properties", "patternProperties", "$defs", "definitions")
 _LITERAL = ("default", "enum", "const", "examples")
+_BRANCHES = ("anyOf", "oneOf", "allOf")
 _MAX_NESTING = 12
 
 
@@ -49,6 +50,33 @@ def _resolve(root: Schema, reference: str) -> Schema:
     for key in reference.split("/")[1:]:
         node = node.get(key, {}) if isinstance(node, dict) else {}
     return node if isinstance(node, dict) else {}
+
+
+def portable(schema: Schema) -> Schema:
+    """A tool's parameters in a form that every service takes. It may allow more: calls are held to the original."""
+    root = _portable(schema)
+    branches = [branch for key in _BRANCHES for branch in root.get(key, ())]
+    fields = {name: field for part in (*branches, root) for name, field in part.get("properties", {}).items()}
+    return {key: value for key, value in root.items() if key not in (*_BRANCHES, "enum", "not")} | {
+        "properties": fields
+    }
+
+
+def _portable(schema: Any) -> Schema:
+    """With an object for every schema, and one schema for the items of every array."""
+    if not isinstance(schema, dict):
+        return {}
+    node = dict(schema)
+    if isinstance(node.get("properties"), dict):
+        node["properties"] = {name: _portable(field) for name, field in node["properties"].items()}
+    if isinstance(node.get("additionalProperties"), dict):
+        node["additionalProperties"] = _portable(node["additionalProperties"])
+    node |= {key: list(map(_portable, node[key])) for key in _BRANCHES if isinstance(node.get(key), list)}
+    if "array" in node.get("type", "") or "items" in node:
+        items = node.pop("prefixItems", None) or node.get("items")
+        kinds = list({to_json(each): each for each in (items if isinstance(items, list) else [items])}.values())
+        node["items"] = _portable(kinds[0] if len(kinds) == 1 else {"anyOf": kinds} if kinds else {})
+    return node
 
 
 def variants(schema: Any) -> list[Schema]:

@@ -13,7 +13,8 @@ from clew.calling.guided.vocabulary import FILLER, content, kindred, roots
 from clew.config.texts import choices as texts
 from clew.evidence.figures import FREE_TEXT
 from clew.tools.arguments import mend_arguments
-from clew.tools.contract import Arguments, Tool
+from clew.tools.contract import Tool
+from clew.tools.options import Arguments
 
 _MOST_TOOLS = 3
 _MOST_OFFERS = 8

@@ -60,7 +60,7 @@ class GuidedTurn:
         lines: list[str] = []
         facts: list[Fact] = []
         task = self.lane.task
-        earlier = ". ".join(before for before, _ in reversed(self.lane.earlier))[:LONGEST_TASK]
+        earlier = ". ".join(before.task for before in reversed(self.lane.earlier))[:LONGEST_TASK]
         parts = parts_of(task, earlier, self._known.verbs) if len(task) <= LONGEST_TASK else []
         if not 0 < len(parts) <= MOST_PARTS:
             refusal = problems.too_long(LONGEST_TASK, MOST_PARTS)

@@ -1,20 +1,29 @@
-"""Fitting a lane's turns into the window. Compaction is rare and large, so that prompts keep their prefix."""
+"""Fitting a lane's turns into the window.
 
-from collections.abc import Callable
+While there is room, a prompt starts with the one before, which is what a server's cache needs. So a note for the model
+is not a message of its own: it rides on the last message, and stays there. Compaction is rare and large.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
-from clew.calling.prompts.results import digest, show_result
-from clew.calling.prompts.tokens import cut, weigh, weigh_messages
+from clew.calling.prompts.conversation import Conversation, Reminded, Shown, said
+from clew.calling.prompts.results import digest, is_cut_short, show_result
+from clew.calling.prompts.tokens import cut, weigh, weigh_messages, within
 from clew.config.settings import Memory
 from clew.config.texts import corrections, prompts
 from clew.evidence.index import Evidence
 from clew.ledger.entries import Compaction, Message
 from clew.ledger.lane import Lane, Request, TurnRecord
 from clew.plain import to_json
+from clew.tools.contract import Tool
+from clew.tools.schemas import Schema
 
 # Shares of the room that is left beside the system prompt, the tools and the task.
-_ONE_RESULT, _ONE_TURN, _KEPT_TURNS, _DIGEST, _STATUS = 0.35, 0.6, 0.15, 0.2, 0.2
+_ONE_RESULT, _ONE_TURN, _KEPT_TURNS, _DIGEST, _NOTES, _EARLIER_TASKS = 0.35, 0.6, 0.15, 0.2, 0.2, 0.25
+_SMALL_WINDOW = 16_384
+_TASK_DISTANCE = 1200
+"""In a small window, which small models have, the task is restated once so many characters have come after it."""
 
 
 class DoesNotFit(Exception):
@@ -30,7 +39,7 @@ class Window:
 
     @property
     def room(self) -> int:
-        return int(self.size * 0.98) - self.reply_tokens - 16
+        return int(self.size * 0.98) - min(self.reply_tokens, self.size // 2) - 16
 
     def tokens(self, measured: int, new: int) -> int:
         """Text that the server has not yet counted may be of a denser kind, and gets no discount."""
@@ -39,14 +48,18 @@ class Window:
 
 @dataclass
 class Frame:
-    """What a prompt holds besides the turns."""
+    """What a request holds besides the turns."""
 
     system: str
-    tools: list[dict[str, Any]]
-    as_text: bool
-    """Calls and results go as plain messages, for a model with no tool calling."""
-    status: Callable[[int], str]
-    """What has been done so far, in at most so many tokens."""
+    tools: list[Tool] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """For the end of the prompt, the most important first."""
+    reserve: list[Tool] = field(default_factory=list)
+    """Tools that are offered too, once some result is not shown whole."""
+    as_text: bool = False
+    """Calls and results go as plain messages, and the notes and the task end every prompt."""
+    shape: Schema | None = None
+    must_call: bool = False
     examples: list[Message] = field(default_factory=list)
 
 
@@ -55,43 +68,45 @@ class Fitter:
     lane: Lane
     evidence: Evidence
     memory: Memory
-    _shown: dict[tuple[TurnRecord, int, bool], tuple[list[Message], int]] = field(default_factory=dict)
+    result_tokens: int = 600
+    """The room that one result had in the latest prompt."""
+    _shown: dict[tuple[TurnRecord, int, bool], Shown] = field(default_factory=dict)
+    _reminded: Reminded = field(default_factory=dict)
 
     def fit(self, frame: Frame, window: Window, summary: str | None = None) -> tuple[Request, Compaction | None]:
         """The next request, and the compaction that it needs, if any."""
-        lane = self.lane
-        free = self._free(frame, window)
-        current = lane.compaction or Compaction(cut=0, digest="")
-        request = self._request(frame, window, current, free)
+        lane, free = self.lane, self._free(frame, window)
+        self.result_tokens = min(self.memory.result_tokens, int(free * _ONE_RESULT))
+        request = self._request(frame, window, lane.compaction, free)
         if request.tokens <= window.room:
             return request, None
+        earliest = max(lane.compaction.cut if lane.compaction else 0, len(lane.turns) - len(lane.own_turns))
         for squeeze in (1, 0.6, 0.3, 0.1, 0):
             room = int(free * squeeze)
-            position = max(current.cut, self._cut(frame, room)) if squeeze > 0.1 else len(lane.turns)
+            position = max(earliest, self._cut(frame, room)) if squeeze > 0.1 else len(lane.turns)
             compaction = Compaction(cut=position, digest=self._digest(position, int(room * _DIGEST), summary))
             request = self._request(frame, window, compaction, room)
             if request.tokens <= window.room:
                 self._shown.clear()
+                self._reminded.clear()
                 return request, compaction
         raise DoesNotFit(
             f"The task (about {weigh(lane.task):,} tokens), the instructions ({weigh(frame.system):,}) and the tools "
-            f"({weigh(to_json(frame.tools)):,}) do not fit a window of {window.size:,} tokens with "
+            f"({weigh(to_json(request.tools)):,}) do not fit a window of {window.size:,} tokens with "
             f"{window.reply_tokens:,} kept for the reply. Raise model.context_tokens, or shorten the largest of them."
         )
 
     def _free(self, frame: Frame, window: Window) -> int:
         """The room for turns. It ignores small changes of scale, so that a turn reads the same in every prompt."""
-        fixed = weigh(frame.system + to_json(frame.tools) + self.lane.task) + weigh_messages(frame.examples)
+        tools = to_json(_schemas([*frame.tools, *frame.reserve]))
+        fixed = weigh(frame.system + tools + self.lane.task) + weigh_messages(frame.examples)
         return max(0, int(window.room / max(1.0, int(window.scale * 4) / 4)) - fixed)
-
-    def result_tokens(self, frame: Frame, window: Window) -> int:
-        return min(self.memory.result_tokens, int(self._free(frame, window) * _ONE_RESULT))
 
     def _cut(self, frame: Frame, room: int) -> int:
         """Where the turns that stay begin: the latest one, and those before it that fit a small share."""
         turns, spent = self.lane.turns, 0
         for position in range(len(turns) - 1, -1, -1):
-            spent += self._turn(turns[position], frame, room)[1]
+            spent += self._turn(turns[position], frame, room).weight
             if spent > room * _KEPT_TURNS:
                 return min(position + 1, len(turns) - 1)
         return 0
@@ -106,31 +121,72 @@ class Fitter:
             return prompts.summary(cut(summary, tokens))
         return prompts.digest(digest(calls, self.evidence, self.lane.task, tokens))
 
-    def _request(self, frame: Frame, window: Window, compaction: Compaction, room: int) -> Request:
+    def _request(self, frame: Frame, window: Window, compaction: Compaction | None, room: int) -> Request:
         lane = self.lane
-        turns = [self._turn(turn, frame, room) for turn in lane.turns[compaction.cut :]]
-        earlier = [prompts.earlier_task(cut(a, room // 30), cut(b, room // 15)) for a, b in lane.earlier[-2:] if room]
-        task = prompts.task(lane.task)
-        # The task opens the conversation too, unless it is long or is a follow-up to what comes next.
-        opening = [] if not turns else earlier or [task if weigh(task) < room / 8 else prompts.TASK_AT_THE_END]
-        ending = [frame.status(int(room * _STATUS)), task]
         head = [Message(role="system", text=frame.system), *(frame.examples if room else ())]
-        head.append(_user(*(opening if turns else earlier), compaction.digest))
-        tail = [_user(*ending)]
-        messages = _merged([*head, *(message for shown, _ in turns for message in shown), *tail])
-        new = weigh_messages(tail) + (turns[-1][1] if turns else 0)
-        measured = weigh_messages(head) + weigh(to_json(frame.tools)) + sum(weight for _, weight in turns[:-1])
-        tokens = window.tokens(measured, new)
-        return Request("propose", messages, frame.tools, None, tokens, window.size, window.reply_tokens)
+        parts = list(self._compacted(compaction, frame, room) if compaction else self._whole(frame, room))
+        conversation = Conversation(self._reminded)
+        place = lane.place
+        for seq, shown in parts:
+            conversation.add(shown)
+            if not frame.as_text and seq != place:  # that one gets its reminder now
+                conversation.remind(lane.reminders.get(seq, ""))
+        conversation.remind(reminder := self._reminder(frame, window, conversation, room))
+        is_whole = not compaction and all(shown.is_whole for _, shown in parts)
+        tools = _schemas([*frame.tools, *(() if is_whole else frame.reserve)])
+        new = parts[-1][1].weight + weigh(reminder)
+        tokens = window.tokens(weigh_messages(head) + weigh(to_json(tools)) + conversation.weight - new, new)
+        messages, kept = [*head, *conversation.messages], "" if frame.as_text else reminder
+        sizes = tokens, window.size, window.reply_tokens
+        return Request("propose", messages, tools, frame.shape, *sizes, frame.must_call, kept)
 
-    def _turn(self, turn: TurnRecord, frame: Frame, room: int) -> tuple[list[Message], int]:
+    def _whole(self, frame: Frame, room: int) -> Iterator[tuple[int, Shown]]:
+        """The conversation as it went, each part with the seq of its entry."""
+        lane = self.lane
+        parts = [(turn.entry.seq, self._turn(turn, frame, room)) for turn in lane.turns]
+        parts.append((lane.began, said("user", self._task(frame))))
+        for earlier in lane.earlier:
+            parts += (earlier.began, said("user", earlier.task)), (earlier.ended, said("assistant", earlier.answer))
+        yield from sorted(parts, key=lambda part: part[0])
+
+    def _compacted(self, compaction: Compaction, frame: Frame, room: int) -> Iterator[tuple[int, Shown]]:
+        lane = self.lane
+        share = int(room * _EARLIER_TASKS)
+        told = (
+            prompts.earlier_task(cut(e.task, share // 4), cut(e.answer, share // 2)) for e in reversed(lane.earlier)
+        )
+        yield 0, said("user", *reversed(within(told, share)), compaction.digest, self._task(frame))
+        yield from ((turn.entry.seq, self._turn(turn, frame, room)) for turn in lane.turns[compaction.cut :])
+
+    def _task(self, frame: Frame) -> str:
+        return prompts.task(self.lane.task) if frame.examples else self.lane.task
+
+    def _reminder(self, frame: Frame, window: Window, conversation: Conversation, room: int) -> str:
+        """What went wrong with the last reply, the notes that the prompt lacks, and the task if it lies far back."""
+        task, last = self.lane.task, self.lane.last_turn
+        told = [last.entry.correction] if last and self._is_left_out(last, frame) and not frame.must_call else []
+        fresh = (note for note in frame.notes if not any(note in earlier for earlier in conversation.reminders))
+        lines = within("\n\n".join((*told, *fresh)).strip().split("\n"), int(room * _NOTES))
+        farthest = max(_TASK_DISTANCE, 4 * len(task))
+        distance = conversation.length_since(task, farthest) + sum(map(len, lines))
+        is_far = window.size <= _SMALL_WINDOW and distance > farthest
+        is_due = is_far or (frame.as_text and distance > 0 and weigh(task) < room / 4)
+        return "\n".join((*lines, *(["", prompts.task(task)] if is_due else []))).strip()
+
+    def _is_left_out(self, turn: TurnRecord, frame: Frame) -> bool:
+        """A model that sees its own bad reply writes it again. It sees one only to be asked what it meant."""
+        is_asked = turn.entry.unclear and turn is self.lane.last_turn and not frame.must_call and not frame.shape
+        return bool(turn.entry.correction) and not is_asked
+
+    def _turn(self, turn: TurnRecord, frame: Frame, room: int) -> Shown:
+        if self._is_left_out(turn, frame):
+            return Shown([], 0)
         key = (turn, room, frame.as_text)
         if key not in self._shown:
-            messages = self._calls(turn, frame.as_text, room) if turn.calls else self._rejection(turn, frame, room)
-            self._shown[key] = messages, weigh_messages(messages)
+            self._shown[key] = (self._calls if turn.calls else self._rejection)(turn, frame.as_text, room)
         return self._shown[key]
 
-    def _calls(self, turn: TurnRecord, as_text: bool, room: int) -> list[Message]:
+    def _calls(self, turn: TurnRecord, as_text: bool, room: int) -> Shown:
         """A turn's calls with their results: the two are kept or dropped together."""
         share = max(20, int(room * _ONE_TURN / len(turn.calls)) - 50)
         tokens = min(self.memory.result_tokens, int(room * _ONE_RESULT), share)
@@ -138,29 +194,22 @@ class Fitter:
         calls = turn.entry.calls
         if as_text:
             written = "\n".join(to_json({"tool": call.tool, "arguments": call.arguments}) for call in calls)
-            return [Message(role="assistant", text=written), _user(*results)]
-        answers = (Message(role="tool", text=text, answers=call.id) for call, text in zip(calls, results, strict=True))
-        return [Message(role="assistant", text=cut(turn.entry.text, room // 10), calls=calls), *answers]
-
-    def _rejection(self, turn: TurnRecord, frame: Frame, room: int) -> list[Message]:
-        problems = turn.rejection.problems[:8] if turn.rejection else []
-        told = _user(cut(turn.entry.correction or corrections.rejected(problems), room // 3))
-        said = cut(turn.entry.text, room // 3)
-        if frame.as_text and said:
-            said = to_json({"answer": said})
-        return [Message(role="assistant", text=said), told] if said else [told]
-
-
-def _user(*parts: str) -> Message:
-    return Message(role="user", text="\n\n".join(part for part in parts if part))
-
-
-def _merged(messages: list[Message]) -> list[Message]:
-    """Without two user messages in a row, which some chat templates refuse."""
-    merged: list[Message] = []
-    for message in messages:
-        if merged and merged[-1].role == message.role == "user":
-            merged[-1] = _user(merged[-1].text, message.text)
+            messages = [Message(role="assistant", text=written), *said("user", *results).messages]
         else:
-            merged.append(message)
-    return merged
+            messages = [Message(role="assistant", text=cut(turn.entry.text, room // 10), calls=calls, echo=turn.echo)]
+            messages += (Message(role="tool", text=text, answers=c.id) for c, text in zip(calls, results, strict=True))
+        return Shown(messages, weigh_messages(messages), not any(map(is_cut_short, results)))
+
+    def _rejection(self, turn: TurnRecord, as_text: bool, room: int) -> Shown:
+        problems = turn.rejection.problems[:8] if turn.rejection else []
+        told = cut(turn.entry.correction or corrections.rejected(problems), room // 3)
+        draft = cut(turn.entry.text, room // 3) or "…"
+        messages = [
+            Message(role="assistant", text=to_json({"answer": draft}) if as_text else draft),
+            Message(role="user", text=told),
+        ]
+        return Shown(messages, weigh_messages(messages))
+
+
+def _schemas(tools: list[Tool]) -> list[Schema]:
+    return [tool.schema for tool in dict.fromkeys(tools)]

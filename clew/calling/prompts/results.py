@@ -47,6 +47,11 @@ def show_result(record: CallRecord, evidence: Evidence, task: str, tokens: int) 
     return "\n".join((prompts.result(id, source.call.tool, as_data(shown)), *notes))
 
 
+def is_cut_short(shown: str) -> bool:
+    """Whether `show_result` gave only the start of a result."""
+    return shown.endswith(prompts.HOW_TO_READ_ON)
+
+
 def found_nothing(record: CallRecord) -> bool:
     outcome = record.outcome
     return outcome is not None and outcome.status == "ok" and not outcome.writes and is_empty(outcome.value)

@@ -1,7 +1,6 @@
-"""What has been done so far, as it stands at the end of every prompt."""
+"""Notes on what has been done so far, for the end of a prompt."""
 
 from clew.calling.prompts.results import as_data
-from clew.calling.prompts.tokens import weigh, within
 from clew.config.texts import prompts
 from clew.config.texts.problems import call_text
 from clew.evidence.derived import notable
@@ -12,25 +11,16 @@ _LATEST_CALLS = 4
 _MOST_FACTS = 10
 
 
-def status(lane: Lane, evidence: Evidence, blocks: list[str], tokens: int) -> str:
-    """In order of importance while they fit: the given blocks, the calls, and the facts across sibling calls."""
-    parts = []
+def latest_calls(lane: Lane) -> list[str]:
+    latest = (f"{r.call.id} {call_text(r.call, 60)} {r.status}" for r in lane.calls[-_LATEST_CALLS:])
+    return [as_data(prompts.progress(len(lane.calls), latest))] if lane.calls else []
 
-    def add(block: str) -> None:
-        nonlocal tokens
-        if lines := within(block.split("\n"), tokens):
-            parts.append("\n".join(lines))
-            tokens -= weigh(parts[-1]) + 2
 
-    for block in blocks:
-        add(block)
-    given = len(parts)
-    if lane.calls:
-        latest = (f"{r.call.id} {call_text(r.call, 60)} {r.status}" for r in lane.calls[-_LATEST_CALLS:])
-        add(as_data(prompts.progress(len(lane.calls), latest)))
+def facts_across(evidence: Evidence, task: str) -> list[str]:
+    """For each tool that was called with several arguments, the latest first, what its results come to together."""
+    notes = []
     for tool, derived in reversed(evidence.derived_across().items()) if evidence.shows_facts else ():
-        figures = notable(derived.figures, lane.task, _MOST_FACTS)
-        lines = within([as_data(str(figure)) for figure in figures], tokens - 30)
+        lines = [as_data(str(figure)) for figure in notable(derived.figures, task, _MOST_FACTS)]
         if len(lines) > 1:  # the number of calls alone says nothing new
-            add(prompts.facts(lines, tool))
-    return "\n\n".join(parts[given:] + parts[:given])  # what matters most stands nearest the task
+            notes.append(prompts.facts(lines, tool))
+    return notes

@@ -24,7 +24,9 @@ def weigh(text: str) -> int:
 
 def weigh_messages(messages: list[Message]) -> int:
     calls = (to_json([call.tool, call.arguments]) for message in messages for call in message.calls)
-    return sum(weigh(message.text) + _MESSAGE for message in messages) + sum(weigh(c) + 3 * _MESSAGE for c in calls)
+    thinking = sum(weigh(message.echo.thinking) for message in messages if message.echo)
+    texts = sum(weigh(message.text) + _MESSAGE for message in messages)
+    return texts + thinking + sum(weigh(call) + 3 * _MESSAGE for call in calls)
 
 
 def cut(text: str, tokens: int) -> str:

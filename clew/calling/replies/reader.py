@@ -55,7 +55,7 @@ def read(reply: Reply, tools: Tools, first_id: int, *, asked_again: bool, quotes
         return Turn(correction=corrections.EMPTY)
     found = [each for each in find_calls(text) if _is_call(each, text, tools)]
     if found:
-        meant = _meant(found, text)
+        meant = _meant(found, text) or _announced_reads(found, text, tools)
         # A call that stands in a result is that result's text, however the model came to repeat it.
         if meant and not any(quotes(text[each.start : each.end]) for each in meant[:20]):
             return Turn(calls=make_calls([call for each in meant for call in each.calls], tools, first_id))
@@ -155,6 +155,14 @@ def _meant(found: list[Found], text: str) -> list[Found]:
     opened = found[0].marked or any(marker.end() == len(lead) for marker in MARKERS.finditer(lead))
     quoted = MARKERS.sub("", lead).count("`") % 2
     return found if opened and not quoted and not prose[-1] else []
+
+
+def _announced_reads(found: list[Found], text: str, tools: Tools) -> list[Found]:
+    """The calls amid prose, if the model says that it is about to make them and none can do harm."""
+    apart = [each for each in found if _stands_apart(each, text)]
+    named = [tools.get(mend_name(call.name, tools) or "") for each in apart for call in each.calls]
+    only_read = all(tool and not tool.options.writes and not tool.options.approve for tool in named)
+    return apart if only_read and promises(text, tools) and not _is_program(text) else []
 
 
 def _stands_apart(found: Found, text: str) -> bool:

@@ -18,7 +18,9 @@ def command(
     sub.add_argument("-c", "--config", metavar="FILE_OR_PRESET", help="a TOML file, or a preset's name")
     sub.add_argument("--store", metavar="FILE_OR_URL", help="the SQLite file or PostgreSQL database of the runs")
     if settings:
-        sub.add_argument("--model", metavar="NAME", help="openai:NAME, ollama:NAME or local:HUB_ID_OR_FOLDER")
+        sub.add_argument(
+            "--model", metavar="NAME", help="PROVIDER:NAME, such as openai:gpt-5.4-mini or ollama:qwen3:8b"
+        )
         sub.add_argument("--topology", choices=TOPOLOGIES, help="the routes through the graph")
         sub.add_argument("--docs", metavar="DIR", help="a folder of documents to search and read")
         sub.add_argument("--set", metavar="KEY=VALUE", action="append", help="any setting, such as limits.steps=40")

@@ -36,3 +36,10 @@ def add(commands: Commands) -> None:
         metavar="SECONDS",
         help="silence after which another worker's runs are taken over; 30 unless given",
     )
+    worker.add_argument(
+        "--outage",
+        type=float,
+        default=900,
+        metavar="SECONDS",
+        help="how long a run whose model is down stays queued; 900 unless given",
+    )

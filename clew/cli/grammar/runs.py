@@ -17,7 +17,7 @@ def add(commands: Commands) -> None:
     verdict.add_argument("--approve", action="store_const", const=True, help="run the calls that wait")
     verdict.add_argument("--deny", action="store_const", const=False, dest="approve", help="do not run them")
     resume.add_argument("--call", metavar="CALL", help="settle only this call, such as r3")
-    resume.add_argument("--note", default="", help="what the model is told with a denial")
+    resume.add_argument("--note", default="", help="what the model is told with the approval or the denial")
     resume.add_argument("--no-wait", action="store_true", help="hand a submitted run back to the workers, and return")
 
     fork = command(commands, "fork", "running", "go on from an earlier step, as a new run")

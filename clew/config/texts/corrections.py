@@ -11,6 +11,7 @@ UNCLEAR = (
     "Your reply holds a tool call among other words, so nothing ran. To run it, send the call alone. "
     "If it was only an example, send your answer again as it was."
 )
+GO_ON = "Go on with a call that you have not made yet, or give your answer."
 UNREADABLE_ARGUMENTS = "the arguments are cut short, or are not a JSON object"
 
 CHECK_ARGUMENTS = "Check the arguments, or try another way."
@@ -22,6 +23,8 @@ NOTHING_FOUND = "Nothing came back. Try other arguments or another tool, or say 
 NOT_CONFIRMED = "the tool reported success, but the effect is not there"
 NOT_KNOWN = "it was interrupted, and nobody knows whether it took effect"
 CONFIRMED_AFTER_INTERRUPTION = "It was interrupted, but its effect is there."
+MASKED = "an argument holds the mark of a hidden secret, so the call did not run"
+MASKED_HINT = "You cannot see or pass on that value. Change only what needs changing, or say that you cannot."
 DENIED = "a person denied this call"
 STILL_OPEN = "it has not ended yet"
 
@@ -48,6 +51,14 @@ def bad_arguments(faults: Iterable[str], tool: str, parameters: str) -> tuple[st
 
 def invented_id(parameter: str, value: str) -> str:
     return f"{parameter} {value} is in neither the task nor any result, so the call did not run"
+
+
+def guessed_id(parameter: str, value: str) -> str:
+    return f"no result gives {value} as a {parameter}, so the call did not run"
+
+
+def look_it_up(tools: Iterable[str]) -> str:
+    return f"First get the id with {' or '.join(tools)}. Send the call again only if the id is meant to be new."
 
 
 def timed_out(seconds: float) -> str:
@@ -87,6 +98,14 @@ def ended(well: bool, detail: str) -> str:
 
 def denied_hint(note: str) -> str:
     return f"The person says: {note}" if note else "Do not try it again. Say so in your answer."
+
+
+def approved_hint(note: str) -> str:
+    return f"The person approved it, and says: {note}"
+
+
+def result_not_kept(cause: str) -> str:
+    return f"It was done, but its result cannot be kept: {cause}."
 
 
 def too_many(what: str, given: int, most: int) -> str:

@@ -20,8 +20,17 @@ class Written(Protocol):
 
 
 def call_text(call: Written, length: int = 120) -> str:
-    arguments = ", ".join(f"{name}={to_json(value)}" for name, value in call.arguments.items())
-    return f"{call.tool}({shorten(arguments, length)})"
+    return f"{call.tool}({shorten(_arguments(call), length)})"
+
+
+def exact_call(call: Written) -> str:
+    """For a person who is to approve it: whole, and with what cannot be seen written as an escape."""
+    shown = (sign if sign.isprintable() else ascii(sign)[1:-1] for sign in _arguments(call))
+    return f"{call.tool}({''.join(shown)})"
+
+
+def _arguments(call: Written) -> str:
+    return ", ".join(f"{name}={to_json(value)}" for name, value in call.arguments.items())
 
 
 def _within(text: str, sentence: str) -> str:
@@ -49,6 +58,10 @@ def literal(kind: str, text: str, other: Labelled | None) -> str:
 
 def ranking(subject: str, word: str, measure: str, leader: str, value: str) -> str:
     return f"{subject} is not the {word.lower()} by {shorten(measure, 60)}: {shorten(leader, 60)} is, with {value}."
+
+
+def in_part(text: str, tool: str, parameter: str, missing: Iterable[Any]) -> str:
+    return f"{text} leaves out the {parameter} {', '.join(map(to_json, missing))}, for which {tool} was not called."
 
 
 def reference(text: str, cause: str) -> str:

@@ -116,9 +116,27 @@ class Session:
         connection = _Connection.connect(autocommit=True, **self._parameters)
         weakref.finalize(self, connection.close).atexit = False
         connection.silence = max(0, float(self._parameters["connect_timeout"])) or float("inf")
+        if not self._of_run and _is_pooled_by_transaction(connection, self._parameters):
+            connection.close()
+            raise ConfigError(
+                f"The store {self.place} is behind a pooler in transaction mode, such as PgBouncer, where a run's "
+                "lock would not hold. Connect to PostgreSQL itself, or set pool_mode = session."
+            )
         settings = _SETTINGS | ({"synchronous_commit": "off"} if self._of_run else {})
         connection.execute(";".join(f"SET {name} = '{value}'" for name, value in settings.items()))
         return connection
+
+
+def _is_pooled_by_transaction(connection: _Connection, parameters: dict[str, Any]) -> bool:
+    """Whether a client has no server process to itself: two clients meet in one, or one moves between two."""
+
+    def process_of(client: psycopg.Connection[Any]) -> int:
+        return int(client.execute("SELECT pg_backend_pid()", prepare=False).fetchall()[0][0])
+
+    if (first := process_of(connection)) == connection.info.backend_pid:  # a pooler makes that number up
+        return False
+    with _Connection.connect(autocommit=True, **parameters) as other, other.transaction():
+        return process_of(other) == first or process_of(connection) != first
 
 
 def _answers(connection: _Connection) -> bool:

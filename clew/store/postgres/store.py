@@ -13,8 +13,8 @@ import psycopg
 
 from clew.errors import StoreError
 from clew.ledger import entries as e
-from clew.store.base import PATIENCE, Statement, Store, Writer, owned_elsewhere
-from clew.store.postgres import processes, schema
+from clew.store.base import PATIENCE, Store, Writer, owned_elsewhere
+from clew.store.postgres import schema
 from clew.store.postgres.session import Session
 
 if TYPE_CHECKING:
@@ -66,10 +66,6 @@ class PostgresStore(Store):
             return set()
         return {key for (key,) in self._select(f"SELECT queueing_lock FROM {_JOBS}")}
 
-    def last_owner_may_live(self, run_id: str) -> bool:
-        rows = self._select("SELECT process FROM runs WHERE id = ? AND process IS NOT NULL", run_id)
-        return any(not processes.is_gone(process) for (process,) in rows)
-
     def checkpoints(self) -> "Checkpoints":
         from clew.store.postgres.checkpoints import Checkpoints
 
@@ -94,11 +90,6 @@ class PostgresStore(Store):
     def _needs_flush(self, entry: e.AnyEntry) -> bool:
         """A job is added at a run's opening and removed at its end, so a crash must undo neither of those alone."""
         return super()._needs_flush(entry) or (isinstance(entry, e.Opened | e.End) and entry.lane == e.MAIN)
-
-    def _summary_changes(self, entry: e.AnyEntry) -> Iterator[Statement]:
-        yield from super()._summary_changes(entry)
-        if isinstance(entry, e.Opened) and entry.queued is None:
-            yield "process = ?", processes.this_one()
 
 
 def _key(run_id: str) -> int:

@@ -3,6 +3,7 @@
 import functools
 import importlib.util
 import io
+import re
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -12,12 +13,14 @@ from clew.config.files import decode
 from clew.errors import install_hint
 from clew.plain import clean, shorten
 from clew.tools.docs import delimited, markup, office, records, web
+from clew.tools.docs.grid import MAX_CELLS
 from clew.tools.docs.page import Page, Unreadable
 from clew.tools.docs.text import as_text, visible
 
 MB = 1_000_000
 MAX_UNPACKED = 100 * MB
 MAX_CHARACTERS = 20 * MB
+_CELL_END = re.compile(rb"</(?:\w+:)?c>")
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,19 @@ def _zipped(read: Callable[[bytes], Page]) -> Callable[[bytes], Page]:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED:
                 raise Unreadable(f"larger than {MAX_UNPACKED // MB} MB when unpacked; split it")
+            _require_readable_size(archive)
         return read(data)
 
     return read_bytes
+
+
+def _require_readable_size(archive: zipfile.ZipFile) -> None:
+    """By the markup alone, since parsing that much would take a minute before it was refused."""
+    for part in archive.infolist():
+        if part.filename.startswith("xl/worksheets/") and len(_CELL_END.findall(archive.read(part))) > MAX_CELLS:
+            raise Unreadable(f"a sheet has more than {MAX_CELLS:,} cells; split it")
+        if part.filename.startswith("word/") and part.filename.endswith(".xml") and part.file_size > MAX_CHARACTERS:
+            raise Unreadable(f"more than {MAX_CHARACTERS // MB} MB of text and formatting; split it")
 
 
 _FORMATS = {

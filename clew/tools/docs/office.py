@@ -32,7 +32,7 @@ def read_pdf(data: bytes) -> Page:
         raise Unreadable("protected by a password; save a plain copy")
     if len(reader.pages) > MAX_PDF_PAGES:
         raise Unreadable(f"more than {MAX_PDF_PAGES:,} pages; split it")
-    texts = [page.extract_text().translate(_LIGATURES).strip() for page in reader.pages]
+    texts = ["\n".join((page.extract_text(), *_filled_in(page))).translate(_LIGATURES).strip() for page in reader.pages]
     if not any(texts):
         raise Unreadable("it holds no text, as with a scan; run it through OCR")
     text = "\n\n".join(filter(None, texts))
@@ -41,6 +41,21 @@ def read_pdf(data: bytes) -> Page:
         title = text.partition("\n")[0]
     notes = [f"{texts.count('')} of its {len(texts)} pages hold no text; scans are not read"] if "" in texts else []
     return Page(title, text, [Section("", re.sub(r"(?<=[a-z])-\n(?=[a-z])", "", text))], notes=notes)
+
+
+def _filled_in(page: Any) -> list[str]:
+    """What was typed or ticked in a page's form, which is no part of its text."""
+    lines = []
+    for annotation in page.annotations or ():
+        widget = annotation.get_object()
+        field = widget if "/T" in widget or "/Parent" not in widget else widget["/Parent"]
+        value = field.get_inherited("/V", "") if widget.get("/Subtype") == "/Widget" else ""
+        chosen = [
+            each.removeprefix("/") for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)
+        ]
+        if any(chosen):
+            lines.append(f"{field.get('/TU') or field.get('/T')}: {', '.join(chosen)}")
+    return list(dict.fromkeys(lines))
 
 
 def read_docx(data: bytes) -> Page:

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from clew.errors import ConfigError, ToolError
-from clew.tools.contract import tool
 from clew.tools.docs.formats import KINDS, holds_records
 from clew.tools.docs.index import Index, Stored
 from clew.tools.docs.listing import as_source, listing, sections, suggest
 from clew.tools.docs.page import Record
 from clew.tools.docs.passages import PART, cut
+from clew.tools.options import tool
 
 MAX_ENUMERATED = 60
 

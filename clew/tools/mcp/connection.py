@@ -12,15 +12,18 @@ from urllib.parse import urlsplit
 
 import anyio
 import httpx2
-from mcp import Client, StdioServerParameters, types
+from mcp import Client, MCPError, StdioServerParameters, types
 from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
+from pydantic import ValidationError
 
+from clew.config.masking import mask
 from clew.config.packs import McpServer
-from clew.config.secrets import mask, secrets_of_server
+from clew.config.secrets import secrets_of_server
 from clew.plain import shorten
+from clew.tools.errors import innermost
 from clew.version import __version__
 
 # Or else Python prints the SDK's tracebacks, which quote whatever a server wrote.
@@ -50,13 +53,10 @@ class Connection:
         return (await self._open()).tools
 
     async def call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
-        session = await self._open()
-        assert session.client
         try:
-            return await session.client.call_tool(name, arguments)
-        except (ConnectionClosedError, SessionNotFoundError) as error:
-            session.end()
-            raise Lost from error
+            return await (await self._open()).call(name, arguments)
+        except SessionNotFoundError:  # the server turned the call away unread
+            return await (await self._open()).call(name, arguments)
 
     async def close(self) -> None:
         if self._session:
@@ -81,6 +81,7 @@ class _Session:
         self._server = server
         self._failure = ""
         self._refusal = ""
+        self._server_errors = 0
         self._settled = asyncio.Event()
         # Unlike Task.cancel, a scope lets the SDK finish stopping the server's process.
         self._scope = anyio.CancelScope()
@@ -97,6 +98,22 @@ class _Session:
         await self._settled.wait()
         if self.client is None:
             raise Unreachable(self._failure)
+
+    async def call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+        assert self.client
+        before = self._server_errors
+        try:
+            return await self.client.call_tool(name, arguments)
+        except SessionNotFoundError:
+            self.end()
+            raise
+        except ConnectionClosedError:
+            self.end()
+            raise Lost("went away during the call") from None
+        except MCPError:
+            if self._server_errors > before:  # perhaps from a gateway, behind which the call went on
+                raise Lost("gave no answer to the call, but an HTTP error") from None
+            raise
 
     async def _hold(self) -> None:
         with tempfile.TemporaryFile("a+", encoding="utf-8", errors="replace") as log:
@@ -142,6 +159,9 @@ class _Session:
 
     async def _note_refusal(self, response: httpx2.Response) -> None:
         """The SDK's error leaves out the status, which is what tells a wrong key from a wrong address."""
+        if response.request.method != "POST":  # a server need not offer a stream, nor the end of a session
+            return
+        self._server_errors += response.is_server_error
         advice = "headers" if response.status_code in (401, 403) else "url"
         status = f"it answered {response.status_code} {response.reason_phrase}. Check its {advice}"
         self._refusal = status if response.is_error else ""
@@ -181,8 +201,9 @@ async def _all_tools(client: Client) -> list[types.Tool]:
 
 
 def _cause(error: BaseException) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
+    error = innermost(error)
+    if isinstance(error, ValidationError):
+        return f"a tool's schema is malformed, at {'.'.join(map(str, error.errors()[0]['loc']))}"
     if isinstance(error, ConnectionClosedError):
         return _cause(error.__cause__) if error.__cause__ else "it closed the connection"
     if isinstance(error, OSError) and error.filename:

@@ -16,9 +16,10 @@ from mcp import MCPError, types
 from clew.config.packs import McpServer
 from clew.errors import ConfigError, ToolError
 from clew.plain import jsonable, shorten
-from clew.tools.contract import Arguments, Options, Tool
+from clew.tools.contract import Tool
 from clew.tools.mcp.connection import Connection, Lost, Unreachable
 from clew.tools.mcp.results import value_of
+from clew.tools.options import Arguments, Options
 from clew.tools.schemas import Schema, simplify
 
 _LONGEST_NAME = 64
@@ -38,12 +39,9 @@ class _Offer:
         try:
             return value_of(await self.connection.call(self.listed.name, arguments))
         except Unreachable as error:
-            raise ConnectionError(f"The server {self.server} is not available: {error}") from None
-        except Lost:
-            lost = f"The server {self.server} went away during the call"
-            if self.options.writes:
-                raise ToolError(f"{lost}, which may or may not have happened", "Look before you repeat it.") from None
-            raise ConnectionError(f"{lost}. The next call connects again.") from None
+            raise ConnectionRefusedError(f"The server {self.server} is not available: {error}") from None
+        except Lost as error:
+            raise ConnectionError(f"The server {self.server} {error}. The next call connects again.") from None
         except MCPError as error:
             raise ToolError(error.message) from None
 

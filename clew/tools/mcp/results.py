@@ -1,6 +1,7 @@
 """An MCP tool's result as data, so that code can count it and check answers against it."""
 
 import json
+import re
 from typing import Any
 
 from mcp import types
@@ -14,15 +15,40 @@ def value_of(result: types.CallToolResult) -> Any:
     parts = [_part(block) for block in result.content]
     if result.is_error:
         raise ToolError(" ".join(map(to_text, parts)) or to_text(structured or "The tool failed, and did not say why"))
-    # Structured content long had to be an object, so this is how servers wrap a text or a list.
-    if isinstance(structured, dict) and list(structured) in (["result"], ["content"]):
-        return _parsed(*structured.values())
-    if structured is not None:
-        return structured
     parts = [_parsed(part) for part in parts]
+    if structured is None:
+        return _joined(parts)
+    # Structured content long had to be an object, so this is how servers wrap a text or a list.
+    is_wrapped = isinstance(structured, dict) and list(structured) in (["result"], ["content"])
+    data = _without_media(_parsed(*structured.values()) if is_wrapped else structured)
+    # Mostly the two say the same, but either may hold what the other lacks.
+    known = _words_of(data)
+    if more := [part for part in parts if not _words_of(part) <= known]:
+        return _joined(more) if known <= _words_of(more) else {"data": data, "text": _joined(more)}
+    return data
+
+
+def _joined(parts: list[Any]) -> Any:
     if all(isinstance(part, str) for part in parts):
         return "\n".join(parts)
     return parts[0] if len(parts) == 1 else parts
+
+
+def _words_of(data: Any) -> set[str]:
+    if isinstance(data, dict | list):
+        return set().union(*map(_words_of, [*data, *data.values()] if isinstance(data, dict) else data))
+    return set(re.findall(r"\w+", to_text(data).lower()))
+
+
+def _without_media(data: Any) -> Any:
+    """Base64 tells a model nothing."""
+    if isinstance(data, list):
+        return list(map(_without_media, data))
+    if not isinstance(data, dict):
+        return data
+    if "mimeType" in data and ("blob" in data or (data.get("type") in ("image", "audio", "blob") and "data" in data)):
+        return {"not_shown": data["mimeType"]} | ({"uri": data["uri"]} if "uri" in data else {})
+    return {key: _without_media(value) for key, value in data.items()}
 
 
 def _part(block: types.ContentBlock) -> Any:

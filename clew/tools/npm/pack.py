@@ -8,12 +8,12 @@ from typing import Any
 from clew.config.packs import NpmConfig
 from clew.errors import ToolError
 from clew.threads import in_thread
-from clew.tools.contract import tool
 from clew.tools.npm import signs
 from clew.tools.npm.cache import Cache
 from clew.tools.npm.documents import Hit, Package, is_name, unquoted
 from clew.tools.npm.npmrc import services
 from clew.tools.npm.registry import QUERY_LENGTHS, Registry
+from clew.tools.options import tool
 
 UNKNOWN = "unknown"
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from langsmith.anonymizer import create_secret_anonymizer
 
-from clew.config.secrets import mask
+from clew.config.masking import mask
 from clew.config.variables import MASK
 from clew.plain import MAX_DEPTH
 

@@ -3,24 +3,28 @@
 import json
 import os
 import re
+from collections.abc import AsyncIterator, Sequence
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, cast
 from urllib.parse import urlsplit
 
 import httpx
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, BaseMessage
 from langchain_ollama import ChatOllama
+from pydantic import BaseModel
 
 from clew.config.secrets import without_login
-from clew.config.settings import ModelConfig, Prices
+from clew.config.settings import ModelConfig
 from clew.ledger.entries import Reply
 from clew.ledger.lane import Request
-from clew.models.base import DEFAULT_WINDOW, FREE, Bound, Model, Traits
-from clew.models.faults import Garbled, ModelFault, Outage, classify, retry_after
+from clew.models.base import DEFAULT_WINDOW, Bound, Model, Traits
+from clew.models.faults import Down, Garbled, ModelFault, Outage, classify, retry_after
 from clew.models.http import api_key, bearer, fetch, ssl_context
+from clew.models.prices import FREE, Listing
+from clew.plain import merge_data
 
 _PORT = 11434
-_tools: ContextVar[list[dict[str, Any]]] = ContextVar("tools")
+_overrides: ContextVar[dict[str, Any]] = ContextVar("overrides")
 
 
 def address(base_url: str | None = None) -> str:
@@ -34,13 +38,28 @@ def address(base_url: str | None = None) -> str:
     return f"{parts.scheme}://{host}{parts.path.rstrip('/').removesuffix('/v1')}"
 
 
-class _Strict(httpx.AsyncHTTPTransport):
-    """Sends what ChatOllama cannot: refuse a long prompt instead of cutting it, and the tools' whole schemas."""
+class _Chat(ChatOllama):
+    def _convert_messages_to_ollama_messages(self, messages: list[BaseMessage]) -> Sequence[Any]:
+        """Some models' templates know a result only by its tool's name."""
+        pairs = zip(super()._convert_messages_to_ollama_messages(messages), messages, strict=True)
+        return [{**dict(sent), "tool_name": each.name} if each.type == "tool" else sent for sent, each in pairs]
+
+    async def _acreate_chat_stream(self, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
+        """Arguments go on as JSON text. Of an object, ChatOllama would parse each string that reads as a list."""
+        async for part in super()._acreate_chat_stream(*args, **kwargs):
+            page = cast(BaseModel, part).model_dump()
+            for call in page["message"]["tool_calls"] or ():
+                call["function"]["arguments"] = json.dumps(call["function"]["arguments"])
+            yield page
+
+
+class _Transport(httpx.AsyncHTTPTransport):
+    """Sends what ChatOllama cannot, such as the tools' whole schemas."""
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        body = json.loads(request.content) | {"truncate": False, "shift": False}
-        if body.get("tools"):
-            body["tools"] = _tools.get()
+        body = json.loads(request.content)
+        del body["think"]
+        body = merge_data(body, _overrides.get())
         headers = {name: value for name, value in request.headers.items() if name != "content-length"}
         response = await super().handle_async_request(
             httpx.Request("POST", request.url, headers=headers, json=body, extensions=request.extensions)
@@ -55,11 +74,12 @@ class OllamaModel(Model):
     def __init__(self, config: ModelConfig) -> None:
         self._url = address(config.base_url)
         self._key = api_key(config, "OLLAMA_API_KEY")
-        self._transport = _Strict(verify=ssl_context())
-        self._window = config.context_tokens or DEFAULT_WINDOW
-        chat = ChatOllama(
+        self._transport = _Transport(verify=ssl_context())
+        self._window, self._can_think = config.context_tokens or DEFAULT_WINDOW, False
+        chat = _Chat(
             model=config.model_id,
             base_url=self._url,
+            reasoning=True,  # or the thinking is dropped. Whether the model thinks is for `bind` to say.
             client_kwargs={"headers": bearer(self._key), "verify": ssl_context()},
             async_client_kwargs={"transport": self._transport},
         )
@@ -67,15 +87,15 @@ class OllamaModel(Model):
         self.address = without_login(self._url)
 
     @property
-    def prices(self) -> Prices | None:
-        return self.config.prices or FREE
+    def listing(self) -> Listing:
+        return Listing(FREE)
 
     async def probe(self) -> Traits:
         model_id = self.config.model_id
         try:
-            shown = await fetch(f"{self._url}/api/show", self._key, {"model": model_id})
+            shown = await fetch(f"{self._url}/api/show", bearer(self._key), {"model": model_id})
         except httpx.ConnectError:
-            raise ModelFault(
+            raise Down(
                 f"Cannot reach Ollama at {self.address}. Start it with `ollama serve`, or set model.base_url."
             ) from None
         except (httpx.HTTPError, ValueError) as error:
@@ -87,22 +107,32 @@ class OllamaModel(Model):
         preset = re.search(r"^num_ctx\s+(\d+)", shown.get("parameters") or "", re.M)
         wanted = self.config.context_tokens or (int(preset[1]) if preset else DEFAULT_WINDOW)
         self._window = min(wanted, trained or wanted)
-        return Traits(
-            self._window, "tools" in shown.get("capabilities", ["tools"]), info.get("general.parameter_count")
-        )
+        can = shown.get("capabilities", ["tools"])
+        self._can_think = "thinking" in can
+        return Traits(self._window, "tools" in can, info.get("general.parameter_count"), forces_calls=False)
 
     def bind(self, request: Request) -> Bound:
         # num_ctx stays the same for every request, since a change reloads the model.
         options: dict[str, Any] = {"num_ctx": self._window, "num_predict": request.reply_tokens}
         if self.config.temperature is not None or request.shape:
             options["temperature"] = self.config.temperature or 0
-        _tools.set(request.tools)
-        return self.chat.bind(options=options, format=request.shape, tools=request.tools or None)
+        # By default it would drop the oldest messages of a long prompt, in silence.
+        overrides: dict[str, Any] = {"tools": request.tools, "truncate": False, "shift": False}
+        if self.config.reasoning and self._can_think:
+            overrides["think"] = self.config.reasoning != "off" and self.config.reasoning
+        _overrides.set(merge_data(overrides, self.config.extra_body))
+        return self.chat.bind(options=options, format=request.shape)
 
     def read(self, message: AIMessage, reply: Reply) -> None:
         super().read(message, reply)
+        if reply.echo:
+            reply.echo.ids = []  # ChatOllama makes them up
         if not message.response_metadata.get("done_reason"):
             raise Garbled("the reply ended before it was complete")
 
     async def close(self) -> None:
         await self._transport.aclose()
+
+
+def connect(config: ModelConfig) -> Model:
+    return OllamaModel(config)

@@ -1,0 +1,81 @@
+"""The seam between the graph and a way of calling tools."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from clew.calling.profile import ModelProfile
+from clew.calling.prompts.fit import Fitter, Frame, Window
+from clew.calling.prompts.tokens import cut
+from clew.calling.replies import reader
+from clew.checks.output import OutputType
+from clew.config.settings import Config
+from clew.config.texts import prompts
+from clew.evidence.index import Evidence
+from clew.ledger.entries import AnyEntry, Reply, Turn
+from clew.ledger.lane import Lane
+from clew.ledger.ledger import Ledger
+from clew.plain import to_json
+from clew.tools.contract import Tool
+
+
+@dataclass(frozen=True)
+class Situation:
+    """One lane of a run, as a caller sees it."""
+
+    ledger: Ledger
+    lane: Lane
+    config: Config
+    profile: ModelProfile
+    tools: Mapping[str, Tool]
+    output: OutputType | None
+    fitter: Fitter
+    standing: list[str]
+    """What the topology has to tell the model, such as how far its plan has come."""
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.fitter.evidence
+
+    @property
+    def next_id(self) -> int:
+        """The number of the next call's id."""
+        return len(self.ledger.calls) + 1
+
+    def system(self, base: str, *more: str) -> str:
+        """The system prompt, with what holds for every way of calling."""
+        about = [prompts.output_type(to_json(self.output.schema))] if self.output else []
+        if self.lane.is_worker:
+            about.append(prompts.part_of(cut(self.ledger.main.task, self.profile.window.room // 8)))
+        return prompts.system(f"{base} {prompts.today(self.ledger.today)}", self.config.instructions, *more, *about)
+
+
+@dataclass(frozen=True)
+class Caller(ABC):
+    """It holds no state: all that it does follows from the ledger, so a run resumes at any point."""
+
+    now: Situation
+
+    @abstractmethod
+    def next(self, summary: str | None = None) -> list[AnyEntry]:
+        """The next Prompt, after a Compaction if it needs one; or a Turn that needs no further request.
+
+        Args:
+            summary: What is to stand in for the turns that such a compaction takes out.
+        """
+
+    def read(self, reply: Reply) -> Turn | None:
+        """The turn that a reply amounts to, if it is one by itself."""
+        now, last = self.now, self.now.lane.last_turn
+        return reader.read(
+            reply,
+            now.tools,
+            now.next_id,
+            asked_again=bool(last and last.entry.unclear),
+            quotes=lambda text: any(text in cells.text for cells in now.evidence.cells),
+        )
+
+    def _fit(self, frame: Frame, summary: str | None, window: Window | None = None) -> list[AnyEntry]:
+        request, compaction = self.now.fitter.fit(frame, window or self.now.profile.window, summary)
+        request.shape = request.shape if self.now.profile.takes_schema else None
+        return [*([compaction] if compaction else []), request.after(self.now.lane.request)]

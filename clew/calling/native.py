@@ -1,0 +1,132 @@
+"""A model's own tool calling. It starts as a bare loop would, and does more only once a reply was of no use."""
+
+from dataclasses import replace
+
+from clew.calling.caller import Caller
+from clew.calling.prompts import actions
+from clew.calling.prompts.fit import Frame, Window
+from clew.calling.prompts.side_request import grounds, side_request
+from clew.calling.prompts.status import facts_across
+from clew.calling.replies import reader
+from clew.config.texts import corrections, prompts
+from clew.ledger.entries import AnyEntry, RawCall, Reply, Turn
+from clew.ledger.lane import Request, TurnRecord
+from clew.tools.builtin import BUILT_IN, own_tools
+from clew.tools.contract import Tool
+from clew.tools.enumerations import asks_for_all, gaps
+
+
+class NativeCaller(Caller):
+    def next(self, summary: str | None = None) -> list[AnyEntry]:
+        now = self.now
+        idle = now.lane.idle_turns(now.profile.window.reply_tokens)
+        if self._is_last_chance(len(idle)):
+            return [self._for_the_answer().after(now.lane.request)]
+        return self._fit(self._frame([turn for turn in idle if turn.entry.correction]), summary, self._window)
+
+    def _frame(self, unusable: list[TurnRecord]) -> Frame:
+        """Each unusable reply in a row takes one more liberty away."""
+        now, last = self.now, self.now.lane.last_turn
+        notes = [*now.standing, *facts_across(now.evidence, now.lane.task)]
+        frame = Frame(now.system(prompts.SYSTEM), self._offered(), notes, self._reserve())
+        if now.output and last and last.rejection and any(each.check == "output" for each in last.rejection.problems):
+            # A schema rules out tool calls, so it is only used to mend an answer of the wrong shape.
+            return replace(frame, tools=[], reserve=[], as_text=True, shape=now.output.schema)
+        if not last or not frame.tools:
+            return frame
+        if not last.entry.correction:
+            return replace(frame, must_call=self._must_look(last) and now.profile.forces_calls)
+        reads = self._reads_to_force(last.entry)
+        if reads and len(unusable) == 1 and now.profile.forces_calls:
+            return replace(frame, tools=reads, reserve=[], must_call=True)
+        if reads and len(unusable) == 1:
+            return self._under_schema(frame, reads, may_answer=False)
+        return self._under_schema(frame, frame.tools, may_answer=True) if len(unusable) > 1 else frame
+
+    def _under_schema(self, frame: Frame, tools: list[Tool], may_answer: bool) -> Frame:
+        now = self.now
+        answer = actions.record(answer=now.output.schema if now.output else {"type": "string"})
+        return Frame(
+            now.system(prompts.SYSTEM_CONSTRAINED, actions.describe(tools)),
+            notes=frame.notes,
+            as_text=True,
+            shape=actions.action_shape(tools, now.evidence, answer if may_answer else None),
+        )
+
+    def _must_look(self, last: TurnRecord) -> bool:
+        """Whether it guessed at what a read would give. Told so and no more, a small model gives up or guesses on."""
+        lane = self.now.lane
+        if any(tool.options.writes for tool in own_tools(self.now.tools)) or len(lane.idle_turns(0)) > 1:
+            return False
+        if last.rejection:
+            failed = {problem.check for problem in last.rejection.problems}
+            return lane.sent_back("check") == 1 and ("coverage" in failed or ("numbers" in failed and not lane.calls))
+        return any(r.outcome and r.status == "refused" and r.outcome.cause == "argument" for r in last.calls)
+
+    def _reads_to_force(self, unusable: Turn) -> list[Tool]:
+        """A write is never forced, and a read only where the model cannot have been about to write or answer."""
+        tools = own_tools(self.now.tools)
+        reads = [tool for tool in tools if not tool.options.writes and not tool.options.approve]
+        if any(tool.name in unusable.text for tool in tools if tool not in reads):
+            return []
+        if self.now.lane.own_calls:
+            return reads if unusable.text and reads == tools else []
+        return reads if unusable.text or unusable.cut_at else []
+
+    def _offered(self) -> list[Tool]:
+        """A built-in tool costs every request its description, and lures a small model, so it waits for a use."""
+        now, own = self.now, own_tools(self.now.tools)
+        needs_calculate = not own or (now.lane.sent_back("check") and now.lane.calls)
+        return [*own, *(tool for tool in self._reserve() if tool.name == "calculate" and needs_calculate)]
+
+    def _reserve(self) -> list[Tool]:
+        return [tool for tool in self.now.tools.values() if tool in BUILT_IN.values()]
+
+    @property
+    def _window(self) -> Window:
+        """A model that was cut off while it thought gets more of the window to think in."""
+        window, limits = self.now.profile.window, self.now.config.limits
+        if not any(turn.entry.cut_at and turn.echo and turn.echo.thinking for turn in self.now.lane.turns):
+            return window
+        return replace(window, reply_tokens=max(window.reply_tokens, min(limits.reply_tokens, window.size // 2)))
+
+    def _is_last_chance(self, idle_turns: int) -> bool:
+        """Whether the run is about to stop, though it has results that it may be able to answer from."""
+        now, limits = self.now, self.now.config.limits
+        if not any(record.status == "ok" for record in now.lane.own_calls) or now.lane.turns[-1].is_draft:
+            return False
+        return idle_turns == max(1, limits.repeats - 1) or now.ledger.usage.steps == limits.steps - 1
+
+    def _for_the_answer(self) -> Request:
+        """The results and the task, with no tools and none of the turns that led nowhere."""
+        now = self.now
+        notes = [*now.standing, *facts_across(now.evidence, now.lane.task)]
+        return side_request(
+            "propose",
+            now.profile.window,
+            now.system(prompts.SYSTEM_LAST_CHANCE),
+            lambda tokens: grounds(now.lane.calls, now.evidence, now.lane.task, set(), tokens * 2 // 3),
+            "\n\n".join((*notes, now.lane.task)),
+        )
+
+    def read(self, reply: Reply) -> Turn | None:
+        now = self.now
+        assert now.lane.request
+        system = now.lane.request.messages[0].text
+        if system.startswith(prompts.SYSTEM_LAST_CHANCE) and prompts.UNFINISHED in reply.text:
+            return Turn(correction=corrections.GO_ON)
+        is_action = system.startswith(prompts.SYSTEM_CONSTRAINED)
+        turn = (is_action and reader.read_action(reply, now.tools, now.next_id, [])) or super().read(reply)
+        return self._with_every_part(turn) if turn else None
+
+    def _with_every_part(self, turn: Turn) -> Turn:
+        """If the task is about all of what a tool lists in parts, code asks for the parts that the model left out."""
+        now = self.now
+        if not turn.calls or "expansion" in now.config.aids.off or not asks_for_all(now.lane.task):
+            return turn
+        made = [*(record.call for record in now.lane.calls), *turn.calls]
+        for gap in gaps(made, now.tools, now.lane.task):
+            if len(gap.tool.properties) == 1 and not gap.tool.options.approve and gap.calls[-1] in turn.calls:
+                rest = [RawCall(name=gap.tool.name, arguments={gap.parameter: value}) for value in gap.missing]
+                turn.calls += reader.make_calls(rest, now.tools, now.next_id + len(turn.calls))
+        return turn

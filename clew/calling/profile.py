@@ -1,0 +1,44 @@
+"""A model, with what its server has told of it by now."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from clew.calling.prompts.fit import Window
+from clew.config.settings import Limits
+from clew.ledger.entries import Learned
+from clew.models.base import Model, Traits
+
+_TINY = 2_000_000_000
+"""A model with fewer parameters, and no tool calling, is guided."""
+
+
+@dataclass(frozen=True)
+class ModelProfile:
+    model: Model
+    window: Window
+    calls_tools: bool
+    """By its own tool calling, and the settings allow that."""
+    forces_calls: bool
+    takes_schema: bool
+    needs_guiding: bool
+
+    @classmethod
+    def of(
+        cls, model: Model, traits: Traits, learned: Iterable[Learned], limits: Limits, scale: float
+    ) -> "ModelProfile":
+        lessons, calling = [entry for entry in learned if entry.model == model.name], model.config.calling
+        size = min([traits.window, *(entry.window for entry in lessons if entry.window)])
+        lacks = {entry.unsupported for entry in lessons}
+        calls_tools = "tools" not in lacks and (calling == "native" or (calling == "auto" and traits.calls_tools))
+        is_tiny = calling == "auto" and not calls_tools and (traits.parameters or _TINY) < _TINY
+        reply_tokens = limits.reply_room(size)
+        if owners := traits.reply_tokens:  # lowering it unasked could leave it under the model's budget for thinking
+            reply_tokens = min(owners, reply_tokens) if "reply_tokens" in limits.model_fields_set else owners
+        return cls(
+            model,
+            Window(size, reply_tokens, scale),
+            calls_tools,
+            forces_calls=traits.forces_calls and model.dialect.takes_tool_choice,
+            takes_schema="schema" not in lacks,
+            needs_guiding="schema" not in lacks and (calling == "guided" or is_tiny),
+        )

@@ -1,0 +1,58 @@
+"""A prompt's messages as they are put together, with their weight."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from clew.calling.prompts.tokens import weigh, weigh_messages
+from clew.ledger.entries import Message
+from clew.plain import to_json
+
+_CALL = 100
+
+Reminded = dict[tuple[str, str, str], Message]
+"""Messages with a reminder at their end. Later prompts take the same objects, which are quick to compare."""
+
+
+class Shown(NamedTuple):
+    """A part of the conversation as the model reads it."""
+
+    messages: list[Message]
+    weight: int
+    is_whole: bool = True
+
+
+def said(role: Literal["user", "assistant"], *parts: str) -> Shown:
+    messages = [Message(role=role, text="\n\n".join(filter(None, parts)) or "…")]  # some servers refuse an empty one
+    return Shown(messages, weigh_messages(messages))
+
+
+@dataclass
+class Conversation:
+    reminded: Reminded
+    messages: list[Message] = field(default_factory=list)
+    reminders: list[str] = field(default_factory=list)
+    weight: int = 0
+
+    def add(self, shown: Shown) -> None:
+        self.messages += shown.messages
+        self.weight += shown.weight
+
+    def remind(self, reminder: str) -> None:
+        """Put a text at the end of the last message."""
+        if not reminder:
+            return
+        last = self.messages[-1]
+        if (key := (last.answers or last.role, last.text, reminder)) not in self.reminded:
+            self.reminded[key] = last.model_copy(update={"text": f"{last.text}\n\n{reminder}"})
+        self.messages[-1] = self.reminded[key]
+        self.reminders.append(reminder)
+        self.weight += weigh(reminder)
+
+    def length_since(self, text: str, most: int) -> int:
+        """The characters that have come after the latest message that ends with a text, counted up to `most`."""
+        length = 0
+        for message in reversed(self.messages):
+            if message.text.endswith(text) or length > most:
+                break
+            length += len(message.text) + sum(len(to_json(call.arguments)) + _CALL for call in message.calls)
+        return length

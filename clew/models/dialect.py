@@ -1,0 +1,39 @@
+"""Where servers that speak one protocol differ. No name tells which is which, but a refusal does."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from clew.models.faults import sizes_in
+
+LimitField = Literal["max_tokens", "max_completion_tokens"]
+
+_REPLY_LIMIT = re.compile(r"max.?(?:completion.?|output.?|new.?)?tokens", re.I)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    reply_cap: int | None = None
+    """The longest reply that may be asked for."""
+    limit_field: LimitField = "max_tokens"
+    uses_responses_api: bool = False
+    takes_tool_choice: bool = True
+    wants_thinking_field: bool = False
+    """Every turn of calls must have `reasoning_content`, also one that came with no thinking."""
+
+    def reply_limit(self, wanted: int) -> int:
+        return min(wanted, self.reply_cap or wanted)
+
+    def after(self, refusal: str, reply_tokens: int) -> "Dialect":
+        """The dialect that a server's refusal asks for. If it asks for none, this one."""
+        if "/responses" in refusal:
+            return replace(self, uses_responses_api=True)
+        if "tool_choice" in refusal:
+            return replace(self, takes_tool_choice=False)
+        if "reasoning_content" in refusal:
+            return replace(self, wants_thinking_field=True)
+        if not _REPLY_LIMIT.search(refusal):
+            return self
+        if caps := [size for size in sizes_in(refusal) if size < self.reply_limit(reply_tokens)]:
+            return replace(self, reply_cap=max(caps))
+        return replace(self, limit_field="max_completion_tokens" if self.limit_field == "max_tokens" else "max_tokens")

@@ -1,0 +1,1 @@
+"""Models that run in this process, with no key and no server to start."""

@@ -1,0 +1,59 @@
+"""A model's weights: on disk, or downloaded from the Hugging Face hub."""
+
+import contextlib
+import functools
+import json
+from pathlib import Path
+
+from clew.errors import require_extra
+from clew.models.faults import ModelFault
+from clew.plain import shorten
+
+
+def is_gguf(model_id: str) -> bool:
+    return model_id.lower().endswith(".gguf")
+
+
+def require_engine(model_id: str) -> None:
+    engine = "xllamacpp" if is_gguf(model_id) else "mistralrs"
+    require_extra("local", engine, "huggingface_hub", user="The embedded engine")
+
+
+@functools.cache
+def fetch_weights(model_id: str) -> Path:
+    """The model's file or folder. One on the hub is downloaded once, with a progress bar."""
+    if Path(model_id).exists():
+        return Path(model_id)
+    download = _download_file if is_gguf(model_id) else _download_folder
+    with contextlib.suppress(OSError, ValueError):
+        if (found := download(model_id, offline=True)).is_file() or _is_whole(found):
+            return found
+    try:
+        return download(model_id, offline=False)
+    except Exception as error:  # the hub's client raises its own errors, and those of its HTTP library
+        cause = shorten(str(error), 160)
+        raise ModelFault(f"{model_id} is not on this disk, and cannot be downloaded: {cause}") from error
+
+
+def _download_file(model_id: str, offline: bool) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    if model_id.count("/") < 2 or model_id.startswith((".", "/")):
+        raise ValueError("a file on the hub is written OWNER/REPOSITORY/FILE.gguf")
+    owner, repository, file = model_id.split("/", 2)
+    return Path(hf_hub_download(f"{owner}/{repository}", file, local_files_only=offline))
+
+
+def _download_folder(model_id: str, offline: bool) -> Path:
+    from huggingface_hub import snapshot_download
+
+    files = ["*.json", "*.safetensors", "*.jinja", "tokenizer.model"]
+    return Path(snapshot_download(model_id, allow_patterns=files, local_files_only=offline))
+
+
+def _is_whole(folder: Path) -> bool:
+    index = folder / "model.safetensors.index.json"
+    weights = set(json.loads(index.read_bytes())["weight_map"].values()) if index.exists() else {"model.safetensors"}
+    return all(
+        (folder / name).exists() for name in (*weights, "config.json", "tokenizer.json", "tokenizer_config.json")
+    )

@@ -1,0 +1,96 @@
+"""The ledger's messages as LangChain's, and LangChain's reply as the ledger's."""
+
+import re
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+
+from clew.ledger.entries import Echo, Message, RawCall, Reply
+from clew.models.faults import Garbled, Outage
+from clew.plain import clean, jsonable
+
+# How a reply ended. Services have many words for each way, and any other means that the server broke it off.
+_DECLINED = re.compile(r"filter|safety|refus|sensitive|recitation|prohibited|block|guardrail|moderat|spii")
+_CUT_OFF = re.compile(r"length|max.*tokens|token.limit|context|incomplete")
+_WHOLE = re.compile(r"$|stop|eos|end|complete|tool.?(?:call|use)|function.?call|done|finish|normal|success|null|none")
+_NOT_ECHOED = ("tool_calls", "function_call", "refusal", "parsed")
+
+
+class Converter:
+    """Converts the requests to one model. Most messages were in the request before, and are not converted again."""
+
+    def __init__(self) -> None:
+        self._known: dict[int, tuple[Message, BaseMessage]] = {}
+
+    def convert(self, messages: list[Message], model: str) -> list[BaseMessage]:
+        known, self._known, calling = self._known, {}, Message(role="assistant")
+        for message in messages:
+            calling = message if message.calls else calling
+            # Holding a message keeps its id from being reused.
+            self._known[id(message)] = known.get(id(message)) or (message, _to_langchain(message, calling, model))
+        return [self._known[id(message)][1] for message in messages]
+
+
+def _to_langchain(message: Message, calling: Message, model: str) -> BaseMessage:
+    if message.role in ("system", "user"):
+        return (SystemMessage if message.role == "system" else HumanMessage)(message.text)
+    if message.role == "assistant" and not message.calls:
+        return AIMessage(message.text)
+    echo = calling.echo if calling.echo and calling.echo.model == model else Echo(model="")
+    # Calls that code made or read from text have no id yet. Mistral takes only nine letters and digits.
+    ids = echo.ids + [f"call{call.id[1:]:0>5}" for call in calling.calls[len(echo.ids) :]]
+    calls = dict(zip(ids, calling.calls, strict=True))
+    if message.role == "tool":
+        id = next(id for id, call in calls.items() if call.id == message.answers)
+        return ToolMessage(message.text, tool_call_id=id, name=calls[id].tool)
+    written = [{"name": call.tool, "args": call.arguments, "id": id} for id, call in calls.items()]
+    return AIMessage(echo.blocks or message.text, tool_calls=written, additional_kwargs=dict(echo.fields))
+
+
+def read_message(message: AIMessage, reply: Reply) -> None:
+    """Fill in a reply. Raises a ModelFault for one that the server broke off."""
+    calls = [*message.tool_calls, *message.invalid_tool_calls]
+    reply.text = clean(str(message.text))
+    reply.calls = [RawCall(name=clean(call["name"] or ""), arguments=jsonable(call["args"])) for call in calls]
+    reply.echo = _echo(message, [call["id"] or "" for call in calls], reply.model)
+    if usage := message.usage_metadata:
+        reply.input_tokens, reply.cached_tokens = usage["input_tokens"], input_tokens(message, "cache_read")
+        # Some services leave the thinking out of the output, but none out of the total.
+        reply.output_tokens = max(usage["output_tokens"], usage["total_tokens"] - usage["input_tokens"])
+    ending = _ending(message)
+    if refusal := _refusal(message):
+        reply.refusal = f"{reply.model} declined: {clean(refusal)}"
+    elif _DECLINED.search(ending):
+        reply.refusal = f"{reply.model} gave no whole reply: its service ended it with {ending}."
+    elif _CUT_OFF.search(ending):
+        reply.cut_off = True
+    elif "malformed" in ending:
+        raise Garbled("the call is malformed")
+    elif not _WHOLE.match(ending):
+        raise Outage(f"The server of {reply.model} broke its reply off with {ending}.")
+
+
+def input_tokens(message: AIMessage, *kinds: str) -> int:
+    """The input tokens of some kinds. A service tier or a cache's lifetime adds to a kind's name."""
+    details: dict[str, Any] = dict((message.usage_metadata and message.usage_metadata.get("input_token_details")) or {})
+    return sum(count or 0 for name, count in details.items() if any(kind in name for kind in kinds))
+
+
+def _ending(message: AIMessage) -> str:
+    meta = message.response_metadata
+    meta = meta | (meta.get("incomplete_details") or {}) | (meta.get("prompt_feedback") or {})
+    names = ("reason", "block_reason", "finish_reason", "done_reason", "stop_reason", "status")
+    return str(next(filter(None, map(meta.get, names)), "")).lower()
+
+
+def _refusal(message: AIMessage) -> str:
+    parts = [message.additional_kwargs, *(message.content if isinstance(message.content, list) else ())]
+    return "".join(str(part.get("refusal") or "") for part in parts if isinstance(part, dict))
+
+
+def _echo(message: AIMessage, ids: list[str], model: str) -> Echo | None:
+    fields = {name: value for name, value in message.additional_kwargs.items() if name not in _NOT_ECHOED}
+    echo = Echo(model=model, fields=jsonable(fields))
+    if ids and all(ids) and len(set(ids)) == len(ids):  # blocks name the calls by their ids
+        echo.ids, echo.blocks = ids, jsonable(message.content) if isinstance(message.content, list) else []
+    return echo if echo.ids or echo.fields else None

@@ -1,0 +1,43 @@
+"""What hosted models cost and how large their windows are, as the genai-prices package lists them."""
+
+import functools
+from dataclasses import dataclass
+
+from clew.config.settings import Prices
+
+FREE = Prices(input=0, output=0)
+
+
+@dataclass(frozen=True)
+class Listing:
+    prices: Prices | None = None
+    window: int | None = None
+
+
+@functools.cache
+def listing(model_id: str, *, provider: str | None = None, url: str = "") -> Listing:
+    """A model of a provider, or of the service at an address."""
+    if not provider and not url.startswith("https://"):  # no hosted service, and the package is slow to import
+        return Listing()
+    from genai_prices import Usage, calc_price
+
+    def per_million(**tokens: int) -> tuple[float, int | None]:
+        usage = Usage(**tokens)
+        found = (
+            calc_price(usage, model_id, provider_id=provider)
+            if provider
+            else calc_price(usage, model_id, provider_api_url=url)
+        )
+        return float(found.total_price * 1000), found.model.context_window
+
+    try:
+        price, window = per_million(input_tokens=1000)
+    except LookupError:
+        return Listing()
+    prices = Prices(
+        input=price,
+        cached_input=per_million(input_tokens=1000, cache_read_tokens=1000)[0],
+        cache_write=per_million(input_tokens=1000, cache_write_tokens=1000)[0],
+        output=per_million(output_tokens=1000)[0],
+    )
+    return Listing(prices, window)

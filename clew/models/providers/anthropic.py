@@ -1,0 +1,62 @@
+"""Anthropic, through langchain-anthropic."""
+
+import os
+from dataclasses import replace
+from typing import Any
+from urllib.parse import quote
+
+from clew.config.secrets import without_login
+from clew.config.settings import ModelConfig
+from clew.errors import require_extra
+from clew.ledger.lane import Request
+from clew.models.base import THINKING_TOKENS, Bound, Model, Traits
+from clew.models.http import require_page, required_key
+from clew.models.prices import Listing, listing
+from clew.plain import merge_data
+
+_ANTHROPIC = "https://api.anthropic.com"
+_LEAST_THINKING = 1024
+
+
+class AnthropicModel(Model):
+    def __init__(self, config: ModelConfig) -> None:
+        from langchain_anthropic import ChatAnthropic
+
+        self._url = (config.base_url or os.getenv("ANTHROPIC_BASE_URL") or _ANTHROPIC).rstrip("/").removesuffix("/v1")
+        self._key = required_key(config, "ANTHROPIC_API_KEY")
+        options: dict[str, Any] = {"model": config.model_id, "base_url": self._url, "api_key": self._key}
+        # With no time limit of its own, the SDK refuses to wait for a long reply.
+        options |= {"temperature": config.temperature, "max_retries": 0, "timeout": config.timeout + 1}
+        super().__init__(config, ChatAnthropic(**options))
+        self.address = without_login(self._url)
+
+    @property
+    def listing(self) -> Listing:
+        return listing(self.config.model_id, provider="anthropic")
+
+    async def reach(self) -> None:
+        headers = {"x-api-key": self._key.get_secret_value(), "anthropic-version": "2023-06-01"}
+        await require_page(f"{self._url}/v1/models/{quote(self.config.model_id)}", headers, self.name)
+
+    async def probe(self) -> Traits:
+        return replace(await super().probe(), reply_tokens=None)
+
+    def bind(self, request: Request) -> Bound:
+        # The mark at the top moves on with the conversation, so each request reads what the last one wrote.
+        own = {"cache_control": {"type": "ephemeral"}, **self._thinking(request)}
+        return super().bind(request).bind(extra_body=merge_data(own, self.config.extra_body))
+
+    def _thinking(self, request: Request) -> dict[str, Any]:
+        level = self.config.reasoning
+        if level is None:
+            return {}
+        if level != "off" and self.takes_reasoning_level:
+            return {"thinking": {"type": "adaptive"}, "output_config": {"effort": level}}
+        budget = min(THINKING_TOKENS[level], request.reply_tokens // 2)  # it must stay below the reply limit
+        is_on = budget >= _LEAST_THINKING
+        return {"thinking": {"type": "enabled", "budget_tokens": budget} if is_on else {"type": "disabled"}}
+
+
+def connect(config: ModelConfig) -> Model:
+    require_extra("anthropic", "langchain_anthropic", user=f"The model {config.name}")
+    return AnthropicModel(config)

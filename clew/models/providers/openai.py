@@ -1,0 +1,85 @@
+"""OpenAI, and the servers that speak its protocol."""
+
+import contextlib
+import difflib
+import os
+
+import httpx
+from langchain_openai import ChatOpenAI
+
+from clew.config.secrets import without_login
+from clew.config.settings import ModelConfig
+from clew.errors import ConfigError
+from clew.models.base import DEFAULT_WINDOW, Model, Traits
+from clew.models.dialect import Dialect, LimitField
+from clew.models.faults import ModelFault
+from clew.models.http import api_key, bearer, fetch, require_page
+from clew.models.openai_protocol import Faithful, OpenAIProtocolModel
+from clew.models.prices import Listing, listing
+
+_OPENAI = "https://api.openai.com/v1"
+_WINDOW_FIELDS = ("max_model_len", "loaded_context_length", "context_length", "context_window")
+
+
+class Chat(Faithful, ChatOpenAI):
+    pass
+
+
+class OpenAIModel(OpenAIProtocolModel):
+    def __init__(self, config: ModelConfig) -> None:
+        url = config.base_url or os.getenv("OPENAI_BASE_URL") or os.getenv("OPENAI_API_BASE") or _OPENAI
+        self._url = (url if "://" in url else f"http://{url}").rstrip("/")
+        self._hosted = self._url == _OPENAI
+        self._key = api_key(config, "OPENAI_API_KEY")
+        if self._hosted and not self._key:
+            variable = config.api_key_env or "OPENAI_API_KEY"
+            raise ConfigError(f"{config.name} needs a key. Set {variable}, or model.base_url for your own server.")
+        super().__init__(
+            config,
+            Chat,
+            model=config.model_id,
+            base_url=self._url,
+            api_key=self._key or "unused",
+            use_responses_api=None if self._hosted else False,
+        )
+        self.address = without_login(self._url)
+        usual: LimitField = "max_completion_tokens" if self._hosted else "max_tokens"
+        self.dialect = Dialect(limit_field=config.max_tokens_field or usual)
+
+    @property
+    def listing(self) -> Listing:
+        return listing(self.config.model_id, url=self._url)
+
+    async def reach(self) -> None:
+        listed = (await require_page(f"{self._url}/models", bearer(self._key), self.address)).get("data") or []
+        names = [str(model.get("id")) for model in listed if isinstance(model, dict)]
+        if len(names) > 1 and self.config.model_id not in names:  # a server of one model takes any name
+            close = ", ".join(difflib.get_close_matches(self.config.model_id, names, n=5, cutoff=0))
+            raise ModelFault(f"{self.address} has no model {self.config.model_id}. The closest are: {close}.")
+
+    async def probe(self) -> Traits:
+        if self._hosted or self.config.context_tokens:
+            return await super().probe()
+        return Traits(await self._served_window() or self.listing.window or DEFAULT_WINDOW)
+
+    async def _served_window(self) -> int | None:
+        """vLLM and OpenRouter tell it in the model list, LM Studio in its own, and llama.cpp in /props."""
+        root = self._url.removesuffix("/v1")
+        for url in (f"{self._url}/models", f"{root}/props", f"{root}/api/v0/models"):
+            try:
+                page = await fetch(url, bearer(self._key), timeout=3)
+            except httpx.TransportError:
+                break
+            except (httpx.HTTPError, ValueError):
+                continue
+            with contextlib.suppress(AttributeError, TypeError):  # a page of some other shape
+                listed = (model for model in page.get("data", []) if model.get("id") == self.config.model_id)
+                told = [model.get(field) for model in listed for field in _WINDOW_FIELDS]
+                told.append(page.get("default_generation_settings", {}).get("n_ctx"))
+                if window := next((size for size in told if isinstance(size, int) and size > 0), None):
+                    return window
+        return None
+
+
+def connect(config: ModelConfig) -> Model:
+    return OpenAIModel(config)

@@ -1,0 +1,74 @@
+"""What a tool's exception says, and what it means for a write."""
+
+import re
+from collections.abc import Iterator
+
+from clew.plain import clean, shorten
+
+_NEVER_SENT = re.compile(
+    r"ConnectionRefused|Connect(?:Timeout|Error)|ConnectorError|NewConnection|PoolTimeout|gaierror"
+)
+_NO_REPLY = re.compile(
+    r"Timeout|Connection|BrokenPipe|Disconnect|Protocol|Transport|Network|IncompleteRead|EOFError|JSONDecode|Cancelled"
+)
+_SAYS_NO_REPLY = re.compile(
+    r"timed.out|deadline.exceeded|(?:gateway|read|request|socket).time.?out|bad gateway|broken pipe"
+    r"|connection (?:was |is )?(?:reset|closed|lost|aborted)|(?:lost|closed the) connection"
+    r"|(?:HTTP|status|error)\D{1,8}50[24]\b",
+    re.I,
+)
+_MOST_CAUSES = 50
+
+
+def innermost(error: BaseException) -> BaseException:
+    """A task group's first error."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error
+
+
+def describe(error: BaseException) -> str:
+    error = innermost(error)
+    return short(f"{type(error).__name__}: {_words(error)}").removesuffix(":")
+
+
+def short(text: object) -> str:
+    return shorten(clean(_words(text)), 600)
+
+
+def is_of_kind(error: BaseException, name: str | re.Pattern[str]) -> bool:
+    """By the names of its classes, since each client library has its own."""
+    return any(re.search(name, kind.__name__) for kind in type(error).__mro__)
+
+
+def leaves_doubt(error: BaseException) -> bool:
+    """Whether a request may have gone out and got no reply, however the tool has wrapped that."""
+    causes = [cause for cause, _ in zip(_causes(error), range(_MOST_CAUSES), strict=False)]
+    if any(isinstance(cause, BaseExceptionGroup) for cause in causes):  # its other tasks were cut short, or are done
+        return True
+    if any(is_of_kind(cause, _NEVER_SENT) for cause in causes):
+        return False
+    return any(
+        is_of_kind(cause, _NO_REPLY) or _is_gateway_error(cause) or _SAYS_NO_REPLY.search(short(cause))
+        for cause in causes
+    )
+
+
+def _is_gateway_error(error: BaseException) -> bool:
+    holders = (error, getattr(error, "response", None))
+    return any(
+        getattr(holder, name, None) in (502, 504) for holder in holders for name in ("status_code", "status", "code")
+    )
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def _words(thing: object) -> str:
+    try:
+        return str(thing)
+    except Exception:
+        return ""

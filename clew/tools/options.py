@@ -1,0 +1,108 @@
+"""The options of a tool, and how they are found again under whatever wraps it."""
+
+import copy
+import functools
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar, overload
+
+Arguments = dict[str, Any]
+F = TypeVar("F")
+
+_MARK = "__clew_tool__"
+# Where a decorator, a partial, a bound method and a LangChain tool keep what they wrap.
+_WRAPPED = ("__wrapped__", "func", "__func__", "coroutine")
+
+
+@dataclass(frozen=True)
+class Options:
+    writes: bool = False
+    approve: bool | Callable[..., Any] = False
+    volatile: bool = False
+    confirm: Callable[..., Any] | None = None
+    ids: tuple[str, ...] = ()
+    timeout: float | None = None
+    examples: tuple[tuple[str, Arguments], ...] = ()
+
+
+@overload
+def tool(function: F, /) -> F: ...
+@overload
+def tool(
+    *,
+    writes: bool = False,
+    approve: bool | Callable[..., Any] = False,
+    volatile: bool = False,
+    confirm: Callable[..., Any] | None = None,
+    ids: Iterable[str] = (),
+    timeout: float | None = None,
+    examples: Mapping[str, Arguments] | None = None,
+) -> Callable[[F], F]: ...
+def tool(function: Any = None, /, **given: Any) -> Any:
+    """Mark a function, or a LangChain tool, as a tool. It can still be called as before.
+
+    Args:
+        writes: It has effects, so it is never run twice unasked.
+        approve: The run waits for a person before each call. A function of any of the arguments says for which.
+        volatile: Its result changes by itself, so an identical call in a later turn runs.
+        confirm: Takes the call's arguments and says whether the effect is really there. Implies `writes`.
+        ids: The parameters that are opaque ids, and so must come from the task or a result.
+        timeout: Seconds for one call.
+        examples: Requests, each with the arguments that serve it, for models that have no tool calling.
+    """
+    if given.get("confirm"):
+        given["writes"] = True
+    if "ids" in given:
+        given["ids"] = (given["ids"],) if isinstance(given["ids"], str) else tuple(given["ids"])
+    if "examples" in given:
+        given["examples"] = tuple((given["examples"] or {}).items())
+    Options(**given)  # an unknown option is an error here, and not when the agent is made
+
+    def mark(target: Any) -> Any:
+        if inspect.ismethod(target) or _mark_of(target) is not None:  # it takes no mark, or others rely on its own
+            target, inner = _stand_in(target), _mark_of(target)
+            object.__setattr__(target, _MARK, (inner or {}) | given)
+        else:
+            object.__setattr__(target, _MARK, given)
+        return target
+
+    return mark if function is None else mark(function)
+
+
+def options_of(candidate: Any) -> Options | None:
+    """Those of a marked tool. An outer mark changes only the options that it names."""
+    marks = [mark for layer in _layers(candidate, set()) if (mark := _mark_of(layer)) is not None]
+    return Options(**{name: value for mark in reversed(marks) for name, value in mark.items()}) if marks else None
+
+
+def is_langchain_tool(candidate: Any) -> bool:
+    return not inspect.isclass(candidate) and hasattr(type(candidate), "tool_call_schema")
+
+
+def _mark_of(candidate: Any) -> dict[str, Any] | None:
+    mark = getattr(candidate, _MARK, None)
+    return mark if isinstance(mark, dict) else None
+
+
+def _stand_in(target: Any) -> Any:
+    return (
+        copy.copy(target) if is_langchain_tool(target) else functools.update_wrapper(functools.partial(target), target)
+    )
+
+
+def _layers(candidate: Any, seen: set[int]) -> Iterator[Any]:
+    """A callable, and all that it wraps, from the outside in."""
+    if id(candidate) in seen or not (callable(candidate) or is_langchain_tool(candidate)):
+        return
+    seen.add(id(candidate))
+    yield candidate
+    inner = [inspect.getattr_static(candidate, name, None) and getattr(candidate, name) for name in _WRAPPED]
+    if inspect.isfunction(candidate):
+        if candidate.__code__.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS):  # a decorator without `wraps`
+            inner += inspect.getclosurevars(candidate).nonlocals.values()
+    elif not inspect.isclass(candidate):
+        methods = (getattr(type(candidate), name, None) for name in ("__call__", "_run", "_arun"))
+        inner += filter(inspect.isfunction, methods)
+    for each in inner:
+        yield from _layers(each, seen)
