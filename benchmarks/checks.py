@@ -1,5 +1,6 @@
 """How long checking a draft, and reading a reply, take as their input grows: `python benchmarks/checks.py`."""
 
+import functools
 import json
 import random
 import time
@@ -10,6 +11,7 @@ from clew.calling.replies.reader import read
 from clew.checks.review import review
 from clew.evidence.index import Evidence
 from clew.ledger import entries
+from clew.ledger.lane import Lane
 from clew.ledger.ledger import Ledger
 from clew.tools.builtin import BUILT_IN
 
@@ -94,9 +96,12 @@ def main() -> None:
         for megabytes in (1, 5, 10):
             value, draft = make(megabytes)
             size = len(json.dumps(value)) / 1e6
-            print(f"check, {make.__name__}, {size:4.1f} MB: {seconds(review, draft, evidence_of(value)):.2f} s")
+            print(
+                f"check, {make.__name__}, {size:4.1f} MB: {seconds(review, draft, evidence_of(value), Lane(''), {}):.2f} s"
+            )
     small = evidence_of(rows(0.001)[0])
-    for name, work in (("read a reply", read_reply), ("check a draft", lambda text: review(text, small))):
+    check_draft = functools.partial(review, evidence=small, lane=Lane(""), tools={})
+    for name, work in (("read a reply", read_reply), ("check a draft", check_draft)):
         for length in (10_000, 40_000):
             taken, unit = max((seconds(work, "x " + unit * (length // len(unit)) + "x"), unit) for unit in AWKWARD)
             print(f"{name} of {length:,} awkward characters: {taken:.2f} s at worst, for {unit!r}")

@@ -15,6 +15,10 @@ class RunError(ClewError):
     """The run id is unknown or taken, or another process owns the run."""
 
 
+class RunFailed(ClewError, RuntimeError):
+    """Raised by `Agent.graph` under a checkpointer. LangGraph retries no RuntimeError: a retry would write again."""
+
+
 class StoreError(ClewError):
     """The store cannot be read or written."""
 

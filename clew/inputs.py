@@ -3,11 +3,12 @@
 import re
 import secrets
 from collections.abc import Callable
+from typing import Any
 
 from clew.errors import ConfigError, RunError
 from clew.ledger import entries as e
 from clew.ledger.ledger import Ledger
-from clew.plain import clean
+from clew.plain import clean, jsonable
 
 _RUN_ID = re.compile(r"\w[\w.:@/-]{0,199}")
 
@@ -32,13 +33,23 @@ def task_entry(task: str) -> e.Task:
     return e.Task(text=clean(task))
 
 
-def decisions(ledger: Ledger, approve: bool | None, call: str | None, note: str) -> list[e.AnyEntry]:
-    held = [pending.id for pending in ledger.pending]
-    if approve is None:
+def decisions(ledger: Ledger, approve: bool | None, call: str | None, note: str, reply: Any = None) -> list[e.Decision]:
+    waiting = {pending.id: pending for pending in ledger.pending}
+    if approve is None and reply is None:
         if call or note:
-            raise ConfigError("A call or a note goes with an approval or a denial.")
+            raise ConfigError("A call or a note goes with an approval, a denial or a reply.")
         return []
-    if call is not None and call not in held:
-        raise RunError(f"Call {call} is not waiting. The waiting calls are: {', '.join(held) or 'none'}.")
-    chosen = [id for id in held if call in (None, id)]
-    return [e.Decision(lane=ledger.calls[id].lane, call=id, approved=approve, note=clean(note)) for id in chosen]
+    if call is not None and call not in waiting:
+        raise RunError(f"Call {call} is not waiting. The waiting calls are: {', '.join(waiting) or 'none'}.")
+    chosen = [id for id in waiting if call in (None, id)]
+    questions = [id for id in chosen if waiting[id].why == "question"]
+    if reply is not None:
+        if len(questions) != 1 or approve is not None:
+            raise ConfigError(
+                f"A reply goes alone, and to one question. These ask one: {', '.join(questions) or 'none'}."
+            )
+        return [
+            e.Decision(lane=ledger.calls[id].lane, call=id, approved=True, reply=jsonable(reply)) for id in questions
+        ]
+    settled = [id for id in chosen if not (approve and id in questions)]  # a question can be refused, but not approved
+    return [e.Decision(lane=ledger.calls[id].lane, call=id, approved=bool(approve), note=clean(note)) for id in settled]

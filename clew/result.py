@@ -61,8 +61,10 @@ class PendingCall(BaseModel):
     id: str
     tool: str
     arguments: dict[str, Any]
-    why: Literal["approval", "uncertain"]
+    why: Literal["approval", "uncertain", "question"]
     """`uncertain` is a write that was interrupted: it may or may not have happened."""
+    question: Any = None
+    """What the tool passed to LangGraph's `interrupt()`."""
 
 
 class ToolResult(BaseModel):

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from clew import Config
 from clew.cli.grammar import parser
+from clew.config.section import OneOf
 
 HEAD = """\
 # Reference
@@ -63,6 +64,9 @@ def sections(section: type[BaseModel], name: str, seen: set[type]) -> Iterator[s
             nested.append((inner, f"{name}.{key}{'.NAME' * (get_origin(field.annotation) is dict)}".lstrip(".")))
         if field.description:
             choices = [f"`{choice}`" for part in parts if get_origin(part) is Literal for choice in get_args(part)]
+            choices += (
+                f"`{name}`" for part in (*parts, *field.metadata) if isinstance(part, OneOf) for name in part.names()
+            )
             meaning = " ".join(field.description.split()) + (f" Values: {', '.join(choices)}." if choices else "")
             has_default = not field.is_required() and field.default not in (None, "", [], {}) and not inner
             rows.append((f"`{key}`", f"`{json.dumps(field.default)}`" if has_default else "", meaning))

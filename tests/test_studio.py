@@ -80,7 +80,7 @@ def test_each_topology_loads_and_completes_a_run(studio, server):
         nodes = {node["id"] for node in studio.get(f"/assistants/{assistant}/graph").json()["nodes"]}
         assert nodes & {"plan", "critique", "split"} == own_nodes[topology]
         form = studio.get(f"/assistants/{assistant}/schemas").json()["input_schema"]
-        assert list(form["properties"]) == ["task"]
+        assert list(form["properties"]) == ["task", "messages"]
         server.play(*scripts[topology])
         run = {"assistant_id": assistant, "input": {"task": "What is 6 times 7?"}}
         state = studio.post(f"/threads/{thread}/runs/wait", json=run).json()

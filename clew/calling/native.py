@@ -34,14 +34,13 @@ class NativeCaller(Caller):
             return replace(frame, tools=[], reserve=[], as_text=True, shape=now.output.schema)
         if not last or not frame.tools:
             return frame
-        if not last.entry.correction:
-            return replace(frame, must_call=self._must_look(last) and now.profile.forces_calls)
-        reads = self._reads_to_force(last.entry)
-        if reads and len(unusable) == 1 and now.profile.forces_calls:
+        if last.entry.correction and len(unusable) > 1:
+            return self._under_schema(frame, frame.tools, may_answer=True)
+        if not (reads := self._reads_to_force(last)):
+            return frame
+        if now.profile.forces_calls:
             return replace(frame, tools=reads, reserve=[], must_call=True)
-        if reads and len(unusable) == 1:
-            return self._under_schema(frame, reads, may_answer=False)
-        return self._under_schema(frame, frame.tools, may_answer=True) if len(unusable) > 1 else frame
+        return self._under_schema(frame, reads, may_answer=False)
 
     def _under_schema(self, frame: Frame, tools: list[Tool], may_answer: bool) -> Frame:
         now = self.now
@@ -53,25 +52,23 @@ class NativeCaller(Caller):
             shape=actions.action_shape(tools, now.evidence, answer if may_answer else None),
         )
 
-    def _must_look(self, last: TurnRecord) -> bool:
-        """Whether it guessed at what a read would give. Told so and no more, a small model gives up or guesses on."""
-        lane = self.now.lane
-        if any(tool.options.writes for tool in own_tools(self.now.tools)) or len(lane.idle_turns(0)) > 1:
-            return False
+    def _reads_to_force(self, last: TurnRecord) -> list[Tool]:
+        """If the last turn needed a read and made none. Only told so, a small model explains itself or gives up.
+
+        A write is never forced, and a read only where the model cannot have been about to write or to answer.
+        """
+        lane, tools, said = self.now.lane, own_tools(self.now.tools), last.entry.text
+        reads = [tool for tool in tools if not tool.options.writes and not tool.options.approve]
+        if (lane.own_calls and reads != tools) or any(tool.name in said for tool in tools if tool not in reads):
+            return []
         if last.rejection:
             failed = {problem.check for problem in last.rejection.problems}
-            return lane.sent_back("check") == 1 and ("coverage" in failed or ("numbers" in failed and not lane.calls))
-        return any(r.outcome and r.status == "refused" and r.outcome.cause == "argument" for r in last.calls)
-
-    def _reads_to_force(self, unusable: Turn) -> list[Tool]:
-        """A write is never forced, and a read only where the model cannot have been about to write or answer."""
-        tools = own_tools(self.now.tools)
-        reads = [tool for tool in tools if not tool.options.writes and not tool.options.approve]
-        if any(tool.name in unusable.text for tool in tools if tool not in reads):
-            return []
-        if self.now.lane.own_calls:
-            return reads if unusable.text and reads == tools else []
-        return reads if unusable.text or unusable.cut_at else []
+            is_due = lane.sent_back("check") == 1 and ("coverage" in failed or ("numbers" in failed and not lane.calls))
+        elif last.calls:
+            is_due = any(r.outcome and r.status == "refused" and r.outcome.cause == "argument" for r in last.calls)
+        else:
+            is_due = bool(said or (last.entry.cut_at and not lane.own_calls))
+        return reads if is_due else []
 
     def _offered(self) -> list[Tool]:
         """A built-in tool costs every request its description, and lures a small model, so it waits for a use."""

@@ -1,22 +1,29 @@
 """All the checks on a draft's text, in order."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from clew.checks import claims, references
+from clew.checks.check import Check, Draft
 from clew.checks.findings import Findings
-from clew.checks.literals import check_literals
-from clew.checks.numbers import check_numbers
 from clew.checks.output import OutputType
-from clew.checks.rankings import check_rankings
-from clew.checks.sources import check_quotations, check_sources
 from clew.config.texts import problems
 from clew.evidence.index import Evidence
 from clew.ledger.entries import Verdict
+from clew.ledger.lane import Lane
 from clew.plain import to_json
+from clew.registry import CHECKS
 from clew.tools.builtin import Workbench
+from clew.tools.contract import Tool
 
 
-def review(draft: str, evidence: Evidence, output: OutputType | None = None, off: Collection[str] = ()) -> Verdict:
+def review(
+    draft: str,
+    evidence: Evidence,
+    lane: Lane,
+    tools: Mapping[str, Tool],
+    output: OutputType | None = None,
+    off: Collection[str] = (),
+) -> Verdict:
     findings = Findings()
     text, computed = references.fill(draft, Workbench(evidence), findings)
     data = None
@@ -25,9 +32,9 @@ def review(draft: str, evidence: Evidence, output: OutputType | None = None, off
         text = text if faults else to_json(data)
         if faults:
             findings.fails("output", "", problems.output(faults))
-    statements = claims.read(text, evidence)
-    check_numbers(statements, evidence, findings, computed)
-    for check in (check_literals, check_sources, check_quotations, check_rankings):
-        check(statements, evidence, findings)
+    read = Draft(text, claims.read(text, evidence), computed, evidence, lane, tools)
+    checks: list[Check] = [CHECKS[name] for name in CHECKS.names]
+    for check in sorted(checks, key=lambda check: check.order):  # also those that are off, for the facts that they find
+        check.run(read, findings)
     found = [problem for problem in findings.problems if problem.check not in off]
     return Verdict(by="check", text=text, output=data, facts=findings.facts, problems=found)

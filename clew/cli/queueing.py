@@ -57,7 +57,9 @@ def is_submitted(args: Namespace) -> bool:
 
 def hand_back(args: Namespace) -> int:
     queue = Queue(config_of(args))
-    run_id = queue.resume(args.id, approve=args.approve, call=args.call, note=args.note, settings=_carried(args))
+    run_id = queue.resume(
+        args.id, approve=args.approve, call=args.call, note=args.note, reply=args.reply, settings=_carried(args)
+    )
     return _print_ids([run_id], args) if args.no_wait else report(_result(queue, run_id, args), args, sys.stdout)
 
 

@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from clew.cli.options import config_of, flags, task_of
 from clew.cli.progress import Progress
@@ -12,6 +12,7 @@ from clew.cli.terminal import printable, reserved_stdout
 from clew.config import load
 from clew.config.texts.problems import exact_call
 from clew.errors import ConfigError
+from clew.plain import to_text
 from clew.result import Result
 from clew.store import is_postgres
 
@@ -32,7 +33,7 @@ def resume(args: Namespace) -> int:
             return queueing.hand_back(args)
     if args.no_wait:
         raise ConfigError("--no-wait is for a run that was submitted to the workers.")
-    decision = {"approve": args.approve, "call": args.call, "note": args.note}
+    decision = {"approve": args.approve, "call": args.call, "note": args.note, "reply": args.reply}
     return _attend(args, lambda agent: agent.resume(args.id, settings=flags(args), **decision))
 
 
@@ -54,8 +55,7 @@ def _attend(args: Namespace, begin: Callable[["Agent"], Result]) -> int:
                 progress.stop()
                 if (decision := _ask(result)) is None:
                     break
-                call, (approve, note) = result.pending[0].id, decision
-                result = agent.resume(result.run_id, approve=approve, call=call, note=note, settings=flags(args))
+                result = agent.resume(result.run_id, call=result.pending[0].id, settings=flags(args), **decision)
             progress.stop()
             code = report(result, args, out)
     except KeyboardInterrupt:
@@ -70,9 +70,17 @@ def _attend(args: Namespace, begin: Callable[["Agent"], Result]) -> int:
     return code
 
 
-def _ask(result: Result) -> tuple[bool, str] | None:
+def _ask(result: Result) -> dict[str, Any] | None:
     """A person's word on the first waiting call, with a note for the model. None leaves it waiting."""
     call = result.pending[0]
+    if call.why == "question":
+        print(
+            printable(f"\n{to_text(call.question)}\nYour reply, or nothing for later: "),
+            end="",
+            file=sys.stderr,
+            flush=True,
+        )
+        return {"reply": reply} if (reply := sys.stdin.readline().strip()) else None
     question = "Run it?" if call.why == "approval" else "It was interrupted, and may have happened. Run it again?"
     print(printable(f"\n{exact_call(call)}\n{question}"), file=sys.stderr)
     while True:
@@ -80,6 +88,6 @@ def _ask(result: Result) -> tuple[bool, str] | None:
         word, _, note = (sys.stdin.readline() or "later").strip().partition(" ")
         word = word.lower().rstrip(",:.")
         if word in ("y", "yes", "n", "no"):
-            return word[0] == "y", note
+            return {"approve": word[0] == "y", "note": note}
         if word in ("l", "later"):
             return None

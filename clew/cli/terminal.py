@@ -68,8 +68,9 @@ def print_result(result: Result, file: TextIO) -> None:
     if result.output is not None:
         out.print_json(data=result.output, ensure_ascii=not to_json(result.output).isprintable())
         text = text.removeprefix(to_json(result.output))
-    for is_row, lines in itertools.groupby(printable(text).split("\n"), lambda line: bool(_ROW.fullmatch(line))):
-        out.print(_with_bold("\n".join(_aligned(list(lines)) if is_row else lines)), soft_wrap=True)
+    for is_row, group in itertools.groupby(printable(text).split("\n"), lambda line: bool(_ROW.fullmatch(line))):
+        lines = list(group)
+        out.print(_with_bold("\n".join(_aligned(lines) if is_row else lines)), soft_wrap=True)
     if result.facts:
         facts = table("Checked", "In the evidence", "Is", "From")
         for fact in result.facts[:_MOST_FACTS]:

@@ -1,5 +1,6 @@
 """A timeline in the terminal: a tree, with each span's duration and its place in the run."""
 
+import sys
 from collections.abc import Iterator
 
 from rich.text import Text
@@ -32,7 +33,7 @@ def print_tree(timeline: Timeline) -> None:
     print_columns(out, rows, widths, right={1, 2})
     if timeline.result:
         out.print()
-        print_result(timeline.result)
+        print_result(timeline.result, sys.stdout)
 
 
 def _branches(spans: list[Span], indent: str | None) -> Iterator[tuple[str, Span]]:

@@ -12,7 +12,7 @@ from clew.cli.reporting import EXIT_CODES, send_traces
 from clew.cli.terminal import printable
 from clew.config.settings import Config
 from clew.queue import batch
-from clew.queue.worker import Stuck, Worker, log
+from clew.queue.worker import Stuck, Worker, add_work, log
 from clew.views.tracing.revision import commit
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def _take_evaluations(at_work: Worker, config: Config, suites: list[str]) -> Non
 
     if suites:  # a mistake in one shows at the start
         eval_worker()
-    batch.serve(at_work, batch.EVAL, examine)
+    add_work(at_work, batch.EVAL, batch.work_of(config, examine))
 
 
 class _Lines(logging.Formatter):

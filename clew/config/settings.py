@@ -1,7 +1,5 @@
 """The settings, as typed data."""
 
-import pkgutil
-from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 from urllib.parse import urlsplit
@@ -9,21 +7,17 @@ from urllib.parse import urlsplit
 from pydantic import Field, SecretStr, field_validator, model_validator
 
 from clew.config.packs import McpServer, NpmConfig
-from clew.config.section import Amount, Count, Positive, Price, Section
+from clew.config.section import Amount, Count, OneOf, Positive, Price, Section
 from clew.config.tracing import Tracing
+from clew.registry import CHECKS, PROVIDERS, TOPOLOGIES
 
-Topology = Literal["loop", "plan", "reflect", "orchestrate"]
 Role = Literal["agent", "planner", "critic", "worker"]
-CheckName = Literal[
-    "numbers", "arithmetic", "literals", "sources", "quotations", "rankings", "writes", "ids", "coverage"
-]
+Topology = Annotated[str, OneOf(lambda: TOPOLOGIES.names)]
+WorkerTopology = Annotated[str, OneOf(lambda: [name for name in TOPOLOGIES.names if name != "orchestrate"])]
+# `arithmetic` is a part of `numbers`, and `ids` guards calls.
+CheckName = Annotated[str, OneOf(lambda: [*CHECKS.names, "arithmetic", "ids"])]
 Aid = Literal["facts", "examples", "narrowing", "expansion", "retrieval"]
 _SHORT_REPLY = 2048
-
-
-def providers() -> list[str]:
-    """The prefixes of models' names: the modules of `clew.models.providers`, none of which is imported for this."""
-    return [module.name for module in pkgutil.iter_modules(import_module("clew.models.providers").__path__)]
 
 
 class Prices(Section):
@@ -75,8 +69,8 @@ class ModelConfig(Section):
     @field_validator("name")
     @classmethod
     def _has_provider(cls, name: str | None) -> str | None:
-        if name is not None and (name.partition(":")[0] not in providers() or not name.partition(":")[2]):
-            raise ValueError(f"{name!r} must be written {', '.join(f'{each}:NAME' for each in providers())}")
+        if name is not None and (name.partition(":")[0] not in PROVIDERS.names or not name.partition(":")[2]):
+            raise ValueError(f"{name!r} must be written {', '.join(f'{each}:NAME' for each in PROVIDERS.names)}")
         return name
 
     @field_validator("fallbacks")
@@ -196,7 +190,7 @@ class Critic(Section):
 
 
 class Workers(Section):
-    topology: Literal["loop", "plan", "reflect"] = "loop"
+    topology: WorkerTopology = "loop"
     """The topology of each worker."""
     model: ModelConfig | None = None
     """The workers' model. Unset: `[model]`."""
@@ -248,6 +242,14 @@ class Config(Section):
     @classmethod
     def _from_path(cls, given: Any) -> Any:
         return str(given) if isinstance(given, Path) else given
+
+    def topologies(self, of_workers: bool = False) -> tuple[str, ...]:
+        """Those that a lane runs under: planning and reflection go with any other."""
+        if of_workers:
+            return (self.workers.topology,)
+        added = {"plan": self.planner.enabled, "reflect": self.critic.enabled}
+        own = [] if self.topology in ("loop", *added) else [self.topology]
+        return (*own, *(name for name, is_on in added.items() if is_on or name == self.topology))
 
     def model_for(self, role: Role) -> ModelConfig:
         own = {"planner": self.planner.model, "critic": self.critic.model, "worker": self.workers.model}.get(role)

@@ -7,7 +7,6 @@ from typing import Any
 from pydantic import BaseModel
 
 from clew import events
-from clew.agent import Agent
 from clew.config import load
 from clew.config.masking import mask
 from clew.config.secrets import secrets_of
@@ -18,6 +17,8 @@ from clew.evals.run_health import check_models
 from clew.evals.suite import Case, Suite, load_suite
 from clew.plain import jsonable
 from clew.result import Result
+from clew.runner.request import CodeParts
+from clew.runner.runner import Runner
 from clew.store import is_postgres, open_postgres
 from clew.threads import in_thread
 
@@ -90,12 +91,11 @@ async def _run(task: str, config: Config, graded: Graded) -> Result:
         if isinstance(event, events.ModelReplied):
             graded.usage = event.usage
 
-    agent = Agent(config, on_event=follow)
     with ExitStack() as stack:
-        if is_postgres(config.store):  # left to the garbage collector, connections would pile up to the server's limit
-            agent._runner.store = store = open_postgres(config.store)
+        store = open_postgres(config.store) if is_postgres(config.store) else None
+        if store:  # left to the garbage collector, connections would pile up to the server's limit
             stack.callback(store.shared.close)
-        result = await agent.arun(task)
+        result = await Runner(config, CodeParts(listeners=[follow]), store).start(task)
     if result.status == "failed" and not is_on_record:  # the store failed, which says nothing about the agent
         raise StoreError(result.reason)
     return result

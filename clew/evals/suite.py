@@ -46,23 +46,23 @@ class Case:
     """One task under one seed."""
 
     settings: Settings
-    _table: TaskTable
+    table: TaskTable
     _values: Mapping[str, Any]
     _grader: Callable[..., Any] | None
 
     @property
     def task(self) -> str:
-        return self._table.task
+        return self.table.task
 
     @property
     def key(self) -> Any:
         """What is expected, as JSON data, without the long lists of rivals."""
         brief = {"parts": {"__all__": {"other_texts", "other_subjects", "other_units"}}}
-        return self._table.model_dump(include={"parts", "choice", "grader"}, exclude=brief, exclude_defaults=True)
+        return self.table.model_dump(include={"parts", "choice", "grader"}, exclude=brief, exclude_defaults=True)
 
     def grade(self, result: Result) -> Grade:
         """Only what the model answered counts: not the facts table, and not the notes that code puts under it."""
-        table = self._table
+        table = self.table
         if result.status not in ("answered", "flagged"):
             names = [*table.parts] or (["pick", "alternatives"] if table.choice else ["answer"])
             return Grade(False, dict.fromkeys(names, False), f"There is no answer: the run is {result.status}.")
@@ -79,10 +79,10 @@ class Case:
         try:
             verdict = grader(result, dict(self._values))
         except Exception as error:
-            raise ConfigError(f"The grader {self._table.grader} raised {type(error).__name__}: {error}") from error
+            raise ConfigError(f"The grader {self.table.grader} raised {type(error).__name__}: {error}") from error
         verdicts = verdict if isinstance(verdict, dict) and verdict else {"answer": verdict}
         if not all(isinstance(each, bool) for each in verdicts.values()):
-            raise ConfigError(f"The grader {self._table.grader} must return a bool or a dict of them, not {verdict!r}.")
+            raise ConfigError(f"The grader {self.table.grader} must return a bool or a dict of them, not {verdict!r}.")
         return Grade.of({str(name): "" if right else "the grader refuses it" for name, right in verdicts.items()})
 
 
@@ -172,7 +172,7 @@ class Suite:
             self.left_out.append(f"The {len(file.table.tasks)} tasks of {file.path.name} are left out. {error}")
             return
         for index, case in enumerate(cases):
-            task = Task(case._table.id, case._table.split)
+            task = Task(case.table.id, case.table.split)
             self.tasks.append(task)
             self._places[task.id], self.sample_settings[task.id] = (file, index), case.settings
 

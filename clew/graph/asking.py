@@ -13,9 +13,11 @@ from clew.calling.prompts.tokens import weigh, weigh_messages
 from clew.calling.replies.reader import without_thoughts
 from clew.config.settings import Role
 from clew.config.texts import corrections, prompts
+from clew.graph import compat
 from clew.graph.run import Run
 from clew.ledger.entries import Learned, Notice, Purpose, Reply
 from clew.ledger.lane import Lane, Request
+from clew.models.base import Streaming
 from clew.models.faults import Down, ModelFault, Outage, Overflow, Unsupported
 from clew.models.retry import with_retries
 from clew.plain import jsonable, to_json
@@ -33,6 +35,10 @@ async def ask(run: Run, lane: Lane, profile: ModelProfile, request: Request) -> 
     """The reply, for the caller to record at once. None if the request must be built anew, as the ledger now tells."""
     model, ledger = profile.model, run.ledger
 
+    streaming: Streaming = None
+    if compat.is_streamed():  # only the run's own words are for its caller to show
+        streaming = "shown" if request.purpose == "propose" and not (lane.is_worker or request.shape) else "hidden"
+
     def notify(text: str) -> None:
         ledger.append(lane.name, Notice(text=text))
 
@@ -40,7 +46,7 @@ async def ask(run: Run, lane: Lane, profile: ModelProfile, request: Request) -> 
         began = time.monotonic()
         try:
             async with asyncio.timeout(model.config.timeout):
-                reply = await model.ask(sent)
+                reply = await model.ask(sent, streaming)
         except TimeoutError:
             raise Outage(f"{model.name} gave no reply in {model.config.timeout:g} s (model.timeout).") from None
         reply.seconds = round(time.monotonic() - began, 3)

@@ -20,6 +20,7 @@ from clew.models.base import Model, Traits
 from clew.models.faults import Down
 from clew.models.retry import with_retries
 from clew.tools.contract import Tool
+from clew.views.tracing.trace import Trace
 
 
 @dataclass
@@ -32,6 +33,7 @@ class Run:
     checks: list[Callable[..., Any]]
     output: OutputType | None
     store_is_local: bool
+    trace: Trace | None = None
     scales: dict[str, float] = field(default_factory=dict)
     """For each model, its reported tokens for each estimated one."""
 

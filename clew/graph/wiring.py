@@ -1,162 +1,163 @@
-"""The one graph. A topology only says which of its routes are in use."""
+"""The one graph: the plain loop's nodes, those that its topologies add, and the ways in and out."""
 
 import asyncio
-import functools
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
-from contextlib import nullcontext
-from contextvars import ContextVar
+import hashlib
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Any, Protocol, cast
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command, Send
-from typing_extensions import TypedDict  # before Python 3.12, pydantic gives no schema for typing's
 
 from clew.calling.prompts.fit import DoesNotFit
+from clew.errors import RunFailed
+from clew.graph import compat, wait
 from clew.graph.budget import Halted
-from clew.graph.routes import Routes, next_node
+from clew.graph.messages import Chat, new_messages
 from clew.graph.run import Run
-from clew.graph.state import State
-from clew.ledger.entries import MAIN, Halt
+from clew.graph.state import Input, Output, State
+from clew.graph.topology import WORK, Node, next_node, topologies
+from clew.graph.visit import NO_RECURSION_LIMIT, Graph, current_visit
+from clew.ledger.entries import MAIN, Decision, Halt
 from clew.ledger.lane import Lane
 from clew.ledger.ledger import Ledger
 from clew.models.faults import Down, ModelFault
 from clew.nodes.answer import answer
 from clew.nodes.check import check
 from clew.nodes.compact import compact
-from clew.nodes.critique import critique
-from clew.nodes.plan import plan
 from clew.nodes.propose import propose
-from clew.nodes.split import gather, split
 from clew.nodes.verify import verify
-from clew.views.tracing.context import setting, untraced
-from clew.views.tracing.trace import Trace
+from clew.store import Store
 
-Node = Callable[[Run, Lane], Awaitable[None]]
-
-NODES: dict[str, Node] = {
-    node.__name__: node for node in (compact, propose, verify, check, plan, critique, split, gather)
-}
-EDGES = {
-    "begin": ["split", "plan", "compact"],
-    "split": ["work", "plan", "compact"],
-    "gather": ["work", "compact", "answer"],
-    "plan": ["verify", "compact"],
+_LOOP: dict[str, Node] = {"compact": compact, "propose": propose, "verify": verify, "check": check}
+# These are only drawn. Besides them, a resumed run begins anywhere, and a limit ends it from anywhere.
+_LOOP_EDGES = {
+    "begin": ["compact"],
     "compact": ["propose"],
     "propose": ["verify", "check", "compact", "answer"],
-    "verify": ["compact", "plan", "answer"],
-    "check": ["compact", "critique", "answer"],
-    "critique": ["compact", "answer"],
+    "verify": ["compact", "answer"],
+    "check": ["compact", "answer"],
+    "answer": ["wait", END],
+    "wait": ["verify"],
 }
-"""The usual ways on from each node. Besides these, a resumed run begins anywhere, and a limit ends it from anywhere."""
 
-# Limits are the run's own, kept in the ledger. LangGraph's would start afresh on each resume.
-NO_RECURSION_LIMIT = 10**9
+Step = Callable[[State], Awaitable[Any]]
 
 
-_entered: ContextVar[dict[Ledger, Callable[[], Awaitable[None]]]] = ContextVar("entered")
-"""How to let go of each run that the current call of the graph has entered."""
+class Runs(Protocol):
+    """Opens a run for a caller of the graph. It is locked for as long as it is open."""
+
+    @property
+    def store(self) -> Store: ...
+
+    def begun(self, run_id: str | None, chat: Chat) -> AbstractAsyncContextManager[Run]: ...
+
+    def reopened(
+        self, run_id: str, decide: Callable[[Ledger], Sequence[Decision]] = ...
+    ) -> AbstractAsyncContextManager[Run]: ...
 
 
-class Input(TypedDict):
-    """What the graph takes when it is called directly. LangGraph Studio makes its form from this."""
-
-    task: str
-
-
-class Graph(CompiledStateGraph[State, None, State, State]):
-    """However it is called, it lets go of its run at the end, and keeps LangChain's own tracer out of it."""
-
-    async def astream(self, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
-        chunks = cast(AsyncGenerator[Any, None], super().astream(*args, **kwargs))
-        entered: dict[Ledger, Callable[[], Awaitable[None]]] = {}
-        try:
-            while True:
-                with untraced(), setting(_entered, entered):  # not around the yield, where the caller's own code runs
-                    chunk = await anext(chunks)
-                yield chunk
-        except StopAsyncIteration:
-            return
-        finally:
-            with untraced():
-                await chunks.aclose()
-            for leave in entered.values():
-                await leave()
-
-
-class Host(Protocol):
-    """Holds the runs in progress."""
-
-    traces: dict[Ledger, Trace]
-
-    async def enter(self, state: State) -> Run:
-        """The state's run, which is started here if the graph was called directly."""
-
-    async def leave(self, run: Run) -> None:
-        """Let go of a run that `enter` started."""
-
-
-def build(
-    host: Host, routes: Routes, workers: Routes, checkpointer: BaseCheckpointSaver[Any] | None, takes: type = Input
-) -> Graph:
-    in_use = {"plan": routes.plan, "critique": routes.reflect} | dict.fromkeys(
-        ("split", "work", "gather"), routes.orchestrate
-    )
-    graph = StateGraph(State, input_schema=takes)
-
-    def add(name: str, act: Node) -> None:
-        async def node(state: State) -> Command[str]:
-            run = await host.enter(state)
-            lane = run.ledger.lanes[state.get("lane", MAIN)]
-            trace = host.traces.get(run.ledger)
-            if not lane.is_worker:
-                _entered.get()[run.ledger] = functools.partial(host.leave, run)
-            with trace.node(name, lane) if trace and act is not _nothing else nullcontext():
-                await act(run, lane)
-            update = State(run_id=run.ledger.run_id, cursor=len(run.ledger.entries))
-            if lane.result:
-                return Command(update=update | {"result": lane.result.model_dump(mode="json")}, goto=END)
-            return Command(update=update, goto=_way_on(run, lane, routes))
-
-        ways = tuple(way for way in EDGES.get(name, [END]) if in_use.get(way, True))
-        graph.add_node(name, node, destinations=ways)
-
-    add("begin", _nothing)
-    for name, act in NODES.items():
-        if in_use.get(name, True):
-            add(name, _within_limits(act))
-    add("answer", answer)
-    graph.add_edge(START, "begin")
-    if routes.orchestrate:
-        # It inherits the checkpointer. With none, LangGraph would still wait for a checkpoint, and crash.
-        worker = build(host, workers, Routes(), checkpointer=None, takes=State)
-
-        async def work(state: State) -> None:
-            run = await host.enter(state)
-            lane, trace = run.ledger.lanes[state["lane"]], host.traces.get(run.ledger)
-            async with run.worker_slots:
-                with trace.worker(lane) if trace else nullcontext():
-                    await worker.ainvoke(
-                        state, {"run_name": f"worker {lane.name}", "recursion_limit": NO_RECURSION_LIMIT}
-                    )
-
-        graph.add_node("work", work)
-        graph.add_edge("work", "gather")
-    compiled = graph.compile(checkpointer, name="clew")
+def build(runs: Runs, main: Sequence[str], workers: Sequence[str], saver: BaseCheckpointSaver[Any] | None) -> Graph:
+    """The graph for these topologies of the run, and of its workers."""
+    steps = _Steps(runs)
+    worker = steps.wired(workers, None, StateGraph(State)).compile(checkpointer=False, name="worker")
+    graph = steps.wired(main, worker, StateGraph(State, input_schema=Input, output_schema=Output))
+    compiled = graph.compile(saver, name="clew")
     compiled.__class__ = Graph  # `compile` has no way to name the class
     return cast(Graph, compiled)
 
 
-def _way_on(run: Run, lane: Lane, routes: Routes) -> str | list[Send]:
-    if (name := next_node(run, lane, routes)) != "work":
-        return name
+class _Steps:
+    """What LangGraph runs for each node. Any can come first, and it acts only if the ledger names it as the next."""
+
+    def __init__(self, runs: Runs) -> None:
+        self._runs = runs
+
+    def wired(
+        self, names: Sequence[str], worker: CompiledStateGraph[Any] | None, graph: StateGraph[Any]
+    ) -> StateGraph[Any]:
+        in_use = topologies(names)
+        nodes = _LOOP | {name: node for each in in_use for name, node in each.nodes.items()}
+        steps: dict[str, Step] = {name: self._acting(name, _within_limits(node)) for name, node in nodes.items()}
+        steps = {"begin": self._begin, **steps, "answer": self._acting("answer", answer), "wait": self._wait}
+        edges = [_LOOP_EDGES, *(each.edges for each in in_use)]
+        if worker and any(WORK in each for each in edges):
+            steps[WORK] = self._working(worker)
+        for name, step in steps.items():
+            ways = tuple(dict.fromkeys(way for each in edges for way in each.get(name, ())))
+            graph.add_node(name, compat.with_blocking_twin(step, name), destinations=ways if name != WORK else None)
+            for way in ways if name == WORK else ():  # a true edge, which waits for all the workers
+                graph.add_edge(name, way)
+        return graph.add_edge(START, "begin")
+
+    async def _enter(self, state: State) -> tuple[Run, Lane]:
+        run = await current_visit.get().enter(lambda: self._runs.reopened(state["run_id"]))
+        return run, run.ledger.lanes[state.get("lane", MAIN)]
+
+    async def _begin(self, state: State) -> Command[str]:
+        def begun() -> AbstractAsyncContextManager[Run]:
+            place = compat.has_checkpointer() and compat.place_in_thread()
+            return self._runs.begun(hashlib.sha256(place.encode()).hexdigest()[:16] if place else None, Chat.of(state))
+
+        run = await current_visit.get().enter(begun)
+        return _way_on(run, run.ledger.lanes[state.get("lane", MAIN)])
+
+    def _acting(self, name: str, act: Node) -> Step:
+        async def step(state: State) -> Command[str]:
+            run, lane = await self._enter(state)
+            if next_node(run, lane) == name and not lane.result:
+                with run.trace.node(name, lane) if run.trace else nullcontext():
+                    await act(run, lane)
+            return _way_out(run, lane, state) if name == "answer" and lane.result else _way_on(run, lane)
+
+        return step
+
+    def _working(self, worker: CompiledStateGraph[Any]) -> Step:
+        async def work(state: State) -> None:
+            run, lane = await self._enter(state)
+            async with run.worker_slots:
+                with run.trace.worker(lane) if run.trace else nullcontext():
+                    config: Any = {"run_name": f"worker {lane.name}", "recursion_limit": NO_RECURSION_LIMIT}
+                    await worker.ainvoke(state, config, durability="exit")  # its lane is all that it needs to go on
+
+        return work
+
+    async def _wait(self, state: State) -> Command[str]:
+        visit = current_visit.get()
+        await visit.leave()
+        decisions = wait.ask(self._runs.store.open(state["run_id"]), state["held"])
+        await compat.forget_resume_value(visit.is_blocking)
+        run = await visit.enter(
+            lambda: self._runs.reopened(state["run_id"], lambda now: wait.still_due(decisions, now))
+        )
+        return _way_on(run, run.ledger.main)
+
+
+def _pointer(run: Run) -> State:
+    return State(run_id=run.ledger.run_id, cursor=len(run.ledger.entries))
+
+
+def _way_on(run: Run, lane: Lane) -> Command[str]:
+    if (name := next_node(run, lane)) != WORK:
+        return Command(update=_pointer(run), goto=name)
     open_lanes = (worker.name for worker in run.ledger.workers if worker.result is None)
-    return [Send("work", State(run_id=run.ledger.run_id, lane=name)) for name in open_lanes]
+    return Command(update=_pointer(run), goto=[Send(WORK, _pointer(run) | {"lane": name}) for name in open_lanes])
 
 
-async def _nothing(run: Run, lane: Lane) -> None:
-    pass
+def _way_out(run: Run, lane: Lane, state: State) -> Command[str]:
+    """Under its caller's checkpointer, a run that waits pauses the graph, and one that failed stops it there."""
+    result, update = lane.result, _pointer(run)
+    assert result
+    if lane.is_worker or current_visit.get().by_runner:
+        return Command(update=update, goto=END)
+    if result.status == "failed" and compat.has_checkpointer():
+        raise RunFailed(f"Run {result.run_id} failed, and can be resumed. {result.reason}")
+    if result.status == "waiting" and compat.has_checkpointer():
+        return Command(update=update | {"held": wait.to_ask(run.ledger)}, goto="wait")
+    update |= State(result=result.model_dump(mode="json"), messages=list(new_messages(run.ledger, state)))
+    return Command(update=update, goto=END)
 
 
 def _within_limits(act: Node) -> Node:

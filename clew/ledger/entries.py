@@ -92,6 +92,10 @@ class Opened(Entry):
     from_code: list[str] = []
     """What was passed in code, and so cannot be loaded from `settings`."""
     fork_of: str | None = None
+    thread: str = ""
+    """For a follow-up, the id of the run that began the conversation."""
+    continues: bool = False
+    """The graph was only paused between two nodes, so what they had settled still holds."""
     queued: dict[str, Any] | None = None
     """When the run is handed to the queue, the settings that it carries. A worker has its own for the rest."""
     after_outage: bool = False
@@ -164,6 +168,8 @@ class Reply(Entry):
     refusal: str = ""
     """Why the model or its service declined."""
     echo: Echo | None = None
+    message_id: str = ""
+    """The id under which it was streamed."""
     reply_tokens: int = 0
     """How long the reply was allowed to be."""
     input_tokens: int = 0
@@ -196,7 +202,8 @@ class Turn(Entry):
 class Held(Entry):
     kind: Literal["held"] = "held"
     call: str
-    why: Literal["approval", "uncertain"]
+    why: Literal["approval", "uncertain", "question"]
+    question: Any = None
     signature: str = ""
     """The tool's, when the person was asked. An approval holds for no other."""
 
@@ -206,6 +213,8 @@ class Decision(Entry):
     call: str
     approved: bool
     note: str = ""
+    reply: Any = None
+    """The answer to a question."""
 
 
 class Started(Entry):

@@ -83,6 +83,8 @@ class CallRecord:
     """The signature of the tool that a person approved it for."""
     note: str = ""
     """What the person said with that approval."""
+    replies: list[Any] = field(default_factory=list)
+    """A person's answers to the questions that its tool asked."""
     outcome: Outcome | None = None
     original: "CallRecord | None" = None
     """The earlier call that this one repeats."""

@@ -54,6 +54,11 @@ class Ledger:
         return self.openings[-1].settings
 
     @property
+    def thread(self) -> str:
+        """The id of the run that began the conversation."""
+        return next((opening.thread for opening in reversed(self.openings) if opening.thread), self.run_id)
+
+    @property
     def today(self) -> date:
         """When the run was last taken up. It does not turn at midnight, which would change the start of its prompts."""
         return date.fromtimestamp(self.openings[-1].at)
@@ -66,7 +71,9 @@ class Ledger:
     @property
     def pending(self) -> list[PendingCall]:
         return [
-            PendingCall(id=r.call.id, tool=r.call.tool, arguments=r.call.arguments, why=r.held.why)
+            PendingCall(
+                id=r.call.id, tool=r.call.tool, arguments=r.call.arguments, why=r.held.why, question=r.held.question
+            )
             for r in self.calls.values()
             if r.held and r.waiting
         ]
@@ -169,7 +176,7 @@ class Ledger:
         self.learned = [lesson for lesson in self.learned if not lesson.down]
         self.openings.append(entry)
         for lane in self.lanes.values():
-            if not lane.final:
+            if not lane.final and not entry.continues:
                 lane.halt, lane.result, lane.unsent = None, None, False
 
     def _count(self, reply: e.Reply) -> None:
@@ -187,6 +194,8 @@ class Ledger:
                 record.held, record.decision = entry, None
             case e.Decision():
                 record.decision = entry
+                if entry.reply is not None:
+                    record.replies.append(entry.reply)
                 if entry.approved and record.held:
                     record.approved_as, record.note = record.held.signature, entry.note
             case e.Started():

@@ -1,10 +1,14 @@
 """The seam: any LangChain chat model, asked one request at a time."""
 
+import functools
+import operator
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import Runnable
+from langgraph.constants import TAG_NOSTREAM
 
 from clew.config.settings import Limits, ModelConfig, Prices
 from clew.errors import ConfigError
@@ -20,6 +24,9 @@ THINKING_TOKENS = {"off": 0, "low": 2048, "medium": 8192, "high": 16_384}
 """For a model that takes a budget in place of a level of reasoning."""
 
 Bound = Runnable[LanguageModelInput, AIMessage]
+
+Streaming = Literal["shown", "hidden"] | None
+"""Whether a caller of the graph listens for tokens, and if so, whether these are for it."""
 
 # LangChain has no common argument for the reply limit, but its models name the field in few ways.
 _LIMIT_FIELDS = ("max_tokens", "num_predict", "max_output_tokens")
@@ -93,11 +100,12 @@ class Model:
         except NotImplementedError:
             raise Unsupported("tools") from None
 
-    async def ask(self, request: Request) -> Reply:
+    async def ask(self, request: Request, streaming: Streaming = None) -> Reply:
         """One try. Whatever goes wrong is raised as a ModelFault."""
         reply, written_to_cache = Reply(purpose=request.purpose, model=self.name), 0
         try:
-            message = await self._invoke(request)
+            message = await self._invoke(request, streaming)
+            reply.message_id = (message.id or "") if streaming == "shown" else ""
             self.read(message, reply)
             written_to_cache = input_tokens(message, "cache_creation", "ephemeral")
         except Exception as error:
@@ -111,7 +119,7 @@ class Model:
         reply.cost = self.cost(reply.input_tokens, reply.output_tokens, reply.cached_tokens, written_to_cache)
         return reply
 
-    async def _invoke(self, request: Request) -> AIMessage:
+    async def _invoke(self, request: Request, streaming: Streaming) -> AIMessage:
         """Send the request, and again at once for as long as the server's refusal asks for another dialect."""
         messages, tried = self._converter.convert(request.messages, self.name), set()
         while True:
@@ -121,7 +129,8 @@ class Model:
                 request.must_call and dialect.takes_tool_choice,
             )
             try:
-                return await self.bind(replace(request, reply_tokens=limit, must_call=must_call)).ainvoke(messages)
+                chat = self.bind(replace(request, reply_tokens=limit, must_call=must_call))
+                return await (_streamed(chat, messages, streaming) if streaming else chat.ainvoke(messages))
             except Exception as error:
                 other = dialect.after(str(error), limit)
                 if other in tried or not isinstance(classify(error, request, self.place), Rejected):
@@ -142,3 +151,12 @@ class Model:
         cache = ((cached, prices.cached_input), (written_to_cache, prices.cache_write))
         surcharge = sum(tokens * (price - prices.input) for tokens, price in cache if price is not None)
         return (input_tokens * prices.input + surcharge + output_tokens * prices.output) / 1e6
+
+
+async def _streamed(chat: Bound, messages: list[BaseMessage], streaming: Streaming) -> AIMessage:
+    """The chunks added up. Unlike `ainvoke`, that keeps each call's arguments as they were written."""
+    chunks = [
+        each async for each in chat.astream(messages, {"tags": [TAG_NOSTREAM]} if streaming == "hidden" else None)
+    ]
+    whole: AIMessage = functools.reduce(operator.add, chunks)
+    return whole

@@ -2,7 +2,6 @@
 
 import os
 import re
-from importlib import import_module
 from typing import Any
 
 import httpx
@@ -12,6 +11,7 @@ from clew.errors import ConfigError
 from clew.models.base import Model
 from clew.models.faults import ModelFault
 from clew.models.http import fetch
+from clew.registry import PROVIDERS
 from clew.threads import in_thread
 
 OPENAI_DEFAULT = "gpt-5.4-mini"
@@ -22,7 +22,7 @@ _COMFORTABLE_BILLIONS = 15
 
 def connect(config: ModelConfig) -> Model:
     """The provider's model. Only that provider's libraries are imported."""
-    model: Model = import_module(f"clew.models.providers.{config.provider}").connect(config)
+    model: Model = PROVIDERS[config.provider](config)
     return model
 
 

@@ -49,7 +49,8 @@ def _to_langchain(message: Message, calling: Message, model: str) -> BaseMessage
 
 def read_message(message: AIMessage, reply: Reply) -> None:
     """Fill in a reply. Raises a ModelFault for one that the server broke off."""
-    calls = [*message.tool_calls, *message.invalid_tool_calls]
+    # LangChain closes the open JSON of a streamed call, and half an argument must not be acted on.
+    calls: list[Any] = getattr(message, "tool_call_chunks", None) or [*message.tool_calls, *message.invalid_tool_calls]
     reply.text = clean(str(message.text))
     reply.calls = [RawCall(name=clean(call["name"] or ""), arguments=jsonable(call["args"])) for call in calls]
     reply.echo = _echo(message, [call["id"] or "" for call in calls], reply.model)

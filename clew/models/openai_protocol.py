@@ -4,15 +4,16 @@ import json
 from typing import Any
 
 import openai
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.outputs import ChatResult
 from langchain_openai.chat_models.base import BaseChatOpenAI
 
 from clew.config.settings import ModelConfig
+from clew.ledger.entries import Reply
 from clew.ledger.lane import Request
 from clew.models.base import Bound, Model
 from clew.models.dialect import Dialect
-from clew.models.faults import ErrorInBody
+from clew.models.faults import ErrorInBody, Outage
 from clew.models.http import ssl_context
 from clew.plain import merge_data
 
@@ -108,7 +109,8 @@ class OpenAIProtocolModel(Model):
             reasoning_effort="none" if self.config.reasoning == "off" else self.config.reasoning,
             extra_body=self.config.extra_body,
             max_retries=0,
-            disable_streaming=True,  # streaming would "repair" arguments that were cut off
+            stream_usage=True,
+            stream_chunk_timeout=None,  # a local model may read its prompt for minutes
             http_async_client=self._client,
             **options,
         )
@@ -120,6 +122,11 @@ class OpenAIProtocolModel(Model):
         options: Json = {"tools": request.tools} if request.tools else {}
         options |= {"tool_choice": "required"} if request.must_call else {}
         return chat.bind(**options, request=request, dialect=self.dialect)
+
+    def read(self, message: AIMessage, reply: Reply) -> None:
+        super().read(message, reply)
+        if isinstance(message, AIMessageChunk) and not {"finish_reason", "status"} & message.response_metadata.keys():
+            raise Outage(f"The reply of {self.place} broke off.")
 
     async def close(self) -> None:
         await self._client.aclose()

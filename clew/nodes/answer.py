@@ -1,13 +1,14 @@
 """answer: write the result, with its status, its text, the facts that were checked and the open problems."""
 
 from clew.calling.prompts.results import digest
-from clew.checks.writes import never_ran, open_writes
+from clew.checks.builtin.writes import never_ran, open_writes
 from clew.config.texts import problems as texts
-from clew.config.texts.problems import call_text, exact_call
+from clew.config.texts.problems import WHY_HELD, call_text, exact_call
 from clew.graph.run import Run
 from clew.ledger.entries import End, Halt
 from clew.ledger.lane import CallRecord, Lane
-from clew.result import Problem, Result
+from clew.plain import to_text
+from clew.result import PendingCall, Problem, Result
 
 _FOUND_TOKENS = 900
 
@@ -56,9 +57,12 @@ def _why(halt: Halt, result: Result, run: Run, lane: Lane) -> str:
             room = "all that the window leaves of limits.reply_tokens"
             return f"The run stopped: replies kept being cut off at {cut:,} tokens, {room}."
         return f"The run stopped before it had an answer: it reached limits.{halt.reason} = {value:,.10g}."
-    reasons = {"approval": "needs approval", "uncertain": "was interrupted, and may or may not have happened"}
-    held = [f"{call.id} {exact_call(call)} {reasons[call.why]}." for call in result.pending]
+    held = [f"{call.id} {exact_call(call)} {WHY_HELD[call.why]}{_asked(call)}" for call in result.pending]
     return _listed("The run waits for a person", held).lstrip()
+
+
+def _asked(call: PendingCall) -> str:
+    return f": {to_text(call.question)}" if call.why == "question" else "."
 
 
 def _unrun(record: CallRecord) -> str:

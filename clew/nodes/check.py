@@ -6,9 +6,7 @@ from typing import Any
 
 from clew import threads
 from clew.calling.replies.reader import promises
-from clew.checks.coverage import partial_totals
 from clew.checks.review import review
-from clew.checks.writes import unadmitted_refusals
 from clew.config.texts import problems
 from clew.graph.run import Run
 from clew.ledger.entries import Verdict
@@ -23,13 +21,9 @@ async def check(run: Run, lane: Lane) -> None:
     settings = run.config.checks
     draft = lane.last_turn.entry
     if draft.facts is None:
-        verdict = review(draft.text, run.evidence(lane), run.output_of(lane), settings.off)
+        verdict = review(draft.text, run.evidence(lane), lane, run.tools, run.output_of(lane), settings.off)
     else:  # code wrote it from the evidence, and would write the same again
         verdict = Verdict(by="check", text=draft.text, facts=draft.facts, problems=draft.doubts)
-    if "writes" not in settings.off:
-        verdict.problems += unadmitted_refusals(lane.own_calls, verdict.text)
-    if "coverage" not in settings.off and draft.facts is None and not lane.is_worker:
-        verdict.problems += partial_totals(lane, run.tools, verdict.facts)
     is_prose = verdict.output is None and draft.facts is None
     if is_prose and promises(verdict.text, run.tools):  # it was sent back, and came again
         verdict.problems.append(Problem(check="reply", message=problems.ONLY_A_PROMISE))

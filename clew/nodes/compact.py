@@ -5,40 +5,22 @@ from clew.calling.prompts.side_request import grounds, side_request
 from clew.calling.prompts.tokens import cut
 from clew.calling.replies.reader import without_thoughts
 from clew.config.texts import prompts
-from clew.graph import plans
 from clew.graph.asking import ask_on_the_side
 from clew.graph.run import Run, role_of
+from clew.graph.topology import topologies
 from clew.ledger.entries import Compaction
 from clew.ledger.lane import Lane
-from clew.plain import shorten
 
 
 async def compact(run: Run, lane: Lane) -> None:
     profile = await run.profile(role_of(lane))
     run.budget.require_progress(lane, profile.window.reply_tokens)
-    caller = run.caller(lane, profile, standing(run, lane))
+    in_use = topologies([*run.config.topologies(), *run.config.topologies(of_workers=lane.is_worker)])
+    caller = run.caller(lane, profile, [*dict.fromkeys(note for each in in_use for note in each.notes(run, lane))])
     entries = caller.next()
     if isinstance(entries[0], Compaction) and entries[0].digest and run.config.memory.policy == "summary":
         entries = caller.next(await _summarise(run, lane, entries[0]))
     run.ledger.append(lane.name, *entries)
-
-
-def standing(run: Run, lane: Lane) -> list[str]:
-    """Where the plan or the workers stand."""
-    blocks = []
-    if steps := plans.progress(lane):
-        lines = (f"{n}. {each.step.goal} ({each.step.tool}): {each.state}" for n, each in enumerate(steps, 1))
-        blocks.append(prompts.plan_status(lines))
-    if lane.gathered and lane.split:
-        answers = run.ledger.answers_by_part
-        blocks.append(
-            prompts.reports(prompts.report(p, as_data(shorten(answers.get(p, ""), 400))) for p in lane.split.parts)
-        )
-    before = [other for other in run.ledger.workers if other.task == lane.task and other.began < lane.began]
-    if lane.is_worker and before:
-        verdicts = [turn.critique or turn.verdict for turn in before[-1].turns]
-        blocks.append(prompts.earlier_try(next((v.problems[:3] for v in reversed(verdicts) if v), [])))
-    return blocks
 
 
 async def _summarise(run: Run, lane: Lane, compaction: Compaction) -> str:

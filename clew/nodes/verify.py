@@ -4,14 +4,17 @@ import asyncio
 import secrets
 from dataclasses import dataclass
 
+from langgraph.errors import GraphInterrupt
 from langgraph.runtime import get_runtime
 
 from clew.config.texts import corrections
 from clew.graph.budget import Halted
 from clew.graph.run import Run
+from clew.graph.tool_runs import as_tool_run
 from clew.ledger.entries import Held, Outcome, Started
 from clew.ledger.lane import CallRecord, Lane
 from clew.nodes.screening import held_back, screen
+from clew.plain import jsonable
 from clew.threads import in_thread
 from clew.tools import processes
 from clew.tools.builtin import BUILT_IN, Workbench, workbench
@@ -83,7 +86,10 @@ class _OpenCall:
         started.process = processes.this_process() if self.writes else ""
         self._record(started)
         try:
-            self._record(await execute(tool, self.call, self.key, self.timeout))
+            self._record(await as_tool_run(tool, self.record, lambda: execute(tool, self.call, self.key, self.timeout)))
+        except GraphInterrupt as asking:
+            question = jsonable(asking.args[0][0].value)
+            self._record(Held(call=self.call.id, why="question", question=question, signature=self._signature))
         except InDoubt:
             await self._settle(may_run_again=False)
 

@@ -12,17 +12,17 @@ from typing import TYPE_CHECKING, Any
 
 from clew.config.masking import mask
 from clew.config.secrets import secrets_of
+from clew.config.settings import Config
 from clew.errors import StoreError
 from clew.inputs import new_id
 from clew.plain import jsonable
-from clew.queue.claimed import ClaimedJob, HandedBack
+from clew.queue.claimed import ClaimedJob, HandedBack, Work
 from clew.queue.polling import POLL_SECONDS, Patience
 from clew.store import open_postgres
 from clew.threads import call, wait_for
 from clew.tools.errors import describe
 
 if TYPE_CHECKING:
-    from clew.queue.worker import Worker
     from clew.store.postgres.session import Session
 
 EVAL = "eval"
@@ -104,9 +104,8 @@ class _Batch:
         self._session.run("DELETE FROM records WHERE batch = ?", self._name)
 
 
-def serve(worker: "Worker", kind: str, function: Callable[[Any], Any]) -> None:
-    """Have the worker take items of this kind too. The function may block or be async, and must distrust its item."""
-    config = worker._runner.config
+def work_of(config: Config, function: Callable[[Any], Any]) -> Work:
+    """A worker's side of a batch. The function may block or be async, and must distrust its item."""
     session = open_postgres(config.store).shared
 
     def outcome_of(claimed: ClaimedJob) -> dict[str, Any]:
@@ -124,4 +123,4 @@ def serve(worker: "Worker", kind: str, function: Callable[[Any], Any]) -> None:
         session.run(_RECORD, batch, int(index), json.dumps(outcome), claimed.job.id)
         return str(outcome.get("error", "done"))
 
-    worker._works[kind] = work
+    return work

@@ -13,7 +13,7 @@ from clew.config.secrets import secrets_of
 from clew.config.settings import Config, ToolsConfig
 from clew.errors import ConfigError, Disconnected, RunError, StoreError
 from clew.inputs import decisions, new_id
-from clew.ledger.entries import MAIN
+from clew.ledger.entries import MAIN, AnyEntry
 from clew.ledger.ledger import Ledger
 from clew.queue.carried import ROUTES, carried_by, handing_over, harmless
 from clew.queue.ending import fail
@@ -121,6 +121,7 @@ class Queue:
         approve: bool | None = None,
         call: str | None = None,
         note: str = "",
+        reply: Any = None,
         limits: Settings | None = None,
         settings: Settings | None = None,
     ) -> str:
@@ -131,7 +132,7 @@ class Queue:
             if _changes_routes(ledger, asked):
                 raise ConfigError(f"Run {run_id} keeps the topology that it started with. To change it, fork the run.")
             if not ledger.main.final:
-                entries = [handing_over(ledger, asked), *decisions(ledger, approve, call, note)]
+                entries: list[AnyEntry] = [handing_over(ledger, asked), *decisions(ledger, approve, call, note, reply)]
                 # The job comes first: its worker waits for the lock, and if the entries never follow, finds no work.
                 with self._store.shared.transaction():
                     self._jobs.drop([run_id])
@@ -161,11 +162,14 @@ class Queue:
         approve: bool | None = None,
         call: str | None = None,
         note: str = "",
+        reply: Any = None,
         limits: Settings | None = None,
         settings: Settings | None = None,
     ) -> str:
         return await in_thread(
-            lambda: self.resume(run_id, approve=approve, call=call, note=note, limits=limits, settings=settings)
+            lambda: self.resume(
+                run_id, approve=approve, call=call, note=note, reply=reply, limits=limits, settings=settings
+            )
         )
 
     async def acancel(self, run_id: str) -> Result:

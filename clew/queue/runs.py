@@ -16,7 +16,9 @@ from clew.queue.claimed import ClaimedJob, HandedBack
 from clew.queue.ending import fail
 from clew.queue.jobs import Jobs
 from clew.result import Result
-from clew.runner.runner import Listener, Runner, RunRequest, with_topology_of, writes_in_flight
+from clew.runner.request import RunRequest
+from clew.runner.runner import Runner
+from clew.runner.settings import with_topology_of
 from clew.store.postgres.store import PostgresStore
 from clew.threads import wait_for
 from clew.tools.errors import describe
@@ -25,7 +27,7 @@ _HANDOVER_SECONDS = 3
 _SHORTEST_REST, _LONGEST_REST = 2, 60
 
 
-def carry_out(jobs: Jobs, runner: Runner, listeners: list[Listener], outage: float, claimed: ClaimedJob) -> str:
+def carry_out(jobs: Jobs, runner: Runner, outage: float, claimed: ClaimedJob) -> str:
     store, run_id = runner.store, claimed.job.key
     assert isinstance(store, PostgresStore)
     # The job is the title to the run. Whoever still holds its lock is frozen, or has lost touch.
@@ -40,26 +42,30 @@ def carry_out(jobs: Jobs, runner: Runner, listeners: list[Listener], outage: flo
         except StoreError as error:  # no worker could read it, and whoever waits for it is told the same
             return f"is dropped from the queue. {error}"
         ledger.secrets = secrets_of(runner.config)
-        result = ledger.main.result or _go_on(runner, listeners, ledger, claimed)
+        result = ledger.main.result or _go_on(runner, ledger, claimed)
         if (down_for := _down_for(ledger)) is not None and down_for < outage and not claimed.revoked:
             ledger.append(MAIN, handing_over(ledger, {}).model_copy(update={"after_outage": True}))
             raise HandedBack(result.reason or "", rest=min(max(down_for / 2, _SHORTEST_REST), _LONGEST_REST))
     return f"{result.status} ({result.reason})" if result.reason else result.status
 
 
-def _go_on(runner: Runner, listeners: list[Listener], ledger: Ledger, claimed: ClaimedJob) -> Result:
+def _go_on(runner: Runner, ledger: Ledger, claimed: ClaimedJob) -> Result:
     if claimed.job.given_up:
         return fail(ledger, claimed.job.given_up)
     control = RunControl()
     try:
-        driving = runner.drive(RunRequest(ledger, _config_for(ledger, runner.config), []), listeners, control)
-        return wait_for(claimed.attend(driving, control.request_drain, lambda: writes_in_flight(ledger)))
+        driving = runner.drive(RunRequest(ledger, _config_for(ledger, runner.config)), control)
+        return wait_for(claimed.attend(driving, control.request_drain, lambda: _is_writing(ledger)))
     except (GraphDrained, HandedBack):
         raise HandedBack from None
     except Disconnected:
         raise
     except Exception as error:  # another try would meet it again. If the store takes not even this, it is tried again.
         return ledger.main.result or fail(ledger, str(error) if isinstance(error, ClewError) else describe(error))
+
+
+def _is_writing(ledger: Ledger) -> bool:
+    return any(not (record.outcome or record.held) for record in list(ledger.in_doubt.values()))
 
 
 def _down_for(ledger: Ledger) -> float | None:

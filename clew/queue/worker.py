@@ -15,7 +15,7 @@ import queue
 import threading
 import time
 
-from clew.agent import Agent
+from clew.agent import Agent, runner_of
 from clew.errors import ClewError, ConfigError, StoreError
 from clew.queue.claimed import ClaimedJob, HandedBack, Work
 from clew.queue.client import RUN
@@ -55,10 +55,8 @@ class Worker:
         from clew.queue.jobs import Jobs  # only now is the extra known to be installed
         from clew.queue.runs import carry_out
 
-        self._jobs, self._runner = Jobs(self._store.shared), agent._runner
-        self._works: dict[str, Work] = {
-            RUN: functools.partial(carry_out, self._jobs, self._runner, agent._listeners, outage)
-        }
+        self._jobs, self._runner = Jobs(self._store.shared), runner_of(agent)
+        self._works: dict[str, Work] = {RUN: functools.partial(carry_out, self._jobs, self._runner, outage)}
         self._concurrency, self._grace, self._dead_after = concurrency, grace, dead_after
         self._claimed: dict[int, ClaimedJob] = {}
         self._id: int | None = None
@@ -178,3 +176,8 @@ class Watchdog:
                 f"The runs have been blocked for {self._patience:g} seconds, so this worker leaves them to others. "
                 "Look for an async tool that blocks."
             )
+
+
+def add_work(worker: Worker, kind: str, work: Work) -> None:
+    """Have a worker take jobs of another kind too. It is no method, since those of a Worker are public for good."""
+    worker._works[kind] = work  # noqa: SLF001

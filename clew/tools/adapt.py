@@ -130,4 +130,5 @@ def _from_langchain(given: Any, options: Options) -> Tool:
         call = {"type": "tool_call", "name": given.name, "args": arguments, "id": key} if takes_call_id else arguments
         return given.ainvoke(call) if is_async else given.invoke(call)
 
-    return Tool(given.name, given.description or "", schema, options, _awaiting(invoke) if is_async else invoke)
+    run = _awaiting(invoke) if is_async else invoke
+    return Tool(given.name, given.description or "", schema, options, run, reports_itself=True)

@@ -30,6 +30,8 @@ class Tool:
     """Builds the Python values of a function's arguments."""
     bound: Arguments = field(default_factory=dict)
     """The arguments that a partial gives, and the model does not."""
+    reports_itself: bool = False
+    """To LangChain's callbacks, as its own tools do."""
 
     @functools.cached_property
     def schema(self) -> Schema:

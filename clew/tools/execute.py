@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from langchain_core.messages import ToolMessage
-from langgraph.errors import GraphBubbleUp
+from langgraph.errors import GraphInterrupt
 
 from clew.config.texts import corrections
 from clew.errors import ToolError
@@ -47,7 +47,7 @@ class _Data:
 
 
 async def execute(tool: Tool, call: Call, key: str, timeout: float) -> Outcome:
-    """Raises InDoubt for a write, and LangGraph's own signals. Whatever else goes wrong is in the outcome."""
+    """Raises InDoubt for a write, and GraphInterrupt for a tool's question. Any other error is in the outcome."""
     outcome, began = Outcome(call=call.id, status="ok", writes=tool.options.writes), time.monotonic()
     with within_call(call.id):
         # In a task of its own, so that nothing that the tool does to its task is taken for the end of the run.
@@ -57,7 +57,7 @@ async def execute(tool: Tool, call: Call, key: str, timeout: float) -> Outcome:
     finally:
         task.cancel()
     result = task.result() if done else TimeoutError()
-    if isinstance(result, GraphBubbleUp):
+    if isinstance(result, GraphInterrupt):
         raise result
     if isinstance(result, Qualified):
         outcome.value, outcome.evidence, outcome.hint = result.value, result.evidence, result.hint

@@ -4,7 +4,7 @@ import functools
 import re
 from typing import Literal, NamedTuple
 
-from clew.checks.rankings import SUPERLATIVES
+from clew.checks.builtin.rankings import SUPERLATIVES
 from clew.evidence.values import NUMBER_WORDS, words
 
 Operation = Literal["lookup", "count", "sum", "average", "maximum", "minimum", "difference"]

@@ -3,9 +3,11 @@
 import argparse
 from typing import TypeAlias
 
-Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+from clew import registry
 
-TOPOLOGIES = ("loop", "plan", "reflect", "orchestrate")
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"  # noqa: SLF001
+
+TOPOLOGIES = registry.TOPOLOGIES.names
 RUN_ID = "a run's id, its beginning, or `last`"
 
 

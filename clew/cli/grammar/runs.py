@@ -16,6 +16,7 @@ def add(commands: Commands) -> None:
     verdict = resume.add_mutually_exclusive_group()
     verdict.add_argument("--approve", action="store_const", const=True, help="run the calls that wait")
     verdict.add_argument("--deny", action="store_const", const=False, dest="approve", help="do not run them")
+    verdict.add_argument("--reply", metavar="TEXT", help="answer the question that a tool asked")
     resume.add_argument("--call", metavar="CALL", help="settle only this call, such as r3")
     resume.add_argument("--note", default="", help="what the model is told with the approval or the denial")
     resume.add_argument("--no-wait", action="store_true", help="hand a submitted run back to the workers, and return")

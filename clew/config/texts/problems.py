@@ -6,6 +6,11 @@ from typing import Any, Protocol
 from clew.plain import shorten, to_json
 
 ONLY_A_PROMISE = "The answer only says what will be done, and no tool was called to do it."
+WHY_HELD = {
+    "approval": "needs approval",
+    "uncertain": "was interrupted, and may or may not have happened",
+    "question": "asks a question",
+}
 UNREADABLE_VERDICT = "The critic's verdict could not be read, so the answer has not been reviewed."
 
 
@@ -58,10 +63,6 @@ def literal(kind: str, text: str, other: Labelled | None) -> str:
 
 def ranking(subject: str, word: str, measure: str, leader: str, value: str) -> str:
     return f"{subject} is not the {word.lower()} by {shorten(measure, 60)}: {shorten(leader, 60)} is, with {value}."
-
-
-def in_part(text: str, tool: str, parameter: str, missing: Iterable[Any]) -> str:
-    return f"{text} leaves out the {parameter} {', '.join(map(to_json, missing))}, for which {tool} was not called."
 
 
 def reference(text: str, cause: str) -> str:

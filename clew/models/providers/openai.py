@@ -58,9 +58,11 @@ class OpenAIModel(OpenAIProtocolModel):
             raise ModelFault(f"{self.address} has no model {self.config.model_id}. The closest are: {close}.")
 
     async def probe(self) -> Traits:
-        if self._hosted or self.config.context_tokens:
+        if self._hosted:
             return await super().probe()
-        return Traits(await self._served_window() or self.listing.window or DEFAULT_WINDOW)
+        window = self.config.context_tokens or await self._served_window() or self.listing.window or DEFAULT_WINDOW
+        # Told that it must call, a model on llama.cpp may still talk up to its limit first. Under a schema it cannot.
+        return Traits(window, forces_calls=self.listing.window is not None)
 
     async def _served_window(self) -> int | None:
         """vLLM and OpenRouter tell it in the model list, LM Studio in its own, and llama.cpp in /props."""

@@ -5,15 +5,16 @@ import json
 import logging
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
-from typing import Any, get_args
+from typing import Any
 
 from langsmith import RunTree
 
 from clew.config.secrets import storable
-from clew.config.settings import CheckName, Config
+from clew.config.settings import Config
 from clew.config.tracing import variable
 from clew.ledger.lane import Lane
 from clew.ledger.ledger import Ledger
+from clew.registry import CHECKS
 from clew.threads import in_thread
 from clew.version import __version__
 from clew.views.tracing.context import caller
@@ -68,7 +69,7 @@ def _root(outbox: Outbox, ledger: Ledger, config: Config, metadata: dict[str, An
 def _metadata(ledger: Ledger, config: Config, model: str) -> dict[str, Any]:
     settings = storable(config.model_dump(mode="json", exclude={"langsmith"}))
     known = {
-        "thread_id": ledger.run_id,
+        "thread_id": ledger.thread,
         "clew_run_id": ledger.run_id,
         "clew_version": __version__,
         "topology": config.topology,
@@ -83,8 +84,7 @@ def _verdicts(lane: Lane, config: Config, own_checks: Iterable[str]) -> dict[str
     """For each check that the answer went through, the problems that it left open."""
     if not (lane.final and lane.result and lane.last_turn):
         return {}
-    # `ids` guards calls, and says nothing of an answer.
-    ran = [name for name in get_args(CheckName) if name not in (*config.checks.off, "ids")]
+    ran = [name for name in (*CHECKS.names, "arithmetic") if name not in config.checks.off]
     ran += ["output"] if config.output else []
     ran += own_checks if not any(problem.check == "output" for problem in lane.result.problems) else []
     ran += ["critic"] if lane.last_turn.critique else []

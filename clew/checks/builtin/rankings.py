@@ -2,6 +2,7 @@
 
 import re
 
+from clew.checks.check import Check, Draft
 from clew.checks.claims import BLANK, Claim, Statement
 from clew.checks.findings import Findings
 from clew.checks.mentions import Mention
@@ -43,7 +44,8 @@ _OF_ITS_OWN = re.compile(rf" (?:{BLANK}+ )?(?:version|release|build)\b")
 _CLAUSE_END = re.compile(r"[;]|,(?!\d)|\b(?:and|but|while|whereas|followed by|than)\b")
 
 
-def check_rankings(statements: list[Statement], evidence: Evidence, findings: Findings) -> None:
+def check_rankings(draft: Draft, findings: Findings) -> None:
+    statements, evidence = draft.statements, draft.evidence
     for statement in statements:
         text = statement.masked
         for name in statement.mentions:  # a name such as Next or Max qualifies nothing
@@ -154,3 +156,6 @@ def _leads(subject: Mention, ranking: Ranking, greatest: bool, among: set[str]) 
     if len(among & rows.keys()) > 1:
         values = [ranking.values[index] for key in among & rows.keys() for index in rows[key]]
     return (max if greatest else min)(values) in own
+
+
+CHECK = Check("rankings", check_rankings, order=5)

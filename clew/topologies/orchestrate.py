@@ -1,16 +1,18 @@
-"""split and gather: hand the parts of a task to workers, and take in what they found."""
+"""Orchestrator and workers: hand the parts of a task to workers, and take in what they found."""
 
 from typing import Any
 
 from clew.calling.prompts import actions
 from clew.calling.prompts.fit import DoesNotFit
-from clew.calling.prompts.results import digest
+from clew.calling.prompts.results import as_data, digest
 from clew.config.texts import corrections, prompts
 from clew.graph.asking import Question, Unusable, consult
 from clew.graph.budget import Halted
 from clew.graph.run import Run
+from clew.graph.topology import WORK, Topology
 from clew.ledger.entries import AnyEntry, Gathered, Notice, Split, Task
 from clew.ledger.lane import Lane
+from clew.plain import shorten
 from clew.tools.builtin import own_tools
 
 _OWN_LIMITS = ("repeats", "reply_tokens")  # these stop one worker; the others stop the run
@@ -77,3 +79,30 @@ async def gather(run: Run, lane: Lane) -> None:
         part for part in lane.split.parts if part not in answered and tries.count(part) <= run.config.workers.retries
     ]
     run.ledger.append(lane.name, *(_workers_for(again, run) or [Gathered()]))
+
+
+def route(run: Run, lane: Lane, usual: str) -> str | None:
+    if usual != "compact" or (lane.split and not lane.split.parts):
+        return None
+    if lane.split is None:
+        return "split"
+    if lane.gathered:
+        return "compact"  # and not to a planner, since the work is done
+    return WORK if any(worker.result is None for worker in run.ledger.workers) else "gather"
+
+
+def notes(run: Run, lane: Lane) -> list[str]:
+    """For the run, its workers' reports. For a worker, why the one before it failed."""
+    if lane.gathered and lane.split:
+        answers = run.ledger.answers_by_part
+        reports = (prompts.report(part, as_data(shorten(answers.get(part, ""), 400))) for part in lane.split.parts)
+        return [prompts.reports(reports)]
+    before = [other for other in run.ledger.workers if other.task == lane.task and other.began < lane.began]
+    if not lane.is_worker or not before:
+        return []
+    verdicts = [turn.critique or turn.verdict for turn in before[-1].turns]
+    return [prompts.earlier_try(next((verdict.problems[:3] for verdict in reversed(verdicts) if verdict), []))]
+
+
+_EDGES = {"begin": ["split"], "split": [WORK, "compact"], WORK: ["gather"], "gather": [WORK, "compact", "answer"]}
+TOPOLOGY = Topology("orchestrate", {"split": split, "gather": gather}, _EDGES, route, notes)

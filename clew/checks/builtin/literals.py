@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 from clew.checks.attribution import attribution
+from clew.checks.check import Check, Draft
 from clew.checks.claims import Claim, Statement
 from clew.checks.dates import date_patterns, date_readings, time_patterns
 from clew.checks.findings import Findings
@@ -23,7 +24,8 @@ _NOT_FOUND = re.compile(
 _MAX_PLACES = 2000
 
 
-def check_literals(statements: list[Statement], evidence: Evidence, findings: Findings) -> None:
+def check_literals(draft: Draft, findings: Findings) -> None:
+    statements, evidence = draft.statements, draft.evidence
     for statement in statements:
         for claim in statement.of_kind("date", "time", "version", "id"):
             if not (claim.kind == "id" and (not _is_id(claim.text, evidence) or was_tried(claim, statement, evidence))):
@@ -71,3 +73,6 @@ def _is_id(text: str, evidence: Evidence) -> bool:
     prefix, rest = re.split(r"(?=\d)", text.lower(), maxsplit=1)
     alike = re.escape(prefix) + r"\d" + re.sub(r"[0-9a-f]", "[0-9a-f]", rest[1:]) + r"(?!\w)"
     return any(figure.how != "text" or len(text) > 4 for figure in itertools.islice(evidence.matching(alike), 20))
+
+
+CHECK = Check("literals", check_literals, order=2)

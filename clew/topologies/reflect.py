@@ -1,4 +1,4 @@
-"""critique: a model judges what code cannot. It can add problems, and never clear one."""
+"""Reflection: a model judges what code cannot. It can add problems, and never clear one."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from clew.config.texts import corrections, prompts
 from clew.config.texts import problems as texts
 from clew.graph.asking import Question, Unusable, consult
 from clew.graph.run import Run
+from clew.graph.topology import Topology
 from clew.ledger.entries import Verdict
 from clew.ledger.lane import Lane
 from clew.plain import shorten, to_text
@@ -52,3 +53,14 @@ def _problems(data: Any) -> list[str]:
     if verdict not in ("pass", "fail") or not isinstance(found, list) or (verdict == "fail" and not found):
         raise Unusable(corrections.NO_VERDICT)
     return [shorten(to_text(problem), 400) for problem in found[:_MOST_PROBLEMS]]
+
+
+def route(run: Run, lane: Lane, usual: str) -> str | None:
+    turn = lane.last_turn
+    has_passed = usual == "answer" and turn and turn.verdict and not turn.verdict.problems and not turn.critique
+    return "critique" if has_passed else None
+
+
+TOPOLOGY = Topology(
+    "reflect", {"critique": critique}, {"check": ["critique"], "critique": ["compact", "answer"]}, route
+)

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from clew.checks import arithmetic
 from clew.checks.attribution import Attribution, attribution
+from clew.checks.check import Check, Draft
 from clew.checks.claims import Claim, Statement
 from clew.checks.findings import Findings
 from clew.checks.rounding import written
@@ -22,9 +23,8 @@ _PROPER_NAME = re.compile(r"(?:\b[A-Z]{2,6}|(?<=[a-z,] )[A-Z][a-z]+(?:\.js)?) $"
 _RECENT = 200
 
 
-def check_numbers(statements: list[Statement], evidence: Evidence, findings: Findings, computed: list[Figure]) -> None:
-    """`computed` holds what code worked out for the draft's references."""
-    _Numbers(statements, evidence, findings, computed).check()
+def check_numbers(draft: Draft, findings: Findings) -> None:
+    _Numbers(draft.statements, draft.evidence, findings, draft.computed).check()
 
 
 class _Numbers:
@@ -174,3 +174,6 @@ class _Numbers:
             return False
         is_label = TOTAL.search(name[0]) or MEAN.search(name[0]) or words(name[0]) & words(self.evidence.fields)
         return not is_label and not any(mention.end == claim.start - 1 for mention in statement.mentions)
+
+
+CHECK = Check("numbers", check_numbers, order=1)

@@ -5,6 +5,8 @@ import re
 from decimal import Decimal
 from typing import Any
 
+from clew.checks.check import Check, Draft
+from clew.checks.findings import Findings
 from clew.config.texts import problems
 from clew.evidence.index import Evidence, whole
 from clew.ledger.lane import CallRecord
@@ -108,10 +110,15 @@ def never_ran(calls: list[CallRecord]) -> list[CallRecord]:
     return list(left.values())
 
 
-def unadmitted_refusals(calls: list[CallRecord], draft: str) -> list[Problem]:
+def check_refusals(draft: Draft, findings: Findings) -> None:
     """A refused write is no failure. But if no write ran after it, the draft cannot say that the thing is done."""
-    if _ADMITS.search(draft) or not _CLAIMS_SUCCESS.search(draft):
-        return []
+    if _ADMITS.search(draft.text) or not _CLAIMS_SUCCESS.search(draft.text):
+        return
+    calls = draft.lane.own_calls
     last_success = max((record.turn for record in calls if record.status == "ok" and _writes(record)), default=0)
-    refused = (record for record in never_ran(calls) if record.status == "refused" and record.turn >= last_success)
-    return [Problem(check="writes", message=problems.refused_write(record.call)) for record in refused]
+    for record in never_ran(calls):
+        if record.status == "refused" and record.turn >= last_success:
+            findings.fails("writes", "", problems.refused_write(record.call))
+
+
+CHECK = Check("writes", check_refusals)

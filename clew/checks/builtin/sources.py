@@ -1,0 +1,24 @@
+"""A source must be one that the run met."""
+
+import re
+
+from clew.checks.builtin.literals import was_tried
+from clew.checks.check import Check, Draft
+from clew.checks.findings import Findings
+from clew.config.texts import problems
+from clew.evidence.figures import name_key
+
+
+def check_sources(draft: Draft, findings: Findings) -> None:
+    statements, evidence = draft.statements, draft.evidence
+    for statement in statements:
+        for claim in statement.of_kind("source"):
+            place = re.sub(r"^(?:https?://)?(?:www\.)?|#.*", "", claim.text.lower()).strip("/").removeprefix("./")
+            known = re.escape(place)
+            # It may drop the folders before it, or an ending such as .txt, but no part of a name.
+            met = any(evidence.matching(rf"{known}(?<![\w-]{known})(?![\w-])")) or evidence.kinds(name_key(claim.text))
+            if not met and not was_tried(claim, statement, evidence):
+                findings.fails("sources", claim.text, problems.literal("source", claim.text, None))
+
+
+CHECK = Check("sources", check_sources, order=3)

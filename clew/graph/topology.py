@@ -1,0 +1,46 @@
+"""What a topology is: nodes of its own, and when a lane goes to them instead of where the plain loop would."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from clew.graph.run import Run
+from clew.ledger.lane import Lane
+from clew.registry import TOPOLOGIES
+
+Node = Callable[[Run, Lane], Awaitable[None]]
+"""Does one step of a lane's work, and appends what came of it to the ledger."""
+
+WORK = "work"
+"""The node that takes each open worker's lane through the graph."""
+
+
+@dataclass(frozen=True)
+class Topology:
+    name: str
+    nodes: Mapping[str, Node] = field(default_factory=dict)
+    edges: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The usual ways between its nodes and the loop's. They are only drawn: `route` decides."""
+    route: Callable[[Run, Lane, str], str | None] = lambda run, lane, usual: None
+    """Given `compact` or `answer`, where the plain loop would go, it names another node or None."""
+    notes: Callable[[Run, Lane], list[str]] = lambda run, lane: []
+    """What the lane's model is to be told."""
+
+
+def topologies(names: Sequence[str]) -> list[Topology]:
+    return [TOPOLOGIES[name] for name in names]
+
+
+def next_node(run: Run, lane: Lane) -> str:
+    """It follows from the ledger alone, so a run goes on at the right node after any kill."""
+    turn = lane.last_turn
+    if lane.halt or lane.result:
+        return "answer"
+    if turn and turn.open_calls:
+        return "verify"
+    if turn and turn.is_draft and not turn.verdict:
+        return "check"
+    if lane.unsent:
+        return "propose"
+    usual = "answer" if turn and turn.is_draft and not turn.rejection else "compact"
+    routes = (each.route(run, lane, usual) for each in topologies(run.config.topologies(lane.is_worker)))
+    return next(filter(None, routes), usual)

@@ -1,0 +1,88 @@
+"""One call of the graph. The first node that needs the run opens and locks it, and it is let go when the call ends."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator, Iterator
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.runtime import RunControl
+
+from clew.graph.run import Run
+from clew.graph.state import Input, Output, State
+from clew.threads import wait_for
+from clew.views.tracing.context import setting, untraced
+
+# Limits are the run's own, kept in the ledger. LangGraph's would start afresh on each resume.
+NO_RECURSION_LIMIT = 10**9
+
+
+@dataclass
+class Visit:
+    run: Run | None = None
+    by_runner: bool = False
+    """`Agent.run` and its kin have opened the run, and want its result, with no interrupt and no messages."""
+    is_blocking: bool = False
+    _stack: AsyncExitStack = field(default_factory=AsyncExitStack)
+    _opening: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def enter(self, open_run: Callable[[], AbstractAsyncContextManager[Run]]) -> Run:
+        async with self._opening:
+            self.run = self.run or await self._stack.enter_async_context(open_run())
+        return self.run
+
+    async def leave(self) -> None:
+        self.run = None
+        await self._stack.aclose()
+
+
+current_visit: ContextVar[Visit] = ContextVar("visit")
+
+
+@contextmanager
+def _during(visit: Visit) -> Iterator[None]:
+    """LangChain's own tracer is kept out, since it masks nothing."""
+    with untraced(), setting(current_visit, visit):
+        yield
+
+
+class Graph(CompiledStateGraph[State, None, Input, Output]):
+    """Every call ends in `stream` or `astream`. A visit does not span a yield, where the caller's code runs."""
+
+    async def drive(self, run: Run, control: RunControl | None) -> None:
+        """Take a run that is open to its result."""
+        config = RunnableConfig(configurable={"thread_id": run.ledger.run_id}, recursion_limit=NO_RECURSION_LIMIT)
+        with _during(Visit(run, by_runner=True)):
+            async for _ in super().astream(Input(), config, stream_mode="updates", durability="sync", control=control):
+                pass
+
+    async def astream(self, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
+        chunks, visit = cast(AsyncGenerator[Any, None], super().astream(*args, **kwargs)), Visit()
+        try:
+            while True:
+                with _during(visit):
+                    chunk = await anext(chunks)
+                yield chunk
+        except StopAsyncIteration:
+            return
+        finally:
+            with untraced():
+                await chunks.aclose()
+            await visit.leave()
+
+    def stream(self, *args: Any, **kwargs: Any) -> Iterator[Any]:
+        chunks, visit = cast(Generator[Any, None, None], super().stream(*args, **kwargs)), Visit(is_blocking=True)
+        try:
+            while True:
+                with _during(visit):
+                    chunk = next(chunks)
+                yield chunk
+        except StopIteration:
+            return
+        finally:
+            with untraced():
+                chunks.close()
+            wait_for(visit.leave())

@@ -1,0 +1,62 @@
+"""Waiting for a person as a LangGraph interrupt, in the shapes of langchain's HumanInTheLoopMiddleware."""
+
+from typing import Any
+
+from langgraph.types import interrupt
+
+from clew.config.texts.problems import WHY_HELD, exact_call
+from clew.ledger.entries import Decision, Held
+from clew.ledger.ledger import Ledger
+from clew.plain import clean, jsonable
+
+_DECISIONS = ["approve", "reject"]
+
+
+def to_ask(ledger: Ledger) -> list[int]:
+    """The seqs of what the next interrupt is about: every call that needs approval, or else one tool's question."""
+    held = [record.held for record in ledger.calls.values() if record.held and record.waiting]
+    return [each.seq for each in held if each.why != "question"] or [held[0].seq]
+
+
+def ask(ledger: Ledger, seqs: list[int]) -> dict[int, Decision]:
+    """The person's word on each of these Held entries. The first time, it pauses the graph instead of returning."""
+    held = [entry for seq in seqs if isinstance(entry := ledger.entries[seq - 1], Held)]
+    if (first := held[0]).why == "question":
+        reply = jsonable(interrupt(first.question))
+        return {first.seq: Decision(lane=first.lane, call=first.call, approved=True, reply=reply)}
+    request = _request(ledger, held)
+    while not _fits(given := interrupt(request), len(held)):
+        wanted = '{"decisions": [{"type": "approve"} or {"type": "reject", "message": "..."}]}'
+        request = request | {"error": f"Resume with {wanted}, with one decision for each action."}
+    return {
+        each.seq: Decision(
+            lane=each.lane,
+            call=each.call,
+            approved=word["type"] == "approve",
+            note=clean(str(word.get("message") or "")),
+        )
+        for each, word in zip(held, given["decisions"], strict=True)
+    }
+
+
+def still_due(decisions: dict[int, Decision], ledger: Ledger) -> list[Decision]:
+    """Those whose very entry still waits. `clew resume` may have settled it since, and the call been held again."""
+    waiting = {record.held.seq for record in ledger.calls.values() if record.held and record.waiting}
+    return [decision for seq, decision in decisions.items() if seq in waiting]
+
+
+def _request(ledger: Ledger, held: list[Held]) -> dict[str, Any]:
+    calls = [(ledger.calls[each.call].call, WHY_HELD[each.why]) for each in held]
+    return {
+        "action_requests": [
+            {"name": call.tool, "args": call.arguments, "description": f"{exact_call(call)} {why}."}
+            for call, why in calls
+        ],
+        "review_configs": [{"action_name": call.tool, "allowed_decisions": _DECISIONS} for call, _ in calls],
+    }
+
+
+def _fits(given: Any, count: int) -> bool:
+    words = given.get("decisions") if isinstance(given, dict) else None
+    is_list = isinstance(words, list) and len(words) == count
+    return is_list and all(isinstance(word, dict) and word.get("type") in _DECISIONS for word in words or ())
