@@ -96,9 +96,8 @@ def main() -> None:
         for megabytes in (1, 5, 10):
             value, draft = make(megabytes)
             size = len(json.dumps(value)) / 1e6
-            print(
-                f"check, {make.__name__}, {size:4.1f} MB: {seconds(review, draft, evidence_of(value), Lane(''), {}):.2f} s"
-            )
+            taken = seconds(review, draft, evidence_of(value), Lane(""), {})
+            print(f"check, {make.__name__}, {size:4.1f} MB: {taken:.2f} s")
     small = evidence_of(rows(0.001)[0])
     check_draft = functools.partial(review, evidence=small, lane=Lane(""), tools={})
     for name, work in (("read a reply", read_reply), ("check a draft", check_draft)):

@@ -16,7 +16,7 @@ from server import Refuse, Say
 from test_evals import KEY, RIGHT, WRONG, clew, write_suite  # noqa: F401 (clew is a fixture)
 
 from clew import Agent
-from clew.cli.working import _take_evaluations
+from clew.cli.commands.worker import _take_evaluations
 from clew.evals.suite import load_suite
 from clew.queue import batch
 from clew.store import open_store
@@ -136,7 +136,7 @@ def test_a_run_that_kills_its_workers_counts_as_crashed(clew, database, monkeypa
 
 
 def test_a_worker_does_not_import_the_evaluations():
-    code = "import sys, clew.cli.working; sys.exit('clew.evals' in sys.modules)"
+    code = "import sys, clew.cli.commands.worker; sys.exit('clew.evals' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

@@ -18,8 +18,8 @@ from server import Refuse, Say, calls, text_of
 from clew.cli.main import main
 from clew.evals.compare import Comparison
 from clew.evals.report_words import verdicts
-from clew.evals.run_one import Trial, run_trial
 from clew.evals.suite import load_suite
+from clew.evals.trial import Trial, run_trial
 
 RIGHT, WRONG, INVENTED = "There are 1240 units.", "I do not know.", "There are 99 units."
 KEY = "model-key-0123456789"

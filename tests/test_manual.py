@@ -26,9 +26,9 @@ from markdown_it import MarkdownIt
 from server import calls
 
 from clew import Agent, Config
-from clew.cli.grammar import parser
 from clew.cli.main import main
 from clew.cli.options import flags
+from clew.cli.parser import parser
 from clew.config import load
 from clew.evals import matrix
 from clew.evals.suite import load_suite

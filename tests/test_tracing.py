@@ -339,15 +339,14 @@ def test_an_unreachable_langsmith_changes_nothing(server, collector, isolated, f
     program = """if True:
         import atexit, sys, time
         ended = []
-        atexit.register(lambda: print(time.monotonic() - ended[0]))
+        atexit.register(lambda: print(time.monotonic() - ended[0], file=sys.stderr))
         import clew.cli.reporting as reporting, clew.cli.main as cli
         printing = reporting.print_result
-        reporting.print_result = lambda result: (printing(result), ended.append(time.monotonic()))
+        reporting.print_result = lambda *what: (printing(*what), ended.append(time.monotonic()))
         sys.exit(cli.main())"""
     command = [sys.executable, "-c", program, "run", *model_flags(server), "Greet."]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
-    answer, delay = done.stdout.splitlines()
-    assert (done.returncode, answer) == (0, "Done.") and float(delay) < 3
+    assert (done.returncode, done.stdout) == (0, "Done.\n") and float(done.stderr.splitlines()[-1]) < 3
     assert len([line for line in done.stderr.splitlines() if "langsmith" in line.lower()]) == 1, done.stderr
     assert "Traceback" not in done.stderr and "Trace: " not in done.stderr and KEY not in done.stderr
 

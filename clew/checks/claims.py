@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Literal
 
-from clew.checks.dates import DATE, TIME
 from clew.checks.layout import Sentence, sentences
 from clew.checks.mentions import Mention, mentions
 from clew.evidence.index import Evidence
-from clew.evidence.values import SPELLED, UUID, readings, spelled_value
+from clew.evidence.values import UUID
+from clew.text.dates import DATE, TIME
+from clew.text.numbers import SPELLED, readings, spelled_value
 
 Kind = Literal["number", "date", "time", "version", "id", "source", "quotation"]
 

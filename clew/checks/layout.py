@@ -6,14 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from clew.text.sentences import SENTENCE_END
+
 _FENCE = re.compile(r"\s*(?:```|~~~)\s*(\w*)")
 _HEADING = re.compile(r"\s*(?:#{1,6}\s|(?:\d+[.)]\s*)?\*\*[^*]+\*\*:?\s*$)")
 _BULLET = re.compile(r"\s*(?:[-*+•]\s+|\(?\d{1,3}[.)]\s+(?=\S)|#?\d{1,2}:\s+(?=\D))")
 _RULER = re.compile(r"[\s|:-]*-[\s|:-]*")
-_SENTENCE_END = re.compile(
-    r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!approx\.)(?<!\b[A-Z][a-z]\.)(?<!\bMrs\.)"
-    r"(?<!\b(?:Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\.)\s+|(?<=[。！？])"
-)
 _CITATION = re.compile(r"[(\[]?\s*(?:sources?|see|from)\s*:|[(\[][^\s()]+[)\]]\.?$", re.I)
 _FOOTNOTE = re.compile(r"^\W{0,3}\[\^?(\d{1,2})\]:? .{0,200}?([\w:.-]*[/.][\w./#-]*\w)\W{0,3}$", re.M)
 # The claims of a sentence are weighed against each other, so an endless one is taken in pieces.
@@ -163,7 +161,7 @@ def _split(text: str) -> list[str]:
     hidden = _QUOTED.sub(lambda quote: "_" * len(quote[0]), text)
     parts: list[str] = []
     start = 0
-    for end in (*(match.end() for match in _SENTENCE_END.finditer(hidden)), len(text)):
+    for end in (*(match.end() for match in SENTENCE_END.finditer(hidden)), len(text)):
         part, start = text[start:end].strip(), end
         if parts and _CITATION.match(part):
             parts[-1] += " " + part

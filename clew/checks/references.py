@@ -7,8 +7,8 @@ from clew.checks.findings import Findings
 from clew.config.texts import problems
 from clew.errors import ToolError
 from clew.evidence.figures import Figure
-from clew.evidence.values import as_number, show
 from clew.plain import jsonable, to_text
+from clew.text.numbers import as_number, show
 from clew.tools.builtin import Workbench, settle
 from clew.tools.expression import evaluate
 

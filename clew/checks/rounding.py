@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from clew.checks.claims import SCALES, Claim
 from clew.evidence.figures import Figure
-from clew.evidence.values import words
+from clew.text.words import words
 
 _ROUGHLY = re.compile(
     r"(?:\b(?:about|around|roughly|approx\w*\.?|nearly|almost|some|close to|circa|ca\.)|[~≈])\W*$", re.I

@@ -10,7 +10,8 @@ from clew.checks.rounding import converted, units_differ
 from clew.checks.usage import EXTREME, MEAN, TOTAL, NumberUse
 from clew.evidence.figures import Figure
 from clew.evidence.index import Evidence
-from clew.evidence.values import identifies, words
+from clew.evidence.values import identifies
+from clew.text.words import words
 
 CROWD = 30
 """Among more values than this, a small number is found by chance."""

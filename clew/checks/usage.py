@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from clew.checks.attribution import Attribution
 from clew.checks.claims import Claim, Statement
-from clew.evidence.values import STOP_WORDS, words
+from clew.text.words import STOP_WORDS, words
 
 TOTAL = re.compile(r"\b(?:total\w*|sum|altogether|in all|combined|overall)\b", re.I)
 MEAN = re.compile(r"\b(?:averag\w*|avg|mean)\b", re.I)

@@ -2,22 +2,19 @@
 
 import atexit
 import gc
-import importlib
 import io
 import os
 import signal
 import sys
 from collections.abc import Sequence
 
-from clew.cli.grammar import parser
+from clew.cli.parser import parser
 from clew.errors import ClewError, StoreError
 
 FAILED, MISTAKE, INTERRUPTED = 1, 2, 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = parser().parse_args(argv)
-    args.owns_process = argv is None
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -25,9 +22,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Most of what a command allocates is its imports. Searching those for garbage, also at exit, finds none.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    module, name = args.command
+    words = sys.argv[1:] if argv is None else argv
     try:
-        code: int = getattr(importlib.import_module(f"clew.cli.{module}"), name)(args)
+        args = parser(in_full=words[:1]).parse_args(words)
+        args.owns_process = argv is None
+        code: int = args.command(args)
         sys.stdout.flush()
     except ClewError as error:
         from clew.cli.terminal import printable

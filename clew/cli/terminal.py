@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Container, Iterable, Iterator
+from datetime import UTC, datetime
 from typing import TextIO
 
 from rich import box
@@ -14,7 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 from clew.plain import shorten, to_json
-from clew.result import Result
+from clew.result import Result, RunSummary
 
 STATUS_COLOURS = {
     "answered": "green",
@@ -41,6 +42,11 @@ def plain_text(text: str, style: str = "") -> Text:
 def console(file: TextIO | None = None) -> Console:
     file = file or sys.stdout
     return Console(file=file, markup=False, emoji=False, highlight=False, width=None if file.isatty() else 200)
+
+
+def age_of(run: RunSummary) -> float:
+    """In seconds."""
+    return (datetime.now(UTC) - run.created).total_seconds()
 
 
 def table(*headers: str) -> Table:

@@ -1,6 +1,5 @@
 """Running totals of a table's columns. Each reads a row once, so a table that grows costs only its new rows."""
 
-import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -8,14 +7,15 @@ from typing import Any
 
 from clew.evidence.figures import Name, name_in
 from clew.evidence.tables import Row
-from clew.evidence.values import as_number, identifies
+from clew.evidence.values import identifies
+from clew.text.dates import ISO_DATE
+from clew.text.numbers import as_number
 
 SAMPLE = 200
 """The first so many rows settle which fields a table has, and which of them may hold numbers."""
 
 _MAX_GROUPS = 24
 _MAX_TIES = 5
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 Number = Decimal | int
 
@@ -67,7 +67,7 @@ class Column:
         new = [row.get(self.name) for row in rows[start:]]
         self.cells += new
         self._filled += len(new) - new.count(None) - new.count("")
-        self.is_dates = self.is_dates and all(c is None or (type(c) is str and _ISO_DATE.match(c)) for c in new)
+        self.is_dates = self.is_dates and all(c is None or (type(c) is str and ISO_DATE.match(c)) for c in new)
         if len(self.counts) <= _MAX_GROUPS + 1:
             self.counts.update(new)
         sampled = self.cells[start:SAMPLE]

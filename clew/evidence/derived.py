@@ -10,7 +10,8 @@ from typing import Any
 from clew.evidence.columns import SAMPLE, Column, Number
 from clew.evidence.figures import Figure, How, Name, names_in, periods_in
 from clew.evidence.tables import KEY, Table
-from clew.evidence.values import show, words
+from clew.text.numbers import show
+from clew.text.words import words
 
 _MAX_COLUMNS = 40
 _EXTREMES: tuple[How, How] = ("least", "greatest")

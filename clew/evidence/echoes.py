@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from clew.evidence.values import DIGITS, readings
+from clew.text.numbers import DIGITS, readings
 
 Echo = str | float
 

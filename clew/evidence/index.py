@@ -14,8 +14,9 @@ from clew.evidence.derived import Derived, Ranking, combined, derive
 from clew.evidence.figures import Figure, How, Name, name_key
 from clew.evidence.siblings import Siblings
 from clew.evidence.tables import Source, tables_in
-from clew.evidence.values import DIGITS, as_data, readings
+from clew.evidence.values import as_data
 from clew.ledger.lane import CallRecord, Lane
+from clew.text.numbers import DIGITS, readings
 
 GIVEN = "task"
 _MOST_BOUNDS = 2

@@ -8,7 +8,7 @@ from clew.evidence.columns import Column
 from clew.evidence.derived import Derived, combined, derive
 from clew.evidence.figures import name_in, names_in
 from clew.evidence.tables import Row, Source, Table, as_row, pooled
-from clew.evidence.values import DIGITS, as_number
+from clew.text.numbers import DIGITS, as_number
 
 
 class Siblings:

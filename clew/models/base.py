@@ -86,7 +86,7 @@ class Model:
         limits = (getattr(self.chat, name, None) or 0 for name in _LIMIT_FIELDS)
         return Traits(window, calls_tools, reply_tokens=max(0, *limits) or None)
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         """Let go of any connections."""
 
     def bind(self, request: Request) -> Bound:

@@ -128,5 +128,5 @@ class OpenAIProtocolModel(Model):
         if isinstance(message, AIMessageChunk) and not {"finish_reason", "status"} & message.response_metadata.keys():
             raise Outage(f"The reply of {self.place} broke off.")
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._client.aclose()

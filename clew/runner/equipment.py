@@ -123,7 +123,7 @@ class Equipment:
                 fallback.name += f" (fallback {number})"
             for each in settings.chain[bool(given) :]:
                 chains[role].append(model := connect(each))
-                stack.push_async_callback(model.close)
+                stack.push_async_callback(model.aclose)
             for model in chains[role]:
                 model.require_price(config.limits)
         return chains

@@ -10,8 +10,9 @@ from typing import Any
 from clew.config.texts import corrections
 from clew.errors import ToolError
 from clew.evidence.index import Evidence
-from clew.evidence.values import PLAIN_CONSTANTS, as_data, pieces, show
+from clew.evidence.values import PLAIN_CONSTANTS, as_data, pieces
 from clew.plain import jsonable, to_text
+from clew.text.numbers import show
 from clew.threads import in_thread
 from clew.tools.adapt import as_tool
 from clew.tools.contract import Tool

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from clew.evidence.values import words
 from clew.ledger.entries import Call
 from clew.plain import to_json
+from clew.text.words import words
 from clew.tools.contract import Tool
 
 _MOST_PARTS = 12

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from clew.calling.guided.gaps import in_vain
 from clew.calling.guided.parts import Part, is_code, names
 from clew.calling.guided.ranges import numbers_in
-from clew.calling.guided.vocabulary import kindred, roots
+from clew.calling.guided.vocabulary import kindred
 from clew.evidence.index import Evidence
 from clew.ledger.lane import CallRecord
 from clew.plain import to_text
+from clew.text.words import roots
 from clew.tools.contract import Tool
 
 _MOST_READ = 200_000

@@ -12,13 +12,14 @@ from clew.calling.guided.choices import Asking, pick
 from clew.calling.guided.conditions import Condition, one_of, tokens
 from clew.calling.guided.readings import Focus, Reading
 from clew.calling.guided.sheets import VALUE, Sheet
-from clew.calling.guided.vocabulary import Operation, content, kindred, roots
+from clew.calling.guided.vocabulary import Operation, content, kindred
 from clew.config.texts import choices as texts
 from clew.config.texts import problems
 from clew.evidence.tables import Row
-from clew.evidence.values import as_number
 from clew.plain import jsonable
 from clew.result import Fact
+from clew.text.numbers import as_number
+from clew.text.words import roots
 
 _OPERATIONS: tuple[Operation, ...] = ("lookup", "count", "sum", "average", "maximum", "minimum")
 _TRIES = 3

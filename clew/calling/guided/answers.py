@@ -7,9 +7,9 @@ from decimal import ROUND_HALF_UP, Decimal
 from clew.calling.guided.readings import Focus
 from clew.calling.guided.sheets import VALUE, Sheet
 from clew.evidence.tables import Row
-from clew.evidence.values import NUMBER_WORDS, show
 from clew.plain import shorten, to_text
 from clew.result import Fact
+from clew.text.numbers import NUMBER_WORDS, show
 
 _MOST_PLACES = 12
 

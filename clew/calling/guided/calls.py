@@ -9,9 +9,10 @@ from clew.calling.guided.choices import Asking, Choice, pick
 from clew.calling.guided.offers import MOST_CALLS, Offer, Slot
 from clew.calling.guided.parts import Part
 from clew.calling.guided.readings import Known, Reading
-from clew.calling.guided.vocabulary import FILLER, content, kindred, roots
+from clew.calling.guided.vocabulary import FILLER, content, kindred
 from clew.config.texts import choices as texts
 from clew.evidence.figures import FREE_TEXT
+from clew.text.words import roots
 from clew.tools.arguments import mend_arguments
 from clew.tools.contract import Tool
 from clew.tools.options import Arguments

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from clew.calling.guided.ranges import NUMBER, lists_in, number_of, range_in, with_digits
+from clew.calling.guided.ranges import lists_in, number_of, range_in, with_digits
 from clew.calling.guided.sheets import POSITION, Sheet
-from clew.calling.guided.vocabulary import MONEY, content, kindred, roots
+from clew.calling.guided.vocabulary import MONEY, content, kindred
 from clew.evidence.tables import Row
-from clew.evidence.values import STOP_WORDS, as_number, identifies, stem
+from clew.evidence.values import identifies
+from clew.text.numbers import NUMBER, as_number, english_value
+from clew.text.words import STOP_WORDS, roots, stem
 
 _MONTHS = [name.lower() for name in calendar.month_name]
 _MONTH = "|".join(_MONTHS[1:])
@@ -189,7 +191,7 @@ def _bounds(text: str, sheet: Sheet) -> Iterator[Condition]:
         near = [*text[found.start() :].split()[:5], *reversed(text[: found.start()].split()[-5:])]
         hints = [MONEY] * bool(re.search("[$€£]", found[0])) + [roots(word) for word in near]
         named = (c for hint in (*hints, *map(kindred, hints)) for c in sheet.numeric if roots(c) & hint)
-        limits = [Decimal(digits.replace(",", "")) for digits in re.findall(f"-?{NUMBER}", found[0])]
+        limits = [english_value(digits) for digits in re.findall(f"-?{NUMBER}", found[0])]
         if found["span"]:  # with no column named, it may be a range of names
             column, tests = next(named, None), [operator.ge, operator.le]
         else:

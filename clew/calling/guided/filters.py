@@ -6,8 +6,8 @@ import re
 from clew.calling.guided.conditions import Condition, conditions_in, is_negated, select
 from clew.calling.guided.parts import Part
 from clew.calling.guided.sheets import Sheet
-from clew.calling.guided.vocabulary import roots
-from clew.evidence.values import NUMBER_WORDS
+from clew.text.numbers import NUMBER_WORDS
+from clew.text.words import roots
 
 _NEGATION = re.compile(r"\b(?:not|never|without|except|excluding|\w+n['’]t)\b")
 _RESTRICTION = re.compile(r"\b(?:leave out|exclud\w+|ignor\w+|skip|omit|except)\b", re.I)

@@ -5,7 +5,8 @@ from clew.calling.guided.parts import Part, names
 from clew.calling.guided.ranges import numbers_in
 from clew.calling.guided.readings import Known, Reading
 from clew.calling.guided.sheets import VALUE
-from clew.calling.guided.vocabulary import BEYOND, ROWS, kindred, roots
+from clew.calling.guided.vocabulary import BEYOND, ROWS, kindred
+from clew.text.words import roots
 
 
 def best_reading(part: Part, known: Known) -> Reading | None:

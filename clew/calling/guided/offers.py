@@ -11,9 +11,11 @@ from clew.calling.guided.parts import Part, is_code, names
 from clew.calling.guided.ranges import Numbered, lists_in, numbers_in, range_in
 from clew.calling.guided.readings import Known, Reading
 from clew.calling.guided.sheets import Sheet
-from clew.calling.guided.vocabulary import content, kindred, roots
+from clew.calling.guided.vocabulary import content, kindred
 from clew.evidence.figures import FREE_TEXT
 from clew.evidence.tables import KEY
+from clew.text.numbers import english_value
+from clew.text.words import roots
 from clew.tools.contract import Tool
 from clew.tools.schemas import variants
 
@@ -226,8 +228,7 @@ def _is_plain(value: Any) -> bool:
 
 
 def _number(digits: str) -> int | float:
-    digits = digits.replace(",", "")
-    return float(digits) if "." in digits else int(digits)
+    return float(english_value(digits)) if "." in digits else int(english_value(digits))
 
 
 def _form(value: str) -> tuple[bool, ...]:

@@ -6,7 +6,9 @@ import re
 from dataclasses import dataclass
 
 from clew.calling.guided.ranges import Numbered, range_in
-from clew.calling.guided.vocabulary import ASKED_BY, FILLER, PLACES, Cue, content, cues, roots
+from clew.calling.guided.vocabulary import ASKED_BY, FILLER, PLACES, Cue, content, cues
+from clew.text.sentences import split_sentences
+from clew.text.words import roots
 
 LONGEST_TASK, MOST_PARTS = 4000, 40
 """Each part is read against all that came before it, so the work grows faster than the task."""
@@ -16,7 +18,7 @@ _ORDERS = (
     r"(?:give|tell|list|show|find|get|name|report|say|state|calculate|compute|work out|add|count|cite|check|look|"
     r"read|compare|fetch|search|sum|break|identify|determine|know|explain|describe|tally|pull|include|summari[sz]e)\b"
 )
-_SENTENCE = re.compile(r"(?<=[.?!])\s+|\s*\n\s*|\s\(\w\)\s|\s\d\)\s")
+_ITEM = re.compile(r"\s*\n\s*|\s\(\w\)\s|\s\d\)\s")
 _MARKER = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+", re.M)
 _JOINT = re.compile(
     r"([;:,]\s+(?:(?:and|or|so|then|also|plus|(?:along )?with|followed by) )*"
@@ -144,7 +146,7 @@ def _leading(text: str) -> frozenset[str]:
 
 def parts_of(task: str, earlier: str = "", verbs: frozenset[str] = frozenset()) -> list[Part]:
     """`verbs` are further words that can begin an order."""
-    sentences = filter(None, map(str.strip, _SENTENCE.split(" " + _MARKER.sub("", task))))
+    sentences = (each.strip() for item in _ITEM.split(" " + _MARKER.sub("", task)) for each in split_sentences(item))
     said = [clauses for sentence in sentences for clauses in _requests(sentence, verbs)]
     if not said:
         return [Part(task)]

@@ -12,14 +12,16 @@ from clew.calling.guided.answers import Answer
 from clew.calling.guided.choices import Asking, pick
 from clew.calling.guided.parts import Part, names
 from clew.calling.guided.sheets import is_prose
-from clew.calling.guided.vocabulary import content, kindred, roots
+from clew.calling.guided.vocabulary import content, kindred
 from clew.config.texts import choices as texts
 from clew.config.texts import problems, prompts
 from clew.evidence.figures import FREE_TEXT, Name
 from clew.evidence.index import Evidence
-from clew.evidence.values import SPELLED
 from clew.plain import shorten
 from clew.result import Fact
+from clew.text.numbers import SPELLED
+from clew.text.sentences import split_sentences
+from clew.text.words import roots
 
 FAINT, CLEAR = 0.4, 0.55
 """The share of a part's words that a sentence must hold to be quoted at all, and to be quoted with no doubt."""
@@ -107,9 +109,8 @@ def _sentences(data: Any, result: str, source: str, beside: str) -> Iterator[Sen
     elif isinstance(data, str):
         around = roots(f"{beside} {data[:2000]}")
         # A sentence that ends in a colon goes on in what follows it.
-        for piece in re.split(
-            r"(?<=[.!?])\s+(?![a-z])|(?<!:)\n\s*\n|(?<!:)\n(?=\s*[-*|] |\w+: )", data[:_LONGEST_TEXT]
-        ):
+        blocks = re.split(r"(?<!:)\n\s*\n|(?<!:)\n(?=\s*[-*|] |\w+: )", data[:_LONGEST_TEXT])
+        for piece in (each for block in blocks for each in split_sentences(block, edited=True)):
             if (text := shorten(_MARKS.sub("", piece).strip("-… \n"), 500)).count(" ") >= 2:
                 yield Sentence(text, source, result, around)
 

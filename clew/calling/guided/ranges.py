@@ -4,9 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from clew.evidence.values import SPELLED, spelled_value
+from clew.text.numbers import NUMBER, SPELLED, spelled_value
 
-NUMBER = r"(?<!\d)\d[\d,]{0,40}(?:\.\d{1,40})?(?<!,)(?!\d)"
 _ROUNDING = re.compile(r"\b\w+ decimal", re.I)
 _NOUN = r"(?:\b([a-z]+) (?:numbered |from |#|\()?)?(?<![\w./-])"
 _RANGE = re.compile(

@@ -9,8 +9,9 @@ from clew.calling.guided.filters import qualifiers, unapplied
 from clew.calling.guided.parts import Part, is_code, names
 from clew.calling.guided.ranges import numbers_in
 from clew.calling.guided.sheets import POSITION, VALUE, Sheet
-from clew.calling.guided.vocabulary import BEYOND, ROWS, kindred, roots
+from clew.calling.guided.vocabulary import BEYOND, ROWS, kindred
 from clew.evidence.tables import Row
+from clew.text.words import roots
 
 
 @dataclass

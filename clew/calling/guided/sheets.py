@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from clew.calling.guided.gaps import is_one_page
-from clew.calling.guided.vocabulary import roots
 from clew.evidence.columns import SAMPLE
 from clew.evidence.figures import FREE_TEXT
 from clew.evidence.index import Evidence
 from clew.evidence.siblings import lone_number
 from clew.evidence.tables import KEY, Row, Source, as_row, tables_in
-from clew.evidence.values import as_number, identifies
+from clew.evidence.values import identifies
+from clew.text.numbers import as_number
+from clew.text.words import roots
 from clew.tools.contract import Tool
 
 VALUE = "value"

@@ -16,7 +16,6 @@ from clew.calling.guided.parts import LONGEST_TASK, MOST_PARTS, Part, parts_of
 from clew.calling.guided.passages import CLEAR, FAINT, quote, sentences_for
 from clew.calling.guided.readings import Focus, Known, Reading
 from clew.calling.guided.sheets import sheets_in
-from clew.calling.guided.vocabulary import roots
 from clew.calling.replies.reader import make_calls
 from clew.config.texts import problems, prompts
 from clew.evidence.figures import FREE_TEXT
@@ -24,6 +23,7 @@ from clew.evidence.index import Evidence
 from clew.ledger.entries import RawCall, Turn
 from clew.ledger.lane import CallRecord, Lane, TurnRecord
 from clew.result import Fact, Problem
+from clew.text.words import roots
 from clew.tools.builtin import own_tools
 from clew.tools.contract import Tool
 

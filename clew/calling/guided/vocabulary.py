@@ -5,18 +5,10 @@ import re
 from typing import Literal, NamedTuple
 
 from clew.checks.builtin.rankings import SUPERLATIVES
-from clew.evidence.values import NUMBER_WORDS, words
+from clew.text.numbers import NUMBER_WORDS
+from clew.text.words import roots
 
 Operation = Literal["lookup", "count", "sum", "average", "maximum", "minimum", "difference"]
-
-_PLURAL_ACRONYM = re.compile(r"(?<=[A-Z]{2})s\b")
-_ENDING = re.compile(r"(?<=\w{4})(?:er|or|en|e|y|ly|al|ion|ment|(?<=(\w))\1)$")
-
-
-@functools.lru_cache(maxsize=4096)
-def roots(text: str) -> frozenset[str]:
-    """Shorter than stems, so that "manages" finds a manager, and "shipped" a shipment."""
-    return frozenset(_ENDING.sub("", _ENDING.sub("", stem)) for stem in words(_PLURAL_ACRONYM.sub("", text)))
 
 
 PLACES = roots("docs documentation document handbook manual site data database table spreadsheet csv")

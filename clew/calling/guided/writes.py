@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable
 from clew.calling.guided.calls import ArgumentChoice, ToolCandidate
 from clew.calling.guided.conditions import mentioned, tokens
 from clew.calling.guided.parts import LONGEST_TASK, Part, parts_of
-from clew.calling.guided.vocabulary import content, roots
+from clew.calling.guided.vocabulary import content
+from clew.text.words import roots
 from clew.tools.contract import Tool
 
 _RESERVATION = re.compile(

@@ -12,9 +12,11 @@ from clew.config.texts import prompts
 from clew.evidence.derived import bears_on, notable
 from clew.evidence.figures import Figure, Name
 from clew.evidence.index import Evidence
-from clew.evidence.values import identifies, words
+from clew.evidence.values import identifies
 from clew.ledger.entries import Message
 from clew.plain import shorten, to_text
+from clew.text.sentences import split_sentences
+from clew.text.words import words
 from clew.tools.contract import Tool
 from clew.tools.schemas import Schema, outline, variants
 
@@ -151,6 +153,6 @@ def _statements(figure: Figure) -> Iterator[str]:
         yield shorten(str(figure), 300)
     else:
         source = next((f" ({name.text})" for name in figure.owners if name.is_source), "")
-        for sentence in re.split(r"(?<=[.!?])\s+|\n\n", value[:6000]):
+        for sentence in (each for block in value[:6000].split("\n\n") for each in split_sentences(block)):
             if sentence.count(" ") >= 4 and len(sentence) <= 420:
                 yield f"“{' '.join(_MARKS.sub('', sentence).split())}”{source}"

@@ -8,10 +8,11 @@ from clew.calling.prompts.tokens import weigh, weigh_messages, within
 from clew.config.texts import prompts
 from clew.config.texts.problems import call_text
 from clew.evidence.index import Evidence
-from clew.evidence.values import pieces, words
+from clew.evidence.values import pieces
 from clew.ledger.entries import Message, Purpose
 from clew.ledger.lane import CallRecord, Request
 from clew.plain import to_text
+from clew.text.words import words
 
 _MAX_PIECES = 20_000
 

@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from clew.checks.attribution import attribution
 from clew.checks.check import Check, Draft
 from clew.checks.claims import Claim, Statement
-from clew.checks.dates import date_patterns, date_readings, time_patterns
 from clew.checks.findings import Findings
 from clew.config.texts import problems
 from clew.evidence.index import Evidence, whole
 from clew.evidence.values import UUID
 from clew.plain import to_json
+from clew.text.dates import date_patterns, date_readings, time_patterns
 
 _STANDARD = re.compile(
     r"(?:ISO|IEC|RFC|PEP|SHA|AES|RSA|UTF|IEEE|ECMA|ES|CP|PYTHON|HTTP|HTML|WINDOWS|COVID|ANSI|FIPS|X)[-_]?\d+", re.I

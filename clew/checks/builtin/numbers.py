@@ -15,7 +15,8 @@ from clew.checks.usage import MEAN, TOTAL, NumberUse
 from clew.config.texts import problems
 from clew.evidence.figures import Figure
 from clew.evidence.index import Evidence
-from clew.evidence.values import show, words
+from clew.text.numbers import show
+from clew.text.words import words
 
 _MEASURED = re.compile(r" (?:times|percent|more|fewer|less|(?:second|minute|hour|day|week|month|year)s)\b")
 _SOME_OF_THEM = re.compile(r"\b(?:the|these|those|other|top|first|last|next|remaining) $", re.I)

@@ -11,7 +11,8 @@ from clew.evidence.derived import Ranking
 from clew.evidence.figures import PERIOD, names_in
 from clew.evidence.index import Evidence
 from clew.evidence.tables import KEY
-from clew.evidence.values import show, words
+from clew.text.numbers import show
+from clew.text.words import words
 
 # Each superlative: whether it means the greatest, and the fields that it speaks of by itself.
 _PRICE, _LENGTH, _TIME = "price cost amount fee", "words length duration pages lines minutes seconds size", "time"

@@ -130,7 +130,7 @@ class OllamaModel(Model):
         if not message.response_metadata.get("done_reason"):
             raise Garbled("the reply ended before it was complete")
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._transport.aclose()
 
 

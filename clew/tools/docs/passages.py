@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from clew.text.sentences import split_sentences
 from clew.tools.docs.terms import GAP
 
 PASSAGE = 1200
@@ -14,7 +15,6 @@ OPEN, CLOSE = "\x02", "\x03"
 
 _BREAKS = ("\n\n", ". ", ".\n", "。", "\n", " ")
 _BLOCK = re.compile(r"\n[ \t]*\n|\n(?=[ \t]*(?:[-*+|]|\d+[.)]) )")
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!\b\w\.)(?<!\bMr\.)(?<!\bDr\.) (?![a-z])|(?<=[。！？])")
 _MATCH = re.compile(f"{OPEN}([^{CLOSE}]*){CLOSE}")
 _MARKS = str.maketrans("", "", OPEN + CLOSE + GAP)
 
@@ -61,7 +61,7 @@ def excerpt(marked: str) -> str:
 
 def closeness(marked: str) -> int:
     """The most different matches in one sentence."""
-    return max(len(_matches(sentence)) for sentence in re.split(r"[.!?]\s|[。！？]|\n\n", marked))
+    return max((len(_matches(each)) for block in marked.split("\n\n") for each in split_sentences(block)), default=0)
 
 
 def _matches(marked: str) -> set[str]:
@@ -70,7 +70,7 @@ def _matches(marked: str) -> set[str]:
 
 def _sentences(text: str) -> Iterator[str]:
     for block in _BLOCK.split(text):
-        for sentence in filter(None, _SENTENCE_END.split(" ".join(block.split()))):
+        for sentence in split_sentences(" ".join(block.split()), edited=True):
             marks = len(sentence) / max(len(_unmarked(sentence)), 1)
             *first, last = cut(sentence, int(EXCERPT * marks))
             yield from first

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime
 from typing import Any
 
+from clew.text.sentences import split_sentences
+
 # Every library for one of these depends on it, which makes none of them a plug-in.
 _PLATFORM = re.compile(
     r"(?:p?react(?:-dom|-native)?|vue|svelte|solid-js|angular|node(?:\.?js)?|typescript|rxjs|@(?:angular|types)/.+)"
@@ -47,7 +49,7 @@ def is_placeholder(version: str) -> bool:
 
 def legacy_notice(readme: str) -> str:
     prose = re.sub(r"!?\[([^\[\]]*)\]\([^()]*\)|<[^<>]*>|[*`]", r"\1", readme[: _README_HEAD * 10])[:_README_HEAD]
-    sentences = (sentence.strip("#> \t\r") for sentence in re.split(r"(?<=[.!?])\s+|\n", prose))
+    sentences = (sentence.strip("#> \t\r") for line in prose.split("\n") for sentence in split_sentences(line))
     return next((each for each in sentences if _LEGACY.search(each) and not _ABOUT_A_VERSION.search(each)), "")
 
 

@@ -1,12 +1,13 @@
-"""clew worker."""
+"""clew worker: carry out queued runs until stopped."""
 
 import functools
 import logging
 import signal
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from clew.agent import Agent
+from clew.cli.flags import add_common, positive
 from clew.cli.options import config_of
 from clew.cli.reporting import EXIT_CODES, send_traces
 from clew.cli.terminal import printable
@@ -16,12 +17,37 @@ from clew.queue.worker import Stuck, Worker, add_work, log
 from clew.views.tracing.revision import commit
 
 if TYPE_CHECKING:
-    from clew.evals.run_ordered import EvalWorker
+    from clew.evals.worker import EvalWorker
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
-def worker(args: Namespace) -> int:
+def add_arguments(parser: ArgumentParser) -> None:
+    add_common(parser, json=False)
+    parser.add_argument("--concurrency", type=positive, default=4, metavar="N", help="runs at once; 4 unless given")
+    parser.add_argument(
+        "--suite", metavar="FILE", action="append", default=[], help="a suite for `clew eval --queue`; can be repeated"
+    )
+    parser.add_argument(
+        "--grace", type=float, default=20, metavar="SECONDS", help="time for a step to end on SIGTERM; 20 unless given"
+    )
+    parser.add_argument(
+        "--dead-after",
+        type=float,
+        default=30,
+        metavar="SECONDS",
+        help="silence after which another worker's runs are taken over; 30 unless given",
+    )
+    parser.add_argument(
+        "--outage",
+        type=float,
+        default=900,
+        metavar="SECONDS",
+        help="how long a run whose model is down stays queued; 900 unless given",
+    )
+
+
+def main(args: Namespace) -> int:
     handler = logging.StreamHandler()
     handler.setFormatter(_Lines("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     log.addHandler(handler)
@@ -55,7 +81,7 @@ def _take_evaluations(at_work: Worker, config: Config, suites: list[str]) -> Non
 
     @functools.cache
     def eval_worker() -> "EvalWorker":
-        from clew.evals.run_ordered import EvalWorker  # late, since most workers never need it
+        from clew.evals.worker import EvalWorker  # late, since most workers never need it
 
         return EvalWorker(config, suites, revision)
 

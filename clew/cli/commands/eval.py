@@ -1,34 +1,70 @@
-"""clew eval."""
+"""clew eval: run and grade a suite of tasks, as one batch."""
 
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from clew.cli.batch_progress import BatchProgress
-from clew.cli.batches import check_outputs, present
-from clew.cli.grammar.evals import CONCURRENCY, REPEATS
+from clew.cli.batch_reports import check_outputs, present
+from clew.cli.flags import TOPOLOGIES, add_common, add_outputs, positive
 from clew.cli.options import config_of
 from clew.cli.reporting import EXIT_CODES, command_line, say
 from clew.cli.terminal import printable, reserved_stdout
 from clew.config import load
 from clew.config.load import flattened
 from clew.errors import ClewError, ConfigError
-from clew.evals import matrix, run_plan
+from clew.evals import matrix, planning
 from clew.evals.batch import Batch, Cell, Plan, Record
 from clew.evals.batch_files import Shelf
-from clew.evals.run_batch import run_all
-from clew.evals.run_health import check_models
-from clew.evals.run_one import suite_with_key
-from clew.evals.run_spread import check_cells, spread_all
+from clew.evals.executors import check_cells, execute
 from clew.evals.suite import Suite, load_suite
+from clew.evals.trial import check_models, suite_with_key
 from clew.inputs import new_id
 from clew.models.choose import choose
 from clew.models.faults import ModelFault
 from clew.store import open_postgres
 from clew.threads import wait_for
 
+REPEATS, CONCURRENCY = 10, 4
 
-def evaluate(args: Namespace) -> int:
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_common(parser, settings=False)
+    parser.add_argument("suite", metavar="SUITE", nargs="?", help="a suite's file, or the name of a bundled one")
+    _add_matrix(parser)
+    parser.add_argument("--task", metavar="ID", action="append", default=[], help="only this task; can be repeated")
+    parser.add_argument("--split", choices=("tuning", "holdout"), help="only the tasks with this tag")
+    parser.add_argument(
+        "--repeats", type=positive, metavar="N", help=f"runs of a task in each cell; {REPEATS} if unset"
+    )
+    parser.add_argument("--seed", type=positive, metavar="N", help="the seed of the first repeat; 1 if unset")
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--concurrency", type=positive, metavar="N", help=f"runs at once; {CONCURRENCY} if unset")
+    where.add_argument("--queue", action="store_true", help="have the workers do the runs, with their own config")
+    parser.add_argument(
+        "--predict", metavar="[CELL=]PERCENT", action="append", default=[], help="how many runs you expect to be right"
+    )
+    naming = parser.add_mutually_exclusive_group()
+    naming.add_argument("--id", help="an id for the batch")
+    naming.add_argument("--resume", metavar="BATCH", help="go on with that batch; with --repeats, extend it")
+    add_outputs(parser)
+
+
+def _add_matrix(parser: ArgumentParser) -> None:
+    each = "; repeat it for a cell each"
+    parser.add_argument("--model", dest="models", metavar="NAME", action="append", default=[], help=f"a model{each}")
+    parser.add_argument(
+        "--topology", dest="topologies", choices=TOPOLOGIES, action="append", default=[], help=f"a topology{each}"
+    )
+    parser.add_argument("--set", metavar="KEY=VALUE", action="append", help="any setting, for all cells")
+    parser.add_argument(
+        "--vary", metavar="KEY=VALUE,VALUE", action="append", default=[], help="any setting, with a cell for each value"
+    )
+    parser.add_argument("--cells", metavar="FILE", help="a TOML file with a table of settings for each cell")
+    parser.add_argument("--twice", action="store_true", help="run each cell twice, to measure the noise")
+
+
+def main(args: Namespace) -> int:
     if not (args.suite or args.resume):
         raise ConfigError("Name a suite, such as site, or give --resume BATCH.")
     check_outputs(args)
@@ -56,20 +92,20 @@ def _begin(args: Namespace, shelf: Shelf, batch_id: str, config: load.Settings) 
         suite=suite.name,
         source=_source(args.suite),
         key_hash=suite.key_hash,
-        tasks=run_plan.tasks_of(suite, args.task, args.split),
+        tasks=planning.tasks_of(suite, args.task, args.split),
         seed=args.seed or 1,
         config=config,
         cells=_cells(args, config),
         queued=args.queue,
     )
-    plan.predictions = run_plan.predictions_of(plan, args.predict)
+    plan.predictions = planning.predictions_of(plan, args.predict)
     if plan.queued:
         check_cells(plan.cells)
     else:
         _pick_model(plan, suite)
-        wait_for(check_models(run_plan.configs_of(plan, suite)))
-    sitting = run_plan.sitting(plan, args.repeats or REPEATS, args.concurrency or CONCURRENCY)
-    return shelf.create(run_plan.without_secrets(plan), sitting), plan, suite
+        wait_for(check_models(planning.configs_of(plan, suite)))
+    sitting = planning.sitting(plan, args.repeats or REPEATS, args.concurrency or CONCURRENCY)
+    return shelf.create(planning.without_secrets(plan), sitting), plan, suite
 
 
 def _for_the_queue(config: load.Settings) -> load.Settings:
@@ -82,7 +118,7 @@ def _for_the_queue(config: load.Settings) -> load.Settings:
 
 def _pick_model(plan: Plan, suite: Suite) -> None:
     """Once, so that all runs have the same."""
-    if unnamed := [each.model for each in run_plan.configs_of(plan, suite) if not each.model.name]:
+    if unnamed := [each.model for each in planning.configs_of(plan, suite) if not each.model.name]:
         if any(model.base_url for model in unnamed):
             raise ConfigError("model.base_url is set, so model.name must say which model to use there.")
         name, why = wait_for(choose())
@@ -99,15 +135,15 @@ def _resume(args: Namespace, shelf: Shelf, batch_id: str, config: load.Settings)
         raise ConfigError(f"Batch {batch_id} began without --queue, and the workers may have other settings.")
     config = _for_the_queue(config) if batch.plan.queued else config
     stored, cells = batch.plan, _cells(args, load.merge(batch.plan.config, config))
-    plan = run_plan.taken_up(stored, config, None if cells == [Cell(name="default")] else cells)
+    plan = planning.taken_up(stored, config, None if cells == [Cell(name="default")] else cells)
     if args.suite and Path(args.suite).stem != stored.suite:
         raise ConfigError(f"Batch {batch_id} is of the suite {stored.suite}. For {args.suite}, start a new batch.")
     plan.source = _source(args.suite) if args.suite else stored.source
     suite = suite_with_key(plan.source, plan.key_hash)
     changed = {
-        "tasks": (args.task or args.split) and run_plan.tasks_of(suite, args.task, args.split) != stored.tasks,
+        "tasks": (args.task or args.split) and planning.tasks_of(suite, args.task, args.split) != stored.tasks,
         "seed": args.seed not in (None, stored.seed),
-        "predictions": args.predict and run_plan.predictions_of(plan, args.predict) != stored.predictions,
+        "predictions": args.predict and planning.predictions_of(plan, args.predict) != stored.predictions,
     }
     if what := next(filter(changed.get, changed), None):
         raise ConfigError(f"Batch {batch_id} keeps the {what} that it began with. For others, start a new batch.")
@@ -116,9 +152,9 @@ def _resume(args: Namespace, shelf: Shelf, batch_id: str, config: load.Settings)
         raise ConfigError(f"Batch {batch_id} has reached repeat {begun}. --repeats counts those too.")
     if batch.missing or repeats != batch.repeats:
         if not plan.queued:
-            wait_for(check_models(run_plan.configs_of(plan, suite)))
+            wait_for(check_models(planning.configs_of(plan, suite)))
         shelf.mend(batch_id)
-        shelf.add(batch, run_plan.sitting(plan, repeats, args.concurrency or batch.sittings[-1].concurrency))
+        shelf.add(batch, planning.sitting(plan, repeats, args.concurrency or batch.sittings[-1].concurrency))
     return batch, plan, suite
 
 
@@ -149,10 +185,7 @@ def _work(args: Namespace, shelf: Shelf, batch: Batch, plan: Plan, suite: Suite)
 
     try:
         with progress:
-            if plan.queued:
-                spread_all(batch, plan.config["store"], keep)
-            else:
-                wait_for(run_all(plan, suite, batch.missing.values(), batch.sittings[-1].concurrency, keep))
+            execute(batch, plan, suite, keep)
     except (ClewError, ModelFault, KeyboardInterrupt) as stop:
         if batch.records or args.resume or isinstance(stop, KeyboardInterrupt):
             say(f"\nThe runs so far are kept. To go on: {command_line(args, 'eval', '--resume', plan.id)}", "yellow")

@@ -1,13 +1,20 @@
-"""Having the workers do the runs that a batch still lacks."""
+"""The two ways to do the runs that a batch still lacks: here, or on the workers.
 
+Both raise a ClewError or a ModelFault when going on would only measure a broken set-up.
+"""
+
+import asyncio
 from collections.abc import Callable
 from contextlib import closing
 
 from clew.errors import ConfigError
-from clew.evals.batch import Batch, Cell, Record
-from clew.evals.run_ordered import Order, Outcome, carried
+from clew.evals.batch import Batch, Cell, Plan, Record
+from clew.evals.suite import Suite
+from clew.evals.trial import Trial, run_trial
+from clew.evals.worker import Order, Outcome, carried
 from clew.models.faults import ModelFault
 from clew.queue.batch import EVAL, Done, spread
+from clew.threads import wait_for
 
 
 def check_cells(cells: list[Cell]) -> None:
@@ -15,8 +22,38 @@ def check_cells(cells: list[Cell]) -> None:
         carried(cell.settings)
 
 
-def spread_all(batch: Batch, store: str | None, keep: Callable[[Record], None]) -> None:
-    """Raises a ClewError or a ModelFault when a worker's set-up is broken, and withdraws the other runs."""
+def execute(batch: Batch, plan: Plan, suite: Suite, keep: Callable[[Record], None]) -> None:
+    """`plan` is the batch's own, with its secrets."""
+    if plan.queued:
+        _on_the_workers(batch, plan.config["store"], keep)
+    else:
+        wait_for(_here(batch, plan, suite, keep))
+
+
+async def _here(batch: Batch, plan: Plan, suite: Suite, keep: Callable[[Record], None]) -> None:
+    waiting = iter(batch.missing.values())
+
+    async def work() -> None:
+        for cell, task, seed in waiting:
+            trial = Trial(
+                suite=plan.source,
+                key_hash=plan.key_hash,
+                task=task,
+                seed=seed,
+                config=plan.config,
+                settings=cell.settings,
+            )
+            keep(Record(cell=cell.name, **dict(await run_trial(trial, suite))))
+
+    try:
+        async with asyncio.TaskGroup() as workers:
+            for _ in range(batch.sittings[-1].concurrency):
+                workers.create_task(work())
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+
+
+def _on_the_workers(batch: Batch, store: str | None, keep: Callable[[Record], None]) -> None:
     plan, runs = batch.plan, batch.missing
     # The name and the places are the same in every sitting, so that one finds what a killed one left.
     name = f"{plan.id}@{batch.sittings[0].began.timestamp()}"

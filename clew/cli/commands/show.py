@@ -1,10 +1,11 @@
-"""clew show."""
+"""clew show: show a run as a tree with timings."""
 
 import json
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
+from clew.cli.flags import RUN_ID, add_common, positive
 from clew.cli.options import config_of
 from clew.cli.terminal import console, plain_text, printable
 from clew.cli.tree import print_tree
@@ -16,7 +17,14 @@ from clew.views.timeline.spans import Step, Timeline
 from clew.views.timeline.words import message_text, message_title
 
 
-def show(args: Namespace) -> int:
+def add_arguments(parser: ArgumentParser) -> None:
+    add_common(parser, settings=False)
+    parser.add_argument("id", metavar="ID", help=RUN_ID)
+    parser.add_argument("--step", type=positive, metavar="N", help="print what the model was sent at that step")
+    parser.add_argument("--html", metavar="FILE", help="write the run as one self-contained page")
+
+
+def main(args: Namespace) -> int:
     if args.html is not None and (args.json or args.step):
         raise ConfigError("--html writes the whole run, and goes with neither --json nor --step.")
     store = open_store(config_of(args).store)
@@ -87,4 +95,4 @@ def _print_request(timeline: Timeline, step: Step) -> None:
     parts += [(message_title(message), message_text(message)) for message in request.messages]
     for title, text in parts:
         out.print(plain_text(f"\n── {title} ──", "cyan"))
-        print(printable(text))  # Rich would wrap it, and turn its tabs into spaces
+        print(printable(text))

@@ -1,11 +1,12 @@
-"""clew doctor: try each part of a set-up without running a task."""
+"""clew doctor: say what is wrong with a set-up, and how to mend it."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import AsyncExitStack
 from typing import Literal
 
 from clew.calling.prompts.tokens import weigh
+from clew.cli.flags import add_common
 from clew.cli.options import config_of
 from clew.cli.terminal import console, plain_text
 from clew.config.settings import Config, ModelConfig
@@ -20,12 +21,15 @@ from clew.tools.builtin import own_tools
 from clew.tools.load import Toolset, equip
 
 Finding = tuple[Literal["ok", "warning", "problem"], str]
-
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 _COMFORTABLE_ROOM = 1500
 
 
-def doctor(args: Namespace) -> int:
+def add_arguments(parser: ArgumentParser) -> None:
+    add_common(parser, json=False)
+
+
+def main(args: Namespace) -> int:
     out, levels = console(), set()
     for level, text in iterate(_examine(config_of(args))):
         levels.add(level)
@@ -73,7 +77,7 @@ async def _examine_model(settings: ModelConfig, config: Config, fixed: int) -> A
         await model.reach()
         traits = await model.probe()
     finally:
-        await model.close()
+        await model.aclose()
     how = "calls tools" if traits.calls_tools else "has no tool calling, so its replies are constrained"
     yield "ok", f"Model: {model.name} {how}. Its window is {traits.window:,} tokens."
     if settings.context_tokens and settings.context_tokens > traits.window:

@@ -13,8 +13,8 @@ from clew.config.secrets import secrets_of, storable
 from clew.config.settings import Config
 from clew.errors import ClewError, ConfigError, StoreError
 from clew.evals.batch import Graded, SetUp
-from clew.evals.run_one import Trial, run_trial
 from clew.evals.suite import Suite, bundled_suites, load_suite
+from clew.evals.trial import Trial, run_trial
 from clew.models.choose import choose
 from clew.models.faults import ModelFault
 from clew.queue.carried import harmless

@@ -1,8 +1,9 @@
 """One graded run. JSON data goes in and comes out, so that it can be done on another machine."""
 
-from contextlib import ExitStack
+from collections.abc import Iterable
+from contextlib import ExitStack, aclosing
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import BaseModel
 
@@ -10,11 +11,12 @@ from clew import events
 from clew.config import load
 from clew.config.masking import mask
 from clew.config.secrets import secrets_of
-from clew.config.settings import Config
+from clew.config.settings import Config, ModelConfig, Role
 from clew.errors import ClewError, ConfigError, StoreError
 from clew.evals.batch import Graded
-from clew.evals.run_health import check_models
 from clew.evals.suite import Case, Suite, load_suite
+from clew.models.choose import connect
+from clew.models.health import require_working
 from clew.plain import jsonable
 from clew.result import Result
 from clew.runner.request import CodeParts
@@ -55,6 +57,16 @@ async def run_trial(trial: Trial, suite: Suite | None = None) -> Graded:
     if graded.status == "failed":  # it only counts if the model still answers
         await check_models([config], suspect=True)
     return Graded.model_validate(mask(jsonable(graded), secrets_of(config)) | {"ended": datetime.now(UTC)})
+
+
+async def check_models(configs: Iterable[Config], suspect: bool = False) -> None:
+    """Raises a ModelFault if a model cannot be used, which says nothing about the agent."""
+    checked: list[ModelConfig] = []
+    for settings in (config.model_for(role) for config in configs for role in get_args(Role)):
+        if settings not in checked:
+            checked.append(settings)
+            async with aclosing(connect(settings)) as model:
+                await require_working(model, suspect)
 
 
 def suite_with_key(source: str, key_hash: str) -> Suite:

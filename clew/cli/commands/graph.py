@@ -1,12 +1,17 @@
-"""clew graph."""
+"""clew graph: print the routes in use, as Mermaid."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
 from clew.agent import Agent
+from clew.cli.flags import add_common
 from clew.cli.options import config_of
 
 
-def graph(args: Namespace) -> int:
+def add_arguments(parser: ArgumentParser) -> None:
+    add_common(parser, json=False)
+
+
+def main(args: Namespace) -> int:
     drawn = Agent(config_of(args)).graph.get_graph()
     print("flowchart LR")
     for edge in drawn.edges:

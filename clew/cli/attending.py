@@ -1,47 +1,24 @@
-"""clew run, resume and fork."""
+"""Seeing a run through on a terminal, for `run`, `resume` and `fork`."""
 
 import sys
 from argparse import Namespace
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from clew.cli.options import config_of, flags, task_of
+from clew.cli.options import config_of, flags
 from clew.cli.progress import Progress
 from clew.cli.reporting import command_line, report, send_traces
 from clew.cli.terminal import printable, reserved_stdout
 from clew.config import load
 from clew.config.texts.problems import exact_call
-from clew.errors import ConfigError
 from clew.plain import to_text
 from clew.result import Result
-from clew.store import is_postgres
 
 if TYPE_CHECKING:
     from clew.agent import Agent
 
 
-def run(args: Namespace) -> int:
-    task = task_of(args)
-    return _attend(args, lambda agent: agent.run(task, run_id=args.id, follows=args.follows, settings=flags(args)))
-
-
-def resume(args: Namespace) -> int:
-    if is_postgres(config_of(args).store):
-        from clew.cli import queueing
-
-        if queueing.is_submitted(args):
-            return queueing.hand_back(args)
-    if args.no_wait:
-        raise ConfigError("--no-wait is for a run that was submitted to the workers.")
-    decision = {"approve": args.approve, "call": args.call, "note": args.note, "reply": args.reply}
-    return _attend(args, lambda agent: agent.resume(args.id, settings=flags(args), **decision))
-
-
-def fork(args: Namespace) -> int:
-    return _attend(args, lambda agent: agent.fork(args.parent, at=args.at, new_id=args.id, settings=flags(args)))
-
-
-def _attend(args: Namespace, begin: Callable[["Agent"], Result]) -> int:
+def attend(args: Namespace, begin: Callable[["Agent"], Result]) -> int:
     """See a run through: show its progress, ask the person what it waits for, and print its result."""
     from clew.agent import Agent  # late, since handing a run back to the workers needs no LangGraph
 

@@ -1,6 +1,8 @@
 """Dates and times of day, in the ways that people write them."""
 
+import contextlib
 import re
+from datetime import date, datetime
 
 MONTHS = ("january february march april may june july august september october november december").split()  # noqa: SIM905
 
@@ -12,6 +14,11 @@ DATE = re.compile(
     rf"|{_MONTH},? (?:of )?\d{{4}}\b)"
 )
 TIME = re.compile(r"(?:(?<![\w:])|(?<=T))(?:[01]?\d|2[0-3]):[0-5]\d(?::[0-5]\d)?(?:Z| ?[ap]\.?m\b)?(?![\d:])", re.I)
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_TIME = r"(?:[ T](?P<time>\d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?))?"
+_YEAR_FIRST = re.compile(rf"(?P<year>\d{{4}})([-/.])(?P<a>\d\d?)\2(?P<b>\d\d?){_TIME}")
+_YEAR_LAST = re.compile(rf"(?P<a>\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)(?P=mark)(?P<year>\d{{4}}){_TIME}")
+_NAMED = re.compile(r"(?:(\d\d?)\.?[ -]([a-z]{3,9})\.?|([a-z]{3,9})\.? (\d\d?)),?[ -](\d{4})", re.I)
 
 Date = tuple[int | None, int, int | None]
 
@@ -29,9 +36,9 @@ def date_readings(text: str) -> list[Date]:
     return [(year, month, day) for month, day in (rest, rest[::-1]) if 1 <= month <= 12]
 
 
-def date_patterns(date: Date) -> list[str]:
+def date_patterns(wanted: Date) -> list[str]:
     """Patterns, in lower case, for the ways that evidence may write a date."""
-    year, month, day = date
+    year, month, day = wanted
     if not 1 <= month <= 12:
         return []
     name = MONTHS[month - 1]
@@ -59,3 +66,28 @@ def time_patterns(text: str) -> list[str]:
         hour = hour % 12 + 12 * (half[0] == "p")
     twelve = rf"{hour % 12 or 12}(?::{minute:02}){'?' * (minute == 0)} ?{'ap'[hour >= 12]}\.?m"
     return [rf"(?<![\d:])(?:0?{hour}:{minute:02}|{twelve})"]
+
+
+def iso_readings(text: str) -> dict[str, str]:
+    """A text that is one whole date, in ISO form under each order that makes sense: `day` first, or `month`."""
+    if named := _NAMED.fullmatch(text):
+        months = [n for n, name in enumerate(MONTHS, 1) if name.startswith((named[2] or named[3]).lower())]
+        parts = dict.fromkeys(["day", "month"], (int(named[5]), sum(months), int(named[1] or named[4])))
+        clock = None
+    elif found := _YEAR_FIRST.fullmatch(text) or _YEAR_LAST.fullmatch(text):
+        year, a, b, clock = int(found["year"]), int(found["a"]), int(found["b"]), found["time"]
+        parts = {"day": (year, a, b) if found.re is _YEAR_FIRST else (year, b, a), "month": (year, a, b)}
+        if found.re is _YEAR_LAST and found["mark"] == ".":  # with dots, the day comes first
+            del parts["month"]
+    else:
+        return {}
+    readings = {}
+    for order, numbers in parts.items():
+        with contextlib.suppress(ValueError):
+            readings[order] = date(*numbers).isoformat() + (f" {_clock(clock)}" if clock else "")
+    return readings
+
+
+def _clock(text: str) -> str:
+    form = ("%I" if text.endswith("M") else "%H") + ":%M" + ":%S" * (text.count(":") - 1) + "%p" * text.endswith("M")
+    return datetime.strptime(text.replace(" ", ""), form).time().isoformat()

@@ -1,10 +1,8 @@
-"""clew batches, report and compare."""
+"""A batch's report on a terminal, as JSON, as a page and in LangSmith."""
 
-import json
-import sys
 from argparse import Namespace
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 from rich.console import Console
 from rich.text import Text
@@ -12,57 +10,14 @@ from rich.text import Text
 from clew.cli.batch_progress import OUTCOME_COLOURS
 from clew.cli.options import config_of
 from clew.cli.reporting import EXIT_CODES, command_line, say
-from clew.cli.terminal import console, plain_text, printable, table
-from clew.errors import ClewError, ConfigError
-from clew.evals import compare as comparing
+from clew.cli.terminal import console, plain_text, table
+from clew.errors import ConfigError
 from clew.evals import report_words as words
 from clew.evals.batch import Batch
-from clew.evals.batch_files import Shelf
 from clew.evals.report import Report, report_of
 from clew.plain import shorten
 
 _MOST_FAILURES = 60
-
-
-def batches(args: Namespace) -> int:
-    shelf, found = Shelf(config_of(args).store), []
-    for batch_id in shelf.ids():
-        try:
-            found.append(_summary(shelf.open(batch_id)))
-        except ClewError as error:
-            print(f"clew: {printable(str(error))}", file=sys.stderr)
-    if args.json:
-        print(json.dumps(found, indent=2))
-    elif found:
-        listing = table("ID", "Status", "Suite", "Runs", "Cells", "Commit", "Began")
-        for each in found:
-            runs, cells = f"{each['done']:,} of {each['planned']:,}", shorten(", ".join(each["cells"]), 50)
-            began = each["began"][:16].replace("T", " ")
-            row = (each["id"], each["status"], each["suite"], runs, cells, ", ".join(each["commits"]), f"{began} UTC")
-            listing.add_row(*map(plain_text, row))
-        console().print(listing)
-    else:
-        print("There are no batches yet.")
-    return 0
-
-
-def _summary(batch: Batch) -> dict[str, Any]:
-    return {
-        "id": batch.plan.id,
-        "status": batch.status,
-        "suite": batch.plan.suite,
-        "done": len(batch.records),
-        "planned": batch.planned,
-        "cells": [cell.name for cell in batch.plan.cells],
-        "commits": batch.commits,
-        "began": batch.sittings[0].began.isoformat(),
-    }
-
-
-def report(args: Namespace) -> int:
-    check_outputs(args)
-    shelf = Shelf(config_of(args).store)
-    return present(shelf.open(shelf.find(args.id)), args, sys.stdout)
 
 
 def check_outputs(args: Namespace) -> None:
@@ -104,62 +59,38 @@ def present(batch: Batch, args: Namespace, out: TextIO) -> int:
 
 
 def _print_report(shown: Report, out: Console) -> None:
-    _say(out, " · ".join([f"Batch {shown.id}", *words.overview(shown)]), "bold")
+    print_line(out, " · ".join([f"Batch {shown.id}", *words.overview(shown)]), "bold")
     for title, scores in words.splits(shown).items():
-        _print_table(out, words.outcomes(title, scores))
-        _print_table(out, words.efficiency(scores))
+        print_table(out, words.outcomes(title, scores))
+        print_table(out, words.efficiency(scores))
     if shown.by_task:
-        _print_table(out, words.by_task(shown))
+        print_table(out, words.by_task(shown))
     if shown.scores:
-        _say(out, f"\n{words.LEGEND}", "dim")
+        print_line(out, f"\n{words.LEGEND}", "dim")
     _print_failures(out, shown)
     notes = [(finding, "") for finding in words.findings(shown)] + [(words.HIDDEN, "dim")] * bool(shown.hidden_runs)
     for index, (note, style) in enumerate([*notes, *((warning, "yellow") for warning in shown.warnings)]):
-        _say(out, note if index else f"\n{note}", style)
+        print_line(out, note if index else f"\n{note}", style)
 
 
 def _print_failures(out: Console, shown: Report) -> None:
     # By seed, so that a list which is cut short still has every task and cell.
     failures = sorted(shown.failures, key=lambda run: run.seed)
     if failures:
-        _say(out, "\nFailing runs (clew show ID)", "bold")
+        print_line(out, "\nFailing runs (clew show ID)", "bold")
     for run in sorted(failures[:_MOST_FAILURES], key=shown.failures.index):
         where = ", ".join([run.task, *[run.cell] * (len(shown.cells) > 1), f"seed {run.seed}"])
         outcome = plain_text(run.outcome.replace("_", " "), OUTCOME_COLOURS[run.outcome])
         line = plain_text(f"{run.run_id or 'no run':8}  {where}  ") + outcome + plain_text(f": {shorten(run.why, 240)}")
         out.print(line, soft_wrap=True)
     if len(failures) > _MOST_FAILURES:
-        _say(out, f"and {len(failures) - _MOST_FAILURES:,} more, in --json and --html", "dim")
+        print_line(out, f"and {len(failures) - _MOST_FAILURES:,} more, in --json and --html", "dim")
 
 
-def compare(args: Namespace) -> int:
-    shelf = Shelf(config_of(args).store)
-
-    def sides(name: str) -> list[comparing.Side]:
-        batch_id, _, cell = name.partition(":")
-        batch = shelf.open(shelf.find(batch_id))
-        return [comparing.Side(batch, each) for each in ([batch.plan.cell(cell)] if cell else batch.plan.cells)]
-
-    if args.b is None and ":" in args.a:
-        raise ConfigError(f"{args.a} is one cell. Name another cell, or a batch, to compare it with.")
-    a = sides(args.a)
-    found = comparing.compare(comparing.within(a[0].batch) if args.b is None else comparing.between(a, sides(args.b)))
-    if args.json:
-        print(found.model_dump_json(indent=2, ensure_ascii=True))
-        return 0
-    out = console()
-    for warning in found.warnings:
-        _say(out, warning, "yellow")
-    for comparison in found.comparisons:
-        _print_table(out, words.changes(comparison))
-        _say(out, "\n".join(["", *words.verdicts(comparison)]))
-    return 0
-
-
-def _print_table(out: Console, figures: words.Table) -> None:
+def print_table(out: Console, figures: words.Table) -> None:
     out.print()
     if figures.title:
-        _say(out, figures.title, "bold")
+        print_line(out, figures.title, "bold")
     grid = table(*figures.headers)
     grid.collapse_padding = True
     for column in grid.columns:
@@ -170,5 +101,5 @@ def _print_table(out: Console, figures: words.Table) -> None:
     out.print(grid)
 
 
-def _say(out: Console, text: str, style: str = "") -> None:
+def print_line(out: Console, text: str, style: str = "") -> None:
     out.print(plain_text(text, style), soft_wrap=True)

@@ -1,24 +1,36 @@
-"""clew runs and delete."""
+"""clew runs: list the runs, newest first."""
 
 import json
-from argparse import Namespace
-from datetime import UTC, datetime
+from argparse import ArgumentParser, Namespace
 
 from rich.text import Text
 
+from clew.cli.flags import TOPOLOGIES, add_common, positive
 from clew.cli.options import config_of
-from clew.cli.terminal import STATUS_COLOURS, console, plain_text, print_columns
-from clew.errors import ConfigError
+from clew.cli.terminal import STATUS_COLOURS, age_of, console, plain_text, print_columns
 from clew.plain import shorten
 from clew.result import RunSummary
 from clew.store import open_store
 
+STATUSES = ("answered", "flagged", "stopped", "waiting", "failed", "queued", "running", "interrupted")
 _HEADERS = ("ID", "Status", "Task", "Topology", "Model", "Tokens", "Cost", "Age")
-_UNDER_WAY = ("queued", "running")
 _TASK, _MODEL = _HEADERS.index("Task"), _HEADERS.index("Model")
 
 
-def runs(args: Namespace) -> int:
+def add_arguments(parser: ArgumentParser) -> None:
+    add_common(parser, settings=False)
+    parser.add_argument(
+        "--status", choices=STATUSES, action="append", help="only runs with this status; can be repeated"
+    )
+    parser.add_argument("--topology", dest="with_topology", choices=TOPOLOGIES, help="only runs with this topology")
+    parser.add_argument(
+        "--model", dest="in_model", metavar="TEXT", default="", help="only if the model's name holds this"
+    )
+    parser.add_argument("--task", dest="in_task", metavar="TEXT", default="", help="only if the task holds this")
+    parser.add_argument("--limit", type=positive, metavar="N", help="only the newest N")
+
+
+def main(args: Namespace) -> int:
     every = open_store(config_of(args).store).runs()
     found = [run for run in every if _matches(run, args)][: args.limit]
     if args.json:
@@ -61,22 +73,7 @@ def _cells(run: RunSummary) -> list[Text]:
     return texts
 
 
-def delete(args: Namespace) -> int:
-    if not args.ids and args.older_than is None:
-        raise ConfigError("Name the runs to delete, or give --older-than DAYS.")
-    store = open_store(config_of(args).store)
-    idle = [run for run in store.runs() if run.status not in _UNDER_WAY] if args.older_than is not None else []
-    for run_id in dict.fromkeys([*args.ids, *(run.id for run in idle if _seconds(run) > args.older_than * 86400)]):
-        store.delete(run_id)
-        print(f"Deleted {run_id}.")
-    return 0
-
-
-def _seconds(run: RunSummary) -> float:
-    return (datetime.now(UTC) - run.created).total_seconds()
-
-
 def _age(run: RunSummary) -> str:
-    seconds = _seconds(run)
+    seconds = age_of(run)
     size, unit = next((pair for pair in ((86400, "d"), (3600, "h"), (60, "min")) if seconds >= pair[0]), (1, "s"))
     return f"{int(seconds // size)} {unit}"

@@ -1,0 +1,53 @@
+"""clew batches: list the batches, newest first."""
+
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from clew.cli.flags import add_common
+from clew.cli.options import config_of
+from clew.cli.terminal import console, plain_text, printable, table
+from clew.errors import ClewError
+from clew.evals.batch import Batch
+from clew.evals.batch_files import Shelf
+from clew.plain import shorten
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_common(parser, settings=False)
+
+
+def main(args: Namespace) -> int:
+    shelf, found = Shelf(config_of(args).store), []
+    for batch_id in shelf.ids():
+        try:
+            found.append(_summary(shelf.open(batch_id)))
+        except ClewError as error:
+            print(f"clew: {printable(str(error))}", file=sys.stderr)
+    if args.json:
+        print(json.dumps(found, indent=2))
+    elif found:
+        listing = table("ID", "Status", "Suite", "Runs", "Cells", "Commit", "Began")
+        for each in found:
+            runs, cells = f"{each['done']:,} of {each['planned']:,}", shorten(", ".join(each["cells"]), 50)
+            began = each["began"][:16].replace("T", " ")
+            row = (each["id"], each["status"], each["suite"], runs, cells, ", ".join(each["commits"]), f"{began} UTC")
+            listing.add_row(*map(plain_text, row))
+        console().print(listing)
+    else:
+        print("There are no batches yet.")
+    return 0
+
+
+def _summary(batch: Batch) -> dict[str, Any]:
+    return {
+        "id": batch.plan.id,
+        "status": batch.status,
+        "suite": batch.plan.suite,
+        "done": len(batch.records),
+        "planned": batch.planned,
+        "cells": [cell.name for cell in batch.plan.cells],
+        "commits": batch.commits,
+        "began": batch.sittings[0].began.isoformat(),
+    }

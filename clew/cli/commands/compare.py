@@ -1,0 +1,42 @@
+"""clew compare: say whether a difference is beyond noise."""
+
+from argparse import ArgumentParser, Namespace
+
+from clew.cli.batch_reports import print_line, print_table
+from clew.cli.flags import BATCH_ID, add_common
+from clew.cli.options import config_of
+from clew.cli.terminal import console
+from clew.errors import ConfigError
+from clew.evals import compare as comparing
+from clew.evals import report_words as words
+from clew.evals.batch_files import Shelf
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_common(parser, settings=False)
+    parser.add_argument("a", metavar="A", help=f"{BATCH_ID}; for one cell, add a colon and its name or number")
+    parser.add_argument("b", metavar="B", nargs="?", help="likewise; unset, the cells of A are held against its first")
+
+
+def main(args: Namespace) -> int:
+    shelf = Shelf(config_of(args).store)
+
+    def sides(name: str) -> list[comparing.Side]:
+        batch_id, _, cell = name.partition(":")
+        batch = shelf.open(shelf.find(batch_id))
+        return [comparing.Side(batch, each) for each in ([batch.plan.cell(cell)] if cell else batch.plan.cells)]
+
+    if args.b is None and ":" in args.a:
+        raise ConfigError(f"{args.a} is one cell. Name another cell, or a batch, to compare it with.")
+    a = sides(args.a)
+    found = comparing.compare(comparing.within(a[0].batch) if args.b is None else comparing.between(a, sides(args.b)))
+    if args.json:
+        print(found.model_dump_json(indent=2, ensure_ascii=True))
+        return 0
+    out = console()
+    for warning in found.warnings:
+        print_line(out, warning, "yellow")
+    for comparison in found.comparisons:
+        print_table(out, words.changes(comparison))
+        print_line(out, "\n".join(["", *words.verdicts(comparison)]))
+    return 0

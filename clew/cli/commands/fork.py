@@ -1,0 +1,20 @@
+"""clew fork: go on from an earlier step, as a new run."""
+
+from argparse import ArgumentParser, Namespace
+
+from clew.cli.attending import attend
+from clew.cli.flags import RUN_ID, add_common
+from clew.cli.options import flags
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_common(parser)
+    parser.add_argument("parent", metavar="ID", help=RUN_ID)
+    parser.add_argument(
+        "--at", type=int, required=True, metavar="STEP", help="the last step to keep; 0 keeps only the task"
+    )
+    parser.add_argument("--id", help="an id for the new run")
+
+
+def main(args: Namespace) -> int:
+    return attend(args, lambda agent: agent.fork(args.parent, at=args.at, new_id=args.id, settings=flags(args)))

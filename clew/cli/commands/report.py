@@ -1,0 +1,21 @@
+"""clew report: show a batch, without running anything."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from clew.cli.batch_reports import check_outputs, present
+from clew.cli.flags import BATCH_ID, add_common, add_outputs
+from clew.cli.options import config_of
+from clew.evals.batch_files import Shelf
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_common(parser, settings=False)
+    parser.add_argument("id", metavar="BATCH", help=BATCH_ID)
+    add_outputs(parser)
+
+
+def main(args: Namespace) -> int:
+    check_outputs(args)
+    shelf = Shelf(config_of(args).store)
+    return present(shelf.open(shelf.find(args.id)), args, sys.stdout)

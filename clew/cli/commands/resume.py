@@ -1,0 +1,33 @@
+"""clew resume: go on with a run."""
+
+from argparse import ArgumentParser, Namespace
+
+from clew.cli.attending import attend
+from clew.cli.flags import RUN_ID, add_common
+from clew.cli.options import config_of, flags
+from clew.errors import ConfigError
+from clew.store import is_postgres
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_common(parser)
+    parser.add_argument("id", metavar="ID", help=RUN_ID)
+    verdict = parser.add_mutually_exclusive_group()
+    verdict.add_argument("--approve", action="store_const", const=True, help="run the calls that wait")
+    verdict.add_argument("--deny", action="store_const", const=False, dest="approve", help="do not run them")
+    verdict.add_argument("--reply", metavar="TEXT", help="answer the question that a tool asked")
+    parser.add_argument("--call", metavar="CALL", help="settle only this call, such as r3")
+    parser.add_argument("--note", default="", help="what the model is told with the approval or the denial")
+    parser.add_argument("--no-wait", action="store_true", help="hand a submitted run back to the workers, and return")
+
+
+def main(args: Namespace) -> int:
+    if is_postgres(config_of(args).store):
+        from clew.cli import queueing
+
+        if queueing.is_submitted(args):
+            return queueing.hand_back(args)
+    if args.no_wait:
+        raise ConfigError("--no-wait is for a run that was submitted to the workers.")
+    decision = {"approve": args.approve, "call": args.call, "note": args.note, "reply": args.reply}
+    return attend(args, lambda agent: agent.resume(args.id, settings=flags(args), **decision))

@@ -1,0 +1,34 @@
+"""clew submit: queue runs for the workers, and print their ids."""
+
+from argparse import ArgumentParser, Namespace
+
+from clew.cli.flags import TOPOLOGIES, add_common
+from clew.cli.options import config_of, task_of
+from clew.cli.queueing import carried, print_ids, wait_for_all
+from clew.errors import ConfigError
+from clew.queue.client import Queue
+from clew.queue.tasks import read_tasks
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_common(parser, settings=False)
+    tasks = parser.add_mutually_exclusive_group(required=True)
+    tasks.add_argument("task", metavar="TASK", nargs="?", help="the task in words, or - to read it from standard input")
+    tasks.add_argument("--file", metavar="FILE", help="one task a line, or JSON Lines; - is standard input")
+    parser.add_argument("--id", help="an id for the run")
+    parser.add_argument("--topology", choices=TOPOLOGIES, help="the routes through the graph")
+    parser.add_argument(
+        "--set", metavar="KEY=VALUE", action="append", help="a harmless setting, such as limits.steps=40"
+    )
+    parser.add_argument("--wait", action="store_true", help="wait for the results, and print them")
+
+
+def main(args: Namespace) -> int:
+    if args.file is not None and args.id is not None:
+        raise ConfigError('--id names one run. In a file, write {"task": ..., "id": ...} on each line.')
+    queue = Queue(config_of(args))
+    if args.file is None:
+        run_ids = [queue.submit(task_of(args), run_id=args.id, settings=carried(args))]
+    else:
+        run_ids = queue.submit_many(read_tasks(args.file), settings=carried(args))
+    return wait_for_all(queue, run_ids, args) if args.wait else print_ids(run_ids, args)

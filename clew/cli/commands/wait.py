@@ -1,0 +1,17 @@
+"""clew wait: wait for runs, and print their results."""
+
+from argparse import ArgumentParser, Namespace
+
+from clew.cli.flags import RUN_ID, add_common
+from clew.cli.options import config_of
+from clew.cli.queueing import wait_for_all
+from clew.queue.client import Queue
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_common(parser, settings=False)
+    parser.add_argument("ids", metavar="ID", nargs="+", help=RUN_ID)
+
+
+def main(args: Namespace) -> int:
+    return wait_for_all(Queue(config_of(args)), args.ids, args)

@@ -1,0 +1,36 @@
+"""The flags that several commands have."""
+
+import argparse
+
+from clew import registry
+
+TOPOLOGIES = registry.TOPOLOGIES.names
+RUN_ID = "a run's id, its beginning, or `last`"
+BATCH_ID = "a batch's id, its beginning, or `last`"
+
+
+def add_common(parser: argparse.ArgumentParser, *, settings: bool = True, json: bool = True) -> None:
+    parser.set_defaults(set=[], model=None, topology=None, docs=None)
+    parser.add_argument("-c", "--config", metavar="FILE_OR_PRESET", help="a TOML file, or a preset's name")
+    parser.add_argument("--store", metavar="FILE_OR_URL", help="the SQLite file or PostgreSQL database of the runs")
+    if settings:
+        parser.add_argument(
+            "--model", metavar="NAME", help="PROVIDER:NAME, such as openai:gpt-5.4-mini or ollama:qwen3:8b"
+        )
+        parser.add_argument("--topology", choices=TOPOLOGIES, help="the routes through the graph")
+        parser.add_argument("--docs", metavar="DIR", help="a folder of documents to search and read")
+        parser.add_argument("--set", metavar="KEY=VALUE", action="append", help="any setting, such as limits.steps=40")
+    if json:
+        parser.add_argument("--json", action="store_true", help="print JSON, and nothing else, on standard output")
+
+
+def add_outputs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--html", metavar="FILE", help="also write a page, and beside it those of the failing runs")
+    parser.add_argument("--show-holdout", action="store_true", help="show the runs of holdout tasks too")
+    parser.add_argument("--upload", action="store_true", help="send the batch to LangSmith")
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be a whole number from 1 up, not {text!r}")
+    return int(text)

@@ -1,0 +1,41 @@
+"""The command line. It imports nothing heavy, so that help is quick."""
+
+import argparse
+from collections.abc import Container
+from importlib import import_module
+
+from clew.version import __version__
+
+COMMANDS = {
+    "run": "run a task",
+    "resume": "go on with a run",
+    "fork": "go on from an earlier step, as a new run",
+    "runs": "list the runs, newest first",
+    "show": "show a run as a tree with timings",
+    "delete": "delete runs",
+    "graph": "print the routes in use, as Mermaid",
+    "doctor": "say what is wrong with a set-up, and how to mend it",
+    "eval": "run and grade a suite of tasks, as one batch",
+    "batches": "list the batches, newest first",
+    "report": "show a batch, without running anything",
+    "compare": "say whether a difference is beyond noise",
+    "submit": "queue runs for the workers, and print their ids",
+    "wait": "wait for runs, and print their results",
+    "cancel": "cancel submitted runs",
+    "worker": "carry out queued runs until stopped",
+}
+
+
+def parser(in_full: Container[str] = COMMANDS) -> argparse.ArgumentParser:
+    """Only the commands that are wanted in full are imported, and get their flags."""
+    about = "An agent that keeps its task and checks its answers by code."
+    top = argparse.ArgumentParser(prog="clew", description=about)
+    top.add_argument("--version", action="version", version=f"clew {__version__}")
+    commands = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.", allow_abbrev=False)
+        if name in in_full:
+            module = import_module(f"clew.cli.commands.{name}")
+            module.add_arguments(command)
+            command.set_defaults(command=module.main)
+    return top

@@ -1,0 +1,35 @@
+"""Words, as far as it takes to tell whether two texts speak of the same thing."""
+
+import functools
+import re
+
+STOP_WORDS = frozenset(
+    "a about across ago all also an and any are as at be been but by can could did do does each for from get give "  # noqa: SIM905
+    "had has have here how i if in into is it its many me much my no not of on one only or our per so than that "
+    "the their them then there these they this those to up us was we were what when where which while who will "
+    "with would yes you your".split()
+)
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_]")
+_PLURAL_ACRONYM = re.compile(r"(?<=[A-Z]{2})s\b")
+_ENDING = re.compile(r"(?<=\w{4})(?:er|or|en|e|y|ly|al|ion|ment|(?<=(\w))\1)$")
+
+
+@functools.lru_cache(maxsize=4096)
+def stem(word: str) -> str:
+    word = word.lower()
+    for ending, replacement in (("ies", "y"), ("ing", ""), ("ed", ""), ("es", ""), ("ss", "ss"), ("s", ""), ("e", "")):
+        if word.endswith(ending) and len(word) - len(ending) >= 3:
+            return word.removesuffix(ending) + replacement
+    return word
+
+
+@functools.lru_cache(maxsize=4096)
+def words(text: str) -> frozenset[str]:
+    """The stems of the words that carry meaning, also in snake_case and camelCase names."""
+    return frozenset(stem(word) for word in _WORD.findall(text) if word.lower() not in STOP_WORDS)
+
+
+@functools.lru_cache(maxsize=4096)
+def roots(text: str) -> frozenset[str]:
+    """Shorter than stems, so that "manages" finds a manager, and "shipped" a shipment."""
+    return frozenset(_ENDING.sub("", _ENDING.sub("", stem)) for stem in words(_PLURAL_ACRONYM.sub("", text)))
