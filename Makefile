@@ -1,5 +1,6 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
 
 # Small enough to answer within minutes on two cores. `make demo MODEL=` lets clew pick a better one.
 MODEL ?= local:HuggingFaceTB/SmolLM2-360M-Instruct
@@ -7,14 +8,14 @@ QUESTION ?= How much may a hotel cost per night, and which section has the most 
 
 .PHONY: demo test lint wheel reference
 
-demo: .venv/has-local
+demo: $(VENV)/has-local
 	$(BIN)/clew run $(if $(MODEL),--model $(MODEL)) --docs examples/handbook "$(QUESTION)"
 
-test: .venv/has-dev
+test: $(VENV)/has-dev
 	$(BIN)/python -m pytest -n 2 -m "not real_model"
 	$(BIN)/python -m pytest -m real_model
 
-lint: .venv/has-dev .venv/has-local
+lint: $(VENV)/has-dev $(VENV)/has-local
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -23,13 +24,13 @@ lint: .venv/has-dev .venv/has-local
 wheel: | $(BIN)/python
 	.ci/wheel
 
-reference: .venv/has-dev
+reference: $(VENV)/has-dev
 	$(BIN)/python docs/reference.py > docs/reference.md
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 
 # One extra of pyproject.toml, installed.
-.venv/has-%: pyproject.toml | $(BIN)/python
+$(VENV)/has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	@touch $@

@@ -16,6 +16,10 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+SETTINGS = (
+    *("OPENAI_", "OLLAMA_", "ANTHROPIC_", "AZURE_", "GOOGLE_", "GEMINI_"),
+    *("LANGSMITH_", "LANGCHAIN_", "CLEW_", "XDG_", "PG"),
+)
 HUB_CACHE = os.getenv("HF_HOME") or str(Path(os.getenv("XDG_CACHE_HOME") or Path.home() / ".cache") / "huggingface")
 
 
@@ -24,7 +28,7 @@ def isolated(tmp_path, monkeypatch):
     """No test sees the user's settings or files, and none reaches a default address."""
     before = dict(os.environ)
     for name in before:
-        is_setting = name.startswith(("OPENAI_", "OLLAMA_", "LANGSMITH_", "LANGCHAIN_", "CLEW_", "XDG_", "PG"))
+        is_setting = name.startswith(SETTINGS)
         if is_setting and not name.startswith("CLEW_TEST_"):
             del os.environ[name]
     with socket.socket() as nobody:  # bound but not listening, so that a connection to it is refused

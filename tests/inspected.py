@@ -49,9 +49,9 @@ def script(topology):
     }[topology]
 
 
-def program(*names):
-    """The path of a program that the test needs. Without it the test is skipped, but in CI it fails."""
+def program(*names, required_by="CI"):
+    """The path of a program that the test needs. Without it the test is skipped, unless that variable is set."""
     folders = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     if found := next(filter(None, (shutil.which(name, path=folders) for name in names)), None):
         return found
-    return (pytest.fail if os.getenv("CI") else pytest.skip)(f"{names[0]} is not installed")
+    return (pytest.fail if os.getenv(required_by) else pytest.skip)(f"{names[0]} is not installed")

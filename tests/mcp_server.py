@@ -95,7 +95,10 @@ async def serve_odd():
 def serve_http(app):
     async def guarded(scope, receive, send):
         is_known = scope["type"] != "http" or (b"authorization", os.environb[b"LOGIN"]) in scope["headers"]
-        await (app if is_known else PlainTextResponse("Who?", 401))(scope, receive, send)
+        if (b"mcp-name", b"restock") in scope.get("headers", ()) and Path("gateway").exists():
+            await app(scope, receive, lambda message: anyio.sleep(0))  # the write is made, and its reply is lost
+            return await PlainTextResponse("Gateway Timeout", 504)(scope, receive, send)
+        return await (app if is_known else PlainTextResponse("Who?", 401))(scope, receive, send)
 
     listening = socket.create_server(("127.0.0.1", 0))
     print(listening.getsockname()[1], flush=True)

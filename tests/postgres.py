@@ -6,6 +6,8 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
@@ -17,6 +19,15 @@ def binaries():
     """The folder of the server's programs, or None. Debian keeps them off the PATH."""
     found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
     return found and Path(found).resolve().parent
+
+
+def pgbouncer():
+    return shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+
+
+def _listens(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
 
 
 def sql(url, query, *values):
@@ -60,6 +71,24 @@ class Postgres:
         server, name = f"postgresql://clew:{PASSWORD}@127.0.0.1:{self.port}", f"runs{next(self._numbers)}"
         sql(f"{server}/postgres", f"CREATE DATABASE {name} {options}")
         return f"{server}/{name}"
+
+    @contextmanager
+    def pooler(self, mode):
+        """The URL of a new database, behind a PgBouncer."""
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        (self._folder / "users").write_text(f'"clew" "{PASSWORD}"')
+        (self._folder / "pool.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
+            f"listen_port = {port}\nunix_socket_dir =\nauth_type = md5\nauth_file = users\npool_mode = {mode}\n"
+        )
+        with subprocess.Popen([pgbouncer(), "-q", "pool.ini"], cwd=self._folder, user=self._user) as process:
+            try:
+                while process.poll() is None and not _listens(port):
+                    time.sleep(0.02)
+                yield self.database().replace(f":{self.port}/", f":{port}/")
+            finally:
+                process.kill()
 
     def _run(self, program, *words):
         command = [binaries() / program, "-D", "data", *words]

@@ -1,9 +1,11 @@
-"""A model server on loopback that speaks OpenAI's and Ollama's protocols, and replies from a script."""
+"""A model server on loopback that replies from a script, in the protocol that it is asked in."""
 
 import json
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import protocols
 
 
 @dataclass
@@ -14,6 +16,8 @@ class Say:
     finish: str | None = "stop"
     cached: int = 0
     stall: float = 0
+    thought: str = ""
+    """Sent as the protocol sends thinking, or its signature."""
 
 
 @dataclass
@@ -21,6 +25,13 @@ class Refuse:
     status: int
     message: str
     headers: dict = field(default_factory=dict)
+
+
+@dataclass
+class Page:
+    """A 200 with just this JSON."""
+
+    body: dict
 
 
 HANG_UP = object()
@@ -49,7 +60,7 @@ class ModelServer(ThreadingHTTPServer):
 
     def play(self, *replies):
         """Give these in order, then the last for ever. A function is called with the request's body."""
-        self.replies, self.requests, self.headers = replies, [], []
+        self.replies, self.requests, self.headers, self.paths = replies, [], [], []
 
     def model(self, provider="openai", **more):
         """The `model` settings that lead here."""
@@ -78,12 +89,13 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if self.path not in ("/api/chat", "/v1/chat/completions"):
+        if not (write := protocols.writer_for(self.path)):
             return self.do_GET(body)
         server, is_ollama = self.server, self.path == "/api/chat"
         reply = server.replies[min(len(server.requests), len(server.replies) - 1)]
         server.requests.append(body)
         server.headers.append(self.headers)
+        server.paths.append(self.path)
         reply = reply(body) if callable(reply) else reply
         if reply is HANG_UP:
             self.close_connection = True
@@ -91,37 +103,19 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(reply, Refuse):
             error = reply.message if is_ollama else {"message": reply.message}
             return self._send({"error": error}, reply.status, reply.headers)
+        if isinstance(reply, Page):
+            return self._send(reply.body)
         say = Say(reply) if isinstance(reply, str) else reply
         server.closing.wait(say.stall)
-        return self._send((_ollama if is_ollama else _openai)(say, server.count_tokens(body)))
+        page = write(say, server.count_tokens(body) if write in (protocols.openai, protocols.ollama) else 100)
+        if write is protocols.openai and body.get("stream"):
+            return self._send(protocols.as_events(page), headers={"Content-Type": "text/event-stream"})
+        return self._send(page)
 
     def _send(self, page, status=200, headers=None):
-        data = json.dumps(page).encode() + b"\n"
+        data = page if isinstance(page, bytes) else json.dumps(page).encode() + b"\n"
         self.send_response(status)
         for name, value in {"Content-Type": "application/json", "Content-Length": len(data), **(headers or {})}.items():
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(data)
-
-
-def _openai(say, tokens):
-    message = {"role": "assistant", "content": say.text}
-    for index, (name, arguments) in enumerate(say.calls):
-        function = {"name": name, "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments)}
-        message.setdefault("tool_calls", []).append({"id": f"c{index}", "type": "function", "function": function})
-    usage = {"prompt_tokens": tokens, "completion_tokens": 10, "total_tokens": tokens + 10}
-    return {
-        "id": "chat",
-        "object": "chat.completion",
-        "created": 0,
-        "model": "m",
-        "choices": [{"index": 0, "message": message, "finish_reason": say.finish}],
-        "usage": usage | {"prompt_tokens_details": {"cached_tokens": say.cached}},
-    }
-
-
-def _ollama(say, tokens):
-    written = [{"function": {"name": name, "arguments": arguments}} for name, arguments in say.calls]
-    done = {"done": True, "done_reason": say.finish, "prompt_eval_count": tokens, "eval_count": 10}
-    message = {"role": "assistant", "content": say.text, "tool_calls": written}
-    return {"model": "m", "message": message, **(done if say.finish else {"done": False})}

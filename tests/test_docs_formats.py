@@ -11,7 +11,7 @@ import docx
 import openpyxl
 import pypdf
 import pytest
-from pypdf.generic import DictionaryObject, NameObject, StreamObject
+from pypdf.generic import DictionaryObject, NameObject, StreamObject, TextStringObject
 
 from clew.tools.docs import formats
 from clew.tools.docs.page import Page, Unreadable
@@ -82,6 +82,18 @@ def test_windows_encodings_and_line_ends(read: Read, name: str, text: str, encod
 
 
 @pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("shift_jis", "出張の宿泊費は一泊あたり一万円までです。"),
+        ("gbk", "出差的住宿费每晚不得超过五百元。"),
+        ("cp1251", "Гостиница стоит не больше ста евро за ночь."),
+    ],
+)
+def test_the_legacy_encodings_of_other_scripts(read: Read, encoding: str, text: str) -> None:
+    assert read("a.txt", text.encode(encoding)).text == text
+
+
+@pytest.mark.parametrize(
     ("name", "text", "title"),
     [
         ("a.md", "---\ntitle: 1.10\n---\n# Other", "1.10"),
@@ -136,6 +148,13 @@ def test_pdf(read: Read) -> None:
     writer.add_metadata({"/Title": "Safety"})
     writer.encrypt("", "owner", algorithm="AES-128")  # anyone may open it, but not edit it
     assert read("a.pdf", saved(writer.write)).title == "Safety"
+
+
+def test_what_was_typed_into_a_pdf_form_is_read(read: Read) -> None:
+    writer = pdf("Claim form")
+    field = {"/Subtype": NameObject("/Widget"), "/T": TextStringObject("Amount"), "/V": TextStringObject("412 euros")}
+    writer.add_annotation(0, DictionaryObject({NameObject(key): value for key, value in field.items()}))
+    assert "Amount: 412 euros" in read("a.pdf", saved(writer.write)).text
 
 
 def test_a_scanned_or_locked_pdf_says_so(read: Read) -> None:
@@ -321,3 +340,10 @@ def test_sheets_are_joined_and_codes_keep_their_zeros(read: Read) -> None:
 def test_a_formula_that_was_never_calculated_is_not_taken_for_empty(read: Read) -> None:
     with pytest.raises(Unreadable, match="sheet Data, the formula in B2 has no saved value"):
         read("a.xlsx", saved(workbook(Data=[["a", "b"], [1, "=A2*2"]]).save))
+
+
+def test_a_sheet_of_too_many_cells_is_refused_before_it_is_parsed(read: Read) -> None:
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/worksheets/sheet1.xml", "<c></c>" * (formats.MAX_CELLS + 1))  # no parser would take it
+    with pytest.raises(Unreadable, match="cells; split it"):
+        read("a.xlsx", buffer.getvalue())

@@ -87,20 +87,20 @@ def guided(server):
 @pytest.mark.parametrize(
     ("task", "answer"),
     [
-        ("How many pots has Brook made?", "number of pots (Brook): 3"),
-        ("What is the total price of Brook's bowls?", "total price (Brook, bowl): 27"),
-        ("How many of Brook's pots are not cracked?", "number of pots (Brook, not cracked): 2"),
-        ("How many of Brook's pots cost more than 15?", "number of pots (price more than 15, Brook): 2"),
-        ("How many pots did Brook fire in March?", "number of pots (in march, Brook): 2"),
-        ("Give the average price of Brook's pots, to one decimal.", "mean price (Brook): 27.3"),
-        ("Which of Arden's pots is the cheapest?", "least price (K-1, bowl): 12"),
-        ("Which potter has the most pots?", "greatest number of pots (Brook): 3"),
-        ("Count the pots of each potter.", "- number of pots (Arden): 2\n- number of pots (Brook): 3"),
-        ("How many more pots does Brook have than Arden?", "difference in pots (Brook, Arden): 1"),
-        ("What is the glaze of K-4?", "glaze (K-4): shino"),
-        ("What is the total load of shelves 2 to 4?", "total shelf load (shelves 2 to 4): 13"),
-        ("Which has more sacks left, porcelain or terracotta?", "greatest sacks (terracotta): 10"),
-        ("I am tidying up. When was Arden's jug fired?", "fired (K-2, jug): 2026-02-11"),
+        ("How many pots has Brook made?", "The number of pots (Brook) is 3."),
+        ("What is the total price of Brook's bowls?", "The total price (Brook, bowl) is 27."),
+        ("How many of Brook's pots are not cracked?", "The number of pots (Brook, not cracked) is 2."),
+        ("How many of Brook's pots cost more than 15?", "The number of pots (price more than 15, Brook) is 2."),
+        ("How many pots did Brook fire in March?", "The number of pots (in march, Brook) is 2."),
+        ("Give the average price of Brook's pots, to one decimal.", "The mean price (Brook) is 27.3."),
+        ("Which of Arden's pots is the cheapest?", "K-1 (bowl) has the least price: 12."),
+        ("Which potter has the most pots?", "Brook has the greatest number of pots: 3."),
+        ("Count the pots of each potter.", "- The number of pots (Arden) is 2.\n- The number of pots (Brook) is 3."),
+        ("How many more pots does Brook have than Arden?", "The difference in pots (Brook, Arden) is 1."),
+        ("What is the glaze of K-4?", "The glaze (K-4) is shino."),
+        ("What is the total load of shelves 2 to 4?", "The total shelf load (shelves 2 to 4) is 13."),
+        ("Which has more sacks left, porcelain or terracotta?", "Terracotta has the most sacks: 10."),
+        ("I am tidying up. When was Arden's jug fired?", "The fired (K-2, jug) is 2026-02-11."),
     ],
 )
 def test_code_works_out_what_the_model_chose(guided, task, answer):
@@ -112,7 +112,7 @@ def test_code_works_out_what_the_model_chose(guided, task, answer):
 def test_a_later_part_is_about_the_winner_of_an_earlier_one(guided):
     result = guided().run("Which is Brook's most expensive pot, and what is its glaze?")
     assert result.status == "answered"
-    assert result.answer.splitlines() == ["- greatest price (K-4, vase): 55", "- glaze (K-4): shino"]
+    assert result.answer.splitlines() == ["- K-4 (vase) has the greatest price: 55.", "- The glaze (K-4) is shino."]
 
 
 def test_later_parts_reckon_with_the_figures_of_the_first(guided):
@@ -121,17 +121,17 @@ def test_later_parts_reckon_with_the_figures_of_the_first(guided):
     )
     assert result.status == "answered" and result.usage.tool_calls == 2
     assert result.answer.splitlines() == [
-        "- number of pots (Arden): 2",
-        "- number of pots (Brook): 3",
-        "- total pots: 5",
-        "- mean pots: 2.5",
-        "- greatest pots (Brook): 3",
+        "- The number of pots (Arden) is 2.",
+        "- The number of pots (Brook) is 3.",
+        "- The total pots are 5.",
+        "- The mean pots are 2.5.",
+        "- Brook has the most pots: 3.",
     ]
 
 
 def test_the_first_few_are_taken_by_their_place(guided):
     result = guided().run("What is the total price of the first two pots of Brook?")
-    assert (result.status, result.answer) == ("answered", "total price (first 2 pots, Brook): 73")
+    assert (result.status, result.answer) == ("answered", "The total price (first 2 pots, Brook) is 73.")
 
 
 def test_a_span_of_months_is_every_month_in_it(guided):
@@ -157,14 +157,14 @@ def test_the_values_in_a_hint_are_tried(guided):
 def test_a_follow_up_keeps_its_subject(guided):
     agent = guided()
     first = agent.run("How many pots has Arden made?")
-    assert agent.run("What is their total price?", follows=first.run_id).answer == "total price (Arden): 42"
+    assert agent.run("What is their total price?", follows=first.run_id).answer == "The total price (Arden) is 42."
 
 
 def test_the_operation_is_the_models_choice_and_code_holds_it_to_the_task(guided, server):
     task = "Which of Brook's pots has the highest price?"
     server.play(prefers("list_pots", "minimum", "maximum"))
-    assert guided(checks={"off": ["coverage"]}).run(task).answer == "least price (K-5, bowl): 9"
-    assert guided().run(task).answer == "greatest price (K-4, vase): 55"
+    assert guided(checks={"off": ["coverage"]}).run(task).answer == "K-5 (bowl) has the least price: 9."
+    assert guided().run(task).answer == "K-4 (vase) has the greatest price: 55."
     server.play(prefers("list_pots", "minimum", "count", "sum"))
     stubborn = guided().run(task)
     assert stubborn.status == "flagged" and not stubborn.facts
@@ -404,7 +404,7 @@ def test_a_span_of_months_may_cross_the_new_year(guided):
         """The firings in one month."""
         return 1
 
-    assert guided([firings]).run("What was the total of firings from November to February?").answer.endswith(": 4")
+    assert guided([firings]).run("What was the total of firings from November to February?").answer.endswith(" 4.")
 
 
 @pytest.mark.parametrize(

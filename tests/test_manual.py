@@ -126,6 +126,8 @@ def clew(*words):
 
 
 def run_python(example, request):
+    if example.code.startswith("# clew/"):  # a file to add to the package, which test_extending.py does
+        return
     assert not BEYOND_THE_SCRIPTED_SERVER.search(example.code), "It may leave the scripted server: mark it as not run."
     placed = "\n" * example.line + example.code  # so that a traceback shows the page's own line
     code = compile(placed, ROOT / example.page, "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)

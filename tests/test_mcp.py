@@ -95,7 +95,7 @@ def test_a_subset_and_volatile_reads():
     shop = SHOP | {"tools": ["list_*", "photo"], "volatile": "list_stock"}
     both = [call("list_stock"), call("photo")]
     trial = Trial({"shop": shop}, both, both).run()
-    assert trial.model.requests[0].tools == ["list_stock", "photo", "calculate", "recall"]
+    assert trial.model.requests[0].tools == ["list_stock", "photo"]
     assert trial.result.usage.tool_calls == 3
 
 
@@ -105,7 +105,7 @@ def test_paged_lists_clashing_names_and_foreign_schemas():
 
     trial = Trial({"odd": ODD, "shop": SHOP | {"tools": ["process", "photo"]}}, call_each).run()
     names = trial.model.requests[0].tools
-    assert names[:2] + names[5:] == ["odd_calculate", "odd_process", "photo", "shop_process", "calculate", "recall"]
+    assert names[:2] + names[5:] == ["odd_calculate", "odd_process", "photo", "shop_process"]
     assert all(len(name) <= 64 and "." not in name for name in names)
     assert trial.seen == ["calculate", "process", "files.read", "files_read", "long" * 20]
 
@@ -122,12 +122,23 @@ def test_a_read_that_hangs_is_an_error_and_a_write_waits_for_a_person():
 
 def test_a_server_that_dies_is_started_again():
     shop = SHOP | {"read_only": ["process"]}
-    trial = Trial({"shop": shop}, call("process"), call("die"), call("process")).run()
+    turns = call("process"), call("die"), call("process")
+    trial = Trial({"shop": shop}, *turns).run()
+    assert [held.why for held in trial.result.pending] == ["uncertain"]
+    assert trial.agent.resume("job", approve=False).status == "flagged"
+
+    trial.agent.delete("job")
+    trial = Trial({"shop": SHOP | {"read_only": ["process", "die"], "volatile": ["process"]}}, *turns).run()
     before, error, after = trial.seen
-    assert "The server shop went away during the call, which may or may not have happened" in error
-    assert trial.result.status == "flagged"
+    assert "The server shop went away during the call" in error
     assert before != after
     assert_gone(after)
+
+
+def test_a_write_whose_reply_a_gateway_lost_is_not_sent_again(serve):
+    Path("gateway").touch()
+    result = Trial({"shop": serve("http")}, *[call("restock", sku="A-1")] * 3).run().result
+    assert ([held.why for held in result.pending], Path("restocked").read_text()) == (["uncertain"], "A-1")
 
 
 @pytest.mark.parametrize("transport", ["http", "sse"])

@@ -10,7 +10,7 @@ import command
 import pytest
 from collector import Collector
 from command import clew, eventually, sql
-from postgres import PASSWORD
+from postgres import PASSWORD, pgbouncer
 from server import calls
 from shop import LOOK_UP_ALL, RIGHT, TASK
 
@@ -54,7 +54,7 @@ def test_nuls_and_broken_unicode_are_kept(scripted, store):
 
 def test_the_password_is_neither_stored_nor_printed(server, database):
     command.set_up(server)
-    server.play(calls("erase", name=f"{database} and {PASSWORD}"))
+    server.play(calls("erase", name=f"{database} and {PASSWORD}"), calls("erase", name="a"))
     ran = clew("run", "-c", "agent.toml", "--store", database, f"Use {PASSWORD}.")
     assert ran.returncode == 5 and "--store postgresql://clew@127.0.0.1" in ran.stderr
     assert PASSWORD not in ran.stdout + ran.stderr + str(sql("SELECT * FROM entries, runs, checkpoints"))
@@ -112,6 +112,15 @@ def test_a_newer_format_and_a_narrow_encoding_are_refused(postgres, database):
         Agent().runs()
     with pytest.raises(StoreError, match="UTF8"):
         Agent({"store": postgres.database("ENCODING LATIN1 TEMPLATE template0")}).runs()
+
+
+def test_a_pooler_is_refused_in_transaction_mode_only(scripted, postgres):
+    if not pgbouncer():
+        (pytest.fail if os.getenv("CI") else pytest.skip)("PgBouncer is not installed")
+    with postgres.pooler("session") as url:
+        assert scripted("Done.", store=url).run("Do it.").status == "answered"
+    with postgres.pooler("transaction") as url, pytest.raises(ConfigError, match="transaction mode"):
+        scripted("Done.", store=url).run("Do it.")
 
 
 def test_many_first_starts_at_once_set_the_schema_up_once(scripted, database):

@@ -12,7 +12,7 @@ import command
 import pytest
 from command import clew, eventually, log, sql
 from crew import at_work
-from server import calls
+from server import Refuse, calls
 from shop import LOOK_UP_ALL, RIGHT, TASK
 
 from clew import Agent, ConfigError, Queue, RunError, tool
@@ -262,3 +262,10 @@ def test_a_batch_of_other_work_is_spread_and_gathered(scripted, database):
         done = sorted(batch.spread(database, "invert", [{"n": n} for n in (2, 0, 4)]), key=lambda each: each.index)
     assert [each.record for each in done] == [{"is": 0.5}, None, {"is": 0.25}] and "ZeroDivision" in done[1].error
     assert sql("SELECT 1 FROM records UNION SELECT 1 FROM procrastinate_jobs") == []
+
+
+@pytest.mark.parametrize(("outage", "status", "requests"), [(60, "answered", 2), (0, "failed", 1)])
+def test_a_run_stays_queued_while_its_model_is_down(server, queue, outage, status, requests):
+    server.play(Refuse(503, "busy"), "Done.")
+    with at_work(Agent({"model": server.model(retries=0)}), outage=outage):
+        assert (queue.result(queue.submit("Do it.")).status, len(server.requests)) == (status, requests)

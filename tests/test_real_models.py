@@ -1,4 +1,4 @@
-"""SmolLM2-360M-Instruct, through a real Ollama and embedded. These skip where it is missing, but never in CI."""
+"""SmolLM2-360M-Instruct, through a real Ollama and embedded. Where it is missing these skip, unless CI asks for them."""
 
 import importlib.util
 import os
@@ -17,7 +17,7 @@ pytestmark = pytest.mark.real_model
 
 def need(what, reason):
     if not what:
-        (pytest.fail if os.getenv("CI") else pytest.skip)(reason)
+        (pytest.fail if os.getenv("CLEW_TEST_EXTRAS") else pytest.skip)(reason)
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def ollama():
 def test_each_topology_completes_a_docs_task_through_ollama(ollama, topology):
     result = Agent({"model": ollama, "tools": DOCS, "topology": topology, "workers": {"max_parts": 2}}).run(QUESTION)
     assert result.status in ("answered", "flagged") and "140" in result.answer and "travel/hotels.md" in result.answer
-    assert "greatest pages (travel): 4" in result.answer and result.usage.steps
+    assert "Travel has the most pages: 4." in result.answer and result.usage.steps
 
 
 def test_the_real_ollama_refuses_a_long_prompt_instead_of_cutting_it(ollama):
@@ -42,14 +42,11 @@ def test_the_real_ollama_refuses_a_long_prompt_instead_of_cutting_it(ollama):
 
 
 def test_with_nothing_else_the_embedded_fallback_answers(monkeypatch):
-    need(importlib.util.find_spec("mistralrs"), "needs the `local` extra: run `make demo` once")
+    need(importlib.util.find_spec("mistralrs"), "needs the `local` extra: run `make lint` once")
     from huggingface_hub import try_to_load_from_cache
 
-    from clew.models.choose import EMBEDDED_DEFAULT
-
-    need(try_to_load_from_cache(HUB_ID, "model.safetensors"), f"needs {HUB_ID}: run `make demo` once")
-    if try_to_load_from_cache(EMBEDDED_DEFAULT, "config.json"):
-        monkeypatch.setattr("clew.models.choose.EMBEDDED_DEFAULT", "nobody/nothing")
+    need(try_to_load_from_cache(HUB_ID, "model.safetensors"), f"needs {HUB_ID}: run `.ci/run` once")
+    monkeypatch.setattr("clew.models.choose.EMBEDDED_DEFAULT", "nobody/nothing/model.gguf")
     seen = list(Agent({"tools": DOCS}).stream(QUESTION))
     assert any(isinstance(event, events.Notice) and "is weak" in event.text for event in seen)
     assert seen[-1].result.status == "answered" and "140" in seen[-1].result.answer

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import httpx
 import pytest
+from command import TOOLS, log
 from inspected import program
 from server import calls
 
@@ -22,11 +23,14 @@ from clew import Agent
 def launch(server, tmp_path):
     """The command that starts the server, and its port."""
     shutil.copy(Path(__file__).parent.parent / "langgraph.json", tmp_path)
-    (tmp_path / ".env").write_text(f"CLEW_MODEL=openai:m\nCLEW_MODEL__BASE_URL={server.url}/v1\n")
+    (tmp_path / "tools.py").write_text(TOOLS)
+    model = f"CLEW_MODEL=openai:m\nCLEW_MODEL__BASE_URL={server.url}/v1\n"
+    (tmp_path / ".env").write_text(model + """CLEW_TOOLS__PYTHON='["tools.py"]'""")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     os.environ.update(LANGGRAPH_CLI_NO_ANALYTICS="1", LANGGRAPH_NO_VERSION_CHECK="true")
-    return [program("langgraph"), "dev", "--no-browser", "--no-reload", "--port", str(port)], port
+    langgraph = program("langgraph", required_by="CLEW_TEST_EXTRAS")
+    return [langgraph, "dev", "--no-browser", "--no-reload", "--port", str(port)], port
 
 
 @pytest.fixture
@@ -88,3 +92,18 @@ def test_each_topology_loads_and_completes_a_run(studio, server):
         assert state["result"]["status"] == "answered" and "42" in state["result"]["answer"]
         newest = Agent().runs()[0]
         assert (newest.id, newest.topology) == (state["result"]["run_id"], topology)
+
+
+def test_a_chat_of_two_turns_with_an_approval(studio, server):
+    server.play("Hello, Anna.", calls("erase", name="a"), "It is erased.")
+    thread = studio.post("/threads", json={}).json()["thread_id"]
+
+    def send(**run):
+        return studio.post(f"/threads/{thread}/runs/wait", json={"assistant_id": "loop", **run}).json()
+
+    send(input={"messages": [{"role": "user", "content": "I am Anna."}]})
+    [paused] = send(input={"messages": [{"role": "user", "content": "Erase a."}]})["__interrupt__"]
+    assert (paused["value"]["action_requests"][0]["args"], log()) == ({"name": "a"}, [])
+    messages = send(command={"resume": {"decisions": [{"type": "approve"}]}})["messages"]
+    assert [each["type"] for each in messages] == ["human", "ai", "human", "ai", "tool", "ai"]
+    assert (messages[-1]["content"], log()) == ("It is erased.", ["a"]) and "I am Anna." in str(server.requests[-1])

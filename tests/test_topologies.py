@@ -92,7 +92,7 @@ def test_a_limit_holds_and_can_be_raised(server, shop, agent, limit, low):
 )
 def test_a_model_that_misbehaves_is_stopped(server, agent, limit, bad):
     good = team("get_stock", "sku", STOCK, RIGHT)
-    server.play(lambda body: bad if "tools" in body else good(body))
+    server.play(lambda body: good(body) if text_of(body).startswith(("Plan", "Split", "Review")) else bad)
     result = agent(limits={"steps": 99, "seconds": 2 if limit == "seconds" else 100}).run(TASK)
     assert (result.status, result.reason) == ("stopped", limit)
 

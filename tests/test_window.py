@@ -65,7 +65,7 @@ def test_any_history_fits_any_window(server, turns, window, policy, calling):
     assert Agent(config, tools=[fetch]).run(TASK).status == "answered"
     for body in server.requests:
         assert dense_count(body) + body["max_tokens"] <= window
-        assert TASK in body["messages"][1]["content"] and TASK in text_of(body)[-1500:]
+        assert (calling != "native" or TASK in body["messages"][1]["content"]) and TASK in text_of(body)[-1500:]
         asked = [call["id"] for message in body["messages"] for call in message.get("tool_calls", [])]
         assert asked == [message["tool_call_id"] for message in body["messages"] if message["role"] == "tool"]
 

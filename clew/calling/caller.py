@@ -30,7 +30,7 @@ class Situation:
     tools: Mapping[str, Tool]
     output: OutputType | None
     fitter: Fitter
-    standing: list[str]
+    topology_notes: list[str]
     """What the topology has to tell the model, such as how far its plan has come."""
 
     @property

@@ -16,7 +16,7 @@ class ConstrainedCaller(Caller):
         now, off = self.now, self.now.config.aids.off
         selects = not now.output and "facts" not in off
         choices = actions.choices(now.evidence, now.lane.task) if selects else []
-        notes = [*now.standing, *([prompts.choices(choices)] if choices else [])]
+        notes = [*now.topology_notes, *([prompts.choices(choices)] if choices else [])]
         frame = Frame(
             now.system(prompts.SYSTEM_CONSTRAINED, actions.describe(now.tools.values())),
             notes=[*notes, *latest_calls(now.lane), *facts_across(now.evidence, now.lane.task)],

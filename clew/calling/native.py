@@ -20,15 +20,21 @@ class NativeCaller(Caller):
     def next(self, summary: str | None = None) -> list[AnyEntry]:
         now = self.now
         idle = now.lane.idle_turns(now.profile.window.reply_tokens)
-        if self._is_last_chance(len(idle)):
+        if not self._is_last_chance(len(idle)):
+            return self._fit(self._frame([turn for turn in idle if turn.entry.correction]), summary, self._window)
+        if idle:
             return [self._for_the_answer().after(now.lane.request)]
-        return self._fit(self._frame([turn for turn in idle if turn.entry.correction]), summary, self._window)
+        # A model that is getting on well has only run out of steps, and loses none of what it has seen.
+        return self._fit(Frame(now.system(prompts.SYSTEM_LAST_CHANCE), notes=self._notes, as_text=True), summary)
+
+    @property
+    def _notes(self) -> list[str]:
+        return [*self.now.topology_notes, *facts_across(self.now.evidence, self.now.lane.task)]
 
     def _frame(self, unusable: list[TurnRecord]) -> Frame:
         """Each unusable reply in a row takes one more liberty away."""
         now, last = self.now, self.now.lane.last_turn
-        notes = [*now.standing, *facts_across(now.evidence, now.lane.task)]
-        frame = Frame(now.system(prompts.SYSTEM), self._offered(), notes, self._reserve())
+        frame = Frame(now.system(prompts.SYSTEM), self._offered(), self._notes, self._reserve())
         if now.output and last and last.rejection and any(each.check == "output" for each in last.rejection.problems):
             # A schema rules out tool calls, so it is only used to mend an answer of the wrong shape.
             return replace(frame, tools=[], reserve=[], as_text=True, shape=now.output.schema)
@@ -97,13 +103,12 @@ class NativeCaller(Caller):
     def _for_the_answer(self) -> Request:
         """The results and the task, with no tools and none of the turns that led nowhere."""
         now = self.now
-        notes = [*now.standing, *facts_across(now.evidence, now.lane.task)]
         return side_request(
             "propose",
             now.profile.window,
             now.system(prompts.SYSTEM_LAST_CHANCE),
             lambda tokens: grounds(now.lane.calls, now.evidence, now.lane.task, set(), tokens * 2 // 3),
-            "\n\n".join((*notes, now.lane.task)),
+            "\n\n".join((*self._notes, now.lane.task)),
         )
 
     def read(self, reply: Reply) -> Turn | None:

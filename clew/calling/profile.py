@@ -32,8 +32,9 @@ class ModelProfile:
         calls_tools = "tools" not in lacks and (calling == "native" or (calling == "auto" and traits.calls_tools))
         is_tiny = calling == "auto" and not calls_tools and (traits.parameters or _TINY) < _TINY
         reply_tokens = limits.reply_room(size)
+        must_lower = "reply_tokens" in limits.model_fields_set or size < traits.window
         if owners := traits.reply_tokens:  # lowering it unasked could leave it under the model's budget for thinking
-            reply_tokens = min(owners, reply_tokens) if "reply_tokens" in limits.model_fields_set else owners
+            reply_tokens = min(owners, reply_tokens) if must_lower else owners
         return cls(
             model,
             Window(size, reply_tokens, scale),

@@ -25,12 +25,13 @@ _MOST_BOUNDS = 2
 class Evidence:
     """Grows with a lane. Results are indexed once, and only when something is looked up."""
 
-    def __init__(self, given: Iterable[str], shows_facts: bool = True, task: str = "") -> None:
+    def __init__(self, given: Iterable[str], shows_facts: bool = True, task: str = "", today: str = "") -> None:
         numbers = list(dict.fromkeys(value for digits in DIGITS.findall(task) for value in readings(digits)[:1]))
         self._bounds = numbers if len(numbers) <= _MOST_BOUNDS else []
         self.shows_facts = shows_facts
         """Whether the model is shown what is derived. The checks know it either way."""
-        self.given = Cells(Source(GIVEN, "", {}, "\n".join(given)), "given")
+        self.users_words = "\n".join(given)
+        self.given = Cells(Source(GIVEN, "", {}, f"{today}\n{self.users_words}".strip()), "given")
         self.sources: dict[str, Source] = {}
         """The results that are data, in order."""
         self.calls: list[CallRecord] = []

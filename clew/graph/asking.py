@@ -32,7 +32,7 @@ class Unusable(Exception):
 
 
 async def ask(run: Run, lane: Lane, profile: ModelProfile, request: Request) -> Reply | None:
-    """The reply, for the caller to record at once. None if the request must be built anew, as the ledger now tells."""
+    """The reply, to be recorded at once. None if a `Learned` entry has voided the request, which is then built anew."""
     model, ledger = profile.model, run.ledger
 
     streaming: Streaming = None
@@ -58,7 +58,7 @@ async def ask(run: Run, lane: Lane, profile: ModelProfile, request: Request) -> 
             reply = await with_retries(attempt, model.config, notify)
         except Overflow as overflow:
             named = overflow.window is not None and 0 < overflow.window < request.window
-            window = overflow.window if named else (request.tokens + request.reply_tokens) * 7 // 10
+            window = overflow.window if named else min(request.tokens + request.reply_tokens, request.window) * 7 // 10
             notice = Notice(text=f"The prompt was too long for {model.name}. Going on with {window:,} tokens.")
             ledger.append(lane.name, Learned(model=model.name, window=window), notice)
             return None

@@ -19,6 +19,10 @@ def has_checkpointer() -> bool:
     return bool(get_config()["configurable"].get(keys.CONFIG_KEY_CHECKPOINTER))
 
 
+UNSAVED = {keys.CONFIG_KEY_DURABILITY: "exit"}
+"""For a subgraph with no checkpointer. It fails under its parent's "sync", and the public argument gives a warning."""
+
+
 def handlers() -> list[Any]:
     """The callbacks that the graph's caller gave."""
     callbacks: Any = get_config().get("callbacks")

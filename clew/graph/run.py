@@ -67,23 +67,19 @@ class Run:
         scale = self.scales.get(model.name, 1.0)
         return ModelProfile.of(model, self._traits[model], self.ledger.learned, self.config.limits, scale)
 
-    def caller(self, lane: Lane, profile: ModelProfile, standing: Sequence[str] = ()) -> Caller:
+    def caller(self, lane: Lane, profile: ModelProfile, topology_notes: Sequence[str] = ()) -> Caller:
         output, fitter = self.output_of(lane), self.fitter(lane)
-        return caller_for(Situation(self.ledger, lane, self.config, profile, self.tools, output, fitter, [*standing]))
+        return caller_for(
+            Situation(self.ledger, lane, self.config, profile, self.tools, output, fitter, [*topology_notes])
+        )
 
     def fitter(self, lane: Lane) -> Fitter:
         if lane.name not in self._fitters:
             # A worker's part is the planner's wording, so it is no evidence.
             main = self.ledger.main
-            given = [
-                str(self.ledger.today),
-                self.config.instructions,
-                *(earlier.task for earlier in main.earlier),
-                main.task,
-            ]
-            self._fitters[lane.name] = Fitter(
-                lane, Evidence(given, "facts" not in self.config.aids.off, main.task), self.config.memory
-            )
+            given = [self.config.instructions, *(earlier.task for earlier in main.earlier), main.task]
+            evidence = Evidence(given, "facts" not in self.config.aids.off, main.task, str(self.ledger.today))
+            self._fitters[lane.name] = Fitter(lane, evidence, self.config.memory)
         fitter = self._fitters[lane.name]
         if lane.is_worker:
             fitter.evidence.follow(self.ledger.main)

@@ -6,7 +6,9 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Any, Protocol, cast
 
+from langchain_core.runnables.config import merge_configs
 from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.config import get_config
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command, Send
@@ -101,7 +103,7 @@ class _Steps:
             place = compat.has_checkpointer() and compat.place_in_thread()
             return self._runs.begun(hashlib.sha256(place.encode()).hexdigest()[:16] if place else None, Chat.of(state))
 
-        run = await current_visit.get().enter(begun)
+        run = await current_visit.get().enter(begun)  # under `Agent.run` the visit has its run, and begins none
         return _way_on(run, run.ledger.lanes[state.get("lane", MAIN)])
 
     def _acting(self, name: str, act: Node) -> Step:
@@ -120,7 +122,7 @@ class _Steps:
             async with run.worker_slots:
                 with run.trace.worker(lane) if run.trace else nullcontext():
                     config: Any = {"run_name": f"worker {lane.name}", "recursion_limit": NO_RECURSION_LIMIT}
-                    await worker.ainvoke(state, config, durability="exit")  # its lane is all that it needs to go on
+                    await worker.ainvoke(state, merge_configs(get_config(), config, {"configurable": compat.UNSAVED}))
 
         return work
 

@@ -48,7 +48,8 @@ class Echo(Data):
     @property
     def thinking(self) -> str:
         parts = (block.get("thinking") for block in self.blocks if isinstance(block, dict))
-        return "".join(part for part in (self.fields.get("reasoning_content"), *parts) if isinstance(part, str))
+        field = self.fields.get("reasoning_content") or self.fields.get("reasoning")
+        return "".join(part for part in (field, *parts) if isinstance(part, str))
 
 
 class Message(Data):

@@ -90,7 +90,7 @@ class Model:
         """Let go of any connections."""
 
     def bind(self, request: Request) -> Bound:
-        """The chat model, set up for the request's tools, schema and reply limit."""
+        """The chat model, set up for the request's tools and reply limit. A provider that can adds its schema."""
         limits = {name: request.reply_tokens for name in _LIMIT_FIELDS if name in type(self.chat).model_fields}
         chat = self.chat.model_copy(update=limits) if limits else self.chat
         if not request.tools:

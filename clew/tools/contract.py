@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from clew import threads
+from clew.tools.errors import describe
 from clew.tools.options import Arguments, Options
 from clew.tools.schemas import Schema, faults, portable
 
@@ -53,6 +54,8 @@ class Tool:
                 self.model.model_validate(arguments)
             except ValidationError as error:
                 found = [f"{'.'.join(map(str, part['loc']))}: {part['msg']}" for part in error.errors()]
+            except Exception as error:  # pydantic passes on whatever else a user's validator raises
+                found = [describe(error)]
         return found
 
     def key(self, arguments: Arguments) -> str:

@@ -1,5 +1,6 @@
 """What a tool's exception says, and what it means for a write."""
 
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -8,6 +9,7 @@ from clew.plain import clean, shorten
 _NEVER_SENT = re.compile(
     r"ConnectionRefused|Connect(?:Timeout|Error)|ConnectorError|NewConnection|PoolTimeout|gaierror"
 )
+_WAS_SENT = re.compile(r"(?:Read|Write)(?:Timeout|Error)|Reset|BrokenPipe|Disconnect|RemoteProtocol|IncompleteRead")
 _NO_REPLY = re.compile(
     r"Timeout|Connection|BrokenPipe|Disconnect|Protocol|Transport|Network|IncompleteRead|EOFError|JSONDecode|Cancelled"
 )
@@ -43,15 +45,15 @@ def is_of_kind(error: BaseException, name: str | re.Pattern[str]) -> bool:
 
 def leaves_doubt(error: BaseException) -> bool:
     """Whether a request may have gone out and got no reply, however the tool has wrapped that."""
-    causes = [cause for cause, _ in zip(_causes(error), range(_MOST_CAUSES), strict=False)]
+    causes = list(itertools.islice(_causes(error), _MOST_CAUSES))
     if any(isinstance(cause, BaseExceptionGroup) for cause in causes):  # its other tasks were cut short, or are done
         return True
-    if any(is_of_kind(cause, _NEVER_SENT) for cause in causes):
-        return False
-    return any(
-        is_of_kind(cause, _NO_REPLY) or _is_gateway_error(cause) or _SAYS_NO_REPLY.search(short(cause))
-        for cause in causes
-    )
+    if any(map(_is_gateway_error, causes)):
+        return True
+    if any(is_of_kind(cause, _NEVER_SENT) for cause in causes):  # unless it tried two addresses, and reached one
+        outer = itertools.takewhile(lambda cause: not is_of_kind(cause, _NEVER_SENT), causes)
+        return any(isinstance(each, TimeoutError) for each in outer) or any(is_of_kind(c, _WAS_SENT) for c in causes)
+    return any(is_of_kind(cause, _NO_REPLY) or _SAYS_NO_REPLY.search(short(cause)) for cause in causes)
 
 
 def _is_gateway_error(error: BaseException) -> bool:

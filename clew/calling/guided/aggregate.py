@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
-from clew.calling.guided.answers import Answer, cells, fact, names_of, rounded
+from clew.calling.guided.answers import Answer, Stated, cells, names_of, rounded, state
 from clew.calling.guided.choices import Asking, pick
 from clew.calling.guided.conditions import Condition, one_of, tokens
 from clew.calling.guided.readings import Focus, Reading
@@ -17,7 +17,6 @@ from clew.config.texts import choices as texts
 from clew.config.texts import problems
 from clew.evidence.tables import Row
 from clew.plain import jsonable
-from clew.result import Fact
 from clew.text.numbers import as_number
 from clew.text.words import roots
 
@@ -75,7 +74,8 @@ def aggregate(reading: Reading, operation: Operation) -> Asking[Answer]:
         doubts.append(problems.one_page(sheet.tool.name))
     if len(facts) > _MOST_LINES:
         doubts.append(problems.too_many_lines(part.text, _MOST_LINES))
-    return Answer(facts[:_MOST_LINES], doubts, focus)
+    kept = facts[:_MOST_LINES]
+    return Answer([each.fact for each in kept], doubts, focus, [each.sentence for each in kept])
 
 
 def _is_unreadable(cell: Any) -> bool:
@@ -90,11 +90,11 @@ def _series(reading: Reading, measure: str, by_group: dict[str, dict[Any, Decima
     return Sheet(sheet.tool, sheet.path, rows, sheet.results, measure=measure) if len(rows) > 1 else None
 
 
-def _looked_up(reading: Reading) -> list[Fact]:
+def _looked_up(reading: Reading) -> list[Stated]:
     sheet, rows = reading.sheet, reading.rows[: _MOST_LINES + 1]
     if reading.shown or len(rows) == 1:
         return cells(sheet, rows, reading.shown or sheet.returned)
-    return [fact(sheet, "", sheet.noun, [], ", ".join(names_of(sheet, row))) for row in rows]
+    return [state(sheet, "", sheet.noun, [], ", ".join(names_of(sheet, row))) for row in rows]
 
 
 @dataclass
@@ -106,7 +106,7 @@ class _Reckoning:
     winner: Condition | None = None
     by_group: dict[str, dict[Any, Decimal]] = field(default_factory=dict)
 
-    def facts(self) -> list[Fact]:
+    def facts(self) -> list[Stated]:
         rows, by = self.reading.rows, self._grouped_by()
         groups: dict[Any, list[Row]] = defaultdict(list)
         for row in rows if by else ():
@@ -201,14 +201,14 @@ class _Reckoning:
         numbers = [number for row in rows if (number := as_number(row.get(self.measure))) is not None]
         return Decimal(sum(numbers)) / (len(numbers) if self._is_mean else 1) if numbers else None
 
-    def _best_groups(self, by: str, values: dict[Any, Decimal]) -> list[Fact]:
+    def _best_groups(self, by: str, values: dict[Any, Decimal]) -> list[Stated]:
         best = (max if self.operation == "maximum" else min)(values.values(), default=0)
         winners = [name for name in values if values[name] == best]
         self.winner = one_of(by, winners)
         how = "greatest" if self.operation == "maximum" else "least"
         return [self._fact(f"{how} {self._how}", [name], best) for name in winners[: _MOST_LINES + 1]]
 
-    def _best_rows(self) -> list[Fact]:
+    def _best_rows(self) -> list[Stated]:
         """The winners, and what else the part asks about them."""
         reading, sheet = self.reading, self.reading.sheet
         is_date, is_greatest = self.measure in sheet.dated, self.operation == "maximum"
@@ -223,12 +223,12 @@ class _Reckoning:
         others = [column for column in asked if column not in (self.measure, *sheet.naming)]
         return [*(self._fact(how, names_of(sheet, row), best) for row in rows), *cells(sheet, rows, others)]
 
-    def _fact(self, how: str, whose: list[Any], value: Any) -> Fact:
+    def _fact(self, how: str, whose: list[Any], value: Any) -> Stated:
         part = self.reading.part
         request = f"{part.text} {part.scope}" if self._is_mean else part.text
         written = value if isinstance(value, str) else rounded(Decimal(value), request)
         what = self.measure or self._distinct or self.rows_name
-        return fact(self.reading.sheet, how, what, list(map(str, whose)), written)
+        return state(self.reading.sheet, how, what, list(map(str, whose)), written)
 
     @property
     def rows_name(self) -> str:

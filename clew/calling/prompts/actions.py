@@ -75,12 +75,12 @@ def arguments_shape(tool: Tool, evidence: Evidence | None) -> Schema | None:
 
 
 def _known_ids(parameter: str, evidence: Evidence) -> list[str]:
-    asked = words(evidence.given.text)
+    asked = words(evidence.users_words)
     texts = [figure for figure in _cells(evidence) if isinstance(figure.value, str)]
     own = [figure.shown for figure in texts if words(figure.measure) & words(parameter)]
     others = [figure.shown for figure in texts if _ID_IN_TEXT.fullmatch(figure.shown)]
     in_prose = [found for figure in texts[:50] for found in _ID_IN_TEXT.findall(figure.shown[:2000]) if len(found) > 3]
-    known = [*_ID_IN_TEXT.findall(evidence.given.text), *own, *others, *(in_prose if not own + others else ())]
+    known = [*_ID_IN_TEXT.findall(evidence.users_words), *own, *others, *(in_prose if not own + others else ())]
     unique = [value for value in dict.fromkeys(known) if len(value) <= 300]
     return sorted(unique, key=lambda value: -len(words(value) & asked))[:_MOST_IDS]
 

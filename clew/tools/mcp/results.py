@@ -22,8 +22,8 @@ def value_of(result: types.CallToolResult) -> Any:
     is_wrapped = isinstance(structured, dict) and list(structured) in (["result"], ["content"])
     data = _without_media(_parsed(*structured.values()) if is_wrapped else structured)
     # Mostly the two say the same, but either may hold what the other lacks.
-    known = _words_of(data)
-    if more := [part for part in parts if not _words_of(part) <= known]:
+    known, wrapper = _words_of(data), set(structured if is_wrapped else ())
+    if more := [part for part in parts if not _words_of(part) <= known | wrapper]:
         return _joined(more) if known <= _words_of(more) else {"data": data, "text": _joined(more)}
     return data
 

@@ -1,0 +1,121 @@
+"""A run starts as a bare loop would, and clew steps in only where a reply was of no use."""
+
+import datetime
+import json
+from typing import Literal
+
+import pytest
+from server import Refuse, calls, text_of
+from shop import LOOK_UP_ALL, RIGHT, TASK
+
+from clew import Agent, tool
+from clew.testing import call
+
+PROMISE = "I will look up the stock of each item now."
+HOURS = {"cook": [30, 12], "waiter": [25, 8], "porter": [17, 40]}
+
+
+def list_staff(role: Literal["cook", "waiter", "porter"]) -> list:
+    """The staff of one role."""
+    return [{"name": f"{role}-{letter}", "hours": hours} for letter, hours in zip("ab", HOURS[role], strict=True)]
+
+
+def offered(body):
+    return [each["function"]["name"] for each in body.get("tools", ())]
+
+
+def shape(body):
+    return json.dumps(body.get("response_format"))
+
+
+def test_the_first_prompt_is_short_and_has_the_date_the_bare_task_and_only_the_users_tools(scripted, shop):
+    agent = scripted(LOOK_UP_ALL, RIGHT, tools=shop.tools)
+    assert agent.run(TASK).usage.steps == 2
+    first = agent.script.requests[0]
+    system, task = (message.text for message in first.messages)
+    assert len(system) < 150 and datetime.date.today().isoformat() in system and task == TASK
+    assert first.tools == [each.__name__ for each in shop.tools]
+
+
+def test_after_a_promise_a_read_is_decoded_under_a_schema_and_the_promise_is_left_out(server, shop):
+    server.play(PROMISE, json.dumps({"tool": "get_stock", "arguments": {"sku": "A-100"}}), "It has 1,240 units.")
+    assert Agent({"model": server.model()}, tools=shop.tools).run("How many A-100 are there?").status == "answered"
+    _, forced, free = server.requests
+    assert "get_stock" in shape(forced) and not any(word in shape(forced) for word in ("reorder", "discard", "answer"))
+    assert "response_format" not in free and "reorder" in offered(free)
+    assert PROMISE not in text_of(forced) + text_of(free)
+
+
+@pytest.mark.parametrize("refusal", [[], [Refuse(400, "tool_choice is not supported with thinking")]])
+def test_a_hosted_model_is_told_to_call_if_it_can_be(server, shop, refusal):
+    server.play(PROMISE, *refusal, calls("get_stock", sku="A-100"), "It has 1,240 units.")
+    model = server.model("azure_openai", api_key="unused")
+    assert Agent({"model": model}, tools=shop.tools).run("How many A-100 are there?").status == "answered"
+    assert (server.requests[1]["tool_choice"], offered(server.requests[1])) == ("required", ["get_stock", "read_page"])
+    assert not any("tool_choice" in body for body in server.requests[2:])
+
+
+def test_a_model_that_only_promises_is_never_answered(scripted, shop):
+    assert scripted(PROMISE, tools=shop.tools).run(TASK).status != "answered"
+
+
+@pytest.mark.parametrize(("name", "ran"), [("get_stock", ["A-100"]), ("reorder", [])])
+def test_a_read_announced_amid_prose_runs_and_a_write_does_not(scripted, shop, name, ran):
+    written = json.dumps({"name": name, "arguments": {"sku": "A-100"}})
+    scripted(f"I will call the tool for this.\n\n{written}\n\nThen I will know.", "Done.", tools=shop.tools).run(TASK)
+    assert shop.ran == ran
+
+
+@pytest.mark.parametrize("limits", [{}, {"steps": 2}])
+def test_before_a_run_stops_it_asks_once_for_the_answer_with_no_tools(scripted, shop, limits):
+    agent = scripted(lambda request: LOOK_UP_ALL if request.tools else RIGHT, tools=shop.tools, limits=limits)
+    result = agent.run(TASK)
+    assert (result.status, result.answer) == ("answered", RIGHT) and "1240" in agent.script.requests[-1].text
+
+
+@pytest.mark.parametrize(
+    ("task", "tries", "asked"),
+    [("How old is Tom?", 1, []), ("How old is Tom?", 2, ["V-TOM"]), ("How old is V-TOM?", 1, ["V-TOM"])],
+)
+def test_an_id_from_nowhere_is_refused_once(scripted, task, tries, asked):
+    seen = []
+
+    def find_visitor(name: str) -> dict:
+        """A visitor's id."""
+        return {"visitor_id": "V-731"}
+
+    def get_age(visitor_id: str) -> None:
+        """A visitor's age."""
+        seen.append(visitor_id)
+
+    scripted(*[call("get_age", visitor_id="V-TOM")] * tries, "I cannot tell.", tools=[find_visitor, get_age]).run(task)
+    assert seen == asked
+
+
+@pytest.mark.parametrize(
+    ("task", "made"), [("How many hours do all staff work?", 3), ("How many hours do all the cooks work?", 1)]
+)
+def test_code_completes_an_enumeration_that_the_task_wants_whole(scripted, task, made):
+    result = scripted(call("list_staff", role="cook"), "That is all.", tools=[list_staff]).run(task)
+    assert result.usage.tool_calls == made
+
+
+def test_an_enumeration_of_writes_is_never_completed(scripted):
+    dismiss = tool(writes=True)(tool(list_staff))
+    assert scripted(call("list_staff", role="cook"), "Done.", tools=[dismiss]).run("All.").usage.tool_calls == 1
+
+
+@pytest.mark.parametrize(
+    ("task", "problems"), [("How many hours are worked?", ["coverage"]), ("Add the cooks' and waiters' hours.", [])]
+)
+def test_a_total_over_part_of_an_enumeration_is_flagged(scripted, task, problems):
+    some = [call("list_staff", role="cook"), call("list_staff", role="waiter")]
+    result = scripted(some, "They work 75 hours in total.", tools=[list_staff]).run(task)
+    assert [problem.check for problem in result.problems] == problems
+
+
+@pytest.mark.parametrize(("draft", "status"), [("3 do.", "answered"), ("5 of the staff do.", "flagged")])
+def test_code_counts_the_rows_beyond_a_threshold_that_the_task_names(scripted, draft, status):
+    agent = scripted([call("list_staff", role=role) for role in HOURS], draft, tools=[list_staff])
+    assert agent.run("How many staff work more than 20 hours?").status == status
+    assert "20: 3" in agent.script.requests[1].text
