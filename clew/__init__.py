@@ -6,7 +6,7 @@ The names below, `clew.events` and `clew.testing` are the public interface. Othe
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from clew.errors import ClewError, ConfigError, RunError, StoreError, ToolError
+from clew.errors import ClewError, ConfigError, RunError, RunFailed, StoreError, ToolError
 from clew.version import __version__
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ __all__ = [
     "Queue",
     "Result",
     "RunError",
+    "RunFailed",
     "StoreError",
     "ToolError",
     "ToolResult",

@@ -62,7 +62,7 @@ def test_a_model_that_only_promises_is_never_answered(scripted, shop):
 @pytest.mark.parametrize(("name", "ran"), [("get_stock", ["A-100"]), ("reorder", [])])
 def test_a_read_announced_amid_prose_runs_and_a_write_does_not(scripted, shop, name, ran):
     written = json.dumps({"name": name, "arguments": {"sku": "A-100"}})
-    scripted(f"I will call the tool for this.\n\n{written}\n\nThen I will know.", "Done.", tools=shop.tools).run(TASK)
+    scripted(f"I will call the {name} tool.\n\n{written}\n\nThen I will know.", "Done.", tools=shop.tools).run(TASK)
     assert shop.ran == ran
 
 
@@ -114,7 +114,7 @@ def test_a_total_over_part_of_an_enumeration_is_flagged(scripted, task, problems
     assert [problem.check for problem in result.problems] == problems
 
 
-@pytest.mark.parametrize(("draft", "status"), [("3 do.", "answered"), ("5 of the staff do.", "flagged")])
+@pytest.mark.parametrize(("draft", "status"), [("3 staff work over 20 hours.", "answered"), ("5 do.", "flagged")])
 def test_code_counts_the_rows_beyond_a_threshold_that_the_task_names(scripted, draft, status):
     agent = scripted([call("list_staff", role=role) for role in HOURS], draft, tools=[list_staff])
     assert agent.run("How many staff work more than 20 hours?").status == status

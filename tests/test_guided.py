@@ -140,7 +140,7 @@ def test_a_span_of_months_is_every_month_in_it(guided):
         return len(month)
 
     result = guided([firings]).run("What was the total of firings from March to June?")
-    assert result.answer.endswith(f": {len('MarchAprilMayJune')}") and result.usage.tool_calls == 4
+    assert result.answer.endswith(f" {len('MarchAprilMayJune')}.") and result.usage.tool_calls == 4
 
 
 def test_the_values_in_a_hint_are_tried(guided):
@@ -396,7 +396,7 @@ TILES = [{"colour": "red", "price": -7}, {"colour": "green", "price": 3}, {"colo
 )
 def test_signs_and_exceptions_are_read(guided, task, figure):
     result = guided(listing(TILES)).run(task)
-    assert result.status == "answered" and result.answer.endswith(f": {figure}")
+    assert result.status == "answered" and result.answer.endswith(f" {figure}.")
 
 
 def test_a_span_of_months_may_cross_the_new_year(guided):

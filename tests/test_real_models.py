@@ -1,4 +1,4 @@
-"""SmolLM2-360M-Instruct, through a real Ollama and embedded. Where it is missing these skip, unless CI asks for them."""
+"""SmolLM2-360M-Instruct, through a real Ollama and embedded. These skip without it, unless CI asks for them."""
 
 import importlib.util
 import os

@@ -140,10 +140,20 @@ def test_a_writes_status_is_the_truth(scripted, ending, status):
     assert scripted(call("pay"), "Paid.", tools=[paying(ending)]).run("Pay.").status == status
 
 
-def test_a_write_in_doubt_whose_tool_is_gone_is_still_named(scripted, shop):
-    scripted(call("pay"), tools=[paying(raising(ConnectionResetError()))]).run("Pay.", run_id="job")
-    result = scripted("Paid.", tools=shop.tools).resume("job", approve=True)
+def test_a_write_in_doubt_whose_tool_is_gone_is_still_named(scripted):
+    source = "from clew import tool\n@tool(writes=True)\ndef {}():\n    raise ConnectionResetError\n"
+    settings = {"tools": {"python": ["tools.py"]}}
+    Path("tools.py").write_text(source.format("pay"))
+    scripted(call("pay"), settings=settings).run("Pay.", run_id="job")
+    Path("tools.py").write_text(source.format("greet"))
+    result = scripted("Paid.", settings=settings).resume("job", approve=True)
     assert result.status == "flagged" and "pay()" in result.answer
+
+
+def test_each_of_several_refused_writes_is_named(scripted, shop):
+    turn = [call("reorder", item="A-100"), call("reorder", item="B-200")]
+    answer = scripted(turn, "I could not.", tools=shop.tools).run("Reorder both.").answer
+    assert "A-100" in answer and "B-200" in answer
 
 
 @pytest.mark.parametrize(
@@ -262,9 +272,9 @@ def test_a_setting_that_left_the_config_is_gone_on_resume(server):
     assert Agent("agent.toml").resume("job").status == "answered" and "Latin" not in json.dumps(server.requests[-1])
 
 
-def test_follow_ups_keep_as_many_turns_as_fit_and_leave_no_lock_file(scripted):
+def test_follow_ups_keep_as_many_turns_as_fit_and_leave_no_lock_files(scripted):
     agent, run_id = scripted("Noted."), None
     for name in ("Anna", "Bruno", "Carla", "Dora", "Emil"):
         run_id = agent.run(f"Remember {name}.", follows=run_id).run_id
     assert "Remember Anna." in agent.script.requests[-1].text
-    assert [file.name for file in Path().rglob("*") if file.is_file() and not file.name.startswith("runs.db")] == []
+    assert len(list(Path().glob("runs.db*/*"))) == 1  # that of the store itself

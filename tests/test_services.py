@@ -122,6 +122,7 @@ def test_an_overflow_lowers_the_reply_limit_of_a_model_that_was_passed_in_code(s
     ],
 )
 def test_reasoning_is_said_in_each_services_words(server, agent, provider, level, sent):
+    server.pages["/api/show"]["capabilities"].append("thinking")
     agent(provider, reasoning=level).run("Greet.")
     assert sent in json.dumps(server.requests[0]).lower()
 
@@ -163,7 +164,7 @@ def test_doctor_tries_a_service_by_name(server, provider):
     lacking = clew("doctor", "-c", "agent.toml")
     assert lacking.returncode == 1 and "404" in lacking.stdout and KEY not in lacking.stdout
     listings = ("/v1/models/m", "/v1beta/models/m", "/openai/models?api-version=2025-04-01-preview")
-    server.pages |= dict.fromkeys(listings, {"id": "m"})
+    server.pages |= {path: {"id": "m"} for path in listings}
     assert f"Model: {provider}:m calls tools" in clew("doctor", "-c", "agent.toml").stdout
 
 

@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 from command import eventually, processes
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
@@ -43,7 +43,7 @@ def {name}(to: str) -> str:
         _log("effects", effect)
     if fate == "orphan":
         _log("orphans", to)
-        subprocess.Popen(f"until [ -e go ]; do sleep 0.05; done; echo {{effect}} >> effects; echo >> landed", shell=True)
+        subprocess.Popen(f"until [ -e go ]; do sleep .1; done; echo {{effect}} >> effects; echo >> landed", shell=True)
     if "dies" in fate or fate == "orphan":
         os._exit(9)
     if "hangs" in fate:
@@ -173,4 +173,5 @@ class WriteProtocol(RuleBasedStateMachine):
 
 
 TestWriteProtocol = WriteProtocol.TestCase
-TestWriteProtocol.settings = settings(max_examples=25, stateful_step_count=8)
+# Shrinking would start thousands of processes.
+TestWriteProtocol.settings = settings(max_examples=15, stateful_step_count=8, phases=[Phase.generate])

@@ -70,7 +70,7 @@ class Evidence:
                 self._waiting.append((source, "computed" if outcome.computed else "value"))
                 self.sources[call.id] = source
                 if arguments:
-                    self._siblings.setdefault(call.tool, Siblings(call.tool)).add(source)
+                    self._siblings.setdefault(call.tool, Siblings(call.tool, self._bounds)).add(source)
             self.__dict__.pop("derived", None)
             self.__dict__.pop("_derived_by_name", None)
 

@@ -2,6 +2,8 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 from clew.evidence.columns import Column
@@ -14,7 +16,8 @@ from clew.text.numbers import DIGITS, as_number
 class Siblings:
     """The latest result for each of a tool's arguments. A further call costs only its own rows."""
 
-    def __init__(self, tool: str) -> None:
+    def __init__(self, tool: str, bounds: Sequence[Decimal] = ()) -> None:
+        self._bounds = bounds
         self._noun = tool.partition("_")[2] or tool
         self.calls: dict[str, Source] = {}
         self._same: dict[str, Any] = {}
@@ -53,7 +56,7 @@ class Siblings:
             varied = (key for call in self.calls.values() for key in call.arguments if key not in self._same)
             tables: dict[str | None, Table] = {None: Table(ids, "", next(varied, self._noun), owners, self._rows)}
             tables |= {path: Table(ids, path, path, owners, rows, counted=False) for path, rows in self._pools.items()}
-            self._derived = combined(derive(table, self._columns[key]) for key, table in tables.items())
+            self._derived = combined(derive(table, self._columns[key], self._bounds) for key, table in tables.items())
         return self._derived
 
     def _read(self, source: Source) -> None:

@@ -125,7 +125,8 @@ class _OpenCall:
         return Held(call=call.id, why="uncertain", signature=self._signature) if is_due else None
 
     def _not_run(self) -> Outcome:
-        decision, outcome = self.record.decision, Outcome(call=self.call.id, status="refused", writes=self.writes)
+        may_write = self.writes or self.tool is None  # of a tool that is gone, it is only known that its call was held
+        decision, outcome = self.record.decision, Outcome(call=self.call.id, status="refused", writes=may_write)
         if decision and not decision.approved:
             outcome.status, outcome.error = "denied", corrections.DENIED
             outcome.hint = corrections.denied_hint(decision.note)

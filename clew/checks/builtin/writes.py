@@ -98,11 +98,13 @@ def never_ran(calls: list[CallRecord]) -> list[CallRecord]:
     another write came after the first, and so may have undone it.
     """
     started = [record for record in calls if record.started and record.started.writes]
-    left = {}
+    left: dict[str, CallRecord] = {}
     for record in calls:
         later = [other.call for other in started if other.turn > record.turn]
-        if record.status == "refused" and _writes(record) and all(call.tool != record.call.tool for call in later):
-            left[record.call.tool] = record
+        if record.status == "refused" and _writes(record):
+            # One that had been held was valid until its tool changed, so another call of the tool corrects nothing.
+            is_mended = any(c.key == record.call.key if record.held else c.tool == record.call.tool for c in later)
+            left |= {} if is_mended else {record.call.key: record}
         elif record.status == "held_back" and record.original and all(call.key != record.call.key for call in later):
             since = record.original.turn
             if record.original not in calls or any(since < other.turn < record.turn for other in started):
