@@ -2,6 +2,7 @@
 
 import datetime
 import json
+from pathlib import Path
 from typing import Literal
 
 import pytest
@@ -12,6 +13,10 @@ from clew import Agent, tool
 from clew.testing import call
 
 PROMISE = "I will look up the stock of each item now."
+FROM_MEMORY = (
+    "Open a booking site, compare prices and reviews, pick a quiet room near the station, enter your card details, "
+    "confirm the dates, and print the receipt for reception."
+)
 HOURS = {"cook": [30, 12], "waiter": [25, 8], "porter": [17, 40]}
 
 
@@ -119,3 +124,28 @@ def test_code_counts_the_rows_beyond_a_threshold_that_the_task_names(scripted, d
     agent = scripted([call("list_staff", role=role) for role in HOURS], draft, tools=[list_staff])
     assert agent.run("How many staff work more than 20 hours?").status == status
     assert "20: 3" in agent.script.requests[1].text
+
+
+def test_a_made_up_source_forces_a_read_and_passages_come_with_a_word_on_citing(server):
+    def search(query: str) -> list:
+        """Search the notes."""
+        return [{"source": "herons.md", "text": "Herons nest in trees."}]
+
+    @tool(ids=["source"])
+    def read(source: str) -> str:
+        """Read a note."""
+
+    server.play(calls("read", source="birds.md"), calls("search", query="herons"), "In trees (herons.md).")
+    assert Agent({"model": server.model()}, tools=[search, read]).run("Where do herons nest?").status == "answered"
+    assert "search" in shape(server.requests[1]) and "answer" not in shape(server.requests[1])
+    assert ["name the source" in text_of(body) for body in server.requests] == [False, False, True]
+
+
+@pytest.mark.parametrize(("recalled", "steps"), [("", 2), (FROM_MEMORY, 4)])
+def test_a_long_answer_about_documents_that_were_only_listed_is_sent_to_read_them(server, recalled, steps):
+    looked_up = calls("search_docs", query="hotel"), "Up to 140 euros (travel/hotels.md)."
+    server.play(calls("list_docs", section="travel"), f"It has 4 pages. {recalled}", *looked_up)
+    agent = Agent({"model": server.model(), "tools": {"docs": Path(__file__).parents[1] / "examples/handbook"}})
+    result = agent.run("How many pages has the travel section, and how do I book a hotel?")
+    assert (result.status, result.usage.steps) == ("answered", steps)
+    assert all("search_docs" in shape(body) and "list_docs" not in shape(body) for body in server.requests[2:3])

@@ -70,8 +70,12 @@ class NativeCaller(Caller):
         if last.rejection:
             failed = {problem.check for problem in last.rejection.problems}
             is_due = lane.sent_back("check") == 1 and ("coverage" in failed or ("numbers" in failed and not lane.calls))
+            told = " ".join(problem.message for problem in last.rejection.problems)
+            reads = [tool for tool in reads if tool.name in told] or reads
         elif last.calls:
             is_due = any(r.outcome and r.status == "refused" and r.outcome.cause == "argument" for r in last.calls)
+            served = {record.call.tool for record in last.calls if record.status == "ok"}
+            reads = [tool for tool in reads if tool.name not in served] or reads  # or it makes the easy call again
         else:
             is_due = bool(said or (last.entry.cut_at and not lane.own_calls))
         return reads if is_due else []

@@ -22,6 +22,7 @@ def _refusal(run: Run, lane: Lane, record: CallRecord) -> Outcome | None:
     refused = Outcome(call=call.id, status="refused", writes=bool(tool and tool.options.writes))
     if why := objection(call, run.tools, evidence):
         refused.error, refused.hint = why
+        refused.cause = "argument" if refused.hint == corrections.ID_HINT else None
     elif run.ledger.has_masks and MASK in to_json(call.arguments):
         refused.error, refused.hint = corrections.MASKED, corrections.MASKED_HINT
     elif evidence and (why := guessed_id(call, run.tools, evidence)) and not _insists(lane, record):

@@ -40,11 +40,17 @@ def show_result(record: CallRecord, evidence: Evidence, task: str, tokens: int) 
     if lines := within(facts_of(id, evidence, task), tokens // 2):
         notes.append(prompts.facts(lines))
     notes += [source.outcome.hint] if source.outcome.hint else [corrections.NOTHING_FOUND] * found_nothing(source)
+    notes += [prompts.CITE] * _has_passages(value)
     text = to_text(value)
     shown = cut(text, tokens - weigh(" ".join(notes)))
     if len(shown) < len(text):
         notes.append(prompts.capped(id, as_data(_shape(value, len(text)))))
     return "\n".join((prompts.result(id, source.call.tool, as_data(shown)), *notes))
+
+
+def _has_passages(value: Any) -> bool:
+    first = value[0] if isinstance(value, list) and value else value
+    return isinstance(first, dict) and {"source", "text"} <= first.keys()
 
 
 def is_cut_short(shown: str) -> bool:

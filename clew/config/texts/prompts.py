@@ -23,6 +23,7 @@ Task: When is the gate locked?"""
 EXAMPLE_ANSWER = '{"facts": ["“The gate is locked at dusk.” (site/gate.md)"], "answer": "At dusk."}'
 
 HOW_TO_READ_ON = "recall pages or searches it; calculate works on all of it."
+CITE = "In your answer, name the source that you use."
 NOT_FOUND = "I could not find it."
 SUMMARISE = "Summarise what these results establish for the task, in a few lines. Keep figures and result ids."
 

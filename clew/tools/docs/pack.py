@@ -26,7 +26,7 @@ def docs_tools(folder: Path, notify: Callable[[str], None]) -> list[Callable[...
         }
     )
     def search_docs(query: str) -> list[dict[str, str]]:
-        """Search the documents. Returns the best passages, each with its source."""
+        """Search the documents for the answer to a question. Returns the best passages, each with its source."""
         if hits := index.search(query):
             return hits
         raise ToolError("no_match", hint="Try other words, or list_docs to see what there is.")
@@ -46,7 +46,7 @@ def docs_tools(folder: Path, notify: Callable[[str], None]) -> list[Callable[...
 
     @tool(ids=["source"], examples={"How many words are in travel/trains.md?": {"source": "travel/trains.md"}})
     def page_facts(source: str) -> dict[str, Any]:
-        """Get the title and word count of one page."""
+        """Get the title and word count of one page. Does not read it."""
         source, page = _page(index, source)
         return {"source": source, "title": page.title, "words": page.words}
 
