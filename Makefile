@@ -2,8 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-# Small enough to answer within minutes on two cores. `make demo MODEL=` lets clew pick a better one.
-MODEL ?= local:HuggingFaceTB/SmolLM2-360M-Instruct
+# Unset, clew picks the best model that it can get, and says why.
+MODEL ?=
 QUESTION ?= How much may a hotel cost per night, and which section has the most pages?
 
 .PHONY: demo test lint wheel reference

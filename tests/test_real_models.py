@@ -2,8 +2,10 @@
 
 import importlib.util
 import os
+import re
 from pathlib import Path
 
+import httpx
 import pytest
 
 from clew import Agent, events
@@ -51,3 +53,11 @@ def test_with_nothing_else_the_embedded_fallback_answers(monkeypatch):
     assert any(isinstance(event, events.Notice) and "is weak" in event.text for event in seen)
     assert seen[-1].result.status == "answered" and "140" in seen[-1].result.answer
     assert seen[-1].result.usage.steps
+
+
+def test_a_gguf_file_is_run_in_this_process(ollama):
+    need(importlib.util.find_spec("xllamacpp"), "needs the `local` extra: run `make lint` once")
+    modelfile = httpx.post(f"{ollama['base_url']}/api/show", json={"model": "smol360"}).json()["modelfile"]
+    Path("smol360.gguf").symlink_to(re.search(r"^FROM (.+)", modelfile, re.M)[1])
+    result = Agent({"model": "local:smol360.gguf", "tools": DOCS}).run(QUESTION)
+    assert "140" in result.answer and result.usage.steps

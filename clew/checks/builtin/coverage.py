@@ -17,8 +17,10 @@ def check_coverage(draft: Draft, findings: Findings) -> None:
     _check_enumerations(draft, findings)
     if not draft.lane.sent_back("check") and _tells_of_unread_sources(draft):  # only once: it may be meant as it is
         tried = {record.call.tool for record in draft.lane.calls if record.status == "ok"}
-        if left := [tool.name for tool in own_tools(draft.tools) if not tool.options.writes and tool.name not in tried]:
-            findings.fails("coverage", "", f"Much of this is in no result. Look it up with {' or '.join(left[:4])}.")
+        reads = (tool for tool in own_tools(draft.tools) if not tool.options.writes and tool.name not in tried)
+        # One that takes an id would have the model guess, from its name, which document it needs.
+        if searches := [tool.name for tool in reads if not tool.options.ids][:4]:
+            findings.fails("coverage", "", f"Much of this is in no result. Look it up with {' or '.join(searches)}.")
 
 
 def _tells_of_unread_sources(draft: Draft) -> bool:
