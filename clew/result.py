@@ -87,6 +87,8 @@ class Result(BaseModel):
     """The answer as data, when the agent has an output type."""
     problems: list[Problem] = []
     facts: list[Fact] = []
+    unverified: list[str] = []
+    """Figures of the answer that no result gives or contradicts: proposals, assumptions and common knowledge."""
     pending: list[PendingCall] = []
     usage: Usage = Usage()
 

@@ -6,11 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from clew.checks.attribution import Attribution
 from clew.checks.claims import BLANK, Claim, Statement
 from clew.checks.rounding import written
 from clew.errors import ToolError
-from clew.evidence.figures import Figure
 from clew.evidence.values import PLAIN_CONSTANTS
 from clew.tools.expression import evaluate
 
@@ -33,17 +31,6 @@ DECREASE = re.compile(
     r"decreas|declin|drop|fell|fall|down|lower|less|fewer|los[st]|reduc|below|minus|negative|deficit|refund|ow(?:es|ed|ing)",
     re.I,
 )
-_DIFFERENCE = re.compile(
-    r"\b(?:more|fewer|less|differ\w*|gap|margin|over|under|above|below|ahead|behind|(?:high|low|larg|small|long|short|old|new|bigg|great|cheap|fast|slow|earli|lat)er"
-    r"|extra|by|increas\w*|decreas\w*|change\w*|rose|fell|grew"
-    r"|drop\w*|up|down|remain\w*|other|rest|left|short|percentage points?|pp|not)\b|n['’]t"
-    r"|\wer than",
-    re.I,
-)
-THE_REST = re.compile(r"\b(?:others?|rest|remain\w+)\b", re.I)
-_RATIO = re.compile(r"^\s?(?:(?:times|x|-?fold)\b|×)|\b(?:ratio|factor|per|each|average|mean)\b", re.I)
-_SUM = re.compile(r"\b(?:total\w*|together|combined|both|sum|altogether|in all|add\w* up|between them)\b", re.I)
-_MAX_POOL = 24
 
 
 @dataclass
@@ -70,7 +57,8 @@ class Side:
     def results(self) -> list[Decimal]:
         """Its value, with scale words and percent signs taken each way."""
         plain = not any(claim.scale or claim.percent for claim in self.claims)
-        ways = [(True, True)] if plain else itertools.product((True, False), repeat=2)
+        scaled = (True,) if len({claim.scale for claim in self.claims} - {0}) > 1 else (True, False)
+        ways = [(True, True)] if plain else itertools.product(scaled, (True, False))
         return [value for way in ways if (value := self.values(*way)) is not None]
 
     def is_constant(self, claim: Claim) -> bool:
@@ -152,45 +140,3 @@ def _signs(text: str) -> str:
 def _whole(equation: Equation) -> list[Equation]:
     is_one = len(equation.sides) > 1 and any(len(side.claims) > 1 for side in equation.sides)
     return [equation] if is_one else []
-
-
-def worded(claim: Claim, attribution: Attribution, text: str, pool: list[Figure]) -> Figure | None:
-    """The difference, ratio, share or sum of other figures that a claim is worded as, if it recomputes."""
-    pool = list({(figure.value, figure.owners[:1], figure.measure): figure for figure in pool}.values())[:_MAX_POOL]
-    words = f"{attribution.before} … {attribution.after}{text[claim.end + len(attribution.after) :][:4]}"
-    words += " rest" if THE_REST.search(attribution.clause) else ""
-    spans = list(written(claim, text))
-    for name, value, parts in _combinations(claim, words, attribution.after, pool):
-        if any(value in span for span in spans):
-            measure = f"{name} of {' and '.join(part.shown for part in parts[:4])}"
-            return Figure(
-                abs(value), "computed", measure, tuple(dict.fromkeys(r for part in parts for r in part.results))
-            )
-    return None
-
-
-def _combinations(
-    claim: Claim, words: str, after: str, pool: list[Figure]
-) -> Iterator[tuple[str, Decimal, list[Figure]]]:
-    differs, divides = _DIFFERENCE.search(words), _RATIO.search(after) or _RATIO.search(words)
-    for x, y in itertools.permutations(pool, 2):
-        a, b = Decimal(x.value), Decimal(y.value)
-        alike = x.series == y.series or bool({x.how, y.how} & {"text", "computed", "given"})
-        alike = alike or len(pool) == 2 or (x.owners[:1] == y.owners[:1] and x.how == y.how == "value")
-        if differs and alike:
-            yield "difference", a - b, [x, y]
-            if max(abs(a), abs(b)) <= 1:  # rates, which the draft gives in percent
-                yield "difference", (a - b) * 100, [x, y]
-        if b and claim.percent:
-            yield "share", a / b * 100, [x, y]
-            if differs and alike:
-                yield "change", (a - b) / b * 100, [x, y]
-        elif b and divides:
-            yield "ratio", a / b, [x, y]
-    averages = re.search(r"\b(?:average|mean)\b", words, re.I)
-    if _SUM.search(words) or averages:
-        for series in dict.fromkeys(figure.series for figure in pool):
-            parts = [f for f in pool if f.series == series and not (f.over and f.how != "count" and not f.group)]
-            if len(parts) > 1:
-                total = sum((Decimal(part.value) for part in parts), Decimal(0))
-                yield ("mean", total / len(parts), parts) if averages else ("sum", total, parts)

@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from clew.checks.claims import Claim, Statement
 from clew.checks.mentions import Mention
@@ -26,6 +26,7 @@ _FRONTED = re.compile(r"(?:in|for|as for|regarding|on|at|under|with) ", re.I)
 _LABELLED = re.compile(r"[\w ]{1,30}: ")
 _HOLDS = re.compile(r"(?:['’]s?|:| ?\(|`| at| with| has| had)? ?\W?")
 _PRONOUN = re.compile(r"(?:it|its|this|that|they|their|he|she|his|her)\b", re.I)
+_PAIRED = re.compile(r"(?: \w+)? (?:vs\.?|versus|against|to) ")
 _REACH = 400  # characters on each side of a claim
 _NEAR = 40  # claims of one sentence that are weighed together
 
@@ -95,23 +96,36 @@ def attribution(claim: Claim, statement: Statement) -> Attribution:
     earlier = statement.earlier
     found.nearby = {m.key for m in (*around, *statement.row, *statement.above, *earlier)}
 
-    own = _in_parallel(claim, figures, names, statement) or _in_clause(
-        claim, mates, [m for m in names if start <= m.start < end], text
+    own = (
+        _in_brackets(claim, names, figures, text)
+        or _in_parallel(claim, figures, names, statement)
+        or _in_clause(claim, mates, [m for m in names if start <= m.start < end], text)
     )
     found.firm = [m for m in own if not m.weak]
     if not found.firm and len(figures) == 1:
         found.firm = list(statement.row)
+    if _PAIRED.match(statement.masked, claim.end) and text[: claim.start].rstrip("$€£").endswith("("):
+        return Attribution(nearby=found.nearby, clause=found.clause, after=found.after)  # "A beat B (3 against 2)"
     found.is_whole = bool(opening and opening[0] == "out of")
-    is_baseline = bool(opening and opening["baseline"])
+    is_baseline = bool(opening and opening["baseline"] and not (opening[0] == "from" and " to " in found.clause))
     is_new = bool(opening and _OWN_SUBJECT.match(text, start))
     # In "For A, the total is 5" and "At 5, A leads", the name and the figure stand in different clauses.
     is_fronted = _FRONTED.match(text) and figures[:1] == [claim]
     widens = is_fronted or any(m.weak for m in own) or _continues(claim, breaks, names, statement)
+    is_compared = any(pause["baseline"] and pause.start() >= claim.end for pause in breaks)
+    names = [name for name in names if name.start < end] if is_compared or _PRONOUN.match(text) else names
     in_sentence = names if widens and not is_baseline else []
     carried = earlier if _PRONOUN.match(text) or (statement.has_topic and _LABELLED.match(text)) else []
     inherited = _nearest(in_sentence, *(() if is_baseline or is_new else (statement.row, carried, statement.above)))
-    found.subjects = _nearest(own, inherited) + _cited_for(claim, cited, figures)
+    found.subjects = _nearest(own, inherited, _scope(claim, names, text)) + _cited_for(claim, cited, figures)
     return found
+
+
+def _scope(claim: Claim, names: list[Mention], text: str) -> list[Mention]:
+    """In "On mobile, A had 7 against 5 for B", what holds for every figure: a name with no rival in the sentence."""
+    fronted = [name for name in names if name.end <= text.find(",") < claim.start] if _FRONTED.match(text) else []
+    others = {kind for name in names if name not in fronted for kind in name.kinds}
+    return [replace(name, kinds=name.kinds - others) for name in fronted if name.kinds - others]
 
 
 def _continues(claim: Claim, breaks: list[re.Match[str]], names: list[Mention], statement: Statement) -> bool:
@@ -119,7 +133,7 @@ def _continues(claim: Claim, breaks: list[re.Match[str]], names: list[Mention], 
     end = claim.start
     for pause in reversed([each for each in breaks if each.end() <= claim.start]):
         clause = re.split(r"\d", statement.masked[pause.end() : end])[0]
-        if pause[0] == ";" or _OWN_SUBJECT.match(clause) or not _CONTINUES.match(clause):
+        if pause[0] in (";", "so", "because") or _OWN_SUBJECT.match(clause) or not _CONTINUES.match(clause):
             return False
         end = pause.start()
         start = max((each.end() for each in breaks if each.end() <= end), default=0)
@@ -141,6 +155,9 @@ def _in_clause(claim: Claim, mates: list[Claim], names: list[Mention], text: str
     """A name that a figure follows at once has that figure. Of the rest, equal numbers pair up in order."""
     if len(mates) > _NEAR:
         return names
+    following = (name for name in names if text[claim.end : name.start] in (" in ", " for ") and not name.weak)
+    if own := next(following, None):
+        return [name for name in names if name is own or not name.kinds & own.kinds]
     held = {
         mate: name
         for mate in mates
@@ -162,6 +179,16 @@ def _in_clause(claim: Claim, mates: list[Claim], names: list[Mention], text: str
         if not paired or rivals.index(name) == mates.index(claim):
             tied.append(name)
     return tied
+
+
+def _in_brackets(claim: Claim, names: list[Mention], figures: list[Claim], text: str) -> list[Mention]:
+    """In "A (red, 5)", the name before the brackets and those within."""
+    opening, closing = text.rfind("(", 0, claim.start), text.find(")", claim.end)
+    if opening < 0 or closing < 0 or ")" in text[opening : claim.start]:
+        return []
+    is_alone = sum(opening < figure.start < closing and figure.money == claim.money for figure in figures) == 1
+    inside = [name for name in names if opening < name.start < closing]
+    return [*inside, *(name for name in names if name.end == opening - 1)] if is_alone and inside else []
 
 
 def _in_parallel(claim: Claim, figures: list[Claim], names: list[Mention], statement: Statement) -> list[Mention]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Literal
 
-from clew.checks.layout import Sentence, sentences
+from clew.checks.layout import QUOTED, Sentence, sentences
 from clew.checks.mentions import Mention, mentions
 from clew.evidence.index import Evidence
 from clew.evidence.values import UUID
@@ -15,7 +15,16 @@ from clew.text.numbers import SPELLED, readings, spelled_value
 Kind = Literal["number", "date", "time", "version", "id", "source", "quotation"]
 
 BLANK = "\ue000"
-SCALES = {"k": 3, "thousand": 3, "m": 6, "mn": 6, "mio": 6, "million": 6, "b": 9, "bn": 9, "billion": 9, "trillion": 12}
+SCALES = {
+    word: power
+    for power, names in {
+        3: "k thousand tausend tsd mille mil duizend",
+        6: "m mn mio million millions millionen millones millón milioni miljoen",
+        9: "b bn billion mrd milliarden milliard milliards miljard",
+        12: "trillion",
+    }.items()
+    for word in names.split()
+}
 
 _DOCUMENT = r"\.(?:mdx?|rst|txt|html?|pdf|docx?|xlsx?|[ct]sv)\b"
 _PATTERNS: list[tuple[Kind, re.Pattern[str]]] = [
@@ -31,12 +40,12 @@ _PATTERNS: list[tuple[Kind, re.Pattern[str]]] = [
         re.compile(r"(?<![\w.])(?:v\d+(?:\.\d+)+|\d+(?:\.\d+){2,})(?:-(?:alpha|beta|rc)[\w.]*\w)?(?![\w]|,\d)"),
     ),
 ]
-_QUOTATION = re.compile(r"\"([^\"]{1,600})\"|“([^”]{1,600})”")
 _NAME_WITH_DIGITS = re.compile(
-    r"(?<![\w-])(?:[A-Za-z]+[-_]?\d[\w-]*|\d+[A-Za-z]+\d[\w-]*|0\d+-[A-Za-z][\w-]*|#\d{3,})", re.A
+    r"(?<![\w-])(?:[A-Za-z]+(?:_[A-Za-z]+){0,3}[-_]?\d[\w-]*|\d+[A-Za-z]+\d[\w-]*|0\d+-[A-Za-z][\w-]*|#\d{3,})", re.A
 )
 _NOT_A_FIGURE = re.compile(
     r"\[\^?\d{1,2}\]|\b(?:step|option|point|part|top|first|last|no\.) \d{1,2}\b(?![.,]\d| ?%)"
+    rf"|(?<={BLANK}):\d+(?:[-–]\d+)?|\b(?:lines?|rows?|sections?|art\.|§) ?\d+(?:\.\d+)*(?:[-–]\d+)?(?![\w,])"
     r"|#\d{1,2}\b|\b\d+(?:st|nd|rd|th)\b"
     r"|\b24/7\b|\b\dxx\b|\b[23]D\b|(?:^|(?<=[:;,] )|(?<=and ))\(\d\)|\b(?:8|16|32|64)-bit",
     re.I,
@@ -68,6 +77,19 @@ class Claim:
     negative: bool = False
     spelled: bool = False
 
+    @property
+    def size(self) -> float:
+        return float(self.values[0].scaleb(self.scale))
+
+    @property
+    def digits(self) -> int:
+        """How many are significant."""
+        return len(self.values[0].normalize().as_tuple().digits)
+
+    @property
+    def is_precise(self) -> bool:
+        return self.digits > 2
+
 
 @dataclass(eq=False)
 class Statement:
@@ -84,6 +106,10 @@ class Statement:
     """The words of its row and of the lines above it."""
     heading: str
     """The line that it stands right under."""
+    context: str
+    """All the lines that it stands under, and its row's first cell."""
+    line: int
+    is_cell: bool
     earlier: list[Mention]
     """The names that its paragraph mentioned last."""
     has_topic: bool
@@ -111,9 +137,9 @@ def read(draft: str, evidence: Evidence) -> list[Statement]:
             earlier = last.mentions or last.earlier
             has_topic = not last.of_kind("number") if last.mentions else last.has_topic
         heading = "".join(sentence.above[:1])
-        statements.append(
-            Statement(sentence.text, masked, claims, found, row, above, labels, heading, earlier, has_topic)
-        )
+        context = " ".join(text[:200] for text in (*sentence.above[:4], *sentence.row[:1]))
+        place = row, above, labels, heading, context, sentence.line, bool(sentence.row)
+        statements.append(Statement(sentence.text, masked, claims, found, *place, earlier, has_topic))
     return statements
 
 
@@ -125,7 +151,7 @@ def _claims(sentence: Sentence, evidence: Evidence) -> tuple[list[Claim], list[M
     def blank(start: int, end: int) -> None:
         masked[start:end] = BLANK * (end - start)
 
-    for quote in _QUOTATION.finditer(text):
+    for quote in QUOTED.finditer(text):
         if len(quote[0].split()) >= 4:  # fewer words in quotes are a name or a term
             claims.append(Claim("quotation", quote[0][1:-1], *quote.span()))
             blank(*quote.span())
@@ -165,7 +191,7 @@ def _is_claim(kind: Kind, match: re.Match[str], found: list[Mention], evidence: 
         return True
     # "read/write" and "3/4" have the form of a path too.
     folder = text.strip("./").partition("/")[0]
-    if not re.search(r"[A-Za-z]", text) or re.fullmatch(r"[\d.]+\w{0,3}/\w+", text):
+    if not re.search(r"[A-Za-z]", text) or re.search(r"(?:^|/)[\d.]+\w{0,3}/\w+$", text):
         return False
     looks_like_one = text.startswith("/") or re.search(r"\.[a-z]{1,4}$", text)
     return bool(looks_like_one or (re.search(r"[\d_-]", text) and evidence.is_folder(folder)))

@@ -16,7 +16,7 @@ _CITATION = re.compile(r"[(\[]?\s*(?:sources?|see|from)\s*:|[(\[][^\s()]+[)\]]\.
 _FOOTNOTE = re.compile(r"^\W{0,3}\[\^?(\d{1,2})\]:? .{0,200}?([\w:.-]*[/.][\w./#-]*\w)\W{0,3}$", re.M)
 # The claims of a sentence are weighed against each other, so an endless one is taken in pieces.
 _LONGEST = re.compile(r".{1,1000}(?:$|[,;] |\s)|.{1,1000},|.{1,1000}", re.S)
-_QUOTED = re.compile(r"\"[^\"\n]{1,600}\"|“[^”\n]{1,600}”")
+QUOTED = re.compile(r"\"[^\"\n]{1,600}\"|“[^”\n]{1,600}”|„[^“”\n]{1,600}[“”]|«[^»\n]{1,600}»")
 _INLINE_CODE = re.compile(r"`([^`\n]{1,400})`")
 _LATEX = [
     (re.compile(pattern), replacement)
@@ -43,6 +43,8 @@ class Sentence:
     """The headings and list items that it stands under, nearest first."""
     follows: bool = False
     """It continues the paragraph of the sentence before it."""
+    line: int = 0
+    """The same for the cells of one row, and for the sentences of one line."""
 
 
 def sentences(draft: str) -> list[Sentence]:
@@ -106,7 +108,7 @@ def _from_markdown(text: str) -> Iterator[Sentence]:
     open_items: list[tuple[int, str]] = []  # headings have negative depths, and list items their indent
     header: list[str] = []
     follows = False
-    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+    for number, (line, following) in enumerate(zip(lines, [*lines[1:], ""], strict=False), 1):
         if not line.strip():
             follows, header = False, []
             continue
@@ -116,6 +118,8 @@ def _from_markdown(text: str) -> Iterator[Sentence]:
         body = (line.lstrip("# *") if heading else line)[bullet.end() if bullet else 0 :].strip()
         indent = len(line) - len(line.lstrip())
         depth = (line.count("#", 0, 6) or 7) - 9 if heading else indent if bullet or indent else -1
+        if body.startswith(">"):  # it is quoted under the line that leads up to it
+            depth = 0
         if depth == -1 and not follows:  # a new paragraph is no longer under a line of bold text
             open_items = [item for item in open_items if item[0] < -2 or item is open_items[-1]]
         open_items = [item for item in open_items if item[0] < depth]
@@ -129,12 +133,12 @@ def _from_markdown(text: str) -> Iterator[Sentence]:
                 label = header[index] if index < len(header) else ""
                 if label.lower() not in ("#", "no", "no.", "rank", "step"):
                     row = (*cells[:index], *cells[index + 1 :])
-                    yield Sentence(f"{label}: {cell}" if label else cell, row, above)
+                    yield Sentence(f"{label}: {cell}" if label else cell, row, above, line=number)
             continue
-        if body.startswith(">") and not _QUOTED.search(body):
+        if body.startswith(">") and not QUOTED.search(body):
             body = f'"{body.lstrip("> ")}"'
         for index, part in enumerate(_split(body)):
-            yield Sentence(part, (), above, index > 0 or (follows and not bullet))
+            yield Sentence(part, (), above, index > 0 or (follows and not bullet), number)
         if heading or bullet or body.rstrip("*").endswith(":"):
             open_items.append((depth, _plain(body)))
         follows = not heading
@@ -152,13 +156,13 @@ def _with_footnotes_inline(text: str) -> str:
 def _plain(text: str) -> str:
     """Without emphasis and code samples. Code that is one word, such as an id or a path, stays."""
     text = _INLINE_CODE.sub(lambda code: "…" if re.search(r"[\s(=<{]", code[1]) else code[0], text)
-    return re.sub(r"(?<!\d)\*\*|\*\*(?!\s?\d)|(?<!\w)__|__(?!\w)", "", text).strip()
+    return re.sub(r"(?<!\d)\*\*|\*\*(?!\s?\d)|(?<![\w/`])__(?!\w+__\.\w)|__(?![\w`]|\.\w)", "", text).strip()
 
 
 def _split(text: str) -> list[str]:
     """The sentences of a line. A quotation stays whole, and a citation stays with what it follows."""
     text = _plain(text)
-    hidden = _QUOTED.sub(lambda quote: "_" * len(quote[0]), text)
+    hidden = QUOTED.sub(lambda quote: "_" * len(quote[0]), text)
     parts: list[str] = []
     start = 0
     for end in (*(match.end() for match in SENTENCE_END.finditer(hidden)), len(text)):

@@ -75,6 +75,15 @@ def written(claim: Claim, text: str) -> Iterator[ValueRange]:
         )
 
 
+def slips(claim: Claim) -> set[float]:
+    """What a precise number would be with one digit changed, or with two neighbours swapped."""
+    sign, digits, exponent = claim.values[0].scaleb(claim.scale).as_tuple()
+    places = range(claim.digits if claim.is_precise and claim.digits < 16 else 0)
+    changed = [(*digits[:at], new, *digits[at + 1 :]) for at in places[claim.digits == 3 :] for new in range(10)]
+    changed += [(*digits[: at - 1], digits[at], digits[at - 1], *digits[at + 1 :]) for at in places[1:]]
+    return {float(Decimal((sign, each, int(exponent)))) for each in changed if each != digits}
+
+
 def converted(claim: Claim, text: str, scales_in_use: bool) -> Iterator[ValueRange]:
     """As `written`, and then as a share, in a table's own scale, or in another unit."""
     spans = list(written(claim, text))
@@ -86,6 +95,8 @@ def converted(claim: Claim, text: str, scales_in_use: bool) -> Iterator[ValueRan
             yield span.times(Decimal("0.01"))
         elif span.value < 1:
             yield span.times(Decimal(100), "percent pct")
+        if text[claim.end :].startswith("¢"):
+            yield span.times(Decimal("0.01"))
         if heading := _SCALE_IN_LABEL.search(label):
             yield ValueRange(span.value, span.low, span.high).times(
                 Decimal(10) ** SCALES[(heading[1] or heading[2]).lower()]

@@ -1,15 +1,18 @@
 """Finding the figure that a number rests on. Having its value is not enough: it must be the figure that is meant."""
 
+import dataclasses
 import functools
 import itertools
 import re
+from collections.abc import Iterator
 from decimal import Decimal
 
 from clew.checks.arithmetic import DECREASE
-from clew.checks.rounding import converted, units_differ
+from clew.checks.check import Draft
+from clew.checks.rounding import ValueRange, converted, units_differ
 from clew.checks.usage import EXTREME, MEAN, TOTAL, NumberUse
+from clew.evidence.echoes import claims_in
 from clew.evidence.figures import Figure
-from clew.evidence.index import Evidence
 from clew.evidence.values import identifies
 from clew.text.words import words
 
@@ -20,59 +23,57 @@ _GAIN = re.compile(r"\b(?:profit|gain\w*|increas\w*|rose|grew|up|surplus)\b", re
 _COMPARES = re.compile(r" ?(?:×|times as\b|(?:\w+ )?(?:more|fewer|less)\b)")
 _SCALE_IN_USE = r"thousand|million|billion|[$€£'’ (_]000s?\b|[$€£_](?:k|m|bn)\b"
 _MOST_CANDIDATES = 20_000
+_TAIL = re.compile(r"(?:\bend(?:ing|s)(?: in| with)?|[*•x…]) ?$")
 _MOST_WEIGHED = 50
 _MOST_DERIVED = 2000
 
 
 class Support:
-    def __init__(self, evidence: Evidence, writes_signs: bool) -> None:
-        self.evidence = evidence
-        self.writes_signs = writes_signs
-        self.figures_of = functools.cache(evidence.figures_of)
+    def __init__(self, draft: Draft) -> None:
+        self.draft, self.evidence = draft, draft.evidence
+        self.writes_signs = any(claim.negative for each in draft.statements for claim in each.claims)
+        self.figures_of = functools.cache(draft.evidence.figures_of)
 
     @functools.cached_property
     def derived(self) -> list[Figure]:
         return self.evidence.derived.figures[:_MOST_DERIVED]
 
-    def find(self, use: NumberUse) -> tuple[Figure | None, Figure | None]:
-        """The figure that a number rests on. Failing that, one of the same value that is some other figure."""
-        other = None
+    def candidates(self, use: NumberUse) -> Iterator[tuple[ValueRange, Figure]]:
         for span in converted(use.claim, use.statement.text, bool(use.claim.scale) and self._scales_in_use):
-            fitting: list[Figure] = []
-            for tried, figure in enumerate(
-                itertools.islice(self.evidence.between(span.low, span.high), _MOST_CANDIDATES)
-            ):
-                if fitting and tried > _MOST_WEIGHED:
-                    break
-                if not span.admits(figure) or self._has_other_sign(use, figure) or self._is_chance(use, figure):
-                    continue
-                if self._is_theirs(use, figure) and self._is_of_the_kind(use, figure, converted=bool(span.unit)):
-                    fitting.append(figure)
-                elif figure.how != "given" and span.value == abs(Decimal(figure.value)):
-                    other = other or figure
-            if fitting:
-                return max(fitting, key=lambda figure: _affinity(use, figure)), None
-        return None, other
+            found = itertools.islice(self.evidence.between(span.low, span.high), _MOST_CANDIDATES)
+            yield from ((span, figure) for figure in found if span.admits(figure) and not self._is_chance(use, figure))
 
-    def likely_meant(self, use: NumberUse) -> Figure | None:
-        """The figure that code would put in the number's place."""
-        attribution = use.attribution
-        figures = [
+    def find(self, use: NumberUse) -> Figure | None:
+        """The figure that a number rests on."""
+        fitting = (
             figure
-            for name in attribution.subjects
-            for figure in self.figures_of(name.key)
-            if not attribution.rival(figure)
-        ]
-        if not figures or (not attribution.firm and (use.is_total or use.is_mean)):
-            figures = [figure for figure in self.derived if not figure.group] + figures
-        value = use.claim.values[0].scaleb(use.claim.scale)
+            for span, figure in self.candidates(use)
+            if not self.has_other_sign(use, figure)
+            and self._is_theirs(use, figure)
+            and self.is_of_the_kind(use, figure, converted=bool(span.unit))
+        )
+        return max(itertools.islice(fitting, _MOST_WEIGHED), key=lambda f: _affinity(use, f), default=None)
 
-        def likelihood(figure: Figure) -> float:
-            size = abs(Decimal(figure.value))
-            return _affinity(use, figure) + 3 * float(min(size, value) / (max(size, value) or 1))
+    def stands_somewhere(self, use: NumberUse) -> bool:
+        """Whether the record has the number, or a write was given it, though it is not clear as what."""
+        passed = (claims_in(r.call.arguments) for r in self.evidence.calls if r.started and r.started.writes)
+        if any(float(value) in each for each in map(set, passed) for value in use.claim.values):
+            return True
+        exact = (figure for span, figure in self.candidates(use) if span.value == abs(Decimal(figure.value)))
+        is_telling = use.claim.digits > 1 or use.claim.size > 9 or use.is_mean
+        if self.draft.is_brief and not use.is_mean:
+            return any(f.how == "count" and use.unit & words(f.measure) and not use.attribution.rival(f) for f in exact)
+        return any(not self.has_other_sign(use, f) and (is_telling or use.unit & words(f.measure)) for f in exact)
 
-        best = max(figures, key=likelihood, default=None)
-        return best if best and likelihood(best) > 2 else None
+    def shortened(self, use: NumberUse) -> Figure | None:
+        """The version that a number such as 14.4 begins, or the id that one such as 4417 ends."""
+        claim, digits = use.claim, re.escape(use.claim.text)
+        is_tail = _TAIL.search(use.attribution.before) and claim.text.isdecimal()
+        if not is_tail and ("." not in digits or use.unit):
+            return None
+        found = self.evidence.matching(rf"{digits}\b" if is_tail else rf"{digits}(?<![\d.]{digits})\.\d+")
+        figure = next((figure for figure in found if not use.attribution.rival(figure)), None)
+        return figure and dataclasses.replace(figure, value=claim.values[0])
 
     @functools.cached_property
     def _scales_in_use(self) -> bool:
@@ -84,7 +85,7 @@ class Support:
         kinds = {key: self.evidence.kinds(key) for key in self.evidence.names_given()}
         return {key for key, own in kinds.items() if sum(bool(own & other) for other in kinds.values()) == 1}
 
-    def _has_other_sign(self, use: NumberUse, figure: Figure) -> bool:
+    def has_other_sign(self, use: NumberUse, figure: Figure) -> bool:
         claim, attribution, value = use.claim, use.attribution, Decimal(figure.value)
         if figure.how in ("text", "given") or not value or claim.negative == (value < 0):
             return False
@@ -101,8 +102,7 @@ class Support:
 
     def _is_chance(self, use: NumberUse, figure: Figure) -> bool:
         """In a large result most small numbers occur somewhere, so the draft must point at the place."""
-        digits = len(use.claim.values[0].normalize().as_tuple().digits)
-        if figure.crowd <= CROWD or (10**digits > figure.crowd * 200 and not identifies(figure.measure)):
+        if figure.crowd <= CROWD or (10**use.claim.digits > figure.crowd * 200 and not identifies(figure.measure)):
             return False
         if len(figure.around) >= 80:
             here = words(figure.around)
@@ -120,6 +120,12 @@ class Support:
         if use.attribution.rival(figure):
             return False
         firm = [name for name in use.attribution.firm if not name.negated]
+        if (
+            figure.how == "mean"
+            and not use.is_mean
+            and any(name.kinds & figure.over for name in use.attribution.subjects)
+        ):
+            return False
         if not firm or use.is_of_the_whole or {name.key for name in figure.owners} & {name.key for name in firm}:
             return True
         if any(name.kinds & figure.over for name in firm) and not use.unit & words(" ".join(figure.over)):
@@ -127,7 +133,7 @@ class Support:
         has_its_own = any(use.unit & words(own.measure) for name in firm for own in self.figures_of(name.key))
         return not has_its_own or figure.how in ("computed", "text") or _follows_the_same_word(use, figure)
 
-    def _is_of_the_kind(self, use: NumberUse, figure: Figure, converted: bool) -> bool:
+    def is_of_the_kind(self, use: NumberUse, figure: Figure, converted: bool) -> bool:
         """Whether the figure measures what the number is said to, and is a total or a mean if that is said."""
         if figure.how == "text" and use.claim.percent:
             return bool(re.match(r"\s?(?:%|per ?cent|pct|to |[-–])", figure.after) or Decimal(figure.value) < 1)
@@ -146,7 +152,7 @@ class Support:
             return False
         if figure.measure.startswith("distinct "):  # seldom meant, so the claim must name what it counts
             return bool(use.unit & words(figure.measure))
-        if not converted and self._measures_something_else(use, figure):
+        if not converted and self.measures_something_else(use, figure):
             return False
         field = figure.measure.replace("_", " ")
         if use.is_mean and not use.is_total and figure.how != "mean" and not MEAN.search(field):
@@ -157,8 +163,10 @@ class Support:
             return figure.how != "mean" and (bool(is_named) or not self._is_a_part(figure))
         return True
 
-    def _measures_something_else(self, use: NumberUse, figure: Figure) -> bool:
+    def measures_something_else(self, use: NumberUse, figure: Figure) -> bool:
         """Whether the number's words are another field's, as in "13 downloads" for 13 months."""
+        if figure.how in ("text", "given", "computed") or TOTAL.fullmatch(figure.measure):
+            return False
         own = words(" ".join((figure.measure, figure.path, *figure.over, *(name.text for name in figure.owners))))
         peers = [peer for name in figure.owners[:3] for peer in self.figures_of(name.key)] or self.derived
         if figure.how == "count":  # its rows may go by any noun

@@ -11,6 +11,16 @@ from clew.text.words import STOP_WORDS, words
 TOTAL = re.compile(r"\b(?:total\w*|sum|altogether|in all|combined|overall)\b", re.I)
 MEAN = re.compile(r"\b(?:averag\w*|avg|mean)\b", re.I)
 EXTREME = re.compile(r"\w{3}est\b|\b(?:most|least|max\w*|min\w*|top|peak\w*|rang\w*|between|from|to|only)\b", re.I)
+_RELATIVE = re.compile(
+    r"\b(?:more|fewer|less|than|other|rest|remain\w*|left|extra|additional|another|by|per|each|of"
+    r"|new|only|between them|together|cheaper|differ\w*)\b",
+    re.I,
+)
+_WORKED = re.compile(
+    r"×|\b(?:times|fold|pp|points?|gap|margin|chang|increas|decreas|ris|rose|f[ae]ll|grew|drop|up|down|sav|refund|net|cost|pay|paid|charge|price"
+    r"|comes? to|leav|takes?|took|short|over|under|ahead|behind|together|both|out of|about|roughly|nearly|\w+er than)",
+    re.I,
+)
 _OF_THE_WHOLE = re.compile(r"\b(?:of|all|among|across|per|than|above|below)\b|/", re.I)
 
 
@@ -57,6 +67,17 @@ class NumberUse:
     @property
     def is_total(self) -> bool:
         return bool(TOTAL.search(self.near))
+
+    @property
+    def is_worked_out(self) -> bool:
+        """Whether it is worded as a part, a rest or a difference, and so is no figure of the record's own."""
+        return bool(_RELATIVE.search(self.near))
+
+    @property
+    def shows_work(self) -> bool:
+        """Whether its words say that it was worked out in some way."""
+        words = f"{self.attribution.clause} {self.statement.labels}"
+        return self.claim.percent or self.is_worked_out or self.is_total or self.is_mean or bool(_WORKED.search(words))
 
     @property
     def is_mean(self) -> bool:

@@ -14,6 +14,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from clew.config.texts.problems import not_verified
 from clew.plain import shorten, to_json
 from clew.result import Result, RunSummary
 
@@ -77,6 +78,8 @@ def print_result(result: Result, file: TextIO) -> None:
     for is_row, group in itertools.groupby(printable(text).split("\n"), lambda line: bool(_ROW.fullmatch(line))):
         lines = list(group)
         out.print(_with_bold("\n".join(_aligned(lines) if is_row else lines)), soft_wrap=True)
+    if result.unverified:
+        out.print(plain_text(f"\n{not_verified(result.unverified)}", "dim"), soft_wrap=True)
     if result.facts:
         facts = table("Checked", "In the evidence", "Is", "From")
         for fact in result.facts[:_MOST_FACTS]:

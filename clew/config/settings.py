@@ -156,6 +156,8 @@ class Memory(Section):
 
 
 class Checks(Section):
+    mode: Literal["repair", "report"] = "repair"
+    """Under `report` nothing is sent back, and problems flag the result."""
     retries: Count = 2
     """How often a draft with problems is sent back."""
     off: list[CheckName] = []

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from clew.text.dates import ISO_DATE
 from clew.text.numbers import DIGITS, readings
 
 Echo = str | float
@@ -19,7 +20,8 @@ def claims_in(argument: Any) -> Iterator[Echo]:
     elif isinstance(argument, str):
         if len(argument) > 3 and (re.search(r"[\d/@.]", argument) or argument.count(" ") > 2):
             yield argument
-        yield from (float(value) for token in DIGITS.findall(argument) for value in readings(token)[:1])
+        undated = ISO_DATE.sub(" ", argument)  # the parts of a date are no figures
+        yield from (float(value) for token in DIGITS.findall(undated) for value in readings(token)[:1])
     elif type(argument) in (int, float):
         yield abs(float(argument))
 

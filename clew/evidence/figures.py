@@ -21,7 +21,7 @@ _PERIOD = re.compile(r"\b(?:(?:19|20)\d\d|[QH]\d|FY\d\d)\b")
 _EDGES = string.punctuation + string.whitespace + "“”‘’«»…。"
 _SOURCE_KINDS = re.compile(r"source|url|uri|link|href|path|file|doc(?:ument)?$", re.I)
 FREE_TEXT = frozenset(("query", "q", "question", "prompt", "search", "keywords"))
-_NO_NAME = re.compile(r"v?[\d\W]+|\d{4}-\d\d-\d\d[T ].*")
+_NO_NAME = re.compile(r"(?!\d{4}-[01]\d$)v?[\d\W]+|\d{4}-\d\d-\d\d[T ].*")
 
 
 class Name(NamedTuple):

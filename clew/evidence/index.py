@@ -17,6 +17,7 @@ from clew.evidence.tables import Source, tables_in
 from clew.evidence.values import as_data
 from clew.ledger.lane import CallRecord, Lane
 from clew.text.numbers import DIGITS, readings
+from clew.text.words import roots
 
 GIVEN = "task"
 _MOST_BOUNDS = 2
@@ -79,6 +80,11 @@ class Evidence:
         waiting, self._waiting = self._waiting, []
         self._cells += (Cells(source, how) for source, how in waiting)
         return self._cells
+
+    @property
+    def is_large(self) -> bool:
+        """Whether a pattern with no fixed start would be slow to search for."""
+        return sum(len(cells.text) for cells in self.cells) > 500_000
 
     def _unechoed(self, data: Any, arguments: dict[str, Any]) -> Any:
         """Judged against what came before: the model's own values cannot vouch for themselves."""
@@ -174,6 +180,11 @@ class Evidence:
     def fields(self) -> str:
         """The names of the results' fields."""
         return " ".join(dict.fromkeys(field for cells in self.cells for field in cells.fields))
+
+    @property
+    def vocabulary(self) -> frozenset[str]:
+        """The roots of the words in the task, and in the fields and the start of each result."""
+        return roots(" ".join((self.fields, self.users_words[-5000:], *(c.text[:5000] for c in self.cells[-40:]))))
 
     def figures_of(self, key: str) -> list[Figure]:
         """The numbers that belong to a name."""

@@ -260,6 +260,9 @@ class Verdict(Entry):
     """The draft with its references filled in."""
     output: Any = None
     facts: list[Fact] = []
+    unverified: list[str] = []
+    unaccounted: list[str] = []
+    """The figures among the problems that the model may account for, instead of writing the draft again."""
 
 
 class Plan(Entry):

@@ -1,7 +1,7 @@
 """answer: write the result, with its status, its text, the facts that were checked and the open problems."""
 
 from clew.calling.prompts.results import digest
-from clew.checks.builtin.writes import never_ran, open_writes
+from clew.checks.open_writes import never_ran, open_writes
 from clew.config.texts import problems as texts
 from clew.config.texts.problems import WHY_HELD, call_text, exact_call
 from clew.graph.run import Run
@@ -34,6 +34,7 @@ async def answer(run: Run, lane: Lane) -> None:
         assert lane.last_turn and lane.last_turn.verdict
         verdict, critique = lane.last_turn.verdict, lane.last_turn.critique
         result.answer, result.output, result.facts = verdict.text, verdict.output, verdict.facts
+        result.unverified = verdict.unverified
         result.problems = [
             *verdict.problems,
             *(critique.problems if critique else []),

@@ -32,7 +32,8 @@ async def check(run: Run, lane: Lane) -> None:
     for own_check in run.checks if is_readable and not lane.is_worker else ():
         found += await _run_own(own_check, verdict.text, run, lane)
     verdict.problems += [each for each in found if isinstance(each, Problem)]
-    verdict.send_back = bool(verdict.problems) and draft.facts is None and lane.sent_back("check") < settings.retries
+    may_retry = settings.mode == "repair" and lane.sent_back("check") < settings.retries
+    verdict.send_back = bool(verdict.problems) and draft.facts is None and may_retry
     if not verdict.send_back:
         verdict.text += "".join(f"\n\n{clean(str(each.text))}" for each in found if isinstance(each, Appendix))
     run.ledger.append(lane.name, verdict)

@@ -1,6 +1,6 @@
 """Ending a run that no worker will see through."""
 
-from clew.checks.builtin.writes import open_writes
+from clew.checks.open_writes import open_writes
 from clew.evidence.index import Evidence
 from clew.ledger.entries import MAIN, End
 from clew.ledger.ledger import Ledger

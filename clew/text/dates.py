@@ -2,18 +2,33 @@
 
 import contextlib
 import re
+from collections.abc import Iterator
 from datetime import date, datetime
 
 MONTHS = ("january february march april may june july august september october november december").split()  # noqa: SIM905
 
-_MONTH = "(?:" + "|".join(f"{m[:3].title()}(?:{m[3:]})?" for m in MONTHS) + r"|Sept)\b\.?"
+_ELSEWHERE = (
+    "Januar Februar März April Mai Juni Juli August September Oktober November Dezember",
+    "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
+    "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
+    "januari februari maart april mei juni juli augustus september oktober november december",
+)
+_NUMBER_OF = {name: n for names in _ELSEWHERE for n, name in enumerate(names.split(), 1)} | {
+    name.title()[:length]: n for n, name in enumerate(MONTHS, 1) for length in (3, 4 if n == 9 else 3, None)
+}
+_MONTH = rf"(?:{'|'.join(_NUMBER_OF)})\b\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
 DATE = re.compile(
     r"(?<![\w.-])(?:\d{4}[-/](?:0\d|1[0-2]|\d(?=[-/]))(?:[-/]\d{1,2})?(?![\d-])|\d{1,2}[./-]\d{1,2}[./-](?:19|20)\d\d\b"
-    rf"|{_DAY}\.? (?:of )?{_MONTH}(?:,? \d{{4}}\b)?|{_MONTH} {_DAY}\b(?![.,]\d)(?:,? \d{{4}}\b)?"
+    rf"|(?:{_DAY}(?:[-–]| and | to ))?{_DAY}\.? (?:of |de )?{_MONTH}(?:(?:,| de)? \d{{4}}\b)?"
+    rf"|{_MONTH} {_DAY}\b(?![.,]\d)(?:[-–]{_DAY}\b)?(?:,? \d{{4}}\b)?"
     rf"|{_MONTH},? (?:of )?\d{{4}}\b)"
 )
-TIME = re.compile(r"(?:(?<![\w:])|(?<=T))(?:[01]?\d|2[0-3]):[0-5]\d(?::[0-5]\d)?(?:Z| ?[ap]\.?m\b)?(?![\d:])", re.I)
+TIME = re.compile(
+    r"(?:(?<![\w:])|(?<=T))(?:(?:[01]?\d|2[0-3]):[0-5]\d(?::[0-5]\d)?(?:Z| ?[ap]\.?m\b)?(?![\d:])"
+    r"|(?<!\.)1?\d ?[ap]\.?m\b)",
+    re.I,
+)
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _TIME = r"(?:[ T](?P<time>\d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?))?"
 _YEAR_FIRST = re.compile(rf"(?P<year>\d{{4}})([-/.])(?P<a>\d\d?)\2(?P<b>\d\d?){_TIME}")
@@ -24,13 +39,12 @@ Date = tuple[int | None, int, int | None]
 
 
 def date_readings(text: str) -> list[Date]:
-    """Year, month and day, where given. 01/02/2024 has two readings."""
+    """Year, month and day, where given. 01/02/2024 has two readings, and so has 3-5 May."""
     numbers = [int(number) for number in re.findall(r"\d+", text)]
     year = next((number for number in numbers if number > 999), None)
     rest = [number for number in numbers if number != year]
     if name := re.search(_MONTH, text):
-        month = next(index for index, full in enumerate(MONTHS, 1) if full.startswith(name[0][:3].lower()))
-        return [(year, month, rest[0] if rest else None)]
+        return [(year, _NUMBER_OF[name[0].rstrip(".")], day) for day in (*rest, None)[: len(rest) or 1]]
     if numbers[0] == year or len(rest) < 2:
         return [(year, rest[0], rest[1] if len(rest) > 1 else None)]
     return [(year, month, day) for month, day in (rest, rest[::-1]) if 1 <= month <= 12]
@@ -44,7 +58,7 @@ def date_patterns(wanted: Date) -> list[str]:
     name = MONTHS[month - 1]
     y, m, d = str(year or r"\d{4}"), f"0?{month}", f"0?{day}" if day else r"\d{1,2}"
     word, nth = rf"{name[:3]}(?:{name[3:]}|t)?\b\.?", rf"{d}(?:st|nd|rd|th)?"
-    then_year = rf",? (?:of )?{year}\b" if year else r"\b"
+    then_year = rf"(?:,? (?:of )?{year}\b|\b(?!,? \d{{4}}))" if year else r"\b"
     if day is None:
         return [
             rf"{y}[-/]{m}(?!\d)(?:[-/]\d\d?)?",
@@ -60,12 +74,25 @@ def date_patterns(wanted: Date) -> list[str]:
     ]
 
 
+def moments_in(text: str, year: int) -> Iterator[float]:
+    """Its dates as the numbers of their days, and its times as parts of a day. `year` is for dates with none."""
+    for found in DATE.finditer(text):
+        for own_year, month, day in date_readings(found[0]):
+            with contextlib.suppress(ValueError):
+                yield date(own_year or year, month, day or 0).toordinal()
+    yield from ((hour * 60 + minute) / 1440 for hour, minute in map(_hour_and_minute, TIME.findall(text)))
+
+
+def _hour_and_minute(text: str) -> tuple[int, int]:
+    hour, minute, *_ = *map(int, re.findall(r"\d+", text)), 0
+    half = re.search(r"[ap]", text.lower())
+    return hour % 12 + 12 * (half[0] == "p") if half else hour, minute
+
+
 def time_patterns(text: str) -> list[str]:
-    hour, minute = map(int, re.findall(r"\d+", text)[:2])
-    if half := re.search(r"[ap]", text.lower()):
-        hour = hour % 12 + 12 * (half[0] == "p")
+    hour, minute = _hour_and_minute(text)
     twelve = rf"{hour % 12 or 12}(?::{minute:02}){'?' * (minute == 0)} ?{'ap'[hour >= 12]}\.?m"
-    return [rf"(?<![\d:])(?:0?{hour}:{minute:02}|{twelve})"]
+    return [rf"(?<![\d:])(?:0?{hour}[:.h](?:{minute:02}|{minute}(?!\d))|{twelve})"]
 
 
 def iso_readings(text: str) -> dict[str, str]:

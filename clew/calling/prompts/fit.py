@@ -202,7 +202,9 @@ class Fitter:
 
     def _rejection(self, turn: TurnRecord, as_text: bool, room: int) -> Shown:
         problems = turn.rejection.problems[:8] if turn.rejection else []
-        told = cut(turn.entry.correction or corrections.rejected(problems), room // 3)
+        absent = turn.rejection.unaccounted if turn.rejection and not as_text else []
+        can_stand = all(problem.text in absent for problem in problems)
+        told = cut(turn.entry.correction or corrections.rejected(problems, absent if can_stand else []), room // 3)
         draft = cut(turn.entry.text, room // 3) or "…"
         messages = [
             Message(role="assistant", text=to_json({"answer": draft}) if as_text else draft),

@@ -1,26 +1,72 @@
-"""An answer that was given too early, with a read still due."""
+"""An answer must not claim the whole after a part, nor come while a read is still due."""
 
 import re
 
+from clew.checks.actions import READING, actions
 from clew.checks.check import Check, Draft
+from clew.checks.claims import Statement
 from clew.checks.findings import Findings
+from clew.checks.partial import Part
+from clew.checks.stance import CLAUSE_END, NEGATION, is_supposed
+from clew.config.texts import problems
 from clew.plain import to_json
+from clew.text.numbers import NUMBER_WORDS
 from clew.text.words import words
 from clew.tools.builtin import own_tools
 from clew.tools.enumerations import Gap, gaps
 
+_ALL = re.compile(
+    r"\b(?:all|every(?: one| single)?|each|entire|whole|full|alle[nr]?|sämtliche|tod[oa]s|tou(?:te)?s)\b"
+    rf"(?: (?:of|the|your|our|l[aeo]s))*(?: (?P<count>\d[\d,.]*|{'|'.join(NUMBER_WORDS)}))?"
+    r" (?P<noun>\w+(?: \w+)?)",
+    re.I,
+)
 _MOST_OWN_WORDS = 15
 _DOCUMENT = re.compile(r"\w\.(?:mdx?|rst|txt|html?|pdf|docx)\b")
 
 
 def check_coverage(draft: Draft, findings: Findings) -> None:
     _check_enumerations(draft, findings)
+    _check_wholes(draft, findings)
     if not draft.lane.sent_back("check") and _tells_of_unread_sources(draft):  # only once: it may be meant as it is
         tried = {record.call.tool for record in draft.lane.calls if record.status == "ok"}
         reads = (tool for tool in own_tools(draft.tools) if not tool.options.writes and tool.name not in tried)
         # One that takes an id would have the model guess, from its name, which document it needs.
         if searches := [tool.name for tool in reads if not tool.options.ids][:4]:
             findings.fails("coverage", "", f"Much of this is in no result. Look it up with {' or '.join(searches)}.")
+
+
+def _check_wholes(draft: Draft, findings: Findings) -> None:
+    claims = [(each, found) for each in draft.statements for found in _ALL.finditer(each.text)][:50]
+    for part in draft.parts if claims else ():
+        owns_up = rf"\b{part.done} \w+ (?:the )?{part.whole}\b|(?:other|remaining) {part.whole - part.done}\b"
+        if re.search(owns_up, draft.text):
+            continue
+        for statement, found in claims:
+            if _claims_whole(found, statement, part, draft):
+                message = problems.in_part(found[0], statement.text, part.tool, part.done, part.whole)
+                findings.fails("coverage", found[0], message)
+
+
+def _claims_whole(found: re.Match[str], statement: Statement, part: Part, draft: Draft) -> bool:
+    text, count = statement.text, (found["count"] or "").lower()
+    pause = CLAUSE_END.search(text, found.end())
+    is_denied = NEGATION.search(text, 0, pause.start() if pause else len(text))
+    if is_denied or re.search(r"\b(?:except|but one|apart)\b", text) or is_supposed(statement, found.end()):
+        return False
+    done = list(actions(statement))
+    is_read = part.is_unread and any(action.verb & READING for action in done)
+    is_done = is_read or any(action.done_by(t for t in draft.tools.values() if t.name == part.tool) for action in done)
+    if count:
+        size = NUMBER_WORDS[count] if count.isalpha() else int(re.sub(r"\D", "", count)[:30])
+        return size == part.whole and (is_done or (part.is_unread and (bool(done) or not draft.is_english)))
+    first = found["noun"].split()[0]
+    if first == "them":
+        return is_done
+    noun = words(first) if first.endswith("s") or not found[0].lower().startswith("all") else frozenset()
+    has_written = any(record.started and record.started.writes for record in draft.evidence.calls)
+    is_told = is_done or (part.is_unread and has_written and found.start() == 0)  # "Every lead is in the CRM"
+    return is_told and bool(noun & words(f"{part.noun} {draft.lane.task}"))
 
 
 def _tells_of_unread_sources(draft: Draft) -> bool:

@@ -2,17 +2,23 @@
 
 import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from clew.checks.attribution import attribution
 from clew.checks.check import Check, Draft
 from clew.checks.claims import Claim, Statement
+from clew.checks.derivation import derive
 from clew.checks.findings import Findings
+from clew.checks.operands import days_in
+from clew.checks.stance import is_supposed
 from clew.config.texts import problems
+from clew.evidence.figures import Figure
 from clew.evidence.index import Evidence, whole
 from clew.evidence.values import UUID
 from clew.plain import to_json
-from clew.text.dates import date_patterns, date_readings, time_patterns
+from clew.text.dates import ISO_DATE, date_patterns, date_readings, time_patterns
+from clew.text.words import roots
 
 _STANDARD = re.compile(
     r"(?:ISO|IEC|RFC|PEP|SHA|AES|RSA|UTF|IEEE|ECMA|ES|CP|PYTHON|HTTP|HTML|WINDOWS|COVID|ANSI|FIPS|X)[-_]?\d+", re.I
@@ -21,28 +27,87 @@ _OPAQUE = re.compile(r"[A-Z]{1,6}[-_]\d{3,}[\w-]*|#\d+|(?=.*\d)[0-9a-f]{7,}|[a-z
 _NOT_FOUND = re.compile(
     r"\b(?:no|not|nothing|none|cannot|unable|without|failed|missing|unknown|invalid)\b|n['’]t", re.I
 )
+_POSSIBLE = 0.3
 _MAX_PLACES = 2000
 
 
 def check_literals(draft: Draft, findings: Findings) -> None:
-    statements, evidence = draft.statements, draft.evidence
-    for statement in statements:
+    evidence = draft.evidence
+    for statement in draft.statements:
         for claim in statement.of_kind("date", "time", "version", "id"):
-            if not (claim.kind == "id" and (not _is_id(claim.text, evidence) or was_tried(claim, statement, evidence))):
-                ground("literals", claim, _patterns(claim), statement, evidence, findings)
+            if claim.kind == "id" and (not _is_id(claim.text, evidence) or was_tried(claim, statement, evidence)):
+                continue
+            own, other = places(claim, _patterns(claim), statement, evidence)
+            is_displaced = other and (draft.is_brief or _is_displaced(other, claim, statement, evidence))
+            if own := own or (_derived(claim, statement, draft, bool(is_displaced)) if claim.kind == "date" else None):
+                findings.holds(claim.text, own)
+            elif is_displaced and _is_finding(claim, statement, draft, in_conflict=True):
+                findings.fails("literals", claim.text, problems.literal(claim.kind, claim.text, other))
+            elif not other or claim.kind == "version":
+                message = problems.literal(claim.kind, claim.text, None)
+                findings.lacks("literals", claim.text, message, _is_finding(claim, statement, draft))
 
 
-def ground(
-    check: str, claim: Claim, patterns: Iterable[str], statement: Statement, evidence: Evidence, findings: Findings
-) -> None:
-    """Find a claim's text in the evidence, at a place that is not someone else's."""
+def places(
+    claim: Claim, patterns: Iterable[str], statement: Statement, evidence: Evidence
+) -> tuple[Figure | None, Figure | None]:
+    """Where a claim's text stands in the evidence. Failing that, where it stands as someone else's."""
     tied, other = attribution(claim, statement), None
-    near = "".join(re.findall(r"\d{4}", claim.text)[:1]) if claim.kind == "date" else ""
+    near = "".join(re.findall(r"\d{4}", claim.text)[:1]) if claim.kind == "date" and evidence.is_large else ""
     for figure in itertools.islice((f for pattern in patterns for f in evidence.matching(pattern, near)), _MAX_PLACES):
         if claim.kind == "id" or not tied.rival(figure):
-            return findings.holds(claim.text, figure)
+            return figure, None
         other = other or figure
-    return findings.fails(check, claim.text, problems.literal(claim.kind, claim.text, other))
+    return None, other
+
+
+def _fields_of(claim: Claim, statement: Statement, evidence: Evidence) -> Iterator[tuple[str, Any]]:
+    """The fields of the records that a claim's subjects name."""
+    subjects = attribution(claim, statement).subjects
+    records = (record.data for name in subjects for cells in evidence.cells for _, record in cells.bearers(name.key))
+    return (field for data in records if isinstance(data, dict) for field in data.items())
+
+
+def _is_displaced(other: Figure, claim: Claim, statement: Statement, evidence: Evidence) -> bool:
+    """Whether the claim's subject has a value of its own in the field where the claim stands for another."""
+    rival = attribution(claim, statement).rival(other)
+    return bool(rival and rival.is_source) or any(
+        name == other.measure and value for name, value in _fields_of(claim, statement, evidence)
+    )
+
+
+def _derived(claim: Claim, statement: Statement, draft: Draft, is_displaced: bool) -> Figure | None:
+    """A date that lies a known period before or after a known one, unless it is given as a date of the record."""
+    has_times = any(each.of_kind("time") for each in draft.statements)
+    said = roots(statement.text[: claim.start][-40:] + " date" * (not has_times and not statement.is_cell))
+    fields = _fields_of(claim, statement, draft.evidence)
+    if any(said & roots(name) and ISO_DATE.match(str(value)) for name, value in fields):
+        return None
+    if is_displaced and draft.is_brief:
+        return None
+    for day in draft.operands.days_of(claim):
+        match = derive(day - 0.5, day + 0.5, 1, draft.operands.date_tiers(statement))
+        if match and match.chance <= (_POSSIBLE if is_displaced or (match.tier and draft.is_brief) else 2 * _POSSIBLE):
+            return Figure(claim.text, "computed", "a known date and a period")
+    return None
+
+
+def _is_finding(claim: Claim, statement: Statement, draft: Draft, in_conflict: bool = False) -> bool:
+    is_agenda = claim.kind == "time" and claim.start == 0
+    if in_conflict:
+        return not is_agenda
+    if claim.kind in ("id", "version"):
+        return claim.kind == "id" or not re.search(r"e\.g|example|such as", statement.masked)
+    passed = " ".join(to_json(record.call.arguments) for record in draft.evidence.calls).lower()
+    is_passed = any(re.search(pattern, passed) for pattern in _patterns(claim))
+    is_rough = re.search(r"\b(?:around|about|roughly|mid-|early|late) ?$", statement.text[: claim.start])
+    # In a long answer, a date is most likely worked out in a way that code missed, unless its own sentence shows how.
+    has_period = any(days_in(statement.text[each.end :][:12]) for each in statement.of_kind("number"))
+    shows_how = has_period and len(statement.of_kind("date")) > 1
+    has_its_own = any(ISO_DATE.match(str(value)) for _, value in _fields_of(claim, statement, draft.evidence))
+    if claim.kind == "date" and not (draft.is_brief or shows_how or has_its_own or statement.of_kind("source")):
+        return False
+    return draft.is_english and not (is_passed or is_agenda or is_rough or is_supposed(statement, claim.end))
 
 
 def was_tried(claim: Claim, statement: Statement, evidence: Evidence) -> bool:

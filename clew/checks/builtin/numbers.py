@@ -1,180 +1,187 @@
-"""Every number must be in the evidence, or follow from it by working that is shown or worded."""
+"""A number must not conflict with the record. As a finding, it must also stand in the record or follow from it."""
 
-import dataclasses
+import itertools
 import re
 from decimal import Decimal
 
-from clew.checks import arithmetic
+from clew.checks import arithmetic, stance, standing
 from clew.checks.attribution import Attribution, attribution
 from clew.checks.check import Check, Draft
 from clew.checks.claims import Claim, Statement
+from clew.checks.conflicts import Conflicts
+from clew.checks.derivation import Match, Tiers, derive, term
 from clew.checks.findings import Findings
-from clew.checks.rounding import written
+from clew.checks.operands import days_in
+from clew.checks.rounding import ValueRange, slips, written
 from clew.checks.support import Support
-from clew.checks.usage import MEAN, TOTAL, NumberUse
+from clew.checks.usage import TOTAL, NumberUse
 from clew.config.texts import problems
 from clew.evidence.figures import Figure
-from clew.evidence.index import Evidence
 from clew.text.numbers import show
-from clew.text.words import words
 
-_MEASURED = re.compile(r" (?:times|percent|more|fewer|less|(?:second|minute|hour|day|week|month|year)s)\b")
-_SOME_OF_THEM = re.compile(r"\b(?:the|these|those|other|top|first|last|next|remaining) $", re.I)
-_PROPER_NAME = re.compile(r"(?:\b[A-Z]{2,6}|(?<=[a-z,] )[A-Z][a-z]+(?:\.js)?) $")
-_RECENT = 200
+_MOST_DERIVED = 60
+"""Past so many figures that need working out, the rest are only looked up."""
+_UNMISTAKABLE = 4
+"""A number of more digits is not by chance one digit off any other."""
+_NEAR_TIERS = 3
+# The greatest chance of a match at which it counts: with no sign of working, with one, and with near operands too.
+_SURE = (0.05, 0.05, 0.2)
+_POSSIBLE = (0.05, 0.25, 0.5)
 
 
 def check_numbers(draft: Draft, findings: Findings) -> None:
-    _Numbers(draft.statements, draft.evidence, findings, draft.computed).check()
+    _Numbers(draft, findings).check()
 
 
 class _Numbers:
-    def __init__(
-        self, statements: list[Statement], evidence: Evidence, findings: Findings, computed: list[Figure]
-    ) -> None:
-        self.statements, self.evidence, self.findings, self.computed = statements, evidence, findings, computed
-        self.support = Support(evidence, any(claim.negative for each in statements for claim in each.claims))
-        self.named = {mention.key for each in statements for mention in each.mentions}
-        self.settled: dict[Claim, Figure | None] = {}
-        """Each number that was judged, with the figure that it rests on."""
-        self.stated: list[Figure] = []
+    def __init__(self, draft: Draft, findings: Findings) -> None:
+        self.draft, self.findings, self.operands = draft, findings, draft.operands
+        self.support = Support(draft)
+        self.conflicts = Conflicts(self.support)
+        self.computed = [*draft.computed, *(figure for part in draft.parts for figure in part.figures)]
+        self.possible: set[Claim] = set()
+        """Those that follow from others, but perhaps by chance."""
 
     def check(self) -> None:
-        """Working first, then plain figures, and last those that are worded as following from others."""
-        for statement in self.statements:
-            for equation in arithmetic.equations(statement):
-                self._check_working(equation, statement)
-        unsupported = []
-        for statement in self.statements:
-            for claim in statement.of_kind("number"):
-                if claim not in self.settled:
-                    use = NumberUse(claim, statement, attribution(claim, statement))
-                    figure, other = self.support.find(use)
-                    self._settle(claim, figure)
-                    unsupported += [] if figure else [(use, other)]
-        for use, other in unsupported:
+        """What stands in the record is settled first, as the rest may be worked out from it, and from each other."""
+        uses = [use for statement in self.draft.statements for use in self._uses(statement)]
+        left = [use for use in uses if not self._settle(use, self.support.find(use) or self._restated(use))]
+        left, rest, stated = left[:_MOST_DERIVED], left[_MOST_DERIVED:], self.operands.stated
+        self.possible |= {use.claim for use in rest}
+        for _ in range(3):
+            before = len(stated)
+            left = [use for use in left if not self._settle(use, self._restated(use) or self._derived(use))]
+            for use in (use for use in left if not self._is_due(use)):
+                stated[use.claim] = term(use.claim.size, is_assumed=not self.support.stands_somewhere(use))
+            if len(stated) == before:
+                break
+        for use in (use for use in left + rest if not standing.is_no_figure(use, self.draft)):
             claim, text = use.claim, use.statement.text
-            worded = next(
-                filter(None, (arithmetic.worded(claim, use.attribution, text, pool) for pool in self._pools(use))), None
-            )
-            if figure := worded or self._restated(claim, text) or self._version(use):
-                self._settle(claim, figure)
-                self.computed.append(figure)
-            elif not self._is_no_figure(use):
+            other, meant = self.conflicts.of(use)
+            if (other or meant) and (
+                claim.is_precise or claim.money or not stance.is_supposed(use.statement, claim.end)
+            ):
+                self.findings.fails("numbers", claim.text, problems.conflict(claim.text, text, other, meant))
+            else:
+                self.findings.lacks("numbers", claim.text, problems.absent(claim.text, text), self._is_due(use))
+
+    def _uses(self, statement: Statement) -> list[NumberUse]:
+        """Its numbers, but for the constants and results of working that it shows, which is recomputed here."""
+        named = Attribution(nearby={mention.key for each in self.draft.statements[:300] for mention in each.mentions})
+        uses: dict[Claim, NumberUse | None] = {}
+        for equation in arithmetic.equations(statement):
+            working, text = equation.working, statement.text
+            wrong = equation.wrong_side(text)
+            if not working.results() or (wrong and not equation.certain):
+                continue
+            if wrong:
+                shown, stated = (text[side.claims[0].start : side.claims[-1].end] for side in (working, wrong))
                 self.findings.fails(
-                    "numbers", claim.text, problems.number(claim.text, text, other, self.support.likely_meant(use))
+                    "arithmetic", stated, problems.arithmetic(shown, stated, show(working.results()[0]))
                 )
+            uses |= dict.fromkeys(claim for side in equation.sides for claim in side.claims)
+            # An operand may be anyone's, as the sentence is about the result.
+            operands = [claim for claim in working.claims if not working.is_constant(claim)] or working.claims
+            uses |= {claim: NumberUse(claim, statement, named) for claim in operands}
+            for result, *_ in (side.claims for side in equation.sides if len(side.claims) == 1 and not wrong):
+                self.computed.append(figure := Figure(Decimal(repr(result.size)), "computed", "shown working"))
+                self._settle(NumberUse(result, statement, named), figure)
+                self.operands.stated[result] = term(result.size)._replace(parts=frozenset(c.size for c in operands))
+        numbers = statement.of_kind("number")
+        found = (uses[c] if c in uses else NumberUse(c, statement, attribution(c, statement)) for c in numbers)
+        return list(filter(None, found))
 
-    def _settle(self, claim: Claim, figure: Figure | None) -> None:
-        self.settled[claim] = figure
+    def _settle(self, use: NumberUse, figure: Figure | None) -> bool:
         if figure:
+            claim, size = use.claim, abs(Decimal(figure.value))
+            value = float(size) if abs(float(size) - claim.size) < claim.size / 100 else claim.size
+            self.operands.stated[claim] = term(value, figure.results, is_count=figure.how == "count")
+            self.draft.figures[claim] = figure
             self.findings.holds(claim.text, figure)
-            self.stated += [figure] if figure.how != "computed" or not claim.percent else []
+        return figure is not None
 
-    def _check_working(self, equation: arithmetic.Equation, statement: Statement) -> None:
-        working, text = equation.working, statement.text
-        wrong = equation.wrong_side(text)
-        if not working.results() or (wrong and not equation.certain):
-            return
-        # An operand may be anyone's, as the sentence is about the result.
-        uses = (NumberUse(claim, statement, Attribution(nearby=self.named)) for claim in working.claims)
-        found = {use.claim: self.support.find(use)[0] or self._restated(use.claim, text) for use in uses}
-        missing = [claim for claim, figure in found.items() if not figure and not working.is_constant(claim)]
-        missing = missing if any(found.values()) else working.claims
-        for claim in missing:
-            self.findings.fails("numbers", claim.text, problems.operand(claim.text, text))
-        if wrong:
-            shown, stated = (text[side.claims[0].start : side.claims[-1].end] for side in (working, wrong))
-            self.findings.fails("arithmetic", stated, problems.arithmetic(shown, stated, show(working.results()[0])))
-        results = tuple(dict.fromkeys(id for figure in found.values() if figure for id in figure.results))
-        for side in equation.sides:
-            for claim in side.claims:
-                figure = found.get(claim)
-                if len(side.claims) == 1 and not missing and not wrong:
-                    value = claim.values[0].scaleb(claim.scale) * (-1 if "-" in side.signs[0] else 1)
-                    self.computed.append(figure := Figure(value, "computed", "shown working", results))
-                self._settle(claim, figure)
-
-    def _restated(self, claim: Claim, text: str) -> Figure | None:
-        """A result that the draft worked out elsewhere."""
-        spans = list(written(claim, text))
+    def _restated(self, use: NumberUse) -> Figure | None:
+        """A result that the draft worked out elsewhere, or that the number is short for."""
+        claim, spans = use.claim, list(written(use.claim, use.statement.text))
         spans += [span.times(Decimal("0.01")) for span in spans if claim.percent]
         spans += [span.times(Decimal(10) ** -claim.scale) for span in spans if claim.scale]
-        return next((f for f in self.computed[-_RECENT:] if any(Decimal(f.value) in span for span in spans)), None)
+        worked_out = (f for f in self.computed[-200:] if any(Decimal(f.value) in span for span in spans))
+        return next(worked_out, None) or self.support.shortened(use)
 
-    def _version(self, use: NumberUse) -> Figure | None:
-        """The version that a number such as 14.4 is short for."""
-        digits = re.escape(use.claim.text)
-        found = self.evidence.matching(rf"{digits}(?<![\d.]{digits})\.\d+") if "." in digits and not use.unit else ()
-        figure = next((figure for figure in found if not use.attribution.rival(figure)), None)
-        return figure and dataclasses.replace(figure, value=use.claim.values[0])
-
-    def _pools(self, use: NumberUse) -> list[list[Figure]]:
-        """The figures that a worded difference or share may be of: the sentence's, else the whole draft's."""
+    def _derived(self, use: NumberUse) -> Figure | None:
+        """The working that surely gives a number. If some only possibly does, that is noted."""
         claim, statement = use.claim, use.statement
-        own = (figure for name in use.attribution.firm for figure in self.support.figures_of(name.key))
-        if use.label and not claim.percent and any(words(figure.measure) == use.label for figure in own):
-            return []  # it is labelled as a field that its subject has
-        here = [figure for other in statement.claims[:_RECENT] if (figure := self.settled.get(other))]
-        named = {mention.key: mention for mention in (*statement.mentions[:_RECENT], *use.attribution.subjects)}
-        unstated = named.keys() - {name.key for figure in here for name in figure.owners}
-        theirs = [figure for key in sorted(unstated) for figure in self.support.figures_of(key)]
-        theirs = [figure for figure in theirs if figure.how in ("value", "count", "total")]
-        pools = [here, theirs + here]
-        if claim.percent or arithmetic.THE_REST.search(use.attribution.clause):
-            kinds = {kind for mention in named.values() for kind in mention.kinds}
-            wholes = [f for f in self.support.derived if f.how in ("total", "count") and not f.group and f.over & kinds]
-            pools.append((here + theirs)[:16] + wholes)
-        if len(named) < 2 and (len(here) < 2 or claim.percent):
-            pools.append(here + theirs[:6] + self.stated[-18:])
-        return pools
+        shows_work = use.shows_work or not self.draft.is_english
+        unit = days_in(" ".join(use.attribution.after.split()[:2]) or use.attribution.before[-30:])
+        reach = self._reach(use, is_timed=bool(unit) and len(statement.of_kind("time")) > 1)
+        for span in written(claim, statement.text) if claim.size else ():
+            if unit and _match(claim, span, self.operands.span_tiers(statement, unit)):
+                self.possible.add(claim)
+            if match := _match(claim, span, itertools.islice(self.operands.tiers(claim, statement), reach)):
+                licence = shows_work + (shows_work and match.tier < _NEAR_TIERS)
+                if match.chance <= _SURE[licence] and not match.term.is_assumed:
+                    self.computed.append(Figure(span.value, "computed", match.term.working, match.term.results))
+                    return self.computed[-1]
+                if match.chance <= self._tolerance(use, licence, is_free=reach is None):
+                    self.possible.add(claim)
+        return None
 
-    def _is_no_figure(self, use: NumberUse) -> bool:
-        """Whether a number that rests on nothing is part of a name, or only counts the draft's own points."""
-        claim, statement, value = use.claim, use.statement, use.claim.values[0]
-        if claim.percent:
-            return value == 100
-        items = sum(each.heading == statement.text for each in self.statements) if statement.text.endswith(":") else 0
-        listed = max(
-            (len({m.key for m in statement.mentions if m.kinds & one.kinds}) for one in statement.mentions[:20]),
-            default=0,
-        )
-        known = [
-            *self.support.derived,
-            *(f for name in use.attribution.subjects for f in self.support.figures_of(name.key)),
-        ]
-        if any(use.unit & words(" ".join((figure.measure, *figure.over))) for figure in known):
-            is_rows = not any(use.unit & words(figure.measure) for figure in known if figure.how != "count")
-            return is_rows and value > 1 and (value in (listed, items) or self._picks_some(use))
-        if claim.spelled:
-            if value in (listed, items) or self._picks_some(use):
-                return True
-            is_asked = self.evidence.sources and use.unit & words(self.evidence.given.text[:2000])
-            noun = re.escape("".join(use.attribution.after.lower().split()[:1]).strip(".,;:"))
-            is_cited = use.unit and (
-                statement.of_kind("source") or any(self.evidence.matching(rf" {noun}(?<=\d {noun})"))
-            )
-            return not (
-                claim.scale
-                or _MEASURED.match(use.attribution.after)
-                or (use.attribution.firm and not use.unit)
-                or is_asked
-                or is_cited
-            )
-        return 1 < value <= items or self._is_part_of_a_name(use)
+    def _tolerance(self, use: NumberUse, licence: int, is_free: bool) -> float:
+        """The greatest chance at which a match spares a number that it does not verify."""
+        if self.draft.is_brief:
+            return _SURE[licence]
+        if use.claim.percent or not is_free:
+            return _POSSIBLE[licence]
+        return 1 if standing.can_be_worked_out(use, self.draft) else _POSSIBLE[-1]
 
-    def _picks_some(self, use: NumberUse) -> bool:
-        """As "the two" does, of what the draft has just named."""
-        return use.claim.spelled and use.claim.values[0] <= 3 and bool(_SOME_OF_THEM.search(use.attribution.before))
+    def _reach(self, use: NumberUse, is_timed: bool) -> int | None:
+        """How many tiers of operands to try: few, if the record or the sentence says what the number should be."""
+        other, meant = self.conflicts.of(use)
+        if meant or (other and not use.is_worked_out):
+            return 0
+        is_near = self.draft.is_brief and self.conflicts.is_a_near_miss(use)
+        return 1 if other or is_timed or is_near or self._is_a_slip(use) or self._shows_operands(use) else None
 
-    def _is_part_of_a_name(self, use: NumberUse) -> bool:
-        """As in "ISO 8601" or "on Windows 11"."""
-        claim, statement = use.claim, use.statement
-        name = _PROPER_NAME.search(statement.masked[max(0, claim.start - 30) : claim.start])
-        if not name or not re.fullmatch(r"\d{1,5}(?:\.\d\d?)?", claim.text):
+    def _shows_operands(self, use: NumberUse) -> bool:
+        figures = [self.draft.figures.get(claim) for claim in use.statement.of_kind("number") if claim is not use.claim]
+        is_pair = len(figures) == 2 and all(figures) and len({figure.series for figure in figures if figure}) == 1
+        return is_pair and use.shows_work and not use.is_total
+
+    def _is_a_slip(self, use: NumberUse) -> bool:
+        """Whether it is one digit off a sum of its neighbours, or off a figure of the record that it may be."""
+        nearest = next(self.operands.tiers(use.claim, use.statement))
+        is_summed = self.draft.is_brief or use.is_total or use.is_worked_out or TOTAL.search(use.statement.labels)
+        sums = [search for search in nearest if search.only_adds and is_summed]
+        known = {abs(float(figure.value)) for figure in self.conflicts.suggested(use)}
+        if use.claim.digits > _UNMISTAKABLE:
+            known |= {each.value for _, each in self.operands.known}
+        return any(slip in known or any(each.find(slip, slip) for each in sums) for slip in slips(use.claim))
+
+    def _is_due(self, use: NumberUse) -> bool:
+        """Whether its absence counts against it. In a long answer, most are sound work that code missed."""
+        claim, draft = use.claim, self.draft
+        if claim in self.possible or standing.is_a_tally(use, draft):
             return False
-        is_label = TOTAL.search(name[0]) or MEAN.search(name[0]) or words(name[0]) & words(self.evidence.fields)
-        return not is_label and not any(mention.end == claim.start - 1 for mention in statement.mentions)
+        if self._shows_operands(use) and use.is_worked_out:
+            return True
+        if self.support.stands_somewhere(use):
+            return False
+        if self._shows_operands(use) or self._is_a_slip(use):
+            return draft.is_brief or claim.digits > _UNMISTAKABLE or not stance.is_supposed(use.statement, claim.end)
+        is_timed = len(use.statement.of_kind("time")) > 1
+        is_exposed = (
+            self.draft.is_brief
+            or is_timed
+            or claim.percent
+            or re.fullmatch(r"\d{7,}", claim.text)
+            or not standing.can_be_worked_out(use, draft)
+        )
+        return is_exposed and standing.is_finding(use, draft)
+
+
+def _match(claim: Claim, span: ValueRange, tiers: Tiers) -> Match | None:
+    step = max(float(span.high - span.low), 10.0 ** (span.value.adjusted() - max(claim.digits, 2) + 1))
+    return derive(float(span.low), float(span.high), step, tiers)
 
 
 CHECK = Check("numbers", check_numbers, order=1)

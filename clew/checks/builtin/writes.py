@@ -1,126 +1,91 @@
-"""Writes that did not happen are listed by code, whatever the draft says."""
+"""An action that is reported as done must be one that a call made."""
 
-import itertools
 import re
-from decimal import Decimal
-from typing import Any
 
+from clew.checks.actions import ANY_VERB, READING, Action, actions
 from clew.checks.check import Check, Draft
+from clew.checks.claims import Statement
 from clew.checks.findings import Findings
+from clew.checks.mentions import Mention
+from clew.checks.open_writes import never_ran, succeeded
+from clew.checks.stance import NEGATION
 from clew.config.texts import problems
-from clew.evidence.index import Evidence, whole
+from clew.evidence.figures import name_key
 from clew.ledger.lane import CallRecord
-from clew.plain import to_text
-from clew.result import Problem
+from clew.plain import to_json
+from clew.text.words import roots
+from clew.tools.builtin import own_tools
 
-_CLAIMS_SUCCESS = re.compile(
-    r"\b(?:done|success\w*|complete|all set"
-    r"|(?:is|are|was|were|been|I|I've|have|has)(?: now| all)? (?:\w+ed|sent|paid|set|gone))\b"
-    r"|^\w+ed\b",
-    re.I,
-)
-_ADMITS = re.compile(r"\b(?:not|cannot|unable|failed|refused|invalid|nothing was|no such)\b|n['’]t", re.I)
+_UNTOUCHED = re.compile(r"\b(?:still|remains?|unchanged|already|skipped|left|will|is|has)\b|\?", re.I)
+_DONE = re.compile(r"^\W*(?:all )?(?:done|set)\b|\b(?:is|are) (?:done|complete)\b|\bsuccessful", re.I)
 
 
-def open_writes(calls: list[CallRecord], evidence: Evidence) -> list[Problem]:
-    """The writes that failed, were denied or are not confirmed, and that no later turn made good."""
-    succeeded = [record for record in calls if record.status == "ok" and _writes(record)]
-    made_good = {record.call.key: record.turn for record in succeeded}
-    failed = {record.call.key for record in calls if record.status == "error"}
-    corrections = [record for record in succeeded if record.call.key not in failed]  # a retry mends only itself
-    used: set[tuple[CallRecord, int]] = set()
-    found: dict[str, str] = {}
-    for record in calls:
-        call, outcome = record.call, record.outcome
-        if made_good.get(call.key, 0) > record.turn or call.key in found:
-            continue
-        if outcome is None:
-            if record.started and record.started.writes:
-                found[call.key] = problems.write(call, "uncertain", "")
-        elif outcome.status == "held_back":
-            if record.original not in calls and record.original and record.original.status != "ok":
-                found[call.key] = problems.write(call, "held_back", "")
-        elif outcome.status == "denied" or (outcome.writes and outcome.status in ("error", "unconfirmed")):
-            # One success may end several tries at one thing, but it mends only one of the calls of a turn.
-            unused = (
-                later for later in corrections if outcome.cause == "argument" and (later, record.turn) not in used
-            )
-            if mended := next((later for later in unused if _corrects(later, record, evidence)), None):
-                used.add((mended, record.turn))
-                made_good[call.key] = mended.turn
-            else:
-                found[call.key] = problems.write(call, outcome.status, outcome.error)
-    return [Problem(check="writes", message=message) for message in found.values()]
+def check_writes(draft: Draft, findings: Findings) -> None:
+    made = [record for record in draft.evidence.calls if succeeded(record)]
+    for action in (action for statement in draft.statements for action in actions(statement)):
+        if (missing := _unmade(action, made, draft)) is not None:
+            findings.fails("writes", action.text, problems.unmade(action.text, action.statement.text, missing))
+    refused = [record for record in never_ran(draft.lane.own_calls) if record.status == "refused"]
+    last_write = max((record.turn for record in made if record.outcome and record.outcome.writes), default=0)
+    tools = {record.call.tool: None for record in refused if record.turn >= last_write}
+    if tools and (done := _DONE.search(draft.text)) and not NEGATION.search(draft.text):
+        findings.fails("writes", done[0], problems.unmade(done[0], draft.text, tools))
 
 
-def _writes(record: CallRecord) -> bool:
-    return record.outcome is not None and record.outcome.writes
+def _unmade(action: Action, made: list[CallRecord], draft: Draft) -> list[str] | None:
+    """The tools that could do an action, if no call did."""
+    if action.verb & READING and not action.verb & roots("open"):
+        return None
+    written = [record for record in made if record.outcome and record.outcome.writes]
+    writers = action.done_by(tool for tool in own_tools(draft.tools) if tool.options.writes)
+    ran = [draft.tools[name] for name in {record.call.tool for record in made} & draft.tools.keys()]
+    # A write may not be marked as one, and the record may tell of what was done before the run.
+    if any(not tool.options.writes for tool in action.done_by([*ran, *writers])) or _is_on_record(action, draft):
+        return None
+    if not writers:
+        return [] if action.is_outward and not written else None
+    calls = [record for record in written if draft.tools.get(record.call.tool) in writers]
+    if not calls and any(action.verb & roots(to_json(r.outcome.value)[:5000]) for r in written if r.outcome):
+        return None  # another write did it on the side
+    return None if calls and not _is_for_another(action, calls, draft) else [tool.name for tool in writers]
 
 
-def _corrects(later: CallRecord, failed: CallRecord, evidence: Evidence) -> bool:
-    if (later.call.tool, later.lane) != (failed.call.tool, failed.lane) or later.turn <= failed.turn:
+def _is_on_record(action: Action, draft: Draft) -> bool:
+    """Whether a result says so of the thing that the sentence names."""
+    if action.by_me or action.verb & ANY_VERB:
         return False
-    old, new = failed.call.arguments, later.call.arguments
-    if sorted(map(to_text, old.values())) == sorted(map(to_text, new.values())):  # they were in the wrong order
-        return True
-    return not any(_are_two_items(old[name], new[name], evidence) for name in old.keys() & new.keys())
+    named = {mention.key for mention in action.statement.mentions if _is_id(mention.key)}
+    places = draft.evidence.matching(rf"{re.escape(action.text.split()[-1].lower()[:-2])}l?..\b")
+    return any(f.how != "given" and (not named or named & {name.key for name in f.owners}) for f in places)
 
 
-def _are_two_items(old: Any, new: Any, evidence: Evidence) -> bool:
-    """Whether two values are two things of one sort, so that the later call is the next item and no correction."""
-    a, b = to_text(old), to_text(new)
-    if re.sub(r"[\W_]", "", a).lower() == re.sub(r"[\W_]", "", b).lower():
-        return False
-    if any(map(str.isdigit, a)) != any(map(str.isdigit, b)):  # a name and an id may be one thing
-        return False
-    return bool(_places(old, evidence) & _places(new, evidence))
+def _is_for_another(action: Action, calls: list[CallRecord], draft: Draft) -> bool:
+    """Whether it is said of a thing like those that these calls were made for, and for which none was."""
+    firsts = (next(iter(record.call.arguments.values()), None) for record in calls)
+    passed = {name_key(value) for value in firsts if isinstance(value, str) and _is_id(value)}
+    kinds = {kind for key in passed for kind in draft.evidence.kinds(key)}
 
+    def things(statement: Statement) -> list[Mention]:
+        return [m for m in statement.mentions if m.kinds & kinds and len(m.key) in map(len, passed) and _is_id(m.key)]
 
-def _places(value: Any, evidence: Evidence) -> set[str]:
-    """Where a value is given: in the task, or in which fields of the results."""
-    found = (
-        evidence.between(size := Decimal(abs(value)), size)
-        if type(value) is int
-        else evidence.matching(whole(to_text(value)))
+    if named := things(action.statement):
+        return not any(mention.key in passed for mention in named)
+    # Else the lines after it may each begin with one.
+    after = draft.statements[draft.statements.index(action.statement) + 1 :][:40]
+    lines = (each for each in after if not NEGATION.search(each.text) and not _UNTOUCHED.search(each.text))
+    any_write = to_json([r.call.arguments for r in draft.evidence.calls if r.started and r.started.writes]).lower()
+    return any(
+        m.key not in any_write
+        for each in lines
+        for m in things(each)
+        if re.fullmatch(r"(?:\w+:? ){0,2}#?", each.text[: m.start])
     )
-    given = (
-        figure
-        for figure in itertools.islice(found, 200)
-        if figure.how == "given" or figure.results[0] in evidence.sources
+
+
+def _is_id(text: str) -> bool:
+    return (
+        len(text) > 3 and " " not in text and not text.isdecimal() and (any(map(str.isdigit, text)) or text.isupper())
     )
-    return {"the task" if figure.how == "given" else figure.series for figure in given}
 
 
-def never_ran(calls: list[CallRecord]) -> list[CallRecord]:
-    """The writes that are no failure, but that a reader could take for done.
-
-    Those that a guard refused, if their tool did not run later; and those that were held back as repeats, if
-    another write came after the first, and so may have undone it.
-    """
-    started = [record for record in calls if record.started and record.started.writes]
-    left: dict[str, CallRecord] = {}
-    for record in calls:
-        later = [other.call for other in started if other.turn > record.turn]
-        if record.status == "refused" and _writes(record):
-            # One that had been held was valid until its tool changed, so another call of the tool corrects nothing.
-            is_mended = any(c.key == record.call.key if record.held else c.tool == record.call.tool for c in later)
-            left |= {} if is_mended else {record.call.key: record}
-        elif record.status == "held_back" and record.original and all(call.key != record.call.key for call in later):
-            since = record.original.turn
-            if record.original not in calls or any(since < other.turn < record.turn for other in started):
-                left[record.call.key] = record
-    return list(left.values())
-
-
-def check_refusals(draft: Draft, findings: Findings) -> None:
-    """A refused write is no failure. But if no write ran after it, the draft cannot say that the thing is done."""
-    if _ADMITS.search(draft.text) or not _CLAIMS_SUCCESS.search(draft.text):
-        return
-    calls = draft.lane.own_calls
-    last_success = max((record.turn for record in calls if record.status == "ok" and _writes(record)), default=0)
-    for record in never_ran(calls):
-        if record.status == "refused" and record.turn >= last_success:
-            findings.fails("writes", "", problems.refused_write(record.call))
-
-
-CHECK = Check("writes", check_refusals)
+CHECK = Check("writes", check_writes)

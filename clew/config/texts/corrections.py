@@ -1,6 +1,6 @@
 """What the model is told when a reply or a call goes wrong."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 EMPTY = "Your reply was empty. Call a tool, or give your answer."
 PROMISE = (
@@ -11,6 +11,7 @@ UNCLEAR = (
     "Your reply holds a tool call among other words, so nothing ran. To run it, send the call alone. "
     "If it was only an example, send your answer again as it was."
 )
+MINE = "mine"
 GO_ON = "Go on with a call that you have not made yet, or give your answer."
 UNREADABLE_ARGUMENTS = "the arguments are cut short, or are not a JSON object"
 
@@ -123,11 +124,17 @@ def unfounded(operands: Iterable[str]) -> str:
     )
 
 
-def rejected(problems: Iterable[object]) -> str:
+def rejected(problems: Iterable[object], unaccounted: Sequence[str]) -> str:
     listed = "".join(f"\n- {problem}" for problem in problems)
-    return (
+    told = (
         f"Your answer has problems:{listed}\n"
         "Write the whole answer again, or call a tool for what is missing. If you cannot find something, say so."
+    )
+    if not unaccounted:
+        return told
+    return (
+        f"{told} To keep your answer, reply only with a line for each figure: `{unaccounted[0]} = EXPRESSION` in "
+        f"Python over the results' ids, or `{unaccounted[0]} = {MINE}` if it is your suggestion or common knowledge."
     )
 
 

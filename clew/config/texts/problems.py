@@ -43,13 +43,19 @@ def _within(text: str, sentence: str) -> str:
     return f'{text} in "{"…" * bool(start)}{shorten(sentence[start:], 90 + len(text))}"'
 
 
-def number(text: str, sentence: str, other: Labelled | None, likely: Labelled | None) -> str:
-    fault = f"is a different figure: {other.label}" if other else "is not in the results, and no working gives it"
-    return f"{_within(text, sentence)} {fault}." + (f" The results give {likely}." if likely else "")
+def conflict(text: str, sentence: str, other: Labelled | None, meant: Labelled | None) -> str:
+    fault = f"is a different figure: {other.label}" if other else "conflicts with the results"
+    return f"{_within(text, sentence)} {fault}." + (
+        f" Use the {meant}." if meant else " Use the right one, or drop it."
+    )
 
 
-def operand(text: str, sentence: str) -> str:
-    return f"{_within(text, sentence)} is calculated with, but is not in the results."
+def absent(text: str, sentence: str) -> str:
+    return f"{_within(text, sentence)} is in no result, and does not follow from them."
+
+
+def not_verified(figures: Iterable[str]) -> str:
+    return f"Not verified, as no result gives them: {'; '.join(figures)}"
 
 
 def arithmetic(working: str, stated: str, right: str) -> str:
@@ -69,6 +75,23 @@ def reference(text: str, cause: str) -> str:
     return f"The reference {text} cannot be filled in: {cause.strip()}"
 
 
+def comparison(word: str, sentence: str, first: str, second: str) -> str:
+    return f"{_within(word, sentence)} is the wrong way round: the figures are {first} and {second}."
+
+
+def flag(word: str, sentence: str, field: str, value: bool) -> str:
+    return f"{_within(word, sentence)} conflicts with the results, where {field} is {to_json(value)}."
+
+
+def unmade(action: str, sentence: str, tools: Iterable[str]) -> str:
+    way_out = f"Call {names}, or say" if (names := " or ".join(tools)) else "Say"
+    return f"{_within(action, sentence)} is reported as done, but no call did it. {way_out} that it was not done."
+
+
+def in_part(word: str, sentence: str, tool: str, done: int, whole: int) -> str:
+    return f"{_within(word, sentence)} claims the whole, but {tool} covered {done} of {whole}. Do the rest, or say so."
+
+
 def output(faults: Iterable[str]) -> str:
     return f"The answer does not fit its schema: {'; '.join(faults)}."
 
@@ -82,10 +105,6 @@ def write(call: Written, status: str, error: str) -> str:
         "uncertain": "was interrupted, and may or may not have happened",
     }[status]
     return f"{call_text(call)} {ending.rstrip('.')}."
-
-
-def refused_write(call: Written) -> str:
-    return f"{call_text(call)} was refused and never ran, but the answer does not say so."
 
 
 def check_failed(name: str) -> str:

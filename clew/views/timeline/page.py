@@ -7,6 +7,7 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
+from clew.config.texts.problems import not_verified
 from clew.ledger import entries as e
 from clew.ledger.lane import CallRecord, Lane
 from clew.views.timeline.answer import pieces
@@ -76,6 +77,7 @@ def _answer(timeline: Timeline) -> Json | None:
         "pieces": pieces(text, result.facts, result.problems),
         "facts": [fact.model_dump() for fact in result.facts],
         "problems": [problem.message for problem in result.problems],
+        "unverified": not_verified(result.unverified) if result.unverified else "",
     }
 
 
@@ -118,6 +120,7 @@ def _row(span: Span, depth: int) -> Json:
             problems = "\n".join(f"- {problem.message}" for problem in verdict.problems)
             facts = "\n".join(f"{fact.text}: {fact.label} ({', '.join(fact.results)})" for fact in verdict.facts)
             row["sections"] = [["Problems", problems], ["Draft", verdict.text], ["Checked", facts]]
+            row["sections"].append(["Not verified", "\n".join(verdict.unverified)])
         case Lane() as worker:
             row["sections"] = [["Task", worker.task], ["Answer", worker.result.answer if worker.result else ""]]
     row["sections"] = [section for section in row["sections"] if section[1]]

@@ -7,7 +7,7 @@ const gap = steps.length < 150 ? 0.1 : 0;
 const heightOf = (tokens) => 100 - (100 * tokens) / tallest;
 const barOf = (step) => `M${step.step - 1 + gap} 100V${Math.min(98, heightOf(step.tokens))}H${step.step - gap}V100Z`;
 
-function showAnswer({ pieces, facts, problems }) {
+function showAnswer({ pieces, facts, problems, unverified }) {
   const toEvidence = (text, fact) => {
     const source = calls.get(fact.results[0]);
     return source ? Object.assign(link(text, source, fact), { title: fact.label }) : text;
@@ -20,6 +20,7 @@ function showAnswer({ pieces, facts, problems }) {
   const checked = facts.map((fact) => [toEvidence(fact.text, fact), `: ${fact.label}`]);
   byId("answer").append(element("p", {}, shown));
   if (problems.length) byId("answer").append(items(problems));
+  if (unverified) byId("answer").append(element("p", {}, unverified));
   if (facts.length) {
     byId("answer").append(element("details", {}, element("summary", {}, `What was checked (${facts.length})`), items(checked)));
   }

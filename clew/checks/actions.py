@@ -1,0 +1,112 @@
+"""Reading what a draft reports as done, and which tools do that."""
+
+import functools
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from clew.checks.claims import Statement
+from clew.checks.stance import CLAUSE_END, NEGATION
+from clew.text.words import roots
+from clew.tools.contract import Tool
+
+_IRREGULAR = {
+    **{"sent": "send", "paid": "pay", "made": "make", "put": "put", "set": "set", "read": "read", "bought": "buy"},
+    **{"wrote": "write", "written": "write", "went": "go", "gone": "go", "done": "do", "ran": "run", "run": "run"},
+    **{"froze": "freeze", "frozen": "freeze", "held": "hold", "gave": "give", "given": "give"},
+}
+_PAST = rf"(?P<verb>[a-z-]{{2,}}ed|{'|'.join(_IRREGULAR)})\b"
+_ADVERBS = r"(?:(?:also|already|just|now|all|both|then|\w+ly|(?:gone|went) ahead and) )*"
+_BY_ME = re.compile(
+    rf"\b(?:I|we)(?:['’]ve| have)? {_ADVERBS}{_PAST}|^\W*(?P<bare>[a-z]+ed|sent|paid)(?= (?:the|an?|your|all)\b| \d)",
+    re.I,
+)
+_PASSIVE = re.compile(
+    rf"(?:\b(?:has|have|['’]s) {_ADVERBS}been|\b(?:is|are) (?=now|all|\w+ed\W*$)|\b(?:is|are) being|\bsuccessfully"
+    rf"|\b(?:was|were) (?=successfully)) ?{_ADVERBS}{_PAST}",
+    re.I,
+)
+_AND_THEN = re.compile(rf"(?:,|\band) {_ADVERBS}{_PAST}(?= (?:the|an?|your|it|them|him|her|all)\b)")
+_ELSEWHERE = re.compile(
+    r"\b(?:habe ich|ich habe|j['’]ai|he(?= \w+[ai]do\b)|ik heb|heb ik)\b(?P<verb>[^.;,]{3,120})", re.I
+)
+_NOT_YET = re.compile(
+    r"\b(?:if|once|when|after|until|before|whether|unless|time|will|would|can|could|should)\b|['’](?:ll|d)\b", re.I
+)
+_CHANGING = roots("update modify change edit set adjust upgrade downgrade switch swap replace fix mend move add")
+_TELLING = roots("send email notify message contact remind page alert inform post issue forward")
+_ALIKE = [
+    _CHANGING,
+    _TELLING,
+    roots("create add file open raise place log book reserve schedule order reorder"),
+    roots("delete remove cancel archive drop clear"),
+    roots("rerun run retry restart trigger queue requeue"),
+    roots("write save store record import export"),
+]
+ANY_VERB = roots("submit process complete make initiate apply do put start file place send")
+_OUTWARD = roots("email send book refund cancel pay delete submit notify page post order charge deploy")
+READING = roots("read review check go open examine inspect analyse analyze scan look audit")
+
+
+@dataclass
+class Action:
+    text: str
+    verb: frozenset[str]
+    about: frozenset[str]
+    """The other words of its clause."""
+    statement: Statement
+    by_me: bool
+
+    def done_by(self, tools: Iterable[Tool]) -> list[Tool]:
+        """The tools whose names fit it best."""
+        scores = {tool: self._fit(tool) for tool in tools}
+        return [tool for tool, score in scores.items() if score and score == max(scores.values())]
+
+    def _fit(self, tool: Tool) -> float:
+        """A verb that is the tool's own counts most, then one of its sort, and each noun of its name adds to it."""
+        verbs, things = _words_of(tool)
+        described = roots(tool.description) - things
+        named = len(self.about & things - verbs) + len(self.about & described - verbs) / 4
+        both_tell = self.verb & _TELLING and verbs & _TELLING
+        if self.verb & (verbs | things):
+            return 2 + named
+        if self.verb & ANY_VERB and not both_tell:  # then a noun says what was done, as in "your change was made"
+            if self.about & verbs or (self.about & _CHANGING - things and verbs & _CHANGING):
+                return 3 + named
+            return named if named >= min(len(things), 2) or (self.by_me and named > 0.4) else 0
+        is_alike = any(self.verb & alike and verbs & alike for alike in _ALIKE)
+        return 2 * (named >= 1) + named + 0.1 if is_alike and (named or both_tell) else 0
+
+    @property
+    def is_outward(self) -> bool:
+        """Whether it cannot be something that was done in the head, or in the answer."""
+        return self.by_me and bool(self.verb & _OUTWARD) and not self.about & roots("by below list table")
+
+
+@functools.lru_cache(maxsize=1024)
+def _words_of(tool: Tool) -> tuple[frozenset[str], frozenset[str]]:
+    """What a tool does, and to what."""
+    first, *rest = re.sub(r"(?<=[a-z])(?=[A-Z])|[_.-]", " ", tool.name).split() or [""]
+    return roots(f"{first} {''.join(tool.description.split()[:1])}"), roots(" ".join(rest))
+
+
+def actions(statement: Statement) -> Iterator[Action]:
+    text = statement.masked
+    if text.endswith("?") or re.search(r"\b(?:could|draft|send|reply|suggest\w*)\b.*:$", statement.heading):
+        return
+    found = [match for pattern in (_BY_ME, _PASSIVE, _ELSEWHERE) for match in pattern.finditer(text)]
+    found += _AND_THEN.finditer(text, found[0].end()) if found and found[0].re is _BY_ME else []
+    for match in found[:20]:
+        start = max((pause.end() for pause in CLAUSE_END.finditer(text, 0, match.start())), default=0)
+        end = next((pause.start() for pause in CLAUSE_END.finditer(text, match.end())), len(text))
+        verb = (match["verb"] or match["bare"]).lower()
+        if not NEGATION.search(text, start, match.end() + 9) and not _NOT_YET.search(text, start, match.end()):
+            stem = roots(_IRREGULAR.get(verb, verb).removeprefix("re-"))
+            about = roots(statement.text[start:end]) - stem
+            yield Action(
+                statement.text[match.start() : match.end()].strip(" ,"),
+                stem,
+                about,
+                statement,
+                match.re is not _PASSIVE,
+            )

@@ -1,0 +1,86 @@
+"""What a number is that the record does not have: no figure at all, a tally, the model's own, or a finding."""
+
+import re
+
+from clew.checks import stance
+from clew.checks.check import Draft
+from clew.checks.usage import NumberUse
+from clew.text.words import roots, words
+
+_FEW = 20
+_NAMING = re.compile(r"(?:\b[A-Z]{2,6}|(?<=[a-z,] )[A-Z][a-z]+(?:\.js)?|\b[a-z]{3,}(?<!s)(?<!ed)(?<!ing)(?<!ly)) $")
+_COUNTING = re.compile(
+    r"\b(?:about|around|over|under|nearly|almost|just|only|than|some|are|were|had|have|took|made|sold|paid|got|left"
+    r"|spent|cost|total|average|mean|sum|the|and|but|with|for|from|now|all|other|another|least|most"
+    r"|plus|down|after|against|between|within|below|above|into|until|per) $",
+    re.I,
+)
+_MEASURED = re.compile(r" ?(?:×|times|percent|more|fewer|less|(?:second|minute|hour|day|week|month|year)s)\b|-year")
+_PICKED = re.compile(r"\b(?:the|these|those|other|top|first|last|next|remaining|both|about) $", re.I)
+_NARROWED = re.compile(
+    r"^ of |n['’]t|\b(?:below|above|over|under|before|after|still|need\w*|requir\w+|not?|with(?:out)?|that|which|who"
+    r"|to|overdue|due)\b"
+)
+_PLAIN = roots(
+    "total sum average mean rate share net gross extra new old available difference change gap overdue shortfall "
+    "saving refund remaining leave come bring rise rose fell fall grew lower higher more less down roughly nearly"
+)
+
+
+def is_no_figure(use: NumberUse, draft: Draft) -> bool:
+    """Whether it is part of a name or an idiom, as in "port 53" and "out of 5", or counts the draft's own points."""
+    claim, statement, value = use.claim, use.statement, use.claim.size
+    if claim.percent or claim.money or claim.scale:
+        return claim.percent and value == 100
+    before = statement.masked[max(0, claim.start - 30) : claim.start]
+    is_idiom = (value in (5, 10, 100) and use.attribution.is_whole) or before.endswith(" no ")
+    is_idiom = is_idiom or (not draft.is_brief and bool(re.fullmatch(r"20[0-4]\d", claim.text)) and not use.unit)
+    if is_idiom or (value in (7, 24, 365) and re.match(r" \w+s a (?:day|week|year)", use.attribution.after)):
+        return True
+    if statement.text.endswith(":") and 1 < value <= sum(each.heading == statement.text for each in draft.statements):
+        return True
+    name = _NAMING.search(before) if re.fullmatch(r"\d{1,5}(?:\.\d\d?)?", claim.text) else None
+    if not name or _COUNTING.search(before) or words(name[0]) & words(draft.evidence.fields):
+        return False
+    return (not use.unit or name[0][0].isupper()) and all(each.end != claim.start - 1 for each in statement.mentions)
+
+
+def is_a_tally(use: NumberUse, draft: Draft) -> bool:
+    """Whether it counts a few things that the model picked out by reading, by a test that code cannot know."""
+    claim, tied, evidence = use.claim, use.attribution, draft.evidence
+    if (
+        claim.percent
+        or claim.money
+        or claim.size % 1
+        or claim.size > _FEW
+        or not tied.clause
+        or _MEASURED.match(tied.after)
+    ):
+        return False
+    noun = re.escape("".join(tied.after.lower().split()[:1]).strip(".,;:"))
+    is_known = use.unit & words(f"{evidence.fields} {evidence.users_words[-2000:]}") or (
+        use.unit and (use.statement.of_kind("source") or any(evidence.matching(rf" {noun}(?<=\d {noun})")))
+    )
+    is_bare = not use.unit and (tied.firm or len(draft.text.split()) < 6)
+    return bool(_PICKED.search(tied.before) or _NARROWED.search(tied.after) or not (is_known or is_bare))
+
+
+def is_finding(use: NumberUse, draft: Draft) -> bool:
+    """Proposals and common knowledge are round, in any language. A precise figure was found or worked out."""
+    claim, statement, stated = use.claim, use.statement, draft.operands.stated
+    has_premise = any(c is not claim and c in stated and stated[c].is_assumed for c in statement.claims)
+    if stance.is_supposed(statement, claim.end) or not draft.is_english or stance.is_estimate(statement, claim):
+        return claim.is_precise and draft.is_brief and not has_premise
+    return not (has_premise and use.shows_work)
+
+
+def can_be_worked_out(use: NumberUse, draft: Draft) -> bool:
+    """Whether the record has quantities of what the number is said to measure. A passage that is cited has none."""
+    tied, statement = use.attribution, use.statement
+    if statement.of_kind("source") or not any(figure.how == "value" for figure, _ in draft.operands.known):
+        return False
+    said = roots(" ".join((*tied.before.split()[-4:], *tied.after.split()[:4]))) - _PLAIN
+    is_worked = use.is_worked_out and not use.claim.percent and "by" not in tied.before.split()[-1:]
+    return (
+        is_worked or statement.is_cell or not draft.is_english or 2 * len(said & draft.evidence.vocabulary) >= len(said)
+    )
