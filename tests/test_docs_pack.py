@@ -65,7 +65,15 @@ def refusal(tool: Any, *arguments: Any) -> ToolError:
 def test_a_question_finds_its_passage_by_stem(docs: Docs) -> None:
     hits = docs.open(HANDBOOK)["search_docs"]("When is the refunding of a ticket?")
     text = "Tickets are refunded within 14 days."
-    assert hits == [{"source": "travel/refunds.rst.txt", "title": "Refunds", "text": text}]
+    assert hits == [{"source": "travel/refunds.rst.txt", "title": "Refunds", "part": 1, "text": text}]
+
+
+def test_a_hit_names_the_part_that_holds_it(docs: Docs) -> None:
+    tools = docs.open({"long.md": "".join(f"## Room {n}\n\n{FILLER * 9}The key is k{n}x.\n\n" for n in range(40))})
+    for number in range(40):
+        hit = tools["search_docs"](f"k{number}x")[0]
+        assert f"k{number}x" in tools["read_page"](hit["source"], hit["part"])["text"]
+    assert hit["part"] > 3
 
 
 def test_a_title_or_a_heading_outranks_a_mention(docs: Docs) -> None:
@@ -90,7 +98,7 @@ def test_a_long_page_does_not_crowd_out_the_others(docs: Docs) -> None:
     long = "".join(f"## Llama {n}\n\nLlama llama llama.\n\n" for n in range(150))
     sources = found(docs.open({"long.md": long} | {f"{n}.md": f"{FILLER}One llama." for n in range(6)}), "llama")
     assert len(sources) == 5
-    assert sources.count("long.md") == 2
+    assert sources.count("long.md") == 4
 
 
 def test_an_excerpt_is_whole_sentences_around_the_match(docs: Docs) -> None:

@@ -74,11 +74,8 @@ class Conflicts:
             return False
         if other.how == "text" and not self.support.is_of_the_kind(use, other, converted):
             return False
-        beside = roots(
-            " ".join(
-                (*use.statement.masked[: use.claim.start].split()[-4:], use.statement.labels * use.statement.is_cell)
-            )
-        )
+        lead_up = use.statement.masked[: use.claim.start].split()[-4:]
+        beside = roots(" ".join((*lead_up, use.statement.labels * use.statement.is_cell)))
         beside -= roots(" ".join(name.key for name in (*tied.subjects, *use.statement.mentions)))
         return not ((rival := tied.rival(other)) and not rival.is_source and beside & roots(rival.text))
 

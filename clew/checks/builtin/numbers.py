@@ -169,14 +169,8 @@ class _Numbers:
         if self._shows_operands(use) or self._is_a_slip(use):
             return draft.is_brief or claim.digits > _UNMISTAKABLE or not stance.is_supposed(use.statement, claim.end)
         is_timed = len(use.statement.of_kind("time")) > 1
-        is_exposed = (
-            self.draft.is_brief
-            or is_timed
-            or claim.percent
-            or re.fullmatch(r"\d{7,}", claim.text)
-            or not standing.can_be_worked_out(use, draft)
-        )
-        return is_exposed and standing.is_finding(use, draft)
+        is_exposed = draft.is_brief or is_timed or claim.percent or re.fullmatch(r"\d{7,}", claim.text)
+        return bool(is_exposed or not standing.can_be_worked_out(use, draft)) and standing.is_finding(use, draft)
 
 
 def _match(claim: Claim, span: ValueRange, tiers: Tiers) -> Match | None:

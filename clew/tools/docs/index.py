@@ -13,7 +13,7 @@ import zlib
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from filelock import FileLock
 from platformdirs import user_cache_path
@@ -74,7 +74,7 @@ class Index:
             self._say(f"{source}: {note}.")
         return Stored(title, words, body.replace(GAP, ""), records)
 
-    def search(self, query: str) -> list[dict[str, str]]:
+    def search(self, query: str) -> list[dict[str, Any]]:
         expression = match_expression(query)
         return self._use(lambda db: _search(db, expression)) if expression else []
 
@@ -171,9 +171,9 @@ def _add(db: sqlite3.Connection, source: str, file: File) -> None:
     search.add(db, number, source, page)
 
 
-def _search(db: sqlite3.Connection, expression: str) -> list[dict[str, str]]:
+def _search(db: sqlite3.Connection, expression: str) -> list[dict[str, Any]]:
     hits = []
-    for number, text in search.best(db, expression):
+    for number, part, text in search.best(db, expression):
         source, title = db.execute("SELECT source, title FROM pages WHERE id = ?", [number]).fetchone()
-        hits.append({"source": source, "title": title, "text": text})
+        hits.append({"source": source, "title": title, "part": part, "text": text})
     return hits

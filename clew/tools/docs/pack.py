@@ -25,7 +25,7 @@ def docs_tools(folder: Path, notify: Callable[[str], None]) -> list[Callable[...
             "What does the handbook say about parking?": {"query": "parking"},
         }
     )
-    def search_docs(query: str) -> list[dict[str, str]]:
+    def search_docs(query: str) -> list[dict[str, Any]]:
         """Search the documents for the answer to a question. Returns the best passages, each with its source."""
         if hits := index.search(query):
             return hits

@@ -1,5 +1,7 @@
 """Cutting text: into passages to index, an excerpt to show, and parts to read."""
 
+import bisect
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -7,7 +9,7 @@ from collections.abc import Iterator
 from clew.text.sentences import split_sentences
 from clew.tools.docs.terms import GAP
 
-PASSAGE = 1200
+PASSAGE = 400
 EXCERPT = 400
 PART = 3000
 OPEN, CLOSE = "\x02", "\x03"
@@ -28,6 +30,15 @@ def cut(text: str, size: int) -> list[str]:
         pieces.append(text[start:end])
         start = end
     return [*pieces, text[start:]]
+
+
+def parts_of(passages: list[str], page: str) -> Iterator[int]:
+    """For passages in their order, the part of the page that holds most of each."""
+    ends, position = list(itertools.accumulate(map(len, cut(page, PART)))), 0
+    for passage in passages:
+        middle = passage[len(passage) // 2 :].strip().partition("\n")[0][:40]
+        position = max(position, page.find(middle, position, position + 10 * PART))
+        yield min(bisect.bisect_right(ends, position) + 1, len(ends))
 
 
 def _unmarked(text: str) -> str:

@@ -4,14 +4,14 @@ import sqlite3
 from collections import Counter
 
 from clew.tools.docs.page import Page
-from clew.tools.docs.passages import CLOSE, OPEN, PASSAGE, closeness, cut, excerpt
+from clew.tools.docs.passages import CLOSE, OPEN, PASSAGE, closeness, cut, excerpt, parts_of
 from clew.tools.docs.terms import spaced
 
 HITS = 5
-HITS_PER_PAGE = 2
+HITS_PER_PAGE = 4
 _CANDIDATES = 100
 _FINALISTS = 12
-_FINALISTS_PER_PAGE = 4
+_FINALISTS_PER_PAGE = 6
 _SHORT = 150
 # A passage's row id is its page's id and then its own number, so a page's passages are one range.
 _SHIFT = 24
@@ -22,7 +22,7 @@ _CLOSENESS_WEIGHT = 0.3
 
 _TOKENIZE = "tokenize = 'porter unicode61 remove_diacritics 2'"
 SCHEMA = f"""
-CREATE VIRTUAL TABLE passages USING fts5(title, heading, body, {_TOKENIZE});
+CREATE VIRTUAL TABLE passages USING fts5(title, heading, body, part UNINDEXED, {_TOKENIZE});
 CREATE VIRTUAL TABLE wholes USING fts5(title, body, {_TOKENIZE});
 CREATE VIRTUAL TABLE titles USING fts5(title, {_TOKENIZE});
 """
@@ -32,9 +32,14 @@ def add(db: sqlite3.Connection, number: int, source: str, page: Page) -> None:
     title = spaced(f"{page.title} {source.rpartition('.')[0]}")
     db.execute("INSERT INTO titles (rowid, title) VALUES (?, ?)", [number, title])
     db.execute("INSERT INTO wholes (rowid, title, body) VALUES (?, ?, ?)", [number, title, spaced(page.text)])
+    passages = _passages(page)
+    parts = parts_of([body for _, body in passages], page.text)
     db.executemany(
-        "INSERT INTO passages (rowid, title, heading, body) VALUES (?, ?, ?, ?)",
-        [((number << _SHIFT) + n, title, spaced(head), spaced(body)) for n, (head, body) in enumerate(_passages(page))],
+        "INSERT INTO passages (rowid, title, heading, body, part) VALUES (?, ?, ?, ?, ?)",
+        [
+            ((number << _SHIFT) + n, title, spaced(head), spaced(body), part)
+            for n, ((head, body), part) in enumerate(zip(passages, parts, strict=True))
+        ],
     )
 
 
@@ -44,8 +49,8 @@ def remove(db: sqlite3.Connection, number: int) -> None:
     db.execute("DELETE FROM passages WHERE rowid >= ? AND rowid < ?", [number << _SHIFT, (number + 1) << _SHIFT])
 
 
-def best(db: sqlite3.Connection, expression: str) -> list[tuple[int, str]]:
-    """The best passages, each as its page's id and an excerpt."""
+def best(db: sqlite3.Connection, expression: str) -> list[tuple[int, int, str]]:
+    """The best passages, each as its page's id, its part of that page, and an excerpt."""
     scores = _candidates(db, expression)
     pages = ",".join(str(row >> _SHIFT) for row in scores)
     # A page about the subject beats one that mentions it in passing, however well that one passage fits.
@@ -54,12 +59,12 @@ def best(db: sqlite3.Connection, expression: str) -> list[tuple[int, str]]:
         shares = _shares(dict(db.execute(query, [expression])))
         scores = {row: score + weight * shares.get(row >> _SHIFT, 0) for row, score in scores.items()}
     finalists = _leading(scores, _FINALISTS, _FINALISTS_PER_PAGE)
-    query = "SELECT highlight(passages, 2, ?, ?) FROM passages(?) WHERE rowid = ?"
-    marked = {row: db.execute(query, [OPEN, CLOSE, expression, row]).fetchone()[0] for row in finalists}
+    query = "SELECT highlight(passages, 2, ?, ?), part FROM passages(?) WHERE rowid = ?"
+    marked = {row: db.execute(query, [OPEN, CLOSE, expression, row]).fetchone() for row in finalists}
     # BM25 cannot see whether the words stand together, as they do in the sentence that answers.
-    shares = _shares({row: closeness(text) or 1 for row, text in marked.items()})  # else its heading matched
+    shares = _shares({row: closeness(text) or 1 for row, (text, _) in marked.items()})  # else its heading matched
     scores = {row: score + _CLOSENESS_WEIGHT * shares[row] for row, score in finalists.items()}
-    return [(row >> _SHIFT, excerpt(marked[row])) for row in _leading(scores, HITS, HITS_PER_PAGE)]
+    return [(row >> _SHIFT, marked[row][1], excerpt(marked[row][0])) for row in _leading(scores, HITS, HITS_PER_PAGE)]
 
 
 def _candidates(db: sqlite3.Connection, expression: str) -> dict[int, float]:
