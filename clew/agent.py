@@ -1,7 +1,9 @@
 """The Agent: the library's front door."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Mapping
+import functools
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -11,13 +13,15 @@ from pydantic import BaseModel
 from clew.config import load
 from clew.config.settings import Config
 from clew.errors import ConfigError
-from clew.events import Event
+from clew.events import Event, Finished
 from clew.graph.visit import Graph
 from clew.inputs import decisions
+from clew.pictures import Image
 from clew.result import Result, RunSummary
-from clew.runner.request import CodeParts
+from clew.runner.cancelling import cancel
+from clew.runner.request import CodeParts, Listener
 from clew.runner.runner import Runner
-from clew.threads import iterate, wait_for
+from clew.threads import in_thread, is_on_a_loop, iterate, wait_for
 from clew.tools.adapt import as_tool
 
 Settings = Mapping[str, Any]
@@ -46,6 +50,7 @@ class Agent:
         on_event: Callable[[Event], None] | None = None,
     ) -> None:
         code = CodeParts([as_tool(tool) for tool in tools], list(checks), listeners=[on_event] if on_event else [])
+        code.streams = getattr(on_event, "wants_tokens", on_event is not None)
         given: dict[str, Any] = {}
         if isinstance(model, Runnable):
             code.models = _chat_models(model)
@@ -67,15 +72,24 @@ class Agent:
         return self._runner.graph
 
     async def arun(
-        self, task: str, *, run_id: str | None = None, follows: str | None = None, settings: Settings | None = None
+        self,
+        task: str,
+        *,
+        run_id: str | None = None,
+        follows: str | None = None,
+        settings: Settings | None = None,
+        context: Any = None,
+        images: Iterable[Image] = (),
     ) -> Result:
         """Run a task.
 
         Args:
             follows: The id of a finished run that this one follows up, with its evidence.
             settings: Settings to change for this run alone.
+            context: What tools get as `runtime.context`. It is never stored, traced or shown to the model.
+            images: Pictures that go with the task: files, `data:` URLs or bytes.
         """
-        return await self._runner.start(task, run_id, follows, settings)
+        return await self._runner.start(task, run_id, follows, settings, (), context, images)
 
     async def aresume(
         self,
@@ -85,8 +99,10 @@ class Agent:
         call: str | None = None,
         note: str = "",
         reply: Any = None,
+        arguments: Settings | None = None,
         limits: Settings | None = None,
         settings: Settings | None = None,
+        context: Any = None,
     ) -> Result:
         """Go on with a run. One that has its answer just gives it again.
 
@@ -95,38 +111,72 @@ class Agent:
             call: The id of the one call to settle. Unset: all of them.
             note: What the model is told with the approval or the denial.
             reply: The answer to a tool's question.
+            arguments: With an approval, what the call is to run with in place of its own.
             limits: Limits to change, such as {"steps": 40}.
             settings: Any other settings to change, such as {"model": {"name": ...}}.
+            context: A run that had one needs it again.
         """
+        return await self._resumed((), run_id, approve, call, note, reply, arguments, limits, settings, context)
+
+    async def _resumed(
+        self,
+        listeners: Sequence[Listener],
+        run_id: str,
+        approve: bool | None = None,
+        call: str | None = None,
+        note: str = "",
+        reply: Any = None,
+        arguments: Settings | None = None,
+        limits: Settings | None = None,
+        settings: Settings | None = None,
+        context: Any = None,
+    ) -> Result:
+        decide = functools.partial(decisions, approve=approve, call=call, note=note, reply=reply, arguments=arguments)
         changed = load.merge(settings or {}, {"limits": limits} if limits else {})
-        return await self._runner.resume(run_id, lambda ledger: decisions(ledger, approve, call, note, reply), changed)
+        return await self._runner.resume(run_id, decide, changed, listeners, context)
 
     async def afork(
-        self, run_id: str, *, at: int, new_id: str | None = None, settings: Settings | None = None
+        self, run_id: str, *, at: int, new_id: str | None = None, settings: Settings | None = None, context: Any = None
     ) -> Result:
         """Go on from just after step `at` of a run, as a new run. Writes that the old run made later are not undone."""
-        return await self._runner.fork(run_id, at, new_id, settings or {})
+        return await self._runner.fork(run_id, at, new_id, settings or {}, context)
 
-    async def astream(
-        self, task: str, *, run_id: str | None = None, follows: str | None = None, settings: Settings | None = None
+    def astream(
+        self,
+        task: str,
+        *,
+        run_id: str | None = None,
+        follows: str | None = None,
+        settings: Settings | None = None,
+        context: Any = None,
+        images: Iterable[Image] = (),
     ) -> AsyncGenerator[Event, None]:
         """Run a task, and yield its events. The last is `Finished`. Leaving the loop interrupts the run."""
-        events: asyncio.Queue[Event | None] = asyncio.Queue()
-        running = asyncio.create_task(self._runner.start(task, run_id, follows, settings, [events.put_nowait]))
-        running.add_done_callback(lambda _: events.put_nowait(None))
-        try:
-            while event := await events.get():
-                yield event
-            await running
-        finally:
-            running.cancel()
-            await asyncio.wait([running])
+        start = self._runner.start
+        return _events_of(lambda tell: start(task, run_id, follows, settings, [tell], context, images))
+
+    def astream_resume(self, run_id: str, **given: Any) -> AsyncGenerator[Event, None]:
+        """As `aresume`, with its arguments, and yield the events."""
+        return _events_of(lambda tell: self._resumed([tell], run_id, **given))
+
+    async def acancel(self, run_id: str) -> None:
+        """Stop a run, in this process or another, and wait until it has. It can be resumed."""
+        await in_thread(lambda: self.cancel(run_id))
 
     def run(
-        self, task: str, *, run_id: str | None = None, follows: str | None = None, settings: Settings | None = None
+        self,
+        task: str,
+        *,
+        run_id: str | None = None,
+        follows: str | None = None,
+        settings: Settings | None = None,
+        context: Any = None,
+        images: Iterable[Image] = (),
     ) -> Result:
         """As `arun`, blocking."""
-        return wait_for(self.arun(task, run_id=run_id, follows=follows, settings=settings))
+        return wait_for(
+            self.arun(task, run_id=run_id, follows=follows, settings=settings, context=context, images=images)
+        )
 
     def resume(
         self,
@@ -136,23 +186,54 @@ class Agent:
         call: str | None = None,
         note: str = "",
         reply: Any = None,
+        arguments: Settings | None = None,
         limits: Settings | None = None,
         settings: Settings | None = None,
+        context: Any = None,
     ) -> Result:
         """As `aresume`, blocking."""
-        return wait_for(
-            self.aresume(run_id, approve=approve, call=call, note=note, reply=reply, limits=limits, settings=settings)
-        )
+        return wait_for(self._resumed((), run_id, approve, call, note, reply, arguments, limits, settings, context))
 
-    def fork(self, run_id: str, *, at: int, new_id: str | None = None, settings: Settings | None = None) -> Result:
+    def fork(
+        self, run_id: str, *, at: int, new_id: str | None = None, settings: Settings | None = None, context: Any = None
+    ) -> Result:
         """As `afork`, blocking."""
-        return wait_for(self.afork(run_id, at=at, new_id=new_id, settings=settings))
+        return wait_for(self.afork(run_id, at=at, new_id=new_id, settings=settings, context=context))
 
     def stream(
-        self, task: str, *, run_id: str | None = None, follows: str | None = None, settings: Settings | None = None
+        self,
+        task: str,
+        *,
+        run_id: str | None = None,
+        follows: str | None = None,
+        settings: Settings | None = None,
+        context: Any = None,
+        images: Iterable[Image] = (),
     ) -> Iterator[Event]:
         """As `astream`, blocking."""
-        return iterate(self.astream(task, run_id=run_id, follows=follows, settings=settings))
+        return iterate(
+            self.astream(task, run_id=run_id, follows=follows, settings=settings, context=context, images=images)
+        )
+
+    def stream_resume(self, run_id: str, **given: Any) -> Iterator[Event]:
+        """As `astream_resume`, blocking."""
+        return iterate(self.astream_resume(run_id, **given))
+
+    def cancel(self, run_id: str) -> None:
+        """As `acancel`, blocking. From `on_event` it does not wait."""
+        store = self._runner.store
+        cancel(store, store.find(run_id, strict=True), may_wait=not is_on_a_loop())
+
+    def as_tool(self, name: str, description: str) -> Any:
+        """This agent as a tool of another, with the one parameter `task`. Its work is a part of its caller's run."""
+        if self.config.topology == "orchestrate":
+            raise ConfigError("An agent that is used as a tool cannot orchestrate. It can still use for_each.")
+
+        def delegate(task: str) -> None:
+            raise AssertionError("`verify` gives it a worker, and never calls it")
+
+        delegate.__name__ = name
+        return replace(as_tool(delegate), description=description, specialist=self._runner.equipment)
 
     def runs(self) -> list[RunSummary]:
         """The runs in the store, newest first."""
@@ -166,6 +247,21 @@ class Agent:
 def runner_of(agent: Agent) -> Runner:
     """For the queue's workers. It is no attribute, since those of an Agent are public for good."""
     return agent._runner  # noqa: SLF001
+
+
+async def _events_of(begin: Callable[[Listener], Coroutine[Any, Any, Result]]) -> AsyncGenerator[Event, None]:
+    events: asyncio.Queue[Event | None] = asyncio.Queue()
+    running, last = asyncio.create_task(begin(events.put_nowait)), None
+    running.add_done_callback(lambda _: events.put_nowait(None))
+    try:
+        while event := await events.get():
+            yield (last := event)
+        result = await running
+        if not isinstance(last, Finished):  # it had ended before, or its store failed
+            yield Finished(run_id=result.run_id, usage=result.usage, result=result)
+    finally:
+        running.cancel()
+        await asyncio.wait([running])
 
 
 def _chat_models(model: Runnable[Any, Any]) -> list[BaseChatModel]:

@@ -1,5 +1,6 @@
 """What a run reports while it goes on. Later releases may add kinds of event, and fields."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from pydantic import BaseModel
@@ -8,7 +9,18 @@ from clew.ledger import entries
 from clew.ledger.ledger import Ledger
 from clew.result import Problem, Result, Usage
 
-__all__ = ["CallFinished", "CallStarted", "Checked", "Event", "Finished", "ModelReplied", "Notice", "Started"]
+__all__ = [
+    "CallFinished",
+    "CallStarted",
+    "Checked",
+    "Event",
+    "Finished",
+    "ItemFinished",
+    "ModelReplied",
+    "Notice",
+    "Started",
+    "Token",
+]
 
 
 class Event(BaseModel):
@@ -23,6 +35,12 @@ class Started(Event):
 
 
 class Notice(Event):
+    text: str
+
+
+class Token(Event):
+    """A piece of what the model is saying. It is an unchecked draft until the run is `Finished`."""
+
     text: str
 
 
@@ -48,6 +66,15 @@ class CallFinished(Event):
     seconds: float
 
 
+class ItemFinished(Event):
+    """One item of the `for_each` with this id has ended."""
+
+    id: str
+    failed: bool
+    done: int
+    total: int
+
+
 class Checked(Event):
     by: str
     problems: list[Problem]
@@ -58,8 +85,27 @@ class Finished(Event):
     result: Result
 
 
-def event_for(entry: entries.AnyEntry, ledger: Ledger) -> Event | None:
-    base: dict[str, Any] = {"run_id": ledger.run_id, "worker": entry.lane or None, "usage": ledger.usage.model_copy()}
+def events_for(entry: entries.AnyEntry, ledger: Ledger) -> Iterator[Event]:
+    if event := _event_for(entry, ledger):
+        yield event
+    lane = ledger.lanes[entry.lane]
+    if isinstance(entry, entries.Outcome):
+        job, failed = ledger.calls[entry.call].parent, entry.status not in ("ok", "repeat")
+    elif isinstance(entry, entries.End) and lane.is_item and not lane.shared_halt:
+        job, failed = lane.parent, entry.result.status != "answered"
+    else:
+        return
+    if job and job.items:
+        base = _base(entry, ledger) | {"worker": job.lane or None}
+        yield ItemFinished(**base, id=job.call.id, failed=failed, done=len(job.ended), total=len(job.items.values))
+
+
+def _base(entry: entries.AnyEntry, ledger: Ledger) -> dict[str, Any]:
+    return {"run_id": ledger.run_id, "worker": entry.lane or None, "usage": ledger.usage.model_copy()}
+
+
+def _event_for(entry: entries.AnyEntry, ledger: Ledger) -> Event | None:
+    base = _base(entry, ledger)
     match entry:
         case entries.Opened():
             return Started(**base)

@@ -2,13 +2,13 @@
 
 import re
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from clew.errors import ConfigError, RunError
 from clew.ledger import entries as e
 from clew.ledger.ledger import Ledger
-from clew.plain import clean, jsonable
+from clew.plain import clean, jsonable, shorten
 
 _RUN_ID = re.compile(r"\w[\w.:@/-]{0,199}")
 
@@ -27,14 +27,23 @@ def valid_id(run_id: str | None) -> str | None:
     return run_id
 
 
-def task_entry(task: str) -> e.Task:
+def task_entry(task: str, pictures: Iterable[e.Picture] = ()) -> e.Task:
     if not isinstance(task, str) or not task.strip():
         raise ConfigError("The task is empty. Say in words what the agent is to do.")
-    return e.Task(text=clean(task))
+    return e.Task(text=clean(task), pictures=[each.digest for each in pictures])
 
 
-def decisions(ledger: Ledger, approve: bool | None, call: str | None, note: str, reply: Any = None) -> list[e.Decision]:
+def decisions(
+    ledger: Ledger,
+    approve: bool | None,
+    call: str | None,
+    note: str,
+    reply: Any = None,
+    arguments: Mapping[str, Any] | None = None,
+) -> list[e.Decision]:
     waiting = {pending.id: pending for pending in ledger.pending}
+    if arguments is not None and not (approve and isinstance(arguments, Mapping)):
+        raise ConfigError("Arguments go with an approval, as one object that holds all of them.")
     if approve is None and reply is None:
         if call or note:
             raise ConfigError("A call or a note goes with an approval, a denial or a reply.")
@@ -52,4 +61,8 @@ def decisions(ledger: Ledger, approve: bool | None, call: str | None, note: str,
             e.Decision(lane=ledger.calls[id].lane, call=id, approved=True, reply=jsonable(reply)) for id in questions
         ]
     settled = [id for id in chosen if not (approve and id in questions)]  # a question can be refused, but not approved
-    return [e.Decision(lane=ledger.calls[id].lane, call=id, approved=bool(approve), note=clean(note)) for id in settled]
+    if arguments is not None and [waiting[id].why for id in settled] != ["approval"]:
+        editable = ", ".join(id for id, each in waiting.items() if each.why == "approval")
+        raise ConfigError(f"Arguments go to one call that needs approval, of: {shorten(editable, 200) or 'none'}.")
+    word: dict[str, Any] = {"approved": bool(approve), "note": clean(note), "arguments": jsonable(arguments)}
+    return [e.Decision(lane=ledger.calls[id].lane, call=id, **word) for id in settled]

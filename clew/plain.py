@@ -79,6 +79,8 @@ def _simpler(item: Any) -> Any:
             return bytes(item).decode()
         except UnicodeDecodeError:
             return {"base64": base64.b64encode(item).decode()}
+    if hasattr(item, "_repr_png_") and (png := item._repr_png_()):
+        return png
     if isinstance(item, date | time):
         return item.isoformat()
     if isinstance(item, Decimal | int):

@@ -9,7 +9,7 @@ import inspect
 import os
 import sys
 import threading
-from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Iterator
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -42,6 +42,16 @@ async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> An
     return await value if inspect.isawaitable(value) else value
 
 
+async def together(coroutines: Iterable[Coroutine[Any, Any, None]]) -> None:
+    """Run them at once. The first error ends the others, and unlike a task group's is raised as it is."""
+    tasks = [asyncio.create_task(each) for each in coroutines]
+    try:
+        await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
+
+
 def wait_for(coroutine: Coroutine[Any, Any, T]) -> T:
     """Run a coroutine from blocking code, also where an event loop is running, as in a notebook."""
     finished = threading.Event()
@@ -62,6 +72,13 @@ def wait_for(coroutine: Coroutine[Any, Any, T]) -> T:
             finished.wait(_CLEANUP_SECONDS)
         raise
     return future.result()
+
+
+def is_on_a_loop() -> bool:
+    try:
+        return bool(asyncio.get_running_loop())
+    except RuntimeError:
+        return False
 
 
 def in_background(coroutine: Coroutine[Any, Any, T]) -> concurrent.futures.Future[T]:

@@ -16,7 +16,10 @@ from clew.ledger.entries import AnyEntry, Reply, Turn
 from clew.ledger.lane import Lane
 from clew.ledger.ledger import Ledger
 from clew.plain import to_json
+from clew.tools.builtin import FOR_EACH, SQL
 from clew.tools.contract import Tool
+
+_LONG_LIST = 20
 
 
 @dataclass(frozen=True)
@@ -40,12 +43,24 @@ class Situation:
     @property
     def next_id(self) -> int:
         """The number of the next call's id."""
-        return len(self.ledger.calls) + 1
+        return self.ledger.next_id
+
+    @property
+    def for_long_lists(self) -> list[Tool]:
+        """`for_each` and `sql`, once there is something to use them on. Each costs a small model its attention."""
+        is_long = self.evidence.longest_list >= _LONG_LIST
+        wanted = {FOR_EACH: is_long and self.lane.leads, SQL: is_long or self.config.tools.files}
+        return [tool for tool, is_wanted in wanted.items() if is_wanted and self.tools.get(tool.name) is tool]
+
+    @property
+    def usable(self) -> list[Tool]:
+        """All the tools, but for the built-in ones that have no use yet."""
+        return [tool for tool in self.tools.values() if tool not in (FOR_EACH, SQL)] + self.for_long_lists
 
     def system(self, base: str, *more: str) -> str:
         """The system prompt, with what holds for every way of calling."""
         about = [prompts.output_type(to_json(self.output.schema))] if self.output else []
-        if self.lane.is_worker:
+        if self.lane.is_worker and not self.lane.parent:
             about.append(prompts.part_of(cut(self.ledger.main.task, self.profile.window.room // 8)))
         return prompts.system(f"{base} {prompts.today(self.ledger.today)}", self.config.instructions, *more, *about)
 

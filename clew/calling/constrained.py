@@ -18,11 +18,11 @@ class ConstrainedCaller(Caller):
         choices = actions.choices(now.evidence, now.lane.task) if selects else []
         notes = [*now.topology_notes, *([prompts.choices(choices)] if choices else [])]
         frame = Frame(
-            now.system(prompts.SYSTEM_CONSTRAINED, actions.describe(now.tools.values())),
+            now.system(prompts.SYSTEM_CONSTRAINED, actions.describe(now.usable)),
             notes=[*notes, *latest_calls(now.lane), *facts_across(now.evidence, now.lane.task)],
             as_text=True,
             shape=self._shape(choices),
-            examples=[] if "examples" in off else actions.examples(now.tools.values(), selects),
+            examples=[] if "examples" in off else actions.examples(now.usable, selects),
         )
         return self._fit(frame, summary)
 
@@ -32,11 +32,11 @@ class ConstrainedCaller(Caller):
         own_words = not now.lane.sent_back("check")
         answer = actions.record(answer=now.output.schema) if now.output else actions.answer_shape(choices, own_words)
         if "narrowing" in now.config.aids.off:
-            return actions.action_shape(now.tools.values(), None, answer)
+            return actions.action_shape(now.usable, None, answer)
         if not now.lane.calls and any(not tool.options.writes for tool in own):  # it has nothing to answer from yet
             return actions.action_shape(own, now.evidence, None)
         goes_in_circles = now.evidence.sources and any(record.status == "repeat" for record in now.lane.own_calls[-1:])
-        return actions.action_shape([] if goes_in_circles else now.tools.values(), now.evidence, answer)
+        return actions.action_shape([] if goes_in_circles else now.usable, now.evidence, answer)
 
     def read(self, reply: Reply) -> Turn | None:
         now = self.now

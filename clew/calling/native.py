@@ -84,10 +84,15 @@ class NativeCaller(Caller):
         """A built-in tool costs every request its description, and lures a small model, so it waits for a use."""
         now, own = self.now, own_tools(self.now.tools)
         needs_calculate = not own or (now.lane.sent_back("check") and now.lane.calls)
-        return [*own, *(tool for tool in self._reserve() if tool.name == "calculate" and needs_calculate)]
+        has_a_use = {
+            "calculate": needs_calculate,
+            "for_each": any(tool.properties for tool in own),
+            "sql": now.config.tools.files,
+        }
+        return [*own, *(tool for tool in self._reserve() if has_a_use.get(tool.name))]
 
     def _reserve(self) -> list[Tool]:
-        return [tool for tool in self.now.tools.values() if tool in BUILT_IN.values()]
+        return [tool for tool in self.now.usable if tool in BUILT_IN.values()]
 
     @property
     def _window(self) -> Window:
@@ -102,7 +107,7 @@ class NativeCaller(Caller):
         now, limits = self.now, self.now.config.limits
         if not any(record.status == "ok" for record in now.lane.own_calls) or now.lane.turns[-1].is_draft:
             return False
-        return idle_turns == max(1, limits.repeats - 1) or now.ledger.usage.steps == limits.steps - 1
+        return idle_turns == max(1, limits.repeats - 1) or now.ledger.steps[now.lane.account] == limits.steps - 1
 
     def _for_the_answer(self) -> Request:
         """The results and the task, with no tools and none of the turns that led nowhere."""

@@ -21,6 +21,7 @@ class ModelProfile:
     forces_calls: bool
     takes_schema: bool
     needs_guiding: bool
+    sees: bool
 
     @classmethod
     def of(
@@ -42,4 +43,5 @@ class ModelProfile:
             forces_calls=traits.forces_calls and model.dialect.takes_tool_choice,
             takes_schema="schema" not in lacks,
             needs_guiding="schema" not in lacks and (calling == "guided" or is_tiny),
+            sees=traits.sees and "pictures" not in lacks,
         )

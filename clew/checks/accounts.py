@@ -9,8 +9,8 @@ from clew.errors import ToolError
 from clew.evidence.figures import Figure
 from clew.ledger.entries import Verdict
 from clew.text.numbers import as_number
-from clew.tools.builtin import Workbench
 from clew.tools.expression import evaluate
+from clew.tools.workbench import Workbench
 
 
 @dataclass

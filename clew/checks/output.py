@@ -1,5 +1,8 @@
 """Typed output: the answer as JSON that fits a schema, or a pydantic model."""
 
+import functools
+import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,3 +43,22 @@ class OutputType:
             except ValidationError as error:
                 found = [f"{'.'.join(map(str, part['loc']))}: {part['msg']}" for part in error.errors()]
         return (None if found else data), found
+
+
+def judgements(data: Any, schema: Any) -> Iterator[str]:
+    """The numbers of an answer that are a choice on a scale, which no result could give."""
+    if not isinstance(schema, dict):
+        return
+    if isinstance(data, dict):
+        for name, value in data.items():
+            yield from judgements(value, schema.get("properties", {}).get(name))
+    elif isinstance(data, list):
+        yield from (each for item in data for each in judgements(item, schema.get("items")))
+    elif "enum" in schema or {"minimum", "maximum"} <= schema.keys():
+        yield str(data)
+
+
+@functools.lru_cache(maxsize=16)
+def output_for(schema: str) -> OutputType:
+    """For a schema as JSON text, which is checked only once for all the items of a job."""
+    return OutputType(json.loads(schema))

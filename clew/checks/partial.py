@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from clew.plain import to_text
 _SIZE_OF_ALL = re.compile(r"total|count$|matches|found|hits|gesamt", re.I)
 _MONEY = re.compile(r"amount|price|cost|value|eur|usd|gbp|pages|sum", re.I)
 _THIN = 3
+_MOST_LISTS = 50
 
 
 class Part(NamedTuple):
@@ -24,6 +25,9 @@ class Part(NamedTuple):
     noun: str
     is_unread: bool
     """The rest was never seen, or is known by little more than its name."""
+    result: str = ""
+    left: Sequence[str] = ()
+    """For a list whose items were passed to the tool, its result, and the others in their order."""
 
     @property
     def figures(self) -> list[Figure]:
@@ -59,12 +63,12 @@ def _of_items(evidence: Evidence) -> Iterator[Part]:
     for record in filter(succeeded, evidence.calls):
         given = (v for each in record.call.arguments.values() for v in (each if isinstance(each, list) else [each]))
         passed[record.call.tool] |= set(map(to_text, given))
-    for source in evidence.sources.values():
+    for source in list(evidence.sources.values())[:_MOST_LISTS] if any(passed.values()) else ():
         for table in (table for table in tables_in(source)[:20] if table.counted and len(table.rows) > 1):
-            columns = ({to_text(row.get(field)) for row in table.rows} for field in list(table.rows[0])[:3])
-            keys = [column for column in columns if len(column) == len(table.rows)]
+            columns = ([to_text(row.get(field)) for row in table.rows] for field in list(table.rows[0])[:3])
+            keys = [column for column in columns if len(set(column)) == len(column)]
             for tool, values in passed.items():
-                done = max((len(column & values) for column in keys), default=0)
-                if tool != source.tool and 0 < done < len(table.rows):
-                    noun = f"{table.noun} {source.tool} {tool}"
-                    yield Part(tool, done, len(table.rows), noun, is_unread=len(table.rows[0]) <= _THIN)
+                left = min(([key for key in column if key not in values] for column in keys), key=len, default=[])
+                if tool != source.tool and 0 < len(left) < (whole := len(table.rows)):
+                    noun, is_thin = f"{table.noun} {source.tool} {tool}", len(table.rows[0]) <= _THIN
+                    yield Part(tool, whole - len(left), whole, noun, is_thin, source.id, left)

@@ -9,8 +9,8 @@ from clew.errors import ToolError
 from clew.evidence.figures import Figure
 from clew.plain import jsonable, to_text
 from clew.text.numbers import as_number, show
-from clew.tools.builtin import Workbench, settle
 from clew.tools.expression import evaluate
+from clew.tools.workbench import Workbench, settle
 
 _REFERENCE = re.compile(r"\{\{([^{}]{1,400})\}\}")
 _MAX_REFERENCES = 500

@@ -6,15 +6,15 @@ from clew.checks import claims, references
 from clew.checks.accounts import Accounts
 from clew.checks.check import Check, Draft
 from clew.checks.findings import Findings
-from clew.checks.output import OutputType
+from clew.checks.output import OutputType, judgements
 from clew.config.texts import problems
 from clew.evidence.index import Evidence
 from clew.ledger.entries import Verdict
 from clew.ledger.lane import Lane
 from clew.plain import to_json
 from clew.registry import CHECKS
-from clew.tools.builtin import Workbench
 from clew.tools.contract import Tool
+from clew.tools.workbench import Workbench
 
 
 def review(
@@ -33,6 +33,7 @@ def review(
     if output:
         data, faults = output.read(text)
         text = text if faults else to_json(data)
+        accounts.own += judgements(data, output.schema)
         if faults:
             findings.fails("output", "", problems.output(faults))
     read = Draft(text, claims.read(text, evidence), computed + accounts.computed, evidence, lane, tools)

@@ -1,6 +1,7 @@
 """The flags that several commands have."""
 
 import argparse
+from json import loads
 
 from clew import registry
 
@@ -10,7 +11,7 @@ BATCH_ID = "a batch's id, its beginning, or `last`"
 
 
 def add_common(parser: argparse.ArgumentParser, *, settings: bool = True, json: bool = True) -> None:
-    parser.set_defaults(set=[], model=None, topology=None, docs=None)
+    parser.set_defaults(set=[], model=None, topology=None, docs=None, files=None, shell=False)
     parser.add_argument("-c", "--config", metavar="FILE_OR_PRESET", help="a TOML file, or a preset's name")
     parser.add_argument("--store", metavar="FILE_OR_URL", help="the SQLite file or PostgreSQL database of the runs")
     if settings:
@@ -19,6 +20,8 @@ def add_common(parser: argparse.ArgumentParser, *, settings: bool = True, json: 
         )
         parser.add_argument("--topology", choices=TOPOLOGIES, help="the routes through the graph")
         parser.add_argument("--docs", metavar="DIR", help="a folder of documents to search and read")
+        parser.add_argument("--files", metavar="DIR", help="a folder whose files the model may read, write and query")
+        parser.add_argument("--shell", action="store_true", help="let it run commands in that folder, with approval")
         parser.add_argument("--set", metavar="KEY=VALUE", action="append", help="any setting, such as limits.steps=40")
     if json:
         parser.add_argument("--json", action="store_true", help="print JSON, and nothing else, on standard output")
@@ -34,3 +37,12 @@ def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"must be a whole number from 1 up, not {text!r}")
     return int(text)
+
+
+def json_object(text: str) -> dict[str, object]:
+    try:
+        if isinstance(data := loads(text), dict):
+            return data
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"must be a JSON object, not {text!r}")

@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from typing import Any
 
 from clew.config import load
 from clew.config.files import decode
@@ -9,9 +10,9 @@ from clew.config.settings import Config
 
 
 def flags(args: Namespace) -> load.Settings:
-    named = {"model": args.model, "topology": args.topology, "store": args.store}
-    docs = {"tools": {"docs": args.docs}} if args.docs else {}
-    return load.merge({key: value for key, value in named.items() if value}, docs, load.from_pairs(args.set))
+    tools = {key: value for key in ("docs", "files", "shell") if (value := getattr(args, key))}
+    named = {"model": args.model, "topology": args.topology, "store": args.store, "tools": tools}
+    return load.merge({key: value for key, value in named.items() if value}, load.from_pairs(args.set))
 
 
 def config_of(args: Namespace) -> Config:
@@ -20,3 +21,7 @@ def config_of(args: Namespace) -> Config:
 
 def task_of(args: Namespace) -> str:
     return decode(sys.stdin.buffer.read()) if args.task == "-" else str(args.task)
+
+
+def decision_of(args: Namespace) -> dict[str, Any]:
+    return {key: getattr(args, key) for key in ("approve", "call", "note", "reply", "arguments")}

@@ -8,6 +8,7 @@ from clew.version import __version__
 
 COMMANDS = {
     "run": "run a task",
+    "chat": "talk with the agent, each turn a follow-up run",
     "resume": "go on with a run",
     "fork": "go on from an earlier step, as a new run",
     "runs": "list the runs, newest first",
@@ -21,7 +22,7 @@ COMMANDS = {
     "compare": "say whether a difference is beyond noise",
     "submit": "queue runs for the workers, and print their ids",
     "wait": "wait for runs, and print their results",
-    "cancel": "cancel submitted runs",
+    "cancel": "stop runs, wherever they are at work",
     "worker": "carry out queued runs until stopped",
 }
 

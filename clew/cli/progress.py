@@ -1,51 +1,117 @@
-"""Live progress, on standard error."""
+"""Live progress, on standard error: a line for each step and call, and below them the draft or a job's bar."""
 
 import sys
+import time
+from dataclasses import dataclass
+
+from rich.console import Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.spinner import Spinner
+from rich.table import Table
 
 from clew import events
 from clew.cli.terminal import console, plain_text
 from clew.config.texts.problems import call_text
 from clew.plain import shorten
 
+_DRAFT_LINES = 12
+_LINE_EVERY = 10
+"""Without a terminal, the seconds between two lines on a job."""
+
+
+@dataclass
+class _Job:
+    first: events.ItemFinished
+    latest: events.ItemFinished
+    began: float
+    failed: int = 0
+    told: float = 0.0
+
+    def __str__(self) -> str:
+        now, new = self.latest, self.latest.done - self.first.done
+        left = (time.monotonic() - self.began) / new * (now.total - now.done) if new else 0
+        spent = f"${now.usage.cost:.2f}" if now.usage.cost else f"{now.usage.tokens:,} tokens"
+        time_left = f"{left:.0f} s left" if left < 100 else f"{left / 60:.0f} min left"
+        parts = (
+            f"{now.done:,} of {now.total:,}",
+            f"{self.failed:,} failed" * bool(self.failed),
+            spent,
+            time_left * bool(left),
+        )
+        return f"{now.id}  {', '.join(filter(None, parts))}"
+
 
 class Progress:
     def __init__(self) -> None:
         self.run_id: str | None = None
+        self.wants_tokens = sys.stderr.isatty()
         self._console = console(sys.stderr)
-        self._spinner = self._console.status("")
         self._running: dict[str, str] = {}
+        self._jobs: dict[str, _Job] = {}
+        self._draft = ""
+        self._spinner = Spinner("dots")
+        self._live = Live(console=self._console, transient=True, get_renderable=self._below)
 
     def stop(self) -> None:
-        self._spinner.stop()
+        self._live.stop()
+        self._draft, self._running, self._jobs = "", {}, {}
 
     def say(self, text: str, style: str = "dim") -> None:
         self._console.print(plain_text(text, style), soft_wrap=True)
 
     def __call__(self, event: events.Event) -> None:
         who = f"{event.worker} " if event.worker else ""
+        is_of_a_job = "." in getattr(event, "id", "") or (event.worker and "for_each" in self._running.values())
         match event:
             case events.Started():
                 self.run_id = event.run_id
             case events.Notice():
+                self._draft = ""  # it may be tried again
                 self.say(f"{who}{event.text}", "yellow")
+            case events.Token():
+                self._draft += event.text
+            case events.ItemFinished():
+                self._advance(event)
+            case _ if is_of_a_job:
+                pass
             case events.ModelReplied():
                 purpose = "" if event.purpose == "propose" else f" ({event.purpose})"
                 spent = f"{event.seconds:.1f} s, {event.usage.tokens:,} tokens so far"
                 self.say(f"{who}step {event.usage.steps}{purpose}  {spent}")
+                self._draft = ""
             case events.CallStarted():
                 self._running[event.id] = event.tool
             case events.CallFinished():
-                self._running.pop(event.id, None)
-                ending = (
-                    f"{event.seconds:.2f} s" if event.status == "ok" else f"{event.status} {shorten(event.error, 120)}"
-                )
-                self.say(
-                    f"{who}  {event.id} {call_text(event, 90)}  {ending}", "cyan" if event.status == "ok" else "yellow"
-                )
+                self._finish(event, who)
             case events.Checked(sent_back=True):
                 for problem in event.problems[:5]:
-                    self.say(f"{who}  sent back: {shorten(problem.message, 240)}", "yellow")
-        if sys.stderr.isatty() and not isinstance(event, events.Finished) and not isinstance(event, events.Notice):
-            doing = ", ".join(dict.fromkeys(self._running.values())) or "waiting for the model"
-            self._spinner.update(plain_text(doing, "dim"))
-            self._spinner.start()
+                    self.say(f"{who}  draft sent back: {shorten(problem.message, 240)}", "yellow")
+        if sys.stderr.isatty() and not isinstance(event, events.Finished | events.Notice):
+            self._live.start()
+
+    def _finish(self, event: events.CallFinished, who: str) -> None:
+        self._running.pop(event.id, None)
+        if job := self._jobs.pop(event.id, None):
+            self.say(f"{who}  {job}", "yellow" if job.failed else "cyan")
+        is_ok = event.status == "ok"
+        ending = f"{event.seconds:.2f} s" if is_ok else f"{event.status} {shorten(event.error, 120)}"
+        self.say(f"{who}  {event.id} {call_text(event, 90)}  {ending}", "cyan" if is_ok else "yellow")
+
+    def _advance(self, event: events.ItemFinished) -> None:
+        now = time.monotonic()
+        job = self._jobs.setdefault(event.id, _Job(event, event, now, told=now))
+        job.latest, job.failed, self._running[event.id] = event, job.failed + event.failed, "for_each"
+        if not sys.stderr.isatty() and now - job.told > _LINE_EVERY:
+            job.told = now
+            self.say(f"  {job}")
+
+    def _below(self) -> RenderableType:
+        """Another thread draws it, so it works on copies."""
+        bars = Table.grid(padding=(0, 1))
+        for job in list(self._jobs.values()):
+            bars.add_row(ProgressBar(job.latest.total, job.latest.done, width=30), plain_text(str(job), "dim"))
+        lines = plain_text(self._draft[-4000:], "italic").wrap(self._console, self._console.width)
+        doing = ", ".join(dict.fromkeys(list(self._running.values()))) or "waiting for the model"
+        self._spinner.update(text=plain_text("drafting, not checked yet" if self._draft else doing, "dim"))
+        return Group(*(lines[-_DRAFT_LINES:] if self._draft else ()), *([bars] if bars.rows else ()), self._spinner)

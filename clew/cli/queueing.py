@@ -5,7 +5,7 @@ import sys
 import threading
 from argparse import Namespace
 
-from clew.cli.options import config_of, flags
+from clew.cli.options import config_of, decision_of, flags
 from clew.cli.reporting import command_line, report, say
 from clew.config import load
 from clew.queue.carried import carried_by
@@ -23,9 +23,7 @@ def is_submitted(args: Namespace) -> bool:
 
 def hand_back(args: Namespace) -> int:
     queue = Queue(config_of(args))
-    run_id = queue.resume(
-        args.id, approve=args.approve, call=args.call, note=args.note, reply=args.reply, settings=carried(args)
-    )
+    run_id = queue.resume(args.id, **decision_of(args), settings=carried(args))
     return print_ids([run_id], args) if args.no_wait else report(_result(queue, run_id, args), args, sys.stdout)
 
 

@@ -27,8 +27,12 @@ def report(result: Result, args: Namespace, out: TextIO, indent: int | None = 2)
             say("")
         print_result(result, out)
     out.flush()
-    say(f"\n{_summary(result)}")
+    say(f"\n{summary(result)}")
     more = {"waiting": " --approve (or --deny)", "stopped": f" --set limits.{result.reason}=MORE", "failed": ""}
+    if result.reason == "cancelled":
+        more["stopped"] = ""
+    if result.pending and result.pending[0].why == "question":
+        more["waiting"] = " --reply TEXT"
     if result.status in more:
         say(f"To go on: {command_line(args, 'resume', result.run_id)}{more[result.status]}", "yellow")
     return EXIT_CODES[result.status]
@@ -48,7 +52,7 @@ def send_traces() -> None:
             say(f"Trace: {link}")
 
 
-def _summary(result: Result) -> str:
+def summary(result: Result) -> str:
     usage = result.usage
     counts = f"steps {usage.steps}, calls {usage.tool_calls}, tokens {usage.tokens:,}"
     cost = f", ${usage.cost:.4f}" if usage.cost else ""

@@ -65,7 +65,7 @@ def print_columns(out: Console, rows: Iterable[list[Text]], widths: list[int], r
         out.print(line, soft_wrap=True)
 
 
-def print_result(result: Result, file: TextIO) -> None:
+def print_result(result: Result, file: TextIO, with_facts: bool = True) -> None:
     """On a terminal, the answer with the checked figures under it. In a pipe, the answer alone."""
     if not file.isatty():
         print(printable(result.answer), file=file)
@@ -80,7 +80,7 @@ def print_result(result: Result, file: TextIO) -> None:
         out.print(_with_bold("\n".join(_aligned(lines) if is_row else lines)), soft_wrap=True)
     if result.unverified:
         out.print(plain_text(f"\n{not_verified(result.unverified)}", "dim"), soft_wrap=True)
-    if result.facts:
+    if result.facts and with_facts:
         facts = table("Checked", "In the evidence", "Is", "From")
         for fact in result.facts[:_MOST_FACTS]:
             ids = ", ".join(fact.results) if len(fact.results) < 4 else f"{fact.results[0]}…{fact.results[-1]}"

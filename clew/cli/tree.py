@@ -11,10 +11,11 @@ from clew.views.timeline.spans import Span, Step, Timeline
 from clew.views.timeline.words import duration, overview
 
 _KIND_COLOURS = {"step": "blue", "call": "cyan", "check": "green", "worker": "magenta", "note": "dim"}
+_MOST_FAILED = 5
 _PROMPT_WIDTH, _TIME_WIDTH = 7, 7
 
 
-def print_tree(timeline: Timeline) -> None:
+def print_tree(timeline: Timeline, unfolded: bool = False) -> None:
     out = console()
     status = plain_text(timeline.status, STATUS_COLOURS[timeline.status])
     out.print(plain_text(f"Run {timeline.ledger.run_id}  ", "bold") + status)
@@ -23,7 +24,7 @@ def print_tree(timeline: Timeline) -> None:
     bar_width = min(30, out.width // 6)
     widths = [max(20, out.width - _PROMPT_WIDTH - _TIME_WIDTH - bar_width - 6), _PROMPT_WIDTH, _TIME_WIDTH, bar_width]
     rows = [[Text(header, "dim") for header in ("", "prompt", "time", "")]]
-    for branch, span in _branches(timeline.spans, None):
+    for branch, span in _branches(timeline.spans, None, unfolded):
         colour = "yellow" if span.state == "problem" else _KIND_COLOURS[span.kind]
         summary = plain_text(shorten(span.summary, 300), "yellow" if span.state == "problem" else "")
         label = Text.assemble((branch, "dim"), plain_text(span.name, colour), "  ", summary)
@@ -36,12 +37,14 @@ def print_tree(timeline: Timeline) -> None:
         print_result(timeline.result, sys.stdout)
 
 
-def _branches(spans: list[Span], indent: str | None) -> Iterator[tuple[str, Span]]:
+def _branches(spans: list[Span], indent: str | None, unfolded: bool) -> Iterator[tuple[str, Span]]:
     """Each span, after the lines that join it to its parent. The top level has none."""
     for span in spans:
         branch, below = ("└ ", "  ") if span is spans[-1] else ("├ ", "│ ")
         yield "" if indent is None else indent + branch, span
-        yield from _branches(span.children, "" if indent is None else indent + below)
+        troubled = [child for child in span.children if child.state == "problem"][:_MOST_FAILED]
+        shown = troubled if span.is_folded and not unfolded else span.children
+        yield from _branches(shown, "" if indent is None else indent + below, unfolded)
 
 
 def _bar(span: Span, seconds: float, width: int) -> str:

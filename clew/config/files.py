@@ -11,12 +11,15 @@ _ENCODINGS = (
 )
 
 
-def decode(data: bytes) -> str:
-    """The text, with every line ending as a newline."""
+def encoding_of(data: bytes) -> str:
     import chardet
 
-    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
-    return data.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")
+    return chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+
+
+def decode(data: bytes) -> str:
+    """The text, with every line ending as a newline."""
+    return data.decode(encoding_of(data), "replace").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: Path) -> str:

@@ -22,7 +22,7 @@ Settings = dict[str, Any]
 Source = str | os.PathLike[str] | Mapping[str, Any] | Config | None
 
 PRESETS = Path(__file__).parent / "presets"
-_TEXT_KEYS = {"instructions", "store", "docs", "name", "base_url", "api_key", "api_key_env", "token"}
+_TEXT_KEYS = {"instructions", "store", "docs", "files", "name", "base_url", "api_key", "api_key_env", "token"}
 _MAY_HOLD_SECRETS = {"api_key", "token", "mcp"}
 
 
@@ -189,7 +189,7 @@ def anchored(settings: Settings, folder: Path) -> Settings:
             raise ConfigError(f"output: {path} does not hold a JSON Schema: {error}") from None
     for section in (settings.get("tools"), settings.get("checks")):
         if isinstance(section, dict):
-            for key in section.keys() & {"docs", "mcp_file"}:
+            for key in section.keys() & {"docs", "files", "mcp_file"}:
                 section[key] = anchor(section[key])
             for server in section["mcp"].values() if isinstance(section.get("mcp"), dict) else ():
                 if isinstance(server, dict) and (server.get("command") or server.get("cwd")):

@@ -42,6 +42,15 @@ def secrets_of(config: Config) -> list[str]:
     return sorted((value for value in values if len(value) >= _SHORTEST), key=len, reverse=True)
 
 
+def without_secrets(environment: Mapping[str, str], config: Config) -> dict[str, str]:
+    """For a command: without the variables that hold a secret, or are named like one."""
+    secrets, keys = secrets_of(config), {"CLEW_STORE", "PGPASSWORD", *(model.api_key_env for model in config.models)}
+    public = {
+        name: value for name, value in environment.items() if name not in keys and not _SECRET_NAME.search(name.upper())
+    }
+    return {name: value for name, value in public.items() if not any(secret in value for secret in secrets)}
+
+
 def _secrets_of_store(url: str) -> Iterator[str]:
     for found in _PASSWORD.finditer(url):
         password = found["login"] or found["given"] or ""

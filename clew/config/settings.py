@@ -117,6 +117,8 @@ class Limits(Section):
     """Calls that ran."""
     repeats: Count = 3
     """Turns in a row that may bring nothing new."""
+    items: Positive = 10_000
+    """The items of one `for_each`. Each has `steps`, `tool_calls` and `repeats` to itself."""
     reply_tokens: Positive = 25_000
     """The length of one reply, with its thinking. At most a quarter of the window, or half if you set it above 2048."""
     tokens: Positive = 1_000_000
@@ -136,6 +138,12 @@ class ToolsConfig(Section):
     """Python files whose tools the agent gets."""
     docs: Path | None = None
     """A folder of documents to search and read."""
+    files: Path | None = None
+    """A folder whose files the model may read, write and query."""
+    shell: bool | Literal["unattended"] = False
+    """Let it run commands in that folder. Each waits for approval, unless this is `unattended`."""
+    ask: bool = False
+    """Let it ask the person a question."""
     mcp: dict[str, McpServer] = {}
     """MCP servers, by name."""
     mcp_file: Path | None = None
@@ -199,7 +207,7 @@ class Workers(Section):
     max_parts: Annotated[int, Field(ge=2)] = 8
     """The most parts that a task is split into."""
     parallel: Positive = 4
-    """Workers that run at once."""
+    """Workers that run at once, for a split task or a `for_each`."""
     retries: Count = 1
     """Further tries at a part whose worker did not answer."""
 

@@ -25,6 +25,15 @@ class Change(BaseModel):
     """B less A."""
 
 
+class Spending(BaseModel):
+    """What a run takes, on average over the tasks."""
+
+    a: float
+    b: float
+    difference: float
+    """B less A."""
+
+
 class Comparison(BaseModel):
     a: str
     b: str
@@ -37,6 +46,10 @@ class Comparison(BaseModel):
     right: Change
     silently_wrong: Change
     parts: Change
+    tokens: Spending
+    cost: Spending | None
+    """In US dollars. None unless both sides have a price."""
+    seconds: Spending
     these_tasks: Verdict
     """How often B is right, against A."""
     similar_tasks: Verdict | None
@@ -146,6 +159,9 @@ def _comparison(a: Side, b: Side, split: Split, tasks: list[list[Pair]]) -> Comp
         right=right,
         silently_wrong=_change(tasks, lambda record: record.outcome == "silently_wrong"),
         parts=_change(tasks, lambda record: record.share_of_parts),
+        tokens=_spending(tasks, lambda record: record.usage.tokens),
+        cost=_spending(tasks, lambda record: record.usage.cost or 0) if _has_prices(tasks) else None,
+        seconds=_spending(tasks, lambda record: record.usage.seconds),
         these_tasks=these,
         similar_tasks=similar,
         repeats_to_settle=repeats if these == "within_noise" and repeats > min(map(len, tasks)) else None,
@@ -162,8 +178,17 @@ def _differences(tasks: list[list[Pair]], measure: Callable[[Record], float]) ->
 
 
 def _change(tasks: list[list[Pair]], measure: Callable[[Record], float]) -> Change:
+    means = _spending(tasks, measure)
+    return Change(a=means.a, b=means.b, difference=statistics.difference(_differences(tasks, measure)))
+
+
+def _spending(tasks: list[list[Pair]], measure: Callable[[Record], float]) -> Spending:
     a, b = (fmean(fmean(measure(pair[side]) for pair in pairs) for pairs in tasks) for side in (0, 1))
-    return Change(a=a, b=b, difference=statistics.difference(_differences(tasks, measure)))
+    return Spending(a=a, b=b, difference=b - a)
+
+
+def _has_prices(tasks: list[list[Pair]]) -> bool:
+    return all(any(pair[side].usage.cost is not None for pairs in tasks for pair in pairs) for side in (0, 1))
 
 
 def _verdict(interval: Interval) -> Verdict:

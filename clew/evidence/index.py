@@ -14,7 +14,7 @@ from clew.evidence.derived import Derived, Ranking, combined, derive
 from clew.evidence.figures import Figure, How, Name, name_key
 from clew.evidence.siblings import Siblings
 from clew.evidence.tables import Source, tables_in
-from clew.evidence.values import as_data
+from clew.evidence.values import as_data, rows_of
 from clew.ledger.lane import CallRecord, Lane
 from clew.text.numbers import DIGITS, readings
 from clew.text.words import roots
@@ -36,6 +36,7 @@ class Evidence:
         self.sources: dict[str, Source] = {}
         """The results that are data, in order."""
         self.calls: list[CallRecord] = []
+        self.longest_list = 0
         self.aliases: dict[str, str] = {}
         """For a repeated call's id, the id of the call that ran."""
         self._seen: set[CallRecord] = set()
@@ -62,15 +63,24 @@ class Evidence:
                 continue
             self._seen.add(record)
             self.calls.append(record)
+            if record.items:  # its table holds what these brought
+                made = [each for each in record.below() if each.started and each.outcome and each not in self._seen]
+                self.calls += made
+                self._seen.update(made)
+            elif record.workers:
+                self.update(record.below())
             if outcome.status == "error":  # it establishes nothing about its arguments
                 said = self._unechoed(f"{outcome.error} {outcome.hint}", call.arguments)
                 self._waiting.append((Source(call.id, call.tool, {}, said), "text"))
             elif outcome.status == "ok" and outcome.evidence:
                 arguments = {} if outcome.computed else call.arguments
-                source = Source(call.id, call.tool, arguments, self._unechoed(as_data(outcome.value), arguments))
+                data = _without(as_data(outcome.value), outcome.made_up)
+                echoed = {} if record.is_edited else arguments  # a person's values are evidence
+                source = Source(call.id, call.tool, {} if record.items else arguments, self._unechoed(data, echoed))
+                self.longest_list = max(self.longest_list, len(rows_of(data) or ()))
                 self._waiting.append((source, "computed" if outcome.computed else "value"))
                 self.sources[call.id] = source
-                if arguments:
+                if source.arguments:
                     self._siblings.setdefault(call.tool, Siblings(call.tool, self._bounds)).add(source)
             self.__dict__.pop("derived", None)
             self.__dict__.pop("_derived_by_name", None)
@@ -201,6 +211,10 @@ class Evidence:
         tokens = self.given.text.split()
         phrases = (" ".join(tokens[i : i + n]) for n in (1, 2, 3) for i in range(min(len(tokens), 2000)))
         return {key for key in {name_key(re.sub(r"['’]s\b", "", phrase)) for phrase in phrases} if self.kinds(key)}
+
+
+def _without(data: Any, columns: list[str]) -> Any:
+    return [{name: value for name, value in row.items() if name not in columns} for row in data] if columns else data
 
 
 def whole(text: str) -> str:

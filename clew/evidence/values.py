@@ -32,6 +32,15 @@ def as_data(value: Any) -> Any:
     return value
 
 
+def rows_of(data: Any) -> list[Any] | None:
+    """A result's list: itself, or the one list that it wraps."""
+    if isinstance(data, dict):
+        lists = [value for value in data.values() if isinstance(value, list)]
+        lists = [each for each in lists if each and isinstance(each[0], dict)] or lists
+        return lists[0] if len(lists) == 1 else None
+    return data if isinstance(data, list) else None
+
+
 def pieces(data: Any) -> Iterator[str]:
     """A result in pieces that each make sense alone: records, and sentences."""
     if isinstance(data, str):

@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import re
 import time
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -35,9 +36,8 @@ async def ask(run: Run, lane: Lane, profile: ModelProfile, request: Request) -> 
     """The reply, to be recorded at once. None if a `Learned` entry has voided the request, which is then built anew."""
     model, ledger = profile.model, run.ledger
 
-    streaming: Streaming = None
-    if compat.is_streamed():  # only the run's own words are for its caller to show
-        streaming = "shown" if request.purpose == "propose" and not (lane.is_worker or request.shape) else "hidden"
+    is_shown = request.purpose == "propose" and not (lane.is_worker or request.shape)  # only the run's own words are
+    streaming: Streaming = ("shown" if is_shown else "hidden") if compat.is_streamed() else None
 
     def notify(text: str) -> None:
         ledger.append(lane.name, Notice(text=text))
@@ -46,14 +46,14 @@ async def ask(run: Run, lane: Lane, profile: ModelProfile, request: Request) -> 
         began = time.monotonic()
         try:
             async with asyncio.timeout(model.config.timeout):
-                reply = await model.ask(sent, streaming)
+                reply = await model.ask(sent, streaming, _spoken(run.on_token) if is_shown and run.on_token else None)
         except TimeoutError:
             raise Outage(f"{model.name} gave no reply in {model.config.timeout:g} s (model.timeout).") from None
         reply.seconds = round(time.monotonic() - began, 3)
         return reply
 
-    async with run.budget.step(model, request) as allowed:
-        sent = dataclasses.replace(request, reply_tokens=allowed)
+    async with run.budget.step(lane, model, request) as allowed:
+        sent = dataclasses.replace(request, reply_tokens=allowed, pictures=ledger.pictures if profile.sees else {})
         try:
             reply = await with_retries(attempt, model.config, notify)
         except Overflow as overflow:
@@ -76,6 +76,24 @@ async def ask(run: Run, lane: Lane, profile: ModelProfile, request: Request) -> 
         estimate = weigh_messages(request.messages) + weigh(to_json(request.tools))
         run.scales[model.name] = min(4.0, max(0.5, 1.03 * reply.input_tokens / estimate))
     return reply
+
+
+def _spoken(tell: Callable[[str], None]) -> Callable[[str], None]:
+    """Passes a reply's pieces on, but for the thinking that some models begin with."""
+    held: str | None = ""
+
+    def hear(piece: str) -> None:
+        nonlocal held
+        if held is None:
+            return tell(piece)
+        held += piece
+        could_be_a_tag = re.fullmatch(r"\s*(?:[<\[][^\s>\]]*)?", held)
+        if not could_be_a_tag and (said := without_thoughts(held + "…")[:-1]):
+            held = None
+            tell(said)
+        return None
+
+    return hear
 
 
 async def ask_on_the_side(run: Run, lane: Lane, role: Role, build: Callable[[ModelProfile], Request]) -> Reply:

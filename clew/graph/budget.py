@@ -3,14 +3,17 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from clew.config.settings import Limits
+from clew.ledger.entries import Halt
 from clew.ledger.lane import Lane, Request
 from clew.ledger.ledger import Ledger
 from clew.models.base import Model
 
+CANCELLED = "cancelled"
 _SHORTEST_REPLY = 64
+_STEPS_AHEAD = 3
 
 
 class Halted(Exception):
@@ -22,34 +25,84 @@ class Halted(Exception):
         super().__init__(reason)
         self.status, self.reason, self.outage = status, reason, outage
 
+    @classmethod
+    def like(cls, halt: Halt) -> "Halted":
+        return cls(halt.status, halt.reason, halt.outage)
+
+
+class _Reservation(NamedTuple):
+    account: str
+    tokens: int
+    cost: float
+
 
 class Budget:
     def __init__(self, limits: Limits, ledger: Ledger) -> None:
         self.limits, self._ledger = limits, ledger
-        self._reserved: list[tuple[int, float]] = []
+        self._reserved: list[_Reservation] = []
         self._released = asyncio.Event()
+        self._deadlines: set[asyncio.Timeout] = set()
+        self._is_cancelled = False
 
     @property
     def seconds_left(self) -> float:
         return self.limits.seconds - self._ledger.clock
 
-    @property
-    def calls_left(self) -> int:
-        return self.limits.tool_calls - self._ledger.usage.tool_calls
+    def calls_left(self, lane: Lane) -> int:
+        return self.limits.tool_calls - self._ledger.tool_calls[lane.account]
+
+    def nearly_spent(self, lane: Lane) -> str | None:
+        """The limit that about one more step like the lane's last would reach."""
+        last, usage, limits = lane.last_turn and lane.last_turn.reply, self._ledger.usage, self.limits
+        if not last:
+            return None
+        left = {
+            "tokens": limits.tokens - usage.tokens < _STEPS_AHEAD * (last.input_tokens + last.output_tokens),
+            "cost": limits.cost and limits.cost - (usage.cost or 0) < _STEPS_AHEAD * (last.cost or 0),
+            "seconds": self.seconds_left < _STEPS_AHEAD * last.seconds,
+            "tool_calls": self.calls_left(lane) <= 0,
+        }
+        return next((name for name, is_near in left.items() if is_near), None)
 
     @asynccontextmanager
-    async def step(self, model: Model, request: Request) -> AsyncIterator[int]:
+    async def in_time(self) -> AsyncIterator[None]:
+        """Raises Halted when the run's time is up, or it is cancelled."""
+        if self.seconds_left <= 0 or self._is_cancelled:
+            raise self._ended()
+        try:
+            async with asyncio.timeout(self.seconds_left) as deadline:
+                self._deadlines.add(deadline)
+                try:
+                    yield
+                finally:
+                    self._deadlines.remove(deadline)
+        except TimeoutError:
+            if not deadline.expired():
+                raise
+            raise self._ended() from None
+
+    def cancel(self) -> None:
+        self._is_cancelled = True
+        for deadline in (each for each in self._deadlines if not each.expired()):
+            deadline.reschedule(0)
+
+    def _ended(self) -> Halted:
+        return Halted("stopped", CANCELLED if self._is_cancelled else "seconds")
+
+    @asynccontextmanager
+    async def step(self, lane: Lane, model: Model, request: Request) -> AsyncIterator[int]:
         """Reserve one model call, and give the length that its reply may have. Record the reply without awaiting."""
         allowed = request.reply_tokens
-        while limit := self._passed(model, request.tokens, allowed):
-            if self._reserved:  # others may use less than they reserved
+        while limit := self._passed(lane.account, model, request.tokens, allowed):
+            if any(limit != "steps" or each.account == lane.account for each in self._reserved):
+                # Others may use less than they reserved.
                 self._released.clear()
                 await self._released.wait()
             elif limit == "steps" or allowed <= _SHORTEST_REPLY:
                 raise Halted("stopped", limit)
             else:
                 allowed = max(_SHORTEST_REPLY, allowed * 3 // 4)
-        reservation = (request.tokens + allowed, model.cost(request.tokens, allowed) or 0.0)
+        reservation = _Reservation(lane.account, request.tokens + allowed, model.cost(request.tokens, allowed) or 0.0)
         self._reserved.append(reservation)
         try:
             yield allowed
@@ -57,13 +110,13 @@ class Budget:
             self._reserved.remove(reservation)
             self._released.set()
 
-    def _passed(self, model: Model, prompt: int, reply: int) -> str | None:
+    def _passed(self, account: str, model: Model, prompt: int, reply: int) -> str | None:
         usage, limits = self._ledger.usage, self.limits
-        if usage.steps + len(self._reserved) >= limits.steps:
+        if self._ledger.steps[account] + sum(each.account == account for each in self._reserved) >= limits.steps:
             return "steps"
-        if usage.tokens + sum(tokens for tokens, _ in self._reserved) + prompt + reply > limits.tokens:
+        if usage.tokens + sum(each.tokens for each in self._reserved) + prompt + reply > limits.tokens:
             return "tokens"
-        cost = (usage.cost or 0) + sum(cost for _, cost in self._reserved) + (model.cost(prompt, reply) or 0)
+        cost = (usage.cost or 0) + sum(each.cost for each in self._reserved) + (model.cost(prompt, reply) or 0)
         return "cost" if limits.cost and cost > limits.cost else None
 
     def require_progress(self, lane: Lane, reply_tokens: int) -> None:

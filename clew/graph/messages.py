@@ -3,9 +3,11 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage
 
+from clew import pictures
 from clew.calling.prompts.tokens import weigh
 from clew.config.texts import prompts
 from clew.errors import ConfigError
@@ -41,8 +43,12 @@ class Chat:
         weights = itertools.accumulate(sum(weigh(clean(m.text)) for m in each) for each in reversed(self.exchanges))
         kept = self.exchanges[-max(1, sum(weight <= tokens for weight in weights)) :]
         ids = (f"r{number}" for number in itertools.count(1))
+        had: set[str] = set()
         for exchange in kept:
-            yield e.Task(text=clean(exchange[0].text) or "…")
+            shown = pictures.given(_pictures_in(exchange[0]))
+            yield from (each for each in shown if each.digest not in had)
+            had.update(each.digest for each in shown)
+            yield task_entry(exchange[0].text if exchange[0].text.strip() else "…", shown)
             for index, message in enumerate(exchange):
                 if isinstance(message, AIMessage) and message.tool_calls:
                     yield from _turn(message, exchange[index + 1 :], ids)
@@ -56,6 +62,12 @@ def given_task(state: Input) -> str | None:
     task, said = state.get("task"), state.get("messages") or []
     is_stale = said and said[-1].type == "human" and any(m.type == "human" and m.text == task for m in said[:-1])
     return None if is_stale or (said and not task) else task
+
+
+def _pictures_in(message: AnyMessage) -> list[str]:
+    """Those that it holds itself. A link is not followed."""
+    blocks: list[Any] = [block for block in message.content_blocks if block["type"] == "image"]
+    return [f"data:;base64,{block['base64']}" for block in blocks if "base64" in block]
 
 
 def _turn(message: AIMessage, later: Sequence[AnyMessage], ids: Iterator[str]) -> Iterator[e.AnyEntry]:

@@ -9,7 +9,7 @@ from clew.calling.caller import Caller, Situation
 from clew.calling.pick import caller_for
 from clew.calling.profile import ModelProfile
 from clew.calling.prompts.fit import Fitter
-from clew.checks.output import OutputType
+from clew.checks.output import OutputType, output_for
 from clew.config.settings import Config, Role
 from clew.evidence.index import Evidence
 from clew.graph.budget import Budget
@@ -19,6 +19,7 @@ from clew.ledger.ledger import Ledger
 from clew.models.base import Model, Traits
 from clew.models.faults import Down
 from clew.models.retry import with_retries
+from clew.plain import to_json
 from clew.tools.contract import Tool
 from clew.views.tracing.trace import Trace
 
@@ -33,16 +34,30 @@ class Run:
     checks: list[Callable[..., Any]]
     output: OutputType | None
     store_is_local: bool
+    budget: Budget
     trace: Trace | None = None
     scales: dict[str, float] = field(default_factory=dict)
     """For each model, its reported tokens for each estimated one."""
+    specialists: dict[str, "Run"] = field(default_factory=dict)
+    """The same run as each agent among its tools sees it: with that agent's own settings, models and tools."""
+    on_token: Callable[[str], None] | None = None
 
     def __post_init__(self) -> None:
-        self.budget = Budget(self.config.limits, self.ledger)
-        self.worker_slots = asyncio.Semaphore(self.config.workers.parallel)
         self._probing = asyncio.Lock()
         self._traits: dict[Model, Traits] = {}
         self._fitters: dict[str, Fitter] = {}
+
+    def of(self, lane: Lane) -> "Run":
+        """The run as a lane sees it."""
+        if lane.parent is None:
+            return self
+        above = self.of(self.ledger.lanes[lane.parent.lane])
+        return above.specialists.get(lane.parent.call.tool, above)
+
+    def trace_with(self, trace: Trace | None) -> None:
+        self.trace = trace
+        for specialist in self.specialists.values():
+            specialist.trace_with(trace)
 
     def models_left(self, role: Role) -> list[Model]:
         """The role's models from the first that is not known to be down."""
@@ -75,13 +90,9 @@ class Run:
 
     def fitter(self, lane: Lane) -> Fitter:
         if lane.name not in self._fitters:
-            # A worker's part is the planner's wording, so it is no evidence.
-            main = self.ledger.main
-            given = [self.config.instructions, *(earlier.task for earlier in main.earlier), main.task]
-            evidence = Evidence(given, "facts" not in self.config.aids.off, main.task, str(self.ledger.today))
-            self._fitters[lane.name] = Fitter(lane, evidence, self.config.memory)
+            self._fitters[lane.name] = Fitter(lane, self._new_evidence(lane), self.config.memory)
         fitter = self._fitters[lane.name]
-        if lane.is_worker:
+        if lane.is_worker and not lane.parent:
             fitter.evidence.follow(self.ledger.main)
         fitter.evidence.follow(lane)
         return fitter
@@ -89,9 +100,21 @@ class Run:
     def evidence(self, lane: Lane) -> Evidence:
         return self.fitter(lane).evidence
 
+    def forget(self, lane: Lane) -> None:
+        """Free what was worked out for a worker that has ended. A job may have thousands."""
+        self._fitters.pop(lane.name, None)
+
+    def _new_evidence(self, lane: Lane) -> Evidence:
+        # A part of a split task is the planner's wording, and no evidence. A call's worker knows only its task.
+        main = lane if lane.parent else self.ledger.main
+        given = [self.config.instructions, *(earlier.task for earlier in main.earlier), main.task]
+        return Evidence(given, "facts" not in self.config.aids.off, main.task, str(self.ledger.today))
+
     def output_of(self, lane: Lane) -> OutputType | None:
-        return None if lane.is_worker else self.output
+        if lane.is_item and lane.parent and (schema := lane.parent.call.arguments.get("output")):
+            return output_for(to_json(schema))
+        return self.output if lane.leads else None
 
 
 def role_of(lane: Lane) -> Role:
-    return "worker" if lane.is_worker else "agent"
+    return "agent" if lane.leads else "worker"

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from clew.graph.run import Run
-from clew.ledger.lane import Lane
+from clew.ledger.lane import Lane, unfinished
 from clew.registry import TOPOLOGIES
 
 Node = Callable[[Run, Lane], Awaitable[None]]
@@ -30,17 +30,23 @@ def topologies(names: Sequence[str]) -> list[Topology]:
     return [TOPOLOGIES[name] for name in names]
 
 
+def workers_due(run: Run, lane: Lane) -> list[Lane]:
+    """Those of the lane's open calls, or else those that its task was split among."""
+    calls = lane.last_turn.open_calls if lane.last_turn else []
+    return [worker for each in calls for worker in unfinished(each.workers)] or unfinished(run.ledger.workers)
+
+
 def next_node(run: Run, lane: Lane) -> str:
     """It follows from the ledger alone, so a run goes on at the right node after any kill."""
     turn = lane.last_turn
     if lane.halt or lane.result:
         return "answer"
     if turn and turn.open_calls:
-        return "verify"
+        return WORK if any(unfinished(record.workers) for record in turn.open_calls) else "verify"
     if turn and turn.is_draft and not turn.verdict:
         return "check"
     if lane.unsent:
         return "propose"
     usual = "answer" if turn and turn.is_draft and not turn.rejection else "compact"
-    routes = (each.route(run, lane, usual) for each in topologies(run.config.topologies(lane.is_worker)))
+    routes = (each.route(run, lane, usual) for each in topologies(run.config.topologies(of_workers=not lane.leads)))
     return next(filter(None, routes), usual)

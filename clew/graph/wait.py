@@ -9,7 +9,7 @@ from clew.ledger.entries import Decision, Held
 from clew.ledger.ledger import Ledger
 from clew.plain import clean, jsonable
 
-_DECISIONS = ["approve", "reject"]
+_DECISIONS = {"approval": ["approve", "edit", "reject"], "uncertain": ["approve", "reject"]}
 
 
 def to_ask(ledger: Ledger) -> list[int]:
@@ -25,14 +25,15 @@ def ask(ledger: Ledger, seqs: list[int]) -> dict[int, Decision]:
         reply = jsonable(interrupt(first.question))
         return {first.seq: Decision(lane=first.lane, call=first.call, approved=True, reply=reply)}
     request = _request(ledger, held)
-    while not _fits(given := interrupt(request), len(held)):
-        wanted = '{"decisions": [{"type": "approve"} or {"type": "reject", "message": "..."}]}'
-        request = request | {"error": f"Resume with {wanted}, with one decision for each action."}
+    while not _fits(given := interrupt(request), request["review_configs"]):
+        wanted = '{"decisions": [{"type": "approve"}, ...]}'
+        request = request | {"error": f"Resume with {wanted}, with one of the allowed decisions for each action."}
     return {
         each.seq: Decision(
             lane=each.lane,
             call=each.call,
-            approved=word["type"] == "approve",
+            approved=word["type"] != "reject",
+            arguments=jsonable(word["edited_action"]["args"]) if word["type"] == "edit" else None,
             note=clean(str(word.get("message") or "")),
         )
         for each, word in zip(held, given["decisions"], strict=True)
@@ -46,17 +47,24 @@ def still_due(decisions: dict[int, Decision], ledger: Ledger) -> list[Decision]:
 
 
 def _request(ledger: Ledger, held: list[Held]) -> dict[str, Any]:
-    calls = [(ledger.calls[each.call].call, WHY_HELD[each.why]) for each in held]
+    calls = [(ledger.calls[each.call].call, each.why) for each in held]
     return {
         "action_requests": [
-            {"name": call.tool, "args": call.arguments, "description": f"{exact_call(call)} {why}."}
+            {"name": call.tool, "args": call.arguments, "description": f"{exact_call(call)} {WHY_HELD[why]}."}
             for call, why in calls
         ],
-        "review_configs": [{"action_name": call.tool, "allowed_decisions": _DECISIONS} for call, _ in calls],
+        "review_configs": [{"action_name": call.tool, "allowed_decisions": _DECISIONS[why]} for call, why in calls],
     }
 
 
-def _fits(given: Any, count: int) -> bool:
+def _fits(given: Any, reviews: list[dict[str, Any]]) -> bool:
     words = given.get("decisions") if isinstance(given, dict) else None
-    is_list = isinstance(words, list) and len(words) == count
-    return is_list and all(isinstance(word, dict) and word.get("type") in _DECISIONS for word in words or ())
+    return isinstance(words, list) and len(words) == len(reviews) and all(map(_is_allowed, words, reviews))
+
+
+def _is_allowed(word: Any, review: dict[str, Any]) -> bool:
+    if not isinstance(word, dict) or word.get("type") not in review["allowed_decisions"]:
+        return False
+    action = word.get("edited_action")
+    is_whole = isinstance(action, dict) and isinstance(action.get("args"), dict)
+    return word["type"] != "edit" or (is_whole and word["edited_action"].get("name") in (None, review["action_name"]))

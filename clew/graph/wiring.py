@@ -1,7 +1,8 @@
 """The one graph: the plain loop's nodes, those that its topologies add, and the ways in and out."""
 
-import asyncio
+import functools
 import hashlib
+from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Any, Protocol, cast
@@ -11,7 +12,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.config import get_config
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
-from langgraph.types import Command, Send
+from langgraph.types import Command
 
 from clew.calling.prompts.fit import DoesNotFit
 from clew.errors import RunFailed
@@ -20,7 +21,7 @@ from clew.graph.budget import Halted
 from clew.graph.messages import Chat, new_messages
 from clew.graph.run import Run
 from clew.graph.state import Input, Output, State
-from clew.graph.topology import WORK, Node, next_node, topologies
+from clew.graph.topology import WORK, Node, next_node, topologies, workers_due
 from clew.graph.visit import NO_RECURSION_LIMIT, Graph, current_visit
 from clew.ledger.entries import MAIN, Decision, Halt
 from clew.ledger.lane import Lane
@@ -32,6 +33,7 @@ from clew.nodes.compact import compact
 from clew.nodes.propose import propose
 from clew.nodes.verify import verify
 from clew.store import Store
+from clew.threads import together
 
 _LOOP: dict[str, Node] = {"compact": compact, "propose": propose, "verify": verify, "check": check}
 # These are only drawn. Besides them, a resumed run begins anywhere, and a limit ends it from anywhere.
@@ -39,7 +41,8 @@ _LOOP_EDGES = {
     "begin": ["compact"],
     "compact": ["propose"],
     "propose": ["verify", "check", "compact", "answer"],
-    "verify": ["compact", "answer"],
+    "verify": ["compact", WORK, "answer"],
+    WORK: ["verify"],
     "check": ["compact", "answer"],
     "answer": ["wait", END],
     "wait": ["verify"],
@@ -61,11 +64,9 @@ class Runs(Protocol):
     ) -> AbstractAsyncContextManager[Run]: ...
 
 
-def build(runs: Runs, main: Sequence[str], workers: Sequence[str], saver: BaseCheckpointSaver[Any] | None) -> Graph:
-    """The graph for these topologies of the run, and of its workers."""
-    steps = _Steps(runs)
-    worker = steps.wired(workers, None, StateGraph(State)).compile(checkpointer=False, name="worker")
-    graph = steps.wired(main, worker, StateGraph(State, input_schema=Input, output_schema=Output))
+def build(runs: Runs, main: Sequence[str], saver: BaseCheckpointSaver[Any] | None) -> Graph:
+    """The graph for these topologies of the run. Those of its workers are wired when they are first needed."""
+    graph = _Steps(runs).wired(main, StateGraph(State, input_schema=Input, output_schema=Output))
     compiled = graph.compile(saver, name="clew")
     compiled.__class__ = Graph  # `compile` has no way to name the class
     return cast(Graph, compiled)
@@ -76,35 +77,35 @@ class _Steps:
 
     def __init__(self, runs: Runs) -> None:
         self._runs = runs
+        self._worker_graph = functools.cache(self._compiled_for_workers)
 
-    def wired(
-        self, names: Sequence[str], worker: CompiledStateGraph[Any] | None, graph: StateGraph[Any]
-    ) -> StateGraph[Any]:
+    def _compiled_for_workers(self, names: tuple[str, ...]) -> CompiledStateGraph[Any]:
+        return self.wired(names, StateGraph(State)).compile(checkpointer=False, name="worker")
+
+    def wired(self, names: Sequence[str], graph: StateGraph[Any]) -> StateGraph[Any]:
         in_use = topologies(names)
         nodes = _LOOP | {name: node for each in in_use for name, node in each.nodes.items()}
         steps: dict[str, Step] = {name: self._acting(name, _within_limits(node)) for name, node in nodes.items()}
         steps = {"begin": self._begin, **steps, "answer": self._acting("answer", answer), "wait": self._wait}
         edges = [_LOOP_EDGES, *(each.edges for each in in_use)]
-        if worker and any(WORK in each for each in edges):
-            steps[WORK] = self._working(worker)
+        steps[WORK] = self._work
         for name, step in steps.items():
             ways = tuple(dict.fromkeys(way for each in edges for way in each.get(name, ())))
-            graph.add_node(name, compat.with_blocking_twin(step, name), destinations=ways if name != WORK else None)
-            for way in ways if name == WORK else ():  # a true edge, which waits for all the workers
-                graph.add_edge(name, way)
+            graph.add_node(name, compat.with_blocking_twin(step, name), destinations=ways)
         return graph.add_edge(START, "begin")
 
     async def _enter(self, state: State) -> tuple[Run, Lane]:
         run = await current_visit.get().enter(lambda: self._runs.reopened(state["run_id"]))
-        return run, run.ledger.lanes[state.get("lane", MAIN)]
+        lane = run.ledger.lanes[state.get("lane", MAIN)]
+        return run.of(lane), lane
 
     async def _begin(self, state: State) -> Command[str]:
         def begun() -> AbstractAsyncContextManager[Run]:
             place = compat.has_checkpointer() and compat.place_in_thread()
             return self._runs.begun(hashlib.sha256(place.encode()).hexdigest()[:16] if place else None, Chat.of(state))
 
-        run = await current_visit.get().enter(begun)  # under `Agent.run` the visit has its run, and begins none
-        return _way_on(run, run.ledger.lanes[state.get("lane", MAIN)])
+        await current_visit.get().enter(begun)  # under `Agent.run` the visit has its run, and begins none
+        return _way_on(*await self._enter(state))
 
     def _acting(self, name: str, act: Node) -> Step:
         async def step(state: State) -> Command[str]:
@@ -116,15 +117,29 @@ class _Steps:
 
         return step
 
-    def _working(self, worker: CompiledStateGraph[Any]) -> Step:
-        async def work(state: State) -> None:
-            run, lane = await self._enter(state)
-            async with run.worker_slots:
-                with run.trace.worker(lane) if run.trace else nullcontext():
-                    config: Any = {"run_name": f"worker {lane.name}", "recursion_limit": NO_RECURSION_LIMIT}
-                    await worker.ainvoke(state, merge_configs(get_config(), config, {"configurable": compat.UNSAVED}))
+    async def _work(self, state: State) -> Command[str]:
+        """Take workers through this same graph, a few at a time. The ledger is their only checkpoint."""
+        run, lane = await self._enter(state)
+        whole = current_visit.get().run
+        assert whole
+        due = deque(workers_due(run, lane) if next_node(run, lane) == WORK else ())
 
-        return work
+        async def serve() -> None:
+            while due:
+                await self._see_through(whole.of(worker := due.popleft()), worker)
+                if worker.stops_others:
+                    due.clear()
+
+        await together(serve() for _ in range(run.config.workers.parallel))
+        return _way_on(run, lane)
+
+    async def _see_through(self, run: Run, worker: Lane) -> None:
+        graph = self._worker_graph(run.config.topologies(of_workers=not worker.leads))
+        config: Any = {"run_name": f"worker {worker.name}", "recursion_limit": NO_RECURSION_LIMIT}
+        with run.trace.worker(worker) if run.trace else nullcontext():
+            state = _pointer(run) | {"lane": worker.name}
+            await graph.ainvoke(state, merge_configs(get_config(), config, {"configurable": compat.UNSAVED}))
+        run.forget(worker)
 
     async def _wait(self, state: State) -> Command[str]:
         visit = current_visit.get()
@@ -142,10 +157,7 @@ def _pointer(run: Run) -> State:
 
 
 def _way_on(run: Run, lane: Lane) -> Command[str]:
-    if (name := next_node(run, lane)) != WORK:
-        return Command(update=_pointer(run), goto=name)
-    open_lanes = (worker.name for worker in run.ledger.workers if worker.result is None)
-    return Command(update=_pointer(run), goto=[Send(WORK, _pointer(run) | {"lane": name}) for name in open_lanes])
+    return Command(update=_pointer(run), goto=next_node(run, lane))
 
 
 def _way_out(run: Run, lane: Lane, state: State) -> Command[str]:
@@ -166,16 +178,9 @@ def _within_limits(act: Node) -> Node:
     """A node that, instead of raising, records why its lane cannot go on."""
 
     async def guarded(run: Run, lane: Lane) -> None:
-        deadline = asyncio.timeout(run.budget.seconds_left)
         try:
-            if run.budget.seconds_left <= 0:
-                raise Halted("stopped", "seconds")
-            async with deadline:
+            async with run.budget.in_time():
                 await act(run, lane)
-        except TimeoutError:
-            if not deadline.expired():
-                raise
-            run.ledger.append(lane.name, Halt(status="stopped", reason="seconds"))
         except Halted as halted:
             run.ledger.append(lane.name, Halt(status=halted.status, reason=halted.reason, outage=halted.outage))
         except (ModelFault, DoesNotFit) as fault:

@@ -2,70 +2,20 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import Field, TypeAdapter
 
+from clew.ledger.parts import Call as Call
+from clew.ledger.parts import Data
+from clew.ledger.parts import Echo as Echo
+from clew.ledger.parts import Message as Message
+from clew.ledger.parts import RawCall as RawCall
+from clew.ledger.parts import Step as Step
 from clew.result import Fact, Problem, Result
 
 MAIN = ""
 """The lane of the run itself. Each worker has a lane of its own."""
 
 Purpose = Literal["propose", "choose", "summary", "plan", "split", "critique"]
-
-
-class Data(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-class Call(Data):
-    id: str
-    """Also the id of its result: r1, r2 and so on."""
-    tool: str
-    arguments: dict[str, Any]
-    key: str = ""
-    """The same for identical calls."""
-    fault: str = ""
-    """Why the arguments could not be read."""
-
-
-class RawCall(Data):
-    """A call as the model wrote it."""
-
-    name: str
-    arguments: Any = None
-
-
-class Echo(Data):
-    """What a server wants back with the calls that its model made, such as its thinking. No other model is sent it."""
-
-    model: str
-    ids: list[str] = []
-    """The server's own ids of the calls."""
-    blocks: list[Any] = []
-    """The message's content, if it was more than text."""
-    fields: dict[str, Any] = {}
-    """The message's further fields."""
-
-    @property
-    def thinking(self) -> str:
-        parts = (block.get("thinking") for block in self.blocks if isinstance(block, dict))
-        field = self.fields.get("reasoning_content") or self.fields.get("reasoning")
-        return "".join(part for part in (field, *parts) if isinstance(part, str))
-
-
-class Message(Data):
-    role: Literal["system", "user", "assistant", "tool"]
-    text: str = ""
-    calls: list[Call] = []
-    answers: str = ""
-    """The id of the call that a tool message answers."""
-    echo: Echo | None = None
-
-
-class Step(Data):
-    goal: str
-    tool: str
-    arguments: dict[str, Any] | None = None
-    """None when they depend on an earlier step's result."""
 
 
 class Entry(Data):
@@ -101,6 +51,8 @@ class Opened(Entry):
     """When the run is handed to the queue, the settings that it carries. A worker has its own for the rest."""
     after_outage: bool = False
     """A worker handed it back, and no person."""
+    has_context: bool = False
+    """Its tools were given a context, which is never stored."""
 
 
 class Task(Entry):
@@ -108,6 +60,29 @@ class Task(Entry):
 
     kind: Literal["task"] = "task"
     text: str
+    parent: str = ""
+    """For a worker that a call set off, that call."""
+    pictures: list[str] = []
+
+
+class Picture(Entry):
+    """Kept once, however often it is given. Other entries name it by its digest."""
+
+    kind: Literal["picture"] = "picture"
+    digest: str
+    media_type: str
+    base64: str
+
+
+class Items(Entry):
+    """What a `for_each` goes through, with a call for each item unless each gets a worker."""
+
+    kind: Literal["items"] = "items"
+    call: str
+    values: list[Any]
+    calls: list[Call] = []
+    is_founded: bool = False
+    """The values come from results, and not from the model."""
 
 
 class Notice(Entry):
@@ -123,7 +98,7 @@ class Learned(Entry):
     kind: Literal["learned"] = "learned"
     model: str
     window: int | None = None
-    unsupported: Literal["tools", "schema"] | None = None
+    unsupported: Literal["tools", "schema", "pictures"] | None = None
     down: bool = False
     """Its fallback takes over until the run is next taken up."""
 
@@ -216,6 +191,8 @@ class Decision(Entry):
     note: str = ""
     reply: Any = None
     """The answer to a question."""
+    arguments: dict[str, Any] | None = None
+    """What the person put in place of the model's."""
 
 
 class Started(Entry):
@@ -227,6 +204,8 @@ class Started(Entry):
     volatile: bool = False
     process: str = ""
     """For a write, the process that makes it."""
+    call_key: str = ""
+    """The call's key, if a person's arguments changed it."""
 
 
 class Outcome(Entry):
@@ -245,7 +224,10 @@ class Outcome(Entry):
     evidence: bool = True
     """False for a value that only shows other results again, or that rests on the model's own numbers."""
     computed: bool = False
-    """The value comes from `calculate`."""
+    """The value comes from `calculate` or `sql`."""
+    made_up: list[str] = []
+    """The columns of such a value that are no evidence."""
+    pictures: list[str] = []
     seconds: float = 0.0
 
 
@@ -303,6 +285,8 @@ class End(Entry):
 AnyEntry = Annotated[
     Opened
     | Task
+    | Picture
+    | Items
     | Notice
     | Learned
     | Compaction

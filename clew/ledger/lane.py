@@ -1,6 +1,7 @@
 """One line of work, the run's own or a worker's, as its entries leave it."""
 
 import itertools
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -12,14 +13,17 @@ from clew.ledger.entries import (
     Echo,
     Halt,
     Held,
+    Items,
     Message,
     Outcome,
+    Picture,
     Plan,
     Prompt,
     Purpose,
     Reply,
     Split,
     Started,
+    Task,
     Turn,
     Verdict,
 )
@@ -42,6 +46,8 @@ class Request:
     must_call: bool = False
     """The reply must be a call, if the server can see to that."""
     reminder: str = ""
+    pictures: Mapping[str, Picture] = field(default_factory=dict)
+    """Those that the model may be shown, by their digests."""
 
     def after(self, previous: "Request | None") -> Prompt:
         """This request as an entry that holds only what is new."""
@@ -92,6 +98,22 @@ class CallRecord:
     """The identical call before it, when this one ran all the same."""
     is_news: bool = False
     """It told its lane something new."""
+    is_edited: bool = False
+    """A person changed its arguments."""
+    parent: "CallRecord | None" = None
+    """The `for_each` that it is an item of."""
+    items: Items | None = None
+    children: "list[CallRecord]" = field(default_factory=list)
+    workers: "list[Lane]" = field(default_factory=list)
+    """A `for_each` has a call or a worker for each item, and a specialist has one worker."""
+    ended: set[str] = field(default_factory=set)
+    """Those of them that have, by their ids and names."""
+
+    def below(self) -> "Iterator[CallRecord]":
+        """Every call that was made on its behalf."""
+        for each in (*self.children, *(record for worker in self.workers for record in worker.calls)):
+            yield each
+            yield from each.below()
 
     @property
     def waiting(self) -> bool:
@@ -141,6 +163,7 @@ class Exchange(NamedTuple):
     answer: str
     began: int
     ended: int
+    pictures: list[str]
 
 
 @dataclass(eq=False)
@@ -164,10 +187,39 @@ class Lane:
     gathered: bool = False
     halt: Halt | None = None
     result: Result | None = None
+    parent: CallRecord | None = None
+    """The call that it works for."""
+    account: str = MAIN
+    """The lane whose limits on steps and calls it uses up: each item has its own."""
+    pictures: list[str] = field(default_factory=list)
+    """The task's."""
 
     @property
     def is_worker(self) -> bool:
         return self.name != MAIN
+
+    @property
+    def is_item(self) -> bool:
+        return self.parent is not None and self.parent.items is not None
+
+    @property
+    def leads(self) -> bool:
+        """Whether it is an agent's own line of work: the run's, or a specialist's."""
+        return not self.is_worker or (self.parent is not None and not self.is_item)
+
+    @property
+    def shared_halt(self) -> Halt | None:
+        """Its halt, if that holds up the run and not only this worker."""
+        halt = self.halt
+        if not halt or halt.reason in ("repeats", "reply_tokens"):
+            return None
+        is_its_own = halt.reason in ("steps", "tool_calls") or (halt.status == "failed" and not halt.outage)
+        return None if self.is_item and is_its_own else halt
+
+    @property
+    def stops_others(self) -> bool:
+        """While one waits for a person the others go on, so that all who need one wait together."""
+        return (halt := self.shared_halt) is not None and halt.status != "waiting"
 
     @property
     def last_turn(self) -> TurnRecord | None:
@@ -207,11 +259,12 @@ class Lane:
     def sent_back(self, by: str) -> int:
         return sum(turn.rejection is not None and turn.rejection.by == by for turn in self.turns)
 
-    def take_on(self, task: str, seq: int) -> None:
+    def take_on(self, task: Task) -> None:
         """Begin a task. After an earlier one, keep its calls as evidence and nothing else."""
         if self.task:
-            self.earlier.append(Exchange(self.task, self.result.answer if self.result else "", self.began, seq - 1))
-        self.task, self.began = task, seq
+            answer = self.result.answer if self.result else ""
+            self.earlier.append(Exchange(self.task, answer, self.began, task.seq - 1, self.pictures))
+        self.task, self.began, self.pictures = task.text, task.seq, task.pictures
         self.turns = [turn for turn in self.turns if turn.calls]
         self.plans, self.gathered = [], False
         self.compaction = self.split = self.halt = self.result = None
@@ -219,3 +272,13 @@ class Lane:
     def adopt(self, turn: TurnRecord) -> None:
         self.turns.append(turn)
         self.calls.extend(turn.calls)
+
+
+def unfinished(workers: list[Lane]) -> list[Lane]:
+    """Those that can go on now."""
+    return [] if any(each.stops_others for each in workers) else [each for each in workers if each.result is None]
+
+
+def first_halt(workers: Iterable[Lane]) -> Halt | None:
+    """What holds them up. A person's word comes first, since no other setting mends that."""
+    return min(filter(None, (each.shared_halt for each in workers)), key=lambda h: h.status != "waiting", default=None)

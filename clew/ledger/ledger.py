@@ -1,6 +1,7 @@
 """The ledger: entries go in, and the run's state follows from them alone."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable
 from datetime import date
 from typing import Any
@@ -29,6 +30,14 @@ class Ledger:
         self.openings: list[e.Opened] = []
         self.learned: list[e.Learned] = []
         self.usage = Usage()
+        self.steps: Counter[str] = Counter()
+        self.tool_calls: Counter[str] = Counter()
+        """What each account has used of the limits on them."""
+        self.workers: list[Lane] = []
+        """Those that the current task was split among."""
+        self.next_id = 1
+        """The number of the next call. The calls of a `for_each` are numbered under its own."""
+        self.pictures: dict[str, e.Picture] = {}
         self.secrets: list[str] = []
         self.has_masks = False
         self.listeners: list[Callable[[e.AnyEntry], None]] = []
@@ -62,11 +71,6 @@ class Ledger:
     def today(self) -> date:
         """When the run was last taken up. It does not turn at midnight, which would change the start of its prompts."""
         return date.fromtimestamp(self.openings[-1].at)
-
-    @property
-    def workers(self) -> list[Lane]:
-        """The workers of the current task."""
-        return [lane for lane in self.lanes.values() if lane.is_worker and lane.began > self.main.began]
 
     @property
     def pending(self) -> list[PendingCall]:
@@ -129,9 +133,14 @@ class Ledger:
             case e.Opened():
                 self._open(entry)
             case e.Task():
-                lane.take_on(entry.text, entry.seq)
-                if not lane.is_worker:  # a follow-up has a budget of its own, and the world may have changed
-                    self.usage, self.last_write, self._origin = Usage(), entry.seq, time.monotonic()
+                self._begin(lane, entry)
+            case e.Picture():
+                self.pictures[entry.digest] = entry
+            case e.Items():
+                parent = self.calls[entry.call]
+                parent.items = entry
+                parent.children = [CallRecord(call, entry.lane, parent.turn, parent=parent) for call in entry.calls]
+                self.calls.update((record.call.id, record) for record in parent.children)
             case e.Learned():
                 self.learned.append(entry)
                 lane.unsent = False
@@ -144,10 +153,12 @@ class Ledger:
                     lane.reminders[lane.place] = entry.reminder
             case e.Reply():
                 lane.unsent = False
+                self.steps[lane.account] += 1
                 self._count(entry)
             case e.Turn():
                 records = [CallRecord(call, entry.lane, entry.seq) for call in entry.calls]
                 self.calls.update((record.call.id, record) for record in records)
+                self.next_id += len(records)
                 reply = next((each for each in self.entries[-2:] if isinstance(each, e.Reply)), None)
                 lane.adopt(TurnRecord(entry, records, reply))
             case e.Held() | e.Decision() | e.Started() | e.Outcome():
@@ -168,6 +179,20 @@ class Ledger:
                 lane.halt = entry
             case e.End():
                 lane.result = entry.result
+                if lane.parent and not lane.shared_halt:
+                    lane.parent.ended.add(lane.name)
+
+    def _begin(self, lane: Lane, task: e.Task) -> None:
+        lane.take_on(task)
+        if task.parent:
+            lane.parent = self.calls[task.parent]
+            lane.parent.workers.append(lane)
+            lane.account = lane.name if lane.is_item else self.lanes[lane.parent.lane].account
+        elif lane.is_worker:
+            self.workers.append(lane)
+        else:  # a follow-up has a budget of its own, and the world may have changed
+            self.usage, self.last_write, self._origin = Usage(), task.seq, time.monotonic()
+            self.steps, self.tool_calls, self.workers = Counter(), Counter(), []
 
     def _open(self, entry: e.Opened) -> None:
         has_failed = self.main.halt is not None and self.main.halt.status == "failed"
@@ -176,7 +201,8 @@ class Ledger:
         self.learned = [lesson for lesson in self.learned if not lesson.down]
         self.openings.append(entry)
         for lane in self.lanes.values():
-            if not lane.final and not entry.continues:
+            is_over = lane.final or (lane.parent is not None and lane.parent.outcome is not None)
+            if not is_over and not entry.continues:
                 lane.halt, lane.result, lane.unsent = None, None, False
 
     def _count(self, reply: e.Reply) -> None:
@@ -196,15 +222,22 @@ class Ledger:
                 record.decision = entry
                 if entry.reply is not None:
                     record.replies.append(entry.reply)
+                if entry.arguments is not None:  # the model's own stay in its turn
+                    record.call = record.call.model_copy(update={"arguments": entry.arguments})
+                    record.is_edited = True
                 if entry.approved and record.held:
                     record.approved_as, record.note = record.held.signature, entry.note
             case e.Started():
                 if record.started is None:
                     self.usage.tool_calls += 1
+                    self.tool_calls[self.lanes[record.lane].account] += record.parent is None
+                    record.call.key = entry.call_key or record.call.key
                     record.previous = self.latest.get(record.call.key)
                 record.started, record.held, record.decision = entry, None, None
             case e.Outcome():
                 record.outcome, record.original = entry, self.calls.get(entry.same_as)
+                if record.parent:
+                    record.parent.ended.add(entry.call)
                 record.is_news = self._is_news(record, entry)
         if isinstance(entry, e.Held | e.Started) or record.status == "held_back":
             self.latest[record.call.key] = record
@@ -214,6 +247,8 @@ class Ledger:
                 del self.in_doubt[record.call.id]
 
     def _is_news(self, record: CallRecord, outcome: e.Outcome) -> bool:
+        if record.parent:
+            return False
         if record.started is None:  # another worker's result is news to a lane that has not seen it
             is_borrowed = outcome.status == "repeat" and record.source.lane != record.lane
             return (

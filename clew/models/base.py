@@ -2,6 +2,7 @@
 
 import functools
 import operator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -18,11 +19,13 @@ from clew.models.dialect import Dialect
 from clew.models.faults import Garbled, Rejected, Unsupported, classify
 from clew.models.messages import Converter, input_tokens, read_message
 from clew.models.prices import Listing
+from clew.plain import clean
 
 DEFAULT_WINDOW = 8192
 THINKING_TOKENS = {"off": 0, "low": 2048, "medium": 8192, "high": 16_384}
 """For a model that takes a budget in place of a level of reasoning."""
 
+Hear = Callable[[str], None]
 Bound = Runnable[LanguageModelInput, AIMessage]
 
 Streaming = Literal["shown", "hidden"] | None
@@ -41,6 +44,8 @@ class Traits:
     """Its server can be told that the reply must be a call."""
     reply_tokens: int | None = None
     """The reply limit that its owner gave it."""
+    sees: bool = True
+    """It takes pictures, as far as is known. A server that does not will say so."""
 
 
 class Model:
@@ -84,7 +89,8 @@ class Model:
         window = self.config.context_tokens or told or self.listing.window or DEFAULT_WINDOW
         calls_tools = type(self.chat).bind_tools is not BaseChatModel.bind_tools
         limits = (getattr(self.chat, name, None) or 0 for name in _LIMIT_FIELDS)
-        return Traits(window, calls_tools, reply_tokens=max(0, *limits) or None)
+        sees = (self.chat.profile or {}).get("image_inputs", True)
+        return Traits(window, calls_tools, reply_tokens=max(0, *limits) or None, sees=sees)
 
     async def aclose(self) -> None:
         """Let go of any connections."""
@@ -100,11 +106,11 @@ class Model:
         except NotImplementedError:
             raise Unsupported("tools") from None
 
-    async def ask(self, request: Request, streaming: Streaming = None) -> Reply:
-        """One try. Whatever goes wrong is raised as a ModelFault."""
+    async def ask(self, request: Request, streaming: Streaming = None, hear: Hear | None = None) -> Reply:
+        """One try, whose words go to `hear` as they come. Whatever goes wrong is raised as a ModelFault."""
         reply, written_to_cache = Reply(purpose=request.purpose, model=self.name), 0
         try:
-            message = await self._invoke(request, streaming)
+            message = await self._invoke(request, streaming, hear)
             reply.message_id = (message.id or "") if streaming == "shown" else ""
             self.read(message, reply)
             written_to_cache = input_tokens(message, "cache_creation", "ephemeral")
@@ -119,9 +125,9 @@ class Model:
         reply.cost = self.cost(reply.input_tokens, reply.output_tokens, reply.cached_tokens, written_to_cache)
         return reply
 
-    async def _invoke(self, request: Request, streaming: Streaming) -> AIMessage:
+    async def _invoke(self, request: Request, streaming: Streaming, hear: Hear | None) -> AIMessage:
         """Send the request, and again at once for as long as the server's refusal asks for another dialect."""
-        messages, tried = self._converter.convert(request.messages, self.name), set()
+        messages, tried = self._converter.convert(request, self.name), set()
         while True:
             tried.add(dialect := self.dialect)
             limit, must_call = (
@@ -130,7 +136,9 @@ class Model:
             )
             try:
                 chat = self.bind(replace(request, reply_tokens=limit, must_call=must_call))
-                return await (_streamed(chat, messages, streaming) if streaming else chat.ainvoke(messages))
+                return await (
+                    _streamed(chat, messages, streaming, hear) if streaming or hear else chat.ainvoke(messages)
+                )
             except Exception as error:
                 other = dialect.after(str(error), limit)
                 if other in tried or not isinstance(classify(error, request, self.place), Rejected):
@@ -153,10 +161,12 @@ class Model:
         return (input_tokens * prices.input + surcharge + output_tokens * prices.output) / 1e6
 
 
-async def _streamed(chat: Bound, messages: list[BaseMessage], streaming: Streaming) -> AIMessage:
+async def _streamed(chat: Bound, messages: list[BaseMessage], streaming: Streaming, hear: Hear | None) -> AIMessage:
     """The chunks added up. Unlike `ainvoke`, that keeps each call's arguments as they were written."""
-    chunks = [
-        each async for each in chat.astream(messages, {"tags": [TAG_NOSTREAM]} if streaming == "hidden" else None)
-    ]
+    chunks = []
+    async for chunk in chat.astream(messages, {"tags": [TAG_NOSTREAM]} if streaming == "hidden" else None):
+        chunks.append(chunk)
+        if hear and chunk.text:
+            hear(clean(str(chunk.text)))
     whole: AIMessage = functools.reduce(operator.add, chunks)
     return whole

@@ -39,7 +39,7 @@ class Overflow(ModelFault):
 
 
 class Unsupported(ModelFault):
-    def __init__(self, feature: Literal["tools", "schema"]) -> None:
+    def __init__(self, feature: Literal["tools", "schema", "pictures"]) -> None:
         super().__init__(f"the model takes no {feature}")
         self.feature = feature
 
@@ -73,6 +73,7 @@ _GARBLED = re.compile(
 )
 _NO_TOOLS = re.compile(r"not support (?:tools|tool (?:use|calling)|function)|enable-auto-tool-choice|--jinja", re.I)
 _NO_SCHEMA = re.compile(r"response_format|json.schema|grammar|structured output|invalid format", re.I)
+_NO_PICTURES = re.compile(r"image|vision|multi.?modal|mmproj|content.{0,40}string", re.I)
 _BROKEN = re.compile(r"Connect|Timeout|Transport|Protocol|Network|ReadError")
 _RETRY_DELAY = re.compile(r"retryDelay\W+([\d.]+)s")
 _ADVICE = {
@@ -97,6 +98,9 @@ def classify(error: Exception, request: Request | None, model: str) -> ModelFaul
         return Garbled(said)
     if request and request.tools and _NO_TOOLS.search(text) and "/responses" not in text:
         return Unsupported("tools")
+    has_pictures = request and request.pictures and any(message.pictures for message in request.messages)
+    if has_pictures and status >= 400 and status != 429 and _NO_PICTURES.search(text):
+        return Unsupported("pictures")
     if request and request.shape and status >= 400 and _NO_SCHEMA.search(text):
         return Unsupported("schema")
     if any(_BROKEN.search(kind.__name__) for kind in type(error).__mro__):

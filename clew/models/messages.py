@@ -5,7 +5,9 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
+from clew.config.texts import prompts
 from clew.ledger.entries import Echo, Message, RawCall, Reply
+from clew.ledger.lane import Request
 from clew.models.faults import Garbled, Outage
 from clew.plain import clean, jsonable
 
@@ -22,13 +24,26 @@ class Converter:
     def __init__(self) -> None:
         self._known: dict[int, tuple[Message, BaseMessage]] = {}
 
-    def convert(self, messages: list[Message], model: str) -> list[BaseMessage]:
+    def convert(self, request: Request, model: str) -> list[BaseMessage]:
         known, self._known, calling = self._known, {}, Message(role="assistant")
-        for message in messages:
+        converted: list[BaseMessage] = []
+        for message in request.messages:
             calling = message if message.calls else calling
             # Holding a message keeps its id from being reused.
             self._known[id(message)] = known.get(id(message)) or (message, _to_langchain(message, calling, model))
-        return [self._known[id(message)][1] for message in messages]
+            plain = self._known[id(message)][1]
+            converted += _with_pictures(plain, message.pictures, request) if message.pictures else [plain]
+        return converted
+
+
+def _with_pictures(message: BaseMessage, digests: list[str], request: Request) -> list[BaseMessage]:
+    if not request.pictures:
+        return [message.model_copy(update={"content": f"{message.text}\n\n{prompts.CANNOT_SEE}"})]
+    pictures = map(request.pictures.__getitem__, digests)
+    blocks = [{"type": "image", "base64": each.base64, "mime_type": each.media_type} for each in pictures]
+    if message.type == "tool":  # most services take pictures only from the user
+        return [message, HumanMessage([{"type": "text", "text": prompts.PICTURES_OF_RESULTS}, *blocks])]
+    return [HumanMessage([*blocks, {"type": "text", "text": message.text}])]
 
 
 def _to_langchain(message: Message, calling: Message, model: str) -> BaseMessage:

@@ -29,7 +29,7 @@ async def check(run: Run, lane: Lane) -> None:
         verdict.problems.append(Problem(check="reply", message=problems.ONLY_A_PROMISE))
     is_readable = not any(problem.check == "output" for problem in verdict.problems)
     found: list[Problem | Appendix] = []
-    for own_check in run.checks if is_readable and not lane.is_worker else ():
+    for own_check in run.checks if is_readable and lane.leads else ():
         found += await _run_own(own_check, verdict.text, run, lane)
     verdict.problems += [each for each in found if isinstance(each, Problem)]
     may_retry = settings.mode == "repair" and lane.sent_back("check") < settings.retries

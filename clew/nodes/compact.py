@@ -15,8 +15,12 @@ from clew.ledger.lane import Lane
 async def compact(run: Run, lane: Lane) -> None:
     profile = await run.profile(role_of(lane))
     run.budget.require_progress(lane, profile.window.reply_tokens)
-    in_use = topologies([*run.config.topologies(), *run.config.topologies(of_workers=lane.is_worker)])
-    caller = run.caller(lane, profile, [*dict.fromkeys(note for each in in_use for note in each.notes(run, lane))])
+    own = run.config.topologies(of_workers=not lane.leads)
+    in_use = topologies(own if lane.parent else [*run.config.topologies(), *own])
+    notes = [*dict.fromkeys(note for each in in_use for note in each.notes(run, lane))]
+    if not lane.is_worker and (limit := run.budget.nearly_spent(lane)):
+        notes.insert(0, prompts.nearly_spent(limit))
+    caller = run.caller(lane, profile, notes)
     entries = caller.next()
     if isinstance(entries[0], Compaction) and entries[0].digest and run.config.memory.policy == "summary":
         entries = caller.next(await _summarise(run, lane, entries[0]))

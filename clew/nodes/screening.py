@@ -1,5 +1,6 @@
 """For verify: the calls that are not to run, because they are invalid or the ledger already answers them."""
 
+from clew.checks.open_writes import succeeded
 from clew.config.texts import corrections
 from clew.config.variables import MASK
 from clew.graph.run import Run
@@ -16,9 +17,27 @@ def screen(run: Run, lane: Lane, record: CallRecord) -> Outcome | None:
     return _refusal(run, lane, record) or _repeat(run, lane, record)
 
 
-def _refusal(run: Run, lane: Lane, record: CallRecord) -> Outcome | None:
+def screen_item(run: Run, record: CallRecord) -> Outcome | None:
+    """The same for an item of a `for_each`. One that was done for this task is not done again, however often asked."""
+    job, ledger = record.parent, run.ledger
+    assert job and job.items
+    # Code copied the ids of the later items, and their other arguments are the first's.
+    is_copied = job.items.is_founded and record is not job.children[0] and job.children[0].status != "refused"
+    if refusal := _refusal(run, ledger.lanes[record.lane], record, checks_ids=not is_copied):
+        return refusal
+    earlier = ledger.latest.get(record.call.key)
+    earlier = earlier and (earlier.original or earlier)
+    if not earlier or not earlier.started or not succeeded(earlier) or earlier.turn < ledger.main.began:
+        return None
+    options = run.tools[record.call.tool].options
+    is_fresh = not options.volatile and earlier.started.seq > ledger.last_write
+    is_done = (options.writes and not options.repeatable) or is_fresh
+    return Outcome(call=record.call.id, status="repeat", same_as=earlier.call.id) if is_done else None
+
+
+def _refusal(run: Run, lane: Lane, record: CallRecord, checks_ids: bool = True) -> Outcome | None:
     call, tool = record.call, run.tools.get(record.call.tool)
-    evidence = None if "ids" in run.config.checks.off else run.evidence(lane)
+    evidence = run.evidence(lane) if checks_ids and "ids" not in run.config.checks.off else None
     refused = Outcome(call=call.id, status="refused", writes=bool(tool and tool.options.writes))
     if why := objection(call, run.tools, evidence):
         refused.error, refused.hint = why
@@ -32,7 +51,8 @@ def _refusal(run: Run, lane: Lane, record: CallRecord) -> Outcome | None:
 
 def _insists(lane: Lane, record: CallRecord) -> bool:
     """Whether an earlier turn made the same call. An id may be a new one, or common knowledge."""
-    return any(other.call.key == record.call.key and other.turn < record.turn for other in lane.calls)
+    key = (record.parent or record).call.key
+    return any(other.call.key == key and other.turn < record.turn for other in lane.calls)
 
 
 def _repeat(run: Run, lane: Lane, record: CallRecord) -> Outcome | None:

@@ -17,6 +17,7 @@ HARMLESS = (
     "limits",
     "memory",
     "model.temperature",
+    "checks.mode",
     "checks.retries",
     "planner.max_steps",
     "planner.replans",

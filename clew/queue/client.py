@@ -122,6 +122,7 @@ class Queue:
         call: str | None = None,
         note: str = "",
         reply: Any = None,
+        arguments: Settings | None = None,
         limits: Settings | None = None,
         settings: Settings | None = None,
     ) -> str:
@@ -132,7 +133,8 @@ class Queue:
             if _changes_routes(ledger, asked):
                 raise ConfigError(f"Run {run_id} keeps the topology that it started with. To change it, fork the run.")
             if not ledger.main.final:
-                entries: list[AnyEntry] = [handing_over(ledger, asked), *decisions(ledger, approve, call, note, reply)]
+                decided = decisions(ledger, approve, call, note, reply, arguments)
+                entries: list[AnyEntry] = [handing_over(ledger, asked), *decided]
                 # The job comes first: its worker waits for the lock, and if the entries never follow, finds no work.
                 with self._store.shared.transaction():
                     self._jobs.drop([run_id])
@@ -163,14 +165,12 @@ class Queue:
         call: str | None = None,
         note: str = "",
         reply: Any = None,
+        arguments: Settings | None = None,
         limits: Settings | None = None,
         settings: Settings | None = None,
     ) -> str:
-        return await in_thread(
-            lambda: self.resume(
-                run_id, approve=approve, call=call, note=note, reply=reply, limits=limits, settings=settings
-            )
-        )
+        word: dict[str, Any] = {"approve": approve, "call": call, "note": note, "reply": reply, "arguments": arguments}
+        return await in_thread(lambda: self.resume(run_id, **word, limits=limits, settings=settings))
 
     async def acancel(self, run_id: str) -> Result:
         return await in_thread(lambda: self.cancel(run_id))

@@ -2,9 +2,9 @@
 
 import functools
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import get_args
 
 from clew.checks.output import OutputType
@@ -13,7 +13,8 @@ from clew.config.masking import mask
 from clew.config.secrets import secrets_of, storable
 from clew.config.settings import Config, Role
 from clew.errors import ConfigError
-from clew.events import event_for
+from clew.events import Event, Token, events_for
+from clew.graph.budget import Budget
 from clew.graph.run import Run
 from clew.ledger import entries as e
 from clew.ledger.ledger import Ledger
@@ -23,6 +24,7 @@ from clew.models.faults import ModelFault
 from clew.models.health import require_working
 from clew.plain import clean
 from clew.runner.request import CodeParts, Listener, RunRequest, name_of
+from clew.tools.arguments import mend_arguments
 from clew.tools.load import Toolset, equip
 from clew.version import __version__
 from clew.views.tracing import context as tracing
@@ -38,33 +40,55 @@ class Equipment:
     @asynccontextmanager
     async def opened(self, request: RunRequest, store_is_local: bool) -> AsyncIterator[Run]:
         """Nothing is recorded until the run has all it needs, so a mistake in the settings leaves no trace."""
-        ledger, config, code = request.ledger, request.config, self.code
-        needed = ledger.openings[-1].from_code if ledger.openings else []
-        if missing := [name for name in needed if name not in code.names]:
+        ledger, code = request.ledger, self.code
+        self._require_what_it_had(request)
+        notices: list[str] = []
+        async with AsyncExitStack() as stack:
+            budget = Budget(request.config.limits, ledger)
+            run = await self.equipped(request.config, ledger, budget, store_is_local, stack, notices)
+            if request.checks_edits:
+                _check_edits(request.entries, run)
+            listeners = [*code.listeners, *request.listeners]
+            ledger.listeners += (functools.partial(_tell_of, each, ledger) for each in listeners)
+            if code.streams or request.listeners:
+                run.on_token = functools.partial(_tell_token, listeners, ledger)
+            if request.entries or not ledger.main.final:
+                ledger.start_clock()
+                told = (e.Notice(text=clean(text)) for text in notices)
+                ledger.append(e.MAIN, self._opening(request, run.config), *request.entries, *told)
+                await _trace(run, stack)
+            yield run
+
+    def _require_what_it_had(self, request: RunRequest) -> None:
+        last = next(reversed(request.ledger.openings), None)
+        if missing := [name for name in (last.from_code if last else ()) if name not in self.code.names]:
             raise ConfigError(
                 f"This run was given {', '.join(missing)} in code. "
                 "Go on with it from code, with an Agent that has the same."
             )
-        notices: list[str] = []
+        if last and last.has_context and request.context is None:
+            raise ConfigError("This run was given a context, which is never stored. Pass context= again to go on.")
+
+    async def equipped(
+        self, config: Config, ledger: Ledger, budget: Budget, is_local: bool, stack: AsyncExitStack, notices: list[str]
+    ) -> Run:
         output = self._output(config)
-        async with AsyncExitStack() as stack:
-            toolset = await equip(config, Toolset(code.tools, code.checks), stack, notices.append)
-            if not self._has_model(config):  # after the tools, since picking one may start a download
-                name, why = await choose()
-                config = load.validate(load.merge(load.explicit(config), {"model": name}))
-                notices.insert(0, f"Using {name}: {why}")
-            models = self._models(config, stack)
-            run = Run(ledger, config, models, toolset.by_name, toolset.checks, output, store_is_local)
-            ledger.secrets = secrets_of(config)
-            ledger.listeners += (
-                functools.partial(_tell, each, ledger) for each in (*code.listeners, *request.listeners)
-            )
-            if request.entries or not ledger.main.final:
-                ledger.start_clock()
-                told = (e.Notice(text=clean(text)) for text in notices)
-                ledger.append(e.MAIN, self._opening(request, config), *request.entries, *told)
-                await _trace(run, stack)
-            yield run
+        toolset = await equip(config, Toolset(self.code.tools, self.code.checks), stack, notices.append)
+        if not self._has_model(config):  # after the tools, since picking one may start a download
+            name, why = await choose()
+            config = load.validate(load.merge(load.explicit(config), {"model": name}))
+            notices.insert(0, f"Using {name}: {why}")
+        run = Run(
+            ledger, config, self._models(config, stack), toolset.by_name, toolset.checks, output, is_local, budget
+        )
+        ledger.secrets = sorted({*ledger.secrets, *secrets_of(config)}, key=len, reverse=True)
+        for tool in (tool for tool in toolset.tools if tool.specialist):
+            theirs: Equipment = tool.specialist
+            if not (theirs.config.model.name or theirs.code.models):  # it borrows its caller's
+                borrowed = theirs.config.model_copy(update={"model": config.model})
+                theirs = Equipment(borrowed, replace(theirs.code, models=self.code.models))
+            run.specialists[tool.name] = await theirs.equipped(theirs.config, ledger, budget, is_local, stack, notices)
+        return run
 
     def _opening(self, request: RunRequest, config: Config) -> e.Opened:
         path, keys = self.config.file or ("", [])
@@ -78,6 +102,7 @@ class Equipment:
             fork_of=request.fork_of,
             thread=request.thread,
             continues=request.continues,
+            has_context=request.context is not None,
         )
 
     async def validate(self) -> None:
@@ -134,12 +159,31 @@ async def _trace(run: Run, stack: AsyncExitStack) -> None:
         from clew.views.tracing.session import traced
 
         session = traced(run.ledger, run.config, run.models["agent"][0].name, list(map(name_of, run.checks)))
-        run.trace = await stack.enter_async_context(session)
+        run.trace_with(await stack.enter_async_context(session))
 
 
-def _tell(listener: Listener, ledger: Ledger, entry: e.AnyEntry) -> None:
-    if event := event_for(entry, ledger):
-        try:
-            listener(event)
-        except (Exception, SystemExit):  # it only watches, and the run may be between a write and its record
-            logging.getLogger("clew").exception("on_event raised. The run goes on.")
+def _check_edits(entries: Sequence[e.AnyEntry], run: Run) -> None:
+    for decision in (each for each in entries if isinstance(each, e.Decision)):
+        call = run.ledger.calls[decision.call].call
+        tool = run.of(run.ledger.lanes[decision.lane]).tools.get(call.tool)
+        if tool and decision.arguments is not None:
+            decision.arguments = mend_arguments(decision.arguments, tool.parameters)
+            if faults := tool.faults(decision.arguments):
+                raise ConfigError(f"{call.tool} cannot take these arguments: {'; '.join(faults)}. It still waits.")
+
+
+def _tell_of(listener: Listener, ledger: Ledger, entry: e.AnyEntry) -> None:
+    for event in events_for(entry, ledger):
+        _tell(listener, event)
+
+
+def _tell_token(listeners: list[Listener], ledger: Ledger, text: str) -> None:
+    for listener in listeners:
+        _tell(listener, Token(run_id=ledger.run_id, usage=ledger.usage.model_copy(), text=mask(text, ledger.secrets)))
+
+
+def _tell(listener: Listener, event: Event) -> None:
+    try:
+        listener(event)
+    except (Exception, SystemExit):  # it only watches, and the run may be between a write and its record
+        logging.getLogger("clew").exception("on_event raised. The run goes on.")

@@ -26,6 +26,8 @@ class CodeParts:
     """A chat model, and its fallbacks."""
     output: type[BaseModel] | None = None
     listeners: list[Listener] = field(default_factory=list)
+    streams: bool = False
+    """The listeners want the model's words as they come."""
 
     @property
     def names(self) -> list[str]:
@@ -43,6 +45,9 @@ class RunRequest:
     fork_of: str | None = None
     thread: str = ""
     continues: bool = False
+    context: Any = None
+    checks_edits: bool = False
+    """A person's invalid arguments are raised to them. Else the model is told, as it is of its own."""
 
 
 def name_of(check: Callable[..., Any]) -> str:

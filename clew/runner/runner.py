@@ -1,12 +1,14 @@
 """Starting, resuming and forking runs. The Agent, the queue and the evaluations all go through here."""
 
 import functools
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from typing import Any
 
-from langgraph.runtime import RunControl
+from langgraph.runtime import RunControl, get_runtime
 
+from clew import pictures
 from clew.config import load
 from clew.config.secrets import secrets_of
 from clew.config.settings import Config
@@ -16,9 +18,10 @@ from clew.graph.run import Run
 from clew.graph.visit import NO_RECURSION_LIMIT, Graph
 from clew.graph.wiring import build
 from clew.inputs import new_id, task_entry, valid_id
-from clew.ledger.entries import MAIN, Decision
+from clew.ledger.entries import MAIN, AnyEntry, Decision
 from clew.ledger.ledger import Ledger
 from clew.result import Result
+from clew.runner.cancelling import cancellable
 from clew.runner.equipment import Equipment
 from clew.runner.request import CodeParts, Listener, RunRequest
 from clew.runner.settings import settings_for, with_topology_of
@@ -31,8 +34,8 @@ Decide = Callable[[Ledger], Sequence[Decision]]
 class Runner:
     def __init__(self, config: Config, code: CodeParts, store: Store | None = None) -> None:
         self.config, self.code = config, code
-        self._equipment = Equipment(config, code)
-        self._graphs: dict[tuple[tuple[str, ...], ...], Graph] = {}
+        self.equipment = Equipment(config, code)
+        self._graphs: dict[tuple[str, ...], Graph] = {}
         if store:
             self.store = store
 
@@ -47,8 +50,11 @@ class Runner:
         follows: str | None = None,
         settings: Settings | None = None,
         listeners: Sequence[Listener] = (),
+        context: Any = None,
+        images: Iterable[pictures.Image] = (),
     ) -> Result:
-        first, inherited, thread = task_entry(task), [], ""
+        shown = pictures.given(images)
+        first, inherited, thread = task_entry(task, shown), [], ""
         config = load.validate(load.merge(load.explicit(self.config), load.from_code(settings or {})))
         if follows is not None:
             earlier = self.store.open(self.store.find(follows))
@@ -61,16 +67,20 @@ class Runner:
             )
         with self.store.own(run_id := self._id_for(run_id)):
             ledger = self.store.create(run_id, inherited)
-            return await self._result(RunRequest(ledger, config, [first], listeners, thread=thread))
+            entries: list[AnyEntry] = [*pictures.new_to(ledger, shown), first]
+            return await self._result(RunRequest(ledger, config, entries, listeners, thread=thread, context=context))
 
-    async def resume(self, run_id: str, decide: Decide, settings: Settings) -> Result:
+    async def resume(
+        self, run_id: str, decide: Decide, settings: Settings, listeners: Sequence[Listener] = (), context: Any = None
+    ) -> Result:
         with self.store.own(run_id := self.store.find(run_id, strict=True)):
             ledger = self.store.open(run_id)
             if ledger.main.final and ledger.main.result:
                 return self._typed(ledger.main.result)
-            return await self._result(self._resumption(ledger, decide, settings))
+            request = self._resumption(ledger, decide, settings)
+            return await self._result(replace(request, listeners=listeners, context=context, checks_edits=True))
 
-    async def fork(self, run_id: str, at: int, fork_id: str | None, settings: Settings) -> Result:
+    async def fork(self, run_id: str, at: int, fork_id: str | None, settings: Settings, context: Any = None) -> Result:
         parent = self.store.open(self.store.find(run_id))
         if not 0 <= at <= parent.usage.steps:
             raise RunError(f"Run {parent.run_id} has the steps 1 to {parent.usage.steps}, and no step {at}.")
@@ -83,20 +93,20 @@ class Runner:
                 and config.topology != load.validate(parent.settings).topology
             ):
                 raise ConfigError(f"At step {at} workers are at work. To change the topology, fork before or after.")
-            return await self._result(RunRequest(ledger, config, fork_of=parent.run_id))
+            return await self._result(RunRequest(ledger, config, fork_of=parent.run_id, context=context))
 
     async def validate(self) -> None:
         """Raise what would keep every run from starting."""
         self._own_graph(self.config)
-        await self._equipment.validate()
+        await self.equipment.validate()
 
     async def drive(self, request: RunRequest, control: RunControl | None = None) -> Result:
         """Take an owned run to its result. Raises StoreError, or GraphDrained if `control` ends it early."""
         lane = request.ledger.main
         before = lane.result
         try:
-            async with self._equipment.opened(request, self.store.is_local) as run:
-                await self._own_graph(run.config).drive(run, control)
+            async with self._opened(request) as run:
+                await self._own_graph(run.config).drive(run, control, request.context)
         except StoreError:
             if lane.result is None or lane.result is before:  # else only the last checkpoint is missing
                 raise
@@ -106,7 +116,7 @@ class Runner:
     @functools.cached_property
     def graph(self) -> Graph:
         """The graph for other callers, who bring their own checkpointer or none."""
-        graph = build(self, self.config.topologies(), self.config.topologies(of_workers=True), None)
+        graph = build(self, self.config.topologies(), None)
         return graph.with_config(recursion_limit=NO_RECURSION_LIMIT)
 
     @asynccontextmanager
@@ -118,13 +128,13 @@ class Runner:
             return
         instructions = "\n\n".join(filter(None, (self.config.instructions, chat.instructions)))
         config = self.config.model_copy(update={"instructions": instructions}) if instructions else self.config
-        window = await self._equipment.window() if chat.exchanges[1:] else 0
+        window = await self.equipment.window() if chat.exchanges[1:] else 0
         with self.store.own(run_id := self._id_for(run_id)):
             said = Ledger(run_id)
             said.secrets = secrets_of(config)
             said.append(MAIN, *chat.entries(run_id, window))
             request = RunRequest(self.store.create(run_id, said.entries), config)
-            async with self._equipment.opened(request, self.store.is_local) as run:
+            async with self._opened(replace(request, context=get_runtime().context)) as run:
                 yield run
 
     @asynccontextmanager
@@ -133,7 +143,13 @@ class Runner:
         with self.store.own(run_id):
             request = self._resumption(ledger := self.store.open(run_id), decide, {})
             request.continues = ledger.main.result is None
-            async with self._equipment.opened(request, self.store.is_local) as run:
+            async with self._opened(replace(request, context=get_runtime().context)) as run:
+                yield run
+
+    @asynccontextmanager
+    async def _opened(self, request: RunRequest) -> AsyncIterator[Run]:
+        async with self.equipment.opened(request, self.store.is_local) as run:
+            with cancellable(self.store, run.ledger.run_id, run.budget.cancel):
                 yield run
 
     def _resumption(self, ledger: Ledger, decide: Decide, settings: Settings) -> RunRequest:
@@ -158,7 +174,6 @@ class Runner:
         return valid_id(chosen) or new_id(self.store.has)
 
     def _own_graph(self, config: Config) -> Graph:
-        key = config.topologies(), config.topologies(of_workers=True)
-        if key not in self._graphs:
-            self._graphs[key] = build(self, *key, self.store.checkpoints())
+        if (key := config.topologies()) not in self._graphs:
+            self._graphs[key] = build(self, key, self.store.checkpoints())
         return self._graphs[key]

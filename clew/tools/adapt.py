@@ -10,8 +10,9 @@ from typing import Any, get_args, get_type_hints
 from pydantic import ConfigDict, Field, PydanticUserError, create_model
 
 from clew.errors import ConfigError
-from clew.tools.contract import IDEMPOTENCY_KEY, Tool, python_values
+from clew.tools.contract import IDEMPOTENCY_KEY, RUNTIME, Tool, python_values
 from clew.tools.options import Arguments, Options, is_langchain_tool, options_of
+from clew.tools.runtime import is_runtime, tool_runtime
 from clew.tools.schemas import simplify
 
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
@@ -29,7 +30,7 @@ def as_tool(given: Any) -> Tool:
         raise ConfigError(f"{made.name!r} cannot name a tool. Use up to 64 letters, digits, _ and -.")
     named = {"ids": options.ids, "confirm": _needed_by(options.confirm), "approve": _needed_by(options.approve)}
     for option, names in named.items():
-        if unknown := [name for name in names if name not in (*made.properties, *made.bound, IDEMPOTENCY_KEY)]:
+        if unknown := [name for name in names if name not in (*made.properties, *made.bound, IDEMPOTENCY_KEY, RUNTIME)]:
             raise ConfigError(f"Tool {made.name}: {option} names {unknown[0]}, which is none of its parameters.")
     return made
 
@@ -47,11 +48,13 @@ def _from_function(function: Callable[..., Any], options: Options) -> Tool:
         parameters = inspect.signature(function).parameters
         hints = get_type_hints(inner if inspect.isroutine(inner) else type(inner).__call__, include_extras=True)
         bound = _bound_by(function)
+        runtimes = [name for name in parameters if is_runtime(hints.get(name)) and name not in bound]
+        supplied = {IDEMPOTENCY_KEY, *bound, *runtimes}
         # Fields get neutral names, as a parameter may be called `schema`, `json` or `_from`.
         fields: dict[str, Any] = {
             f"field_{index}": (hints.get(p.name, Any), _field(p, notes.get(p.name)))
             for index, p in enumerate(parameters.values())
-            if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL) and p.name != IDEMPOTENCY_KEY and p.name not in bound
+            if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL) and p.name not in supplied
         }
         takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
         model = create_model(name, __config__=ConfigDict(extra="allow" if takes_any else "ignore"), **fields)
@@ -61,7 +64,7 @@ def _from_function(function: Callable[..., Any], options: Options) -> Tool:
         raise ConfigError(f"Tool {name}: its parameters must have types that JSON can carry. {cause}.") from None
 
     def invoke(arguments: Arguments, key: str) -> Any:
-        values = python_values(model, arguments)
+        values = python_values(model, arguments) | {name: tool_runtime(key) for name in runtimes}
         if IDEMPOTENCY_KEY in parameters:
             values[IDEMPOTENCY_KEY] = key
         by_position = [values.pop(p.name) for p in parameters.values() if p.kind is p.POSITIONAL_ONLY]
@@ -108,7 +111,7 @@ def _from_langchain(given: Any, options: Options) -> Tool:
     declared = given.tool_call_schema
     schema = simplify(declared if isinstance(declared, dict) else declared.model_json_schema())
     schema.pop("description", None)
-    takes_call_id = False
+    takes_call_id, runtimes = False, []
     if isinstance(given, ClassicTool) and given.args_schema is None:
         schema = {"type": "object", "properties": {"input": {"type": "string"}}, "required": ["input"]}
     elif not isinstance(given.args_schema, dict):
@@ -116,6 +119,8 @@ def _from_langchain(given: Any, options: Options) -> Tool:
         for name, hint in get_all_basemodel_annotations(every).items():
             if any(mark is InjectedToolCallId or isinstance(mark, InjectedToolCallId) for mark in get_args(hint)):
                 takes_call_id = True
+            elif is_runtime(hint):
+                runtimes.append(name)
             elif name not in schema["properties"] and every.model_fields[name].is_required():
                 raise ConfigError(
                     f"Tool {given.name}: nothing gives its injected argument {name}. Bind it in a closure."
@@ -126,6 +131,7 @@ def _from_langchain(given: Any, options: Options) -> Tool:
     is_async = given.coroutine if hasattr(given, "coroutine") else "_arun" in vars(type(given))
 
     def invoke(arguments: Arguments, key: str) -> Any:
+        arguments = arguments | {name: tool_runtime(key) for name in runtimes}
         # Given a whole call it turns its result into text, so it gets one only if it needs the id.
         call = {"type": "tool_call", "name": given.name, "args": arguments, "id": key} if takes_call_id else arguments
         return given.ainvoke(call) if is_async else given.invoke(call)

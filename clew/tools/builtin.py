@@ -1,84 +1,19 @@
-"""The tools that every run has. Both work on the run's own results."""
+"""The tools that every run has. They work on the run's own results."""
 
 import functools
 from collections.abc import Mapping
-from contextvars import ContextVar
-from dataclasses import dataclass
-from decimal import Decimal
 from typing import Any
 
 from clew.config.texts import corrections
 from clew.errors import ToolError
-from clew.evidence.index import Evidence
-from clew.evidence.values import PLAIN_CONSTANTS, as_data, pieces
-from clew.plain import jsonable, to_text
-from clew.text.numbers import show
+from clew.evidence.values import pieces
+from clew.plain import to_text
 from clew.threads import in_thread
 from clew.tools.adapt import as_tool
 from clew.tools.contract import Tool
-from clew.tools.expression import Evaluation, evaluate
+from clew.tools.expression import evaluate
 from clew.tools.options import tool
-
-
-@dataclass
-class Workbench:
-    """What the built-in tools work on: the caller's evidence, and the room for one result."""
-
-    evidence: Evidence
-    page_characters: int = 2000
-
-    def value(self, result_id: str) -> Any:
-        results = {r.call.id: r.outcome for r in self.evidence.calls if r.outcome and r.status == "ok"}
-        if (outcome := results.get(self.evidence.aliases.get(result_id, result_id))) is None:
-            known = ", ".join(list(results)[-12:]) or "none yet"
-            raise ToolError(f"there is no result {result_id}", f"The latest results are: {known}.")
-        return as_data(outcome.value)
-
-    def unfounded(self, evaluation: Evaluation) -> list[str]:
-        """The operands and results of an expression that come from the model alone."""
-        evidence = self.evidence
-        found = [id for id in sorted(evaluation.results) if evidence.aliases.get(id, id) not in evidence.sources]
-        if evaluation.results and not found and not self._holds_without_echoes(evaluation):
-            found = sorted(evaluation.results)
-        missing = [
-            (value, scales)
-            for value, scales in evaluation.operands
-            if not evidence.holds(value if isinstance(value, str) else float(value))
-        ]
-        rests_on_evidence = evaluation.results or len(missing) < len(evaluation.operands)
-        constants = PLAIN_CONSTANTS | {len(evaluation.results), len(evaluation.operands) - 1}
-        return found + [str(v) for v, scales in missing if not (rests_on_evidence and scales and v in constants)]
-
-    def _holds_without_echoes(self, evaluation: Evaluation) -> bool:
-        evidence = self.evidence
-        data = {id: evidence.sources[evidence.aliases.get(id, id)].data for id in evaluation.results}
-        if all(value == self.value(id) for id, value in data.items()):
-            return True
-        try:
-            return bool(evaluate(evaluation.source, data.__getitem__).value == evaluation.value)
-        except ToolError:
-            return False
-
-
-@dataclass
-class Qualified:
-    """A built-in tool's value, with how far it counts as evidence."""
-
-    value: Any
-    evidence: bool
-    hint: str = ""
-
-
-workbench: ContextVar[Workbench] = ContextVar("workbench")
-
-
-def settle(value: Any) -> Any:
-    """A computed value as JSON data, with an endless fraction cut to a sensible length."""
-    if isinstance(value, Decimal):
-        return jsonable(Decimal(show(value)) if len(value.as_tuple().digits) > 60 and value % 1 else value)
-    if callable(value):
-        raise ToolError("a function is not a value")
-    return [settle(item) for item in value] if isinstance(value, list) else value
+from clew.tools.workbench import Qualified, settle, workbench
 
 
 @tool(examples={"add up the prices in result r2": {"expression": "sum(r2.price)"}})
@@ -113,7 +48,37 @@ async def recall(result: str = "", search: str = "", page: int = 1) -> Qualified
     return Qualified(text[(page - 1) * size : page * size], evidence=False, hint=f"Page {page} of {pages}.")
 
 
-BUILT_IN = {made.name: made for made in map(as_tool, (calculate, recall))}
+@tool
+async def sql(query: str) -> Qualified:
+    """One DuckDB SELECT. Results are tables by id, as in: select team, count(*) from r1 group by team."""
+    from clew.tools.sql.query import answer  # late, since DuckDB is slow to import
+
+    return await answer(query, workbench.get())
+
+
+@tool(volatile=True)
+def for_each(
+    items: str | list[Any],
+    tool: str = "",
+    arguments: dict[str, Any] | None = None,
+    task: str = "",
+    output: dict[str, Any] | None = None,
+) -> None:
+    """Do the same for every item of a list, in one call. Gives a table with a row for each.
+    To call a tool for each: items="r1", tool="get_x", arguments={"id": "{{item.id}}"}.
+    To have each one read and judged: items="r1", task="... {{item}} ...", output=a JSON Schema for each answer."""
+    raise AssertionError("`verify` lays out its items, and never calls it")
+
+
+def ask_user(question: str) -> Any:
+    """Ask the user for something that only they know, and get their reply."""
+    from langgraph.types import interrupt
+
+    return interrupt(question)
+
+
+SQL, FOR_EACH = as_tool(sql), as_tool(for_each)
+BUILT_IN = {made.name: made for made in (as_tool(calculate), as_tool(recall), SQL, FOR_EACH)}
 
 
 def own_tools(tools: Mapping[str, Tool]) -> list[Tool]:

@@ -13,9 +13,11 @@ from pydantic import BaseModel, ValidationError
 from clew import threads
 from clew.tools.errors import describe
 from clew.tools.options import Arguments, Options
+from clew.tools.runtime import tool_runtime
 from clew.tools.schemas import Schema, faults, portable
 
 IDEMPOTENCY_KEY = "idempotency_key"
+RUNTIME = "runtime"
 _OPEN_ENDED = ("additionalProperties", "patternProperties", "anyOf", "oneOf", "allOf")
 
 
@@ -33,6 +35,8 @@ class Tool:
     """The arguments that a partial gives, and the model does not."""
     reports_itself: bool = False
     """To LangChain's callbacks, as its own tools do."""
+    specialist: Any = None
+    """For an agent that is used as a tool, its Equipment. Such a call is never invoked: it gets a worker."""
 
     @functools.cached_property
     def schema(self) -> Schema:
@@ -77,9 +81,11 @@ class Tool:
         return python_values(self.model, arguments)
 
     async def consult(self, option: Callable[..., Any], arguments: Arguments, key: str) -> bool:
-        """What `confirm` or `approve` says of a call. Each takes any of the parameters, by name."""
+        """What `confirm` or `approve` says of a call. Each takes any of the parameters, and `runtime`, by name."""
         values = self.bound | self.values(arguments)
         wanted = inspect.signature(option).parameters
+        if RUNTIME in wanted and RUNTIME not in values:
+            values[RUNTIME] = tool_runtime(key)
         if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in wanted.values()):
             values = {name: value for name, value in values.items() if name in wanted}
         return bool(await threads.call(option, **values, **{IDEMPOTENCY_KEY: key} if IDEMPOTENCY_KEY in wanted else {}))

@@ -18,10 +18,10 @@ from clew.errors import ToolError
 from clew.ledger.entries import Call, Outcome
 from clew.plain import MAX_CHARACTERS, TooLarge, is_cursor, jsonable, to_text
 from clew.threads import in_thread
-from clew.tools.builtin import Qualified
 from clew.tools.contract import Tool
 from clew.tools.errors import describe, innermost, is_of_kind, leaves_doubt, short
 from clew.tools.options import Arguments
+from clew.tools.workbench import Qualified
 from clew.views.tracing.context import within_call
 
 _BAD_ARGUMENT = re.compile(
@@ -61,7 +61,7 @@ async def execute(tool: Tool, call: Call, key: str, timeout: float) -> Outcome:
         raise result
     if isinstance(result, Qualified):
         outcome.value, outcome.evidence, outcome.hint = result.value, result.evidence, result.hint
-        outcome.computed = result.evidence
+        outcome.computed, outcome.made_up = result.evidence, result.made_up
     elif not isinstance(result, BaseException):
         outcome.value = result
     elif outcome.writes and isinstance(result, _NotKept):

@@ -6,7 +6,7 @@ import importlib.util
 import inspect
 import sys
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +19,7 @@ from clew.config.settings import Config
 from clew.errors import ConfigError, install_hint
 from clew.threads import in_thread
 from clew.tools.adapt import as_tool
-from clew.tools.builtin import BUILT_IN
+from clew.tools.builtin import BUILT_IN, ask_user
 from clew.tools.contract import Tool
 from clew.tools.options import is_langchain_tool, options_of
 
@@ -49,6 +49,7 @@ async def equip(config: Config, from_code: Toolset, stack: AsyncExitStack, notif
         from clew.tools.docs.pack import docs_tools
 
         found += await in_thread(lambda: docs_tools(folder, notify))
+    found += _for_working(config)
     checks = [*from_code.checks, *_checks_in(config.checks.python)]
     if config.tools.npm:
         from clew.tools.npm.advice import check_packages
@@ -64,6 +65,20 @@ async def equip(config: Config, from_code: Toolset, stack: AsyncExitStack, notif
 
         tools += await mcp_tools(servers, {*BUILT_IN, *(tool.name for tool in tools)}, stack, notify)
     return Toolset(tools, checks)
+
+
+def _for_working(config: Config) -> Iterator[Any]:
+    """The tools for files, commands and questions. Few runs have them, so they are imported late."""
+    if config.tools.files:
+        from clew.tools.files.pack import file_tools
+
+        yield from file_tools(config.tools.files)
+    if config.tools.shell:
+        from clew.tools.files.shell import shell_tool
+
+        yield shell_tool(config)
+    if config.tools.ask:
+        yield ask_user
 
 
 def _checks_in(paths: Iterable[Path]) -> list[Callable[..., Any]]:
@@ -91,7 +106,10 @@ def _tools_in(path: Path) -> list[Any]:
         is_check = [p.name for p in parameters] == ["draft", "evidence"]
         return bool(value.__doc__) and not is_check and all(p.annotation is not p.empty for p in parameters)
 
-    found = [value for value in members if options_of(value) or is_langchain_tool(value) or is_plain_tool(value)]
+    def is_marked(value: Any) -> bool:
+        return isinstance(value, Tool) or bool(options_of(value)) or is_langchain_tool(value)
+
+    found = [value for value in members if is_marked(value) or is_plain_tool(value)]
     if not found:
         raise ConfigError(f"{path} holds no tool. A tool is a function with typed parameters and a docstring.")
     return found

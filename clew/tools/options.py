@@ -24,6 +24,8 @@ class Options:
     ids: tuple[str, ...] = ()
     timeout: float | None = None
     examples: tuple[tuple[str, Arguments], ...] = ()
+    repeatable: bool = False
+    """A write that runs again whenever it is asked for, as a command does. Only clew's own tools are."""
 
 
 @overload

@@ -11,11 +11,8 @@ from clew.graph.budget import Halted
 from clew.graph.run import Run
 from clew.graph.topology import WORK, Topology
 from clew.ledger.entries import AnyEntry, Gathered, Notice, Split, Task
-from clew.ledger.lane import Lane
-from clew.plain import shorten
+from clew.ledger.lane import Lane, first_halt, unfinished
 from clew.tools.builtin import own_tools
-
-_OWN_LIMITS = ("repeats", "reply_tokens")  # these stop one worker; the others stop the run
 
 
 async def split(run: Run, lane: Lane) -> None:
@@ -70,10 +67,8 @@ def _workers_for(parts: list[str], run: Run) -> list[AnyEntry]:
 async def gather(run: Run, lane: Lane) -> None:
     assert lane.split
     workers, answered = run.ledger.workers, run.ledger.answers_by_part
-    halts = [worker.halt for worker in workers if worker.halt and worker.halt.reason not in _OWN_LIMITS]
-    if halts:
-        halt = min(halts, key=lambda halt: halt.status != "waiting")
-        raise Halted(halt.status, halt.reason, halt.outage)
+    if halt := first_halt(workers):
+        raise Halted.like(halt)
     tries = [worker.task for worker in workers]
     again = [
         part for part in lane.split.parts if part not in answered and tries.count(part) <= run.config.workers.retries
@@ -88,17 +83,17 @@ def route(run: Run, lane: Lane, usual: str) -> str | None:
         return "split"
     if lane.gathered:
         return "compact"  # and not to a planner, since the work is done
-    return WORK if any(worker.result is None for worker in run.ledger.workers) else "gather"
+    return WORK if unfinished(run.ledger.workers) else "gather"
 
 
 def notes(run: Run, lane: Lane) -> list[str]:
     """For the run, its workers' reports. For a worker, why the one before it failed."""
     if lane.gathered and lane.split:
         answers = run.ledger.answers_by_part
-        reports = (prompts.report(part, as_data(shorten(answers.get(part, ""), 400))) for part in lane.split.parts)
+        reports = (prompts.report(part, as_data(" ".join(answers.get(part, "").split()))) for part in lane.split.parts)
         return [prompts.reports(reports)]
     before = [other for other in run.ledger.workers if other.task == lane.task and other.began < lane.began]
-    if not lane.is_worker or not before:
+    if not lane.is_worker or lane.parent or not before:
         return []
     verdicts = [turn.critique or turn.verdict for turn in before[-1].turns]
     return [prompts.earlier_try(next((verdict.problems[:3] for verdict in reversed(verdicts) if verdict), []))]

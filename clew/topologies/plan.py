@@ -29,9 +29,7 @@ async def plan(run: Run, lane: Lane) -> None:
             run.ledger.append(lane.name, Plan(), notice)
     if ready := ready_steps(lane, run.tools):
         written = [RawCall(name=step.tool, arguments=step.arguments) for step in ready]
-        run.ledger.append(
-            lane.name, Turn(calls=make_calls(written, run.tools, len(run.ledger.calls) + 1), planned=True)
-        )
+        run.ledger.append(lane.name, Turn(calls=make_calls(written, run.tools, run.ledger.next_id), planned=True))
 
 
 async def _ask_for_steps(run: Run, lane: Lane) -> list[Step]:
@@ -40,7 +38,7 @@ async def _ask_for_steps(run: Run, lane: Lane) -> list[Step]:
         if lane.plans:  # it would plan the same again
             return []
         tools = [tool for tool in tools if not tool.options.writes]
-    most = min(run.config.planner.max_steps, run.budget.calls_left)
+    most = min(run.config.planner.max_steps, run.budget.calls_left(lane))
     if most <= 0 or not tools:
         return []
 

@@ -1,5 +1,6 @@
 """A prompt's messages as they are put together, with their weight."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -21,8 +22,9 @@ class Shown(NamedTuple):
     is_whole: bool = True
 
 
-def said(role: Literal["user", "assistant"], *parts: str) -> Shown:
-    messages = [Message(role=role, text="\n\n".join(filter(None, parts)) or "…")]  # some servers refuse an empty one
+def said(role: Literal["user", "assistant"], *parts: str, pictures: Sequence[str] = ()) -> Shown:
+    text = "\n\n".join(filter(None, parts)) or "…"  # some servers refuse an empty one
+    messages = [Message(role=role, text=text, pictures=[*pictures])]
     return Shown(messages, weigh_messages(messages))
 
 

@@ -8,19 +8,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from clew.calling.prompts.conversation import Conversation, Reminded, Shown, said
-from clew.calling.prompts.results import digest, is_cut_short, show_result
+from clew.calling.prompts.results import as_data, digest, is_cut_short, show_result
 from clew.calling.prompts.tokens import cut, weigh, weigh_messages, within
+from clew.checks.partial import parts
 from clew.config.settings import Memory
 from clew.config.texts import corrections, prompts
 from clew.evidence.index import Evidence
 from clew.ledger.entries import Compaction, Message
 from clew.ledger.lane import Lane, Request, TurnRecord
-from clew.plain import to_json
+from clew.plain import shorten, to_json
 from clew.tools.contract import Tool
 from clew.tools.schemas import Schema
 
 # Shares of the room that is left beside the system prompt, the tools and the task.
 _ONE_RESULT, _ONE_TURN, _KEPT_TURNS, _DIGEST, _NOTES, _EARLIER_TASKS = 0.35, 0.6, 0.15, 0.2, 0.2, 0.25
+_NEXT_ITEMS = 10
 _SMALL_WINDOW = 16_384
 _TASK_DISTANCE = 1200
 """In a small window, which small models have, the task is restated once so many characters have come after it."""
@@ -119,22 +121,34 @@ class Fitter:
             return prompts.trimmed(len(calls))
         if summary:
             return prompts.summary(cut(summary, tokens))
-        return prompts.digest(digest(calls, self.evidence, self.lane.task, tokens))
+        thread = self._thread(position, tokens // 3)
+        return (
+            f"{prompts.digest(digest(calls, self.evidence, self.lane.task, tokens - weigh(thread)))}\n{thread}".strip()
+        )
+
+    def _thread(self, position: int, tokens: int) -> str:
+        """How far the calls have come through each list, and the latest that the model said beside them."""
+        begun = (part for part in parts(self.evidence) if part.left)
+        lists = [as_data(prompts.visited(p.tool, p.done, p.whole, p.result, p.left[:_NEXT_ITEMS])) for p in begun]
+        turns = (turn for turn in reversed(self.lane.turns[:position]) if turn.calls and turn.entry.text)
+        said = (prompts.remark(turn.calls[0].call.id, shorten(turn.entry.text, 400)) for turn in turns)
+        lists = within(lists, tokens // 2)
+        return "\n".join((*lists, *reversed(within(said, tokens - weigh("\n".join(lists))))))
 
     def _request(self, frame: Frame, window: Window, compaction: Compaction | None, room: int) -> Request:
         lane = self.lane
         head = [Message(role="system", text=frame.system), *(frame.examples if room else ())]
-        parts = list(self._compacted(compaction, frame, room) if compaction else self._whole(frame, room))
+        shown_parts = list(self._compacted(compaction, frame, room) if compaction else self._whole(frame, room))
         conversation = Conversation(self._reminded)
         place = lane.place
-        for seq, shown in parts:
+        for seq, shown in shown_parts:
             conversation.add(shown)
             if not frame.as_text and seq != place:  # that one gets its reminder now
                 conversation.remind(lane.reminders.get(seq, ""))
         conversation.remind(reminder := self._reminder(frame, window, conversation, room))
-        is_whole = not compaction and all(shown.is_whole for _, shown in parts)
+        is_whole = not compaction and all(shown.is_whole for _, shown in shown_parts)
         tools = _schemas([*frame.tools, *(() if is_whole else frame.reserve)])
-        new = parts[-1][1].weight + weigh(reminder)
+        new = shown_parts[-1][1].weight + weigh(reminder)
         tokens = window.tokens(weigh_messages(head) + weigh(to_json(tools)) + conversation.weight - new, new)
         messages, kept = [*head, *conversation.messages], "" if frame.as_text else reminder
         sizes = tokens, window.size, window.reply_tokens
@@ -143,11 +157,12 @@ class Fitter:
     def _whole(self, frame: Frame, room: int) -> Iterator[tuple[int, Shown]]:
         """The conversation as it went, each part with the seq of its entry."""
         lane = self.lane
-        parts = [(turn.entry.seq, self._turn(turn, frame, room)) for turn in lane.turns]
-        parts.append((lane.began, said("user", self._task(frame))))
+        told = [(turn.entry.seq, self._turn(turn, frame, room)) for turn in lane.turns]
+        told.append((lane.began, said("user", self._task(frame), pictures=lane.pictures)))
         for earlier in lane.earlier:
-            parts += (earlier.began, said("user", earlier.task)), (earlier.ended, said("assistant", earlier.answer))
-        yield from sorted(parts, key=lambda part: part[0])
+            told.append((earlier.began, said("user", earlier.task, pictures=earlier.pictures)))
+            told.append((earlier.ended, said("assistant", earlier.answer)))
+        yield from sorted(told, key=lambda part: part[0])
 
     def _compacted(self, compaction: Compaction, frame: Frame, room: int) -> Iterator[tuple[int, Shown]]:
         lane = self.lane
@@ -155,7 +170,10 @@ class Fitter:
         told = (
             prompts.earlier_task(cut(e.task, share // 4), cut(e.answer, share // 2)) for e in reversed(lane.earlier)
         )
-        yield 0, said("user", *reversed(within(told, share)), compaction.digest, self._task(frame))
+        yield (
+            0,
+            said("user", *reversed(within(told, share)), compaction.digest, self._task(frame), pictures=lane.pictures),
+        )
         yield from ((turn.entry.seq, self._turn(turn, frame, room)) for turn in lane.turns[compaction.cut :])
 
     def _task(self, frame: Frame) -> str:
@@ -192,12 +210,14 @@ class Fitter:
         tokens = min(self.memory.result_tokens, int(room * _ONE_RESULT), share)
         results = [show_result(record, self.evidence, self.lane.task, tokens) for record in turn.calls]
         calls = turn.entry.calls
+        pictures = [each for record in turn.calls if record.outcome for each in record.outcome.pictures]
         if as_text:
             written = "\n".join(to_json({"tool": call.tool, "arguments": call.arguments}) for call in calls)
-            messages = [Message(role="assistant", text=written), *said("user", *results).messages]
+            messages = [Message(role="assistant", text=written), *said("user", *results, pictures=pictures).messages]
         else:
             messages = [Message(role="assistant", text=cut(turn.entry.text, room // 10), calls=calls, echo=turn.echo)]
             messages += (Message(role="tool", text=text, answers=c.id) for c, text in zip(calls, results, strict=True))
+            messages[-1].pictures = pictures
         return Shown(messages, weigh_messages(messages), not any(map(is_cut_short, results)))
 
     def _rejection(self, turn: TurnRecord, as_text: bool, room: int) -> Shown:

@@ -93,11 +93,15 @@ def brief(record: CallRecord, evidence: Evidence, task: str, tokens: int) -> str
     return as_data(f"{record.call.id} {call_text(record.call, 100)} → {ending}")
 
 
+def _number(record: CallRecord) -> int:
+    return int(record.call.id[1:].partition(".")[0])
+
+
 def digest(calls: list[CallRecord], evidence: Evidence, task: str, tokens: int) -> str:
     """What was learned, by code: writes first, since they must not be forgotten, then the latest results."""
     ran = [record for record in calls if record.started or record.status in ("denied", "refused")]
-    ranked = sorted(ran, key=lambda r: (not (r.started and r.started.writes), -int(r.call.id[1:])))[: tokens // 20]
+    ranked = sorted(ran, key=lambda r: (not (r.started and r.started.writes), -_number(r)))[: tokens // 20]
     each = min(200, max(25, tokens // max(1, len(ranked)) - 25))
     kept = within((brief(record, evidence, task, each) for record in ranked), tokens - 8)
-    lines = [line for _, line in sorted(zip(ranked, kept, strict=False), key=lambda pair: int(pair[0].call.id[1:]))]
+    lines = [line for _, line in sorted(zip(ranked, kept, strict=False), key=lambda pair: _number(pair[0]))]
     return "\n".join([prompts.left_out(len(ran) - len(kept))] * (len(kept) < len(ran)) + lines)

@@ -8,6 +8,7 @@ from clew.ledger.entries import Message
 from clew.plain import to_json
 
 _MESSAGE = 6  # the template's own tokens around a message or a call
+_PICTURE = 1000  # services scale a large one down to about this
 _DIGITS = string.digits.encode()
 _MARKS = (string.punctuation + "\n").encode()
 
@@ -25,7 +26,7 @@ def weigh(text: str) -> int:
 def weigh_messages(messages: list[Message]) -> int:
     calls = (to_json([call.tool, call.arguments]) for message in messages for call in message.calls)
     thinking = sum(weigh(message.echo.thinking) for message in messages if message.echo)
-    texts = sum(weigh(message.text) + _MESSAGE for message in messages)
+    texts = sum(weigh(message.text) + _MESSAGE + _PICTURE * len(message.pictures) for message in messages)
     return texts + thinking + sum(weigh(call) + 3 * _MESSAGE for call in calls)
 
 

@@ -1,4 +1,4 @@
-"""clew cancel: cancel submitted runs."""
+"""clew cancel: stop runs, wherever they are at work."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -6,7 +6,11 @@ from clew.cli.flags import RUN_ID, add_common
 from clew.cli.options import config_of
 from clew.cli.reporting import say
 from clew.errors import RunError
+from clew.queue.carried import carried_by
 from clew.queue.client import Queue
+from clew.result import Result
+from clew.runner.cancelling import cancel
+from clew.store import open_store
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,16 +19,22 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
-    queue, mistakes = Queue(config_of(args)), []
-    for run_id in args.ids:
+    store, mistakes = open_store(config_of(args).store), []
+    for name in args.ids:
         try:
-            result = queue.cancel(run_id)
+            ledger = store.open(run_id := store.find(name, strict=True))
+            if carried_by(ledger) is not None:
+                result: Result | None = Queue(config_of(args)).cancel(run_id)
+            else:
+                cancel(store, run_id, may_wait=True)
+                result = store.open(run_id).main.result
         except RunError as error:  # one wrong id must not leave the other runs at work
             mistakes.append(str(error))
             continue
-        is_cancelled = result.reason == "cancelled"
-        print(f"Cancelled {result.run_id}." if is_cancelled else f"{result.run_id} had ended, as {result.status}.")
-        for problem in result.problems if is_cancelled else ():
+        is_cancelled = result and result.reason == "cancelled"
+        ended = f"had ended, as {result.status}" if result else "was not at work"
+        print(f"Cancelled {run_id}." if is_cancelled else f"{run_id} {ended}.")
+        for problem in result.problems if result and is_cancelled else ():
             say(problem.message, "yellow")
     if mistakes:
         raise RunError("\n".join(mistakes))

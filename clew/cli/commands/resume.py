@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 
 from clew.cli.attending import attend
-from clew.cli.flags import RUN_ID, add_common
-from clew.cli.options import config_of, flags
+from clew.cli.flags import RUN_ID, add_common, json_object
+from clew.cli.options import config_of, decision_of, flags
 from clew.errors import ConfigError
 from clew.store import is_postgres
 
@@ -17,6 +17,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     verdict.add_argument("--deny", action="store_const", const=False, dest="approve", help="do not run them")
     verdict.add_argument("--reply", metavar="TEXT", help="answer the question that a tool asked")
     parser.add_argument("--call", metavar="CALL", help="settle only this call, such as r3")
+    parser.add_argument(
+        "--arguments", metavar="JSON", type=json_object, help="with --approve, what the call is to run with"
+    )
     parser.add_argument("--note", default="", help="what the model is told with the approval or the denial")
     parser.add_argument("--no-wait", action="store_true", help="hand a submitted run back to the workers, and return")
 
@@ -29,5 +32,4 @@ def main(args: Namespace) -> int:
             return queueing.hand_back(args)
     if args.no_wait:
         raise ConfigError("--no-wait is for a run that was submitted to the workers.")
-    decision = {"approve": args.approve, "call": args.call, "note": args.note, "reply": args.reply}
-    return attend(args, lambda agent: agent.resume(args.id, settings=flags(args), **decision))
+    return attend(args, lambda agent: agent.resume(args.id, settings=flags(args), **decision_of(args)))

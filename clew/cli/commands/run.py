@@ -10,6 +10,9 @@ from clew.cli.options import flags, task_of
 def add_arguments(parser: ArgumentParser) -> None:
     add_common(parser)
     parser.add_argument("task", metavar="TASK", help="the task in words, or - to read it from standard input")
+    parser.add_argument(
+        "--image", metavar="FILE", action="append", default=[], help="a picture for the task; can be repeated"
+    )
     parser.add_argument("--id", help="an id for the run")
     parser.add_argument(
         "--continue", dest="follows", metavar="ID", help="ask a follow-up to that run, with its evidence"
@@ -18,4 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> int:
     task = task_of(args)
-    return attend(args, lambda agent: agent.run(task, run_id=args.id, follows=args.follows, settings=flags(args)))
+    return attend(
+        args,
+        lambda agent: agent.run(task, run_id=args.id, follows=args.follows, settings=flags(args), images=args.image),
+    )

@@ -21,6 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_common(parser, settings=False)
     parser.add_argument("id", metavar="ID", help=RUN_ID)
     parser.add_argument("--step", type=positive, metavar="N", help="print what the model was sent at that step")
+    parser.add_argument("--items", action="store_true", help="list every item of a for_each, and not only failed ones")
     parser.add_argument("--html", metavar="FILE", help="write the run as one self-contained page")
 
 
@@ -39,7 +40,7 @@ def main(args: Namespace) -> int:
     elif args.step:
         _print_request(timeline, _step(timeline, args.step))
     else:
-        print_tree(timeline)
+        print_tree(timeline, args.items)
     return 0
 
 

@@ -29,6 +29,9 @@ MASKED_HINT = "You cannot see or pass on that value. Change only what needs chan
 DENIED = "a person denied this call"
 STILL_OPEN = "it has not ended yet"
 
+TOOL_OR_TASK = "give either tool or task", "With tool, give its arguments. With task, a worker does each item."
+WORKER_OF_A_WORKER = "a worker cannot start workers", "Give tool in place of task, or do the work yourself."
+
 NO_STEPS = 'it must have "steps", each with a "tool"'
 NO_PARTS = 'it must have "parts", a list of texts'
 NO_VERDICT = 'it must have a "verdict" of "pass", or of "fail" with "problems"'
@@ -105,6 +108,10 @@ def approved_hint(note: str) -> str:
     return f"The person approved it, and says: {note}"
 
 
+def edited_hint(arguments: str) -> str:
+    return f"A person changed the arguments to {arguments}, and those were used."
+
+
 def result_not_kept(cause: str) -> str:
     return f"It was done, but its result cannot be kept: {cause}."
 
@@ -117,9 +124,9 @@ def bad_step(number: int, error: str, hint: str) -> str:
     return f"step {number}: {error}. {hint.rstrip('.')}"
 
 
-def unfounded(operands: Iterable[str]) -> str:
+def unfounded(operands: Iterable[str], what: str = "This") -> str:
     return (
-        f"This does not count as evidence, because {', '.join(operands)} came from neither the task nor a result. "
+        f"{what} does not count as evidence, because {', '.join(operands)} came from neither the task nor a result. "
         "Refer to results by id."
     )
 

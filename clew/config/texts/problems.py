@@ -1,9 +1,9 @@
 """What the checks say of a draft. The model reads these, and so does the person when a result is flagged."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
-from clew.plain import shorten, to_json
+from clew.plain import shorten, to_json, to_text
 
 ONLY_A_PROMISE = "The answer only says what will be done, and no tool was called to do it."
 WHY_HELD = {
@@ -11,6 +11,7 @@ WHY_HELD = {
     "uncertain": "was interrupted, and may or may not have happened",
     "question": "asks a question",
 }
+_MOST_NAMED = 100
 UNREADABLE_VERDICT = "The critic's verdict could not be read, so the answer has not been reviewed."
 
 
@@ -105,6 +106,15 @@ def write(call: Written, status: str, error: str) -> str:
         "uncertain": "was interrupted, and may or may not have happened",
     }[status]
     return f"{call_text(call)} {ending.rstrip('.')}."
+
+
+def failed_items(job: str, failed: Sequence[tuple[Any, str]], count: int) -> str:
+    by_error: dict[str, list[str]] = {}
+    for item, error in failed[:_MOST_NAMED]:
+        by_error.setdefault(shorten(error, 160).rstrip("."), []).append(shorten(to_text(item), 60))
+    named = "; ".join(f"{', '.join(items)} ({error})" for error, items in by_error.items())
+    more = f"; and {len(failed) - _MOST_NAMED:,} more, which {job} lists" if len(failed) > _MOST_NAMED else ""
+    return f"{len(failed):,} of the {count:,} items of {job} failed: {named}{more}."
 
 
 def check_failed(name: str) -> str:

@@ -24,6 +24,9 @@ EXAMPLE_ANSWER = '{"facts": ["“The gate is locked at dusk.” (site/gate.md)"]
 
 HOW_TO_READ_ON = "recall pages or searches it; calculate works on all of it."
 CITE = "In your answer, name the source that you use."
+PICTURE = "[a picture]"
+PICTURES_OF_RESULTS = "These are the pictures of the results above."
+CANNOT_SEE = "A picture came with this, which you cannot see."
 NOT_FOUND = "I could not find it."
 SUMMARISE = "Summarise what these results establish for the task, in a few lines. Keep figures and result ids."
 
@@ -82,6 +85,18 @@ def earlier_try(problems: Iterable[object]) -> str:
 
 def digest(lines: str) -> str:
     return f"Earlier results, in brief (recall reads any of them whole):\n<result>\n{lines}\n</result>"
+
+
+def visited(tool: str, done: int, whole: int, result: str, following: Iterable[str]) -> str:
+    return f"{tool} has been called for {done} of the {whole} items of {result}. Next are: {', '.join(following)}."
+
+
+def remark(call: str, text: str) -> str:
+    return f"You said with {call}: {text}"
+
+
+def nearly_spent(limit: str) -> str:
+    return f"The run is about to reach its limit on {limit}. Answer now with what you have, and say what is not done."
 
 
 def summary(text: str) -> str:

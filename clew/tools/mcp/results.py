@@ -35,6 +35,8 @@ def _joined(parts: list[Any]) -> Any:
 
 
 def _words_of(data: Any) -> set[str]:
+    if isinstance(data, dict) and data.get("type") == "image" and "base64" in data:
+        return {"a picture"}
     if isinstance(data, dict | list):
         return set().union(*map(_words_of, [*data, *data.values()] if isinstance(data, dict) else data))
     return set(re.findall(r"\w+", to_text(data).lower()))
@@ -55,6 +57,8 @@ def _part(block: types.ContentBlock) -> Any:
     match block:
         case types.TextContent():
             return block.text
+        case types.ImageContent():
+            return {"type": "image", "base64": block.data}
         case types.ResourceLink():
             return {"name": block.name, "uri": str(block.uri)}
         case types.EmbeddedResource(resource=types.TextResourceContents() as resource):

@@ -107,6 +107,7 @@ def _prompts(entries: list[e.AnyEntry]) -> Json:
 def _row(span: Span, depth: int) -> Json:
     row: Json = {key: getattr(span, key) for key in ("kind", "name", "summary", "state", "timed")}
     row |= {"start": round(span.start, 3), "end": round(span.end, 3), "depth": depth, "sections": []}
+    row |= {"folded": True} if span.is_folded else {}
     match span.about:
         case Step() as step:
             row |= {"step": step.number, "prompt": step.prompt.seq, "compacted": step.compacted}

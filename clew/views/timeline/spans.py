@@ -43,6 +43,8 @@ class Span:
     timed: bool = True
     """False for what took no time of its own, such as a notice or a call that never ran."""
     children: list["Span"] = field(default_factory=list)
+    is_folded: bool = False
+    """Its children are the items of a job, and are shown only when asked for."""
 
     def walk(self, depth: int = 0) -> Iterator[tuple[int, "Span"]]:
         yield depth, self
@@ -62,6 +64,7 @@ class Timeline:
         self.spans: list[Span] = []
         self.steps: list[Step] = []
         self._workers: dict[str, Span] = {}
+        self._calls: dict[str, Span] = {}
         self._asking: dict[str, Step] = {}
         self._latest: dict[str, Span] = {}
         self._proposals: dict[str, Span] = {}
@@ -100,7 +103,9 @@ class Timeline:
         match entry:
             case e.Task():
                 self._workers[lane] = Span("worker", f"worker {lane}", shorten(entry.text, 200), entry.clock, 0)
-                self.spans.append(self._workers[lane])
+                (self._calls[entry.parent].children if entry.parent else self.spans).append(self._workers[lane])
+            case e.Items():
+                self._items(entry)
             case e.Compaction():
                 self._compacted.add(lane)
                 self._note(entry, "compacted", f"the first {counted(entry.cut, 'turn')} left the prompt")
@@ -192,6 +197,7 @@ class Timeline:
         outcome, started = record.outcome, record.started
         start = started.clock if started else outcome.clock if outcome else proposed
         span = Span("call", record.call.id, self.describe(record), start, start, "problem", record, timed=bool(started))
+        self._calls[record.call.id] = span
         if outcome:
             span.end = outcome.clock
             span.state = _state(outcome.status not in ("ok", "repeat"))
@@ -200,6 +206,16 @@ class Timeline:
         elif self.status == "running":
             span.end, span.state = self.seconds if started else start, "open"
         return span
+
+    def _items(self, items: e.Items) -> None:
+        record, span = self.ledger.calls[items.call], self._calls[items.call]
+        span.children, span.is_folded = [self._call(each, items.clock) for each in record.children], True
+        failed = sum(each.source.status not in (None, "ok") for each in record.children)
+        failed += sum(
+            w.name in record.ended and not (w.result and w.result.status == "answered") for w in record.workers
+        )
+        done = f"{len(record.ended):,} of {counted(len(items.values), 'item')}" + f", {failed:,} failed" * bool(failed)
+        span.summary, span.state = f"{done}: {call_text(record.call)}", "problem" if failed else span.state
 
     def describe(self, record: CallRecord) -> str:
         """A call in a line. Anything but success comes first, where a narrow screen does not cut it off."""

@@ -20,7 +20,7 @@ from clew.version import __version__
 from clew.views.tracing.context import caller
 from clew.views.tracing.outbox import Outbox, outbox_for
 from clew.views.tracing.revision import commit
-from clew.views.tracing.trace import Trace, end_with_result
+from clew.views.tracing.trace import Trace
 
 
 @asynccontextmanager
@@ -42,7 +42,7 @@ async def traced(ledger: Ledger, config: Config, model: str, own_checks: list[st
     try:
         yield trace
     finally:
-        end_with_result(trace.root, ledger.main)
+        trace.end()
         status = ledger.main.result.status if ledger.main.result else "interrupted"
         outbox.rate(trace.root, "status", status == "answered", value=status)
         for check, problems in _verdicts(ledger.main, config, own_checks).items():

@@ -10,7 +10,7 @@ from typing import Any
 from langsmith import RunTree
 
 from clew.ledger import entries as e
-from clew.ledger.lane import Lane
+from clew.ledger.lane import CallRecord, Lane
 from clew.ledger.ledger import Ledger
 from clew.views.tracing import payloads
 from clew.views.tracing.context import with_calls
@@ -35,15 +35,31 @@ class Trace:
         self.root, self._ledger = root, ledger
         self._parents = {e.MAIN: root}
         self._visits: dict[str, _Visit] = {}
+        self._delegating: dict[str, RunTree] = {}
+        """The spans of the calls whose workers are at work. They outlast the node that opened them."""
         root.post()
 
     @contextmanager
     def worker(self, lane: Lane) -> Iterator[None]:
-        span = self._parents[lane.name] = _open(self.root, f"worker {lane.name}", inputs={"task": lane.task})
+        above = self._span_of(lane.parent) if lane.parent else self.root
+        self._parents[lane.name] = _open(above, f"worker {lane.name}", inputs={"task": lane.task})
         try:
             yield
         finally:
-            end_with_result(span, lane)
+            end_with_result(self._parents.pop(lane.name), lane)
+
+    def _span_of(self, record: CallRecord) -> RunTree:
+        """That of a call with items or a worker. After a resume it gets a new one."""
+        id, visit = record.call.id, self._visits.get(record.lane)
+        if id not in self._delegating:
+            opened = visit.calls.pop(id, None) if visit else None
+            self._delegating[id] = opened or self._open_call(self._parents[record.lane], id)
+        return self._delegating[id]
+
+    def end(self) -> None:
+        for span in self._delegating.values():
+            _close(span, error=INTERRUPTED)
+        end_with_result(self.root, self._ledger.main)
 
     @contextmanager
     def node(self, name: str, lane: Lane) -> Iterator[None]:
@@ -59,6 +75,8 @@ class Trace:
             self._no_reply(visit, lane, error)
             raise
         finally:
+            for record in (each for id in [*visit.calls] if (each := self._ledger.calls[id]).workers or each.items):
+                self._span_of(record)
             del self._visits[lane.name]
             for call in visit.calls.values():
                 _close(call, error=INTERRUPTED)
@@ -73,22 +91,24 @@ class Trace:
             case e.Reply():
                 self._reply(visit, lane, entry)
             case e.Started():
-                visit.calls[entry.call] = self._open_call(visit, entry.call)
+                visit.calls[entry.call] = self._open_call(visit.span, entry.call)
             case e.Outcome():
-                span = visit.calls.pop(entry.call, None) or self._open_call(visit, entry.call)
-                _close(span, payloads.outcome(entry), entry.error or None)
+                span = visit.calls.pop(entry.call, None) or self._delegating.pop(entry.call, None)
+                _close(span or self._open_call(visit.span, entry.call), payloads.outcome(entry), entry.error or None)
             case e.Prompt(purpose=purpose) if purpose not in ("propose", "choose"):  # those go out in the next node
                 visit.asked = datetime.now(UTC)
             case e.Learned():
                 self._no_reply(visit, lane, "The server refused the request.")
             case e.Halt(status="failed") | e.Halt(reason="seconds"):
                 self._no_reply(visit, lane, f"{entry.status}: {entry.reason}")
-        if not isinstance(entry, e.Reply | e.Started | e.Outcome):  # these have spans of their own
+        # These have spans of their own, or are too large for one.
+        if not isinstance(entry, e.Reply | e.Started | e.Outcome | e.Items | e.Picture):
             visit.entries.append(entry)
 
-    def _open_call(self, visit: _Visit, call_id: str) -> RunTree:
-        call = self._ledger.calls[call_id].call
-        return _open(visit.span, call.tool, "tool", inputs=call.arguments, metadata={"call_id": call_id})
+    def _open_call(self, above: RunTree, call_id: str) -> RunTree:
+        record = self._ledger.calls[call_id]
+        above = self._span_of(record.parent) if record.parent else above
+        return _open(above, record.call.tool, "tool", inputs=record.call.arguments, metadata={"call_id": call_id})
 
     def _reply(self, visit: _Visit, lane: Lane, reply: e.Reply) -> None:
         assert lane.request

@@ -2,8 +2,27 @@
 
 const ROW_HEIGHT = 24;
 const list = byId("rows");
-let listed = run.rows;
+let listed = unfolded();
 let selected = null;
+
+// The rows, without the items of the jobs that are folded.
+function unfolded() {
+  let below = Infinity;
+  return run.rows.filter((row) => {
+    if (row.depth > below) return false;
+    below = row.folded ? row.depth : Infinity;
+    return true;
+  });
+}
+
+// A click on a job's row opens it, and the next folds it again.
+function toggle(row) {
+  if (row.folded !== undefined && !byId("search").value.trim()) {
+    row.folded = !row.folded;
+    listed = unfolded();
+  }
+  select(row);
+}
 
 function draw() {
   byId("canvas").style.height = `${listed.length * ROW_HEIGHT}px`;
@@ -23,14 +42,14 @@ function draw() {
 }
 
 function rowElement(row, index, share) {
-  const label = element("span", { className: "label", title: row.summary }, element("b", {}, row.name), " ", row.summary);
+  const label = element("span", { className: "label", title: row.summary }, element("b", {}, `${{ true: "▸ ", false: "▾ " }[row.folded] ?? ""}${row.name}`), " ", row.summary);
   const bar = element("span", { className: "bar" });
   label.style.paddingLeft = `${row.depth * 16}px`;
   bar.style.left = `${share(row.start)}%`;
   bar.style.width = `${share(row.end) - share(row.start)}%`;
   const made = element(
     "div",
-    { id: `row-${index}`, className: `row ${row.kind} ${row.state}`, onclick: () => select(row) },
+    { id: `row-${index}`, className: `row ${row.kind} ${row.state}`, onclick: () => toggle(row) },
     label,
     element("span", { className: "time" }, row.timed && duration(row.end - row.start)),
     element("span", { className: "track" }, bar),
@@ -51,7 +70,15 @@ function select(row, fact) {
 
 // Select a row that a search may have hidden, or that is far away.
 function reveal(row, fact) {
-  if (!listed.includes(row)) search((byId("search").value = ""));
+  if (!listed.includes(row)) {
+    let depth = row.depth;
+    for (const above of run.rows.slice(0, run.rows.indexOf(row)).reverse()) {
+      if (above.depth >= depth) continue;
+      depth = above.depth;
+      above.folded &&= false;
+    }
+    search((byId("search").value = ""));
+  }
   const offset = listed.indexOf(row) * ROW_HEIGHT - list.scrollTop;
   if (offset < 0 || offset > list.clientHeight) list.scrollTop += offset - list.clientHeight / 2;
   select(row, fact);
@@ -60,7 +87,7 @@ function reveal(row, fact) {
 function search(words) {
   const wanted = words.trim().toLowerCase();
   const textOf = (row) => (row.text ??= [row.name, row.summary, ...row.sections.flat()].join(" ").toLowerCase());
-  listed = wanted ? run.rows.filter((row) => textOf(row).includes(wanted)) : run.rows;
+  listed = wanted ? run.rows.filter((row) => textOf(row).includes(wanted)) : unfolded();
   byId("matches").textContent = wanted ? `${count(listed.length)} of ${count(run.rows.length)} rows` : "";
   list.scrollTop = 0;
   draw();

@@ -1,0 +1,105 @@
+"""clew chat: talk with the agent. Each turn is a run that follows up the one before."""
+
+import functools
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from clew.cli.asking import Read, settled
+from clew.cli.attending import agent_of
+from clew.cli.flags import RUN_ID, add_common
+from clew.cli.options import config_of, flags
+from clew.cli.progress import Progress
+from clew.cli.reporting import command_line, say, send_traces, summary
+from clew.cli.terminal import print_result
+from clew.errors import ConfigError
+from clew.result import Result
+from clew.store import open_store
+
+if TYPE_CHECKING:
+    from prompt_toolkit.history import History
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_common(parser, json=False)
+    parser.add_argument("--continue", dest="follows", metavar="ID", help=f"take a chat up again: {RUN_ID}")
+
+
+def main(args: Namespace) -> int:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise ConfigError("clew chat needs a terminal. In a script, use clew run --continue.")
+    chat = _Chat(args)
+    try:
+        chat.talk()
+    finally:
+        if chat.latest:
+            say(f"To go on: {command_line(args, 'chat', '--continue', chat.latest)}")
+        send_traces()
+    return 0
+
+
+class _Chat:
+    def __init__(self, args: Namespace) -> None:
+        self.args, self.progress = args, Progress()
+        self.agent = agent_of(args, self.progress)
+        self.latest: str | None = None
+        """The run to take the chat up from, answered or not."""
+        self.answered: str | None = None
+
+    def talk(self) -> None:
+        from prompt_toolkit import PromptSession
+        from prompt_toolkit.history import InMemoryHistory
+
+        history = InMemoryHistory()
+        if self.args.follows:
+            self._take_up(self.args.follows, history)
+        say("Ctrl-C stops a turn, and Ctrl-D ends the chat.")
+        session: PromptSession[str] = PromptSession(history=history)
+        while True:
+            try:
+                task = session.prompt("\n> ")
+            except KeyboardInterrupt:
+                continue
+            except EOFError:
+                return
+            if task.strip():
+                self._turn(functools.partial(self.agent.run, task, follows=self.answered, settings=flags(self.args)))
+            elif unfinished := self.latest != self.answered and self.latest:
+                self._go_on(unfinished)
+
+    def _take_up(self, name: str, history: "History") -> None:
+        store = open_store(config_of(self.args).store)
+        ledger = store.open(store.find(name))
+        for task in (*(earlier.task for earlier in ledger.main.earlier), ledger.main.task):
+            history.append_string(task)
+        say(f"> {ledger.main.task}", "bold")
+        ends = (each for each in reversed(ledger.entries[: ledger.main.began]) if each.kind == "end" and not each.lane)
+        self.answered = next((each.result.run_id for each in ends if store.has(each.result.run_id)), None)
+        self._go_on(ledger.run_id)
+
+    def _go_on(self, run_id: str) -> None:
+        self.latest = run_id
+        self._turn(lambda: self.agent.resume(run_id, settings=flags(self.args)))
+
+    def _turn(self, begin: Callable[[], Result]) -> None:
+        try:
+            result = settled(begin(), self.agent, self.progress, _editing(), settings=flags(self.args))
+        except KeyboardInterrupt:
+            self.progress.stop()
+            self.latest = self.progress.run_id or self.latest
+            say("\nStopped.", "yellow")
+        else:
+            self.progress.stop()
+            print_result(result, sys.stdout, with_facts=False)
+            say(summary(result))
+            self.latest = result.run_id
+            self.answered = result.run_id if result.status in ("answered", "flagged") else self.answered
+        if self.latest != self.answered:
+            say("Enter goes on with this turn. Anything else drops it from the chat, but undoes no write.", "yellow")
+
+
+def _editing() -> Read:
+    from prompt_toolkit import prompt
+
+    return lambda question, start: prompt(question, default=start)

@@ -1,0 +1,60 @@
+"""How each item of a `for_each` ended: as a row of its table, and as a problem if it is still failed at the end."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from clew.checks.open_writes import reported_error
+from clew.config.texts import problems
+from clew.evidence.values import as_data
+from clew.ledger.lane import CallRecord, Lane
+from clew.plain import shorten
+from clew.result import Problem
+
+_OWN_COLUMNS = ("item", "status", "error")
+
+
+class Ending(NamedTuple):
+    value: Any = None
+    error: str | None = None
+
+
+def ending_of(item: CallRecord | Lane) -> Ending:
+    if isinstance(item, CallRecord):
+        outcome = item.source.outcome
+        assert outcome
+        error = outcome.error or reported_error(item.source)
+        return Ending(error=error) if error else Ending(as_data(outcome.value))
+    result = item.result
+    assert result
+    if result.status == "answered":
+        return Ending(result.answer if result.output is None else result.output)
+    return Ending(error=shorten(" ".join(map(str, result.problems)) or result.answer.partition("\n")[0], 300))
+
+
+def row(item: Any, end: Ending) -> dict[str, Any]:
+    """A field of the value that is named like a column of the table's own gets a prefix."""
+    fields = end.value if isinstance(end.value, dict) else {} if end.error else {"value": end.value}
+    own = {f"value_{name}" if name in _OWN_COLUMNS else name: value for name, value in fields.items()}
+    return {"item": item, "status": "failed" if end.error else "ok", "error": end.error, **own}
+
+
+def failed_items(calls: list[CallRecord]) -> list[Problem]:
+    """For each job, its items that failed and that nothing made good later, by the same call or the same item."""
+    jobs = [job for job in calls if job.items and job.outcome and job.status == "ok"]
+    done = {record.call.key for record in calls if record.status == "ok" and not reported_error(record)}
+    found = []
+    for job in reversed(jobs):
+        assert job.outcome
+        items: Sequence[CallRecord | Lane] = job.children or job.workers
+        rows = list(zip(job.outcome.value, items, strict=True))
+        failed = [each for each, item in rows if each["error"] and done.isdisjoint(_names(job, each, item))]
+        if failed:
+            message = problems.failed_items(job.call.id, [(each["item"], each["error"]) for each in failed], len(rows))
+            found.append(Problem(check="items", message=message))
+        done.update(name for each, item in rows for name in _names(job, each, item))
+    return found[::-1]
+
+
+def _names(job: CallRecord, each: dict[str, Any], item: CallRecord | Lane) -> list[str]:
+    by_item = f"{job.call.arguments.get('tool')} {each['item']}"
+    return [by_item, item.call.key] if isinstance(item, CallRecord) else [by_item]

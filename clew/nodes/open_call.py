@@ -1,0 +1,133 @@
+"""For verify: one call, taken as far as it can go."""
+
+import asyncio
+import secrets
+from dataclasses import dataclass
+
+from langgraph.errors import GraphInterrupt
+from langgraph.runtime import get_runtime
+
+from clew import pictures
+from clew.config.texts import corrections
+from clew.graph.run import Run
+from clew.graph.tool_runs import as_tool_run
+from clew.ledger.entries import Held, Outcome, Picture, Started
+from clew.ledger.lane import CallRecord
+from clew.nodes.screening import held_back
+from clew.plain import jsonable, to_json
+from clew.threads import in_thread
+from clew.tools import processes
+from clew.tools.contract import Tool
+from clew.tools.execute import InDoubt, execute, is_there, needs_approval
+from clew.tools.guards import objection
+
+
+@dataclass
+class OpenCall:
+    """A call with no outcome. Its tool may have changed, or gone, since it was proposed, approved or begun."""
+
+    run: Run
+    record: CallRecord
+
+    def __post_init__(self) -> None:
+        record = self.record
+        self.call, self.tool = record.call, self.run.tools.get(record.call.tool)
+        self.key = record.started.key if record.started else secrets.token_hex(16)
+        self.timeout = (self.tool and self.tool.options.timeout) or self.run.config.tools.timeout
+        self.writes = bool((self.tool and self.tool.options.writes) or (record.started and record.started.writes))
+        self.objection = objection(self.call, self.run.tools, None) if record.started or record.held else None
+
+    async def put(self, slots: asyncio.Semaphore) -> None:
+        """Take it as far as it can go: to its outcome, to a person, or to the limit on calls."""
+        record = self.record
+        if record.started and self.writes:
+            await self._settle(may_run_again=True)
+        if record.outcome or record.waiting:
+            return None
+        if self.objection or (record.decision and not record.decision.approved):
+            return self._record(self._not_run())
+        assert self.tool
+        if await self._lacks_approval(self.tool):
+            return self._record(self._held_back() or Held(call=self.call.id, why="approval", signature=self._signature))
+        async with slots:
+            if obstacle := self._held_back() or self._repeats_one_in_doubt():
+                self._record(obstacle)
+            elif not get_runtime().drain_requested and self._is_within_limit:
+                await self._run(self.tool)
+        return None
+
+    async def _run(self, tool: Tool) -> None:
+        started = Started(call=self.call.id, key=self.key, writes=self.writes, volatile=tool.options.volatile)
+        started.process = processes.this_process() if self.writes else ""
+        started.call_key = tool.key(self.call.arguments) if self.record.is_edited else ""
+        self._record(started)
+        try:
+            outcome = await as_tool_run(tool, self.record, lambda: execute(tool, self.call, self.key, self.timeout))
+            self._record(outcome, *pictures.taken_from(outcome, self.run.ledger))
+        except GraphInterrupt as asking:
+            question = jsonable(asking.args[0][0].value)
+            self._record(Held(call=self.call.id, why="question", question=question, signature=self._signature))
+        except InDoubt:
+            await self._settle(may_run_again=False)
+
+    async def _settle(self, may_run_again: bool) -> None:
+        """Of a write that was cut short: record it as done, leave it free to run again, or hold it for a person."""
+        record, tool = self.record, self.tool
+        assert record.started
+        began_in, is_local = record.started.process, self.run.store_is_local
+        # This comes first: "not there" settles nothing if the write could still land after it was said.
+        is_over = may_run_again and await in_thread(lambda: processes.has_ended(began_in, is_local))
+        can_confirm = tool and tool.options.confirm and not self.objection
+        there = await is_there(tool, self.call, self.key, self.timeout) if tool and can_confirm else None
+        if there is True:
+            value = corrections.CONFIRMED_AFTER_INTERRUPTION
+            self._record(Outcome(call=self.call.id, status="ok", value=value, writes=True))
+        elif not record.held and not (there is False and is_over):
+            self._record(Held(call=self.call.id, why="uncertain", signature=self._signature))
+
+    async def _lacks_approval(self, tool: Tool) -> bool:
+        if (approved_as := self.record.approved_as) is None:
+            return await needs_approval(tool, self.call, self.key, self.timeout)
+        return approved_as not in (tool.signature, "")  # runs of the first release have none
+
+    def _held_back(self) -> Outcome | None:
+        may_repeat = self.record.parent or (self.tool and self.tool.options.repeatable)  # `for_each` has its own rule
+        return held_back(self.record, self.run.ledger) if self.writes and not may_repeat else None
+
+    def _repeats_one_in_doubt(self) -> Held | None:
+        """Only a person may have a write made that perhaps was made before, also under its tool's old name."""
+        call = self.call
+        others = (other.call for other in self.run.ledger.in_doubt.values() if other is not self.record)
+        same = (o.key == call.key or (o.tool not in self.run.tools and o.arguments == call.arguments) for o in others)
+        is_due = self.writes and self.record.approved_as is None and any(same)
+        return Held(call=call.id, why="uncertain", signature=self._signature) if is_due else None
+
+    def _not_run(self) -> Outcome:
+        may_write = self.writes or self.tool is None  # of a tool that is gone, it is only known that its call was held
+        decision, outcome = self.record.decision, Outcome(call=self.call.id, status="refused", writes=may_write)
+        if decision and not decision.approved:
+            outcome.status, outcome.error = "denied", corrections.DENIED
+            outcome.hint = corrections.denied_hint(decision.note)
+        elif self.objection:
+            outcome.error, outcome.hint = self.objection
+        if self.record.started and self.writes:
+            outcome.status, outcome.error = "unconfirmed", corrections.NOT_KNOWN
+        return outcome
+
+    @property
+    def _is_within_limit(self) -> bool:
+        record = self.record
+        return bool(
+            record.started or record.parent or self.run.budget.calls_left(self.run.ledger.lanes[record.lane]) > 0
+        )
+
+    @property
+    def _signature(self) -> str:
+        return self.tool.signature if self.tool else "gone"
+
+    def _record(self, entry: Held | Started | Outcome, *shown: Picture) -> None:
+        if isinstance(entry, Outcome):
+            edited = corrections.edited_hint(to_json(self.call.arguments)) if self.record.is_edited else ""
+            note = corrections.approved_hint(self.record.note) if self.record.note else ""
+            entry.hint = " ".join(filter(None, (entry.hint, edited, note)))
+        self.run.ledger.append(self.record.lane, *shown, entry)

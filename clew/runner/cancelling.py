@@ -1,0 +1,65 @@
+"""Stopping a run from outside.
+
+Whoever wants that holds a lock, which the run's owner looks for. So no request outlives its asker.
+"""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+
+from clew.errors import RunError, StoreError
+from clew.store import Store
+from clew.threads import in_thread
+
+_LOOK_SECONDS = 0.3
+_PATIENCE_SECONDS = 30
+
+_at_work: dict[tuple[str, str], Callable[[], object]] = {}
+"""How to stop each run of this process, by its store's place and its id."""
+
+
+@contextlib.contextmanager
+def cancellable(store: Store, run_id: str, stop: Callable[[], None]) -> Iterator[None]:
+    loop = asyncio.get_running_loop()
+
+    async def watch() -> None:
+        while True:
+            await asyncio.sleep(_LOOK_SECONDS)
+            with contextlib.suppress(StoreError):  # the run will meet it too
+                if await in_thread(lambda: store.is_owned(_request(run_id))):
+                    return stop()
+
+    watching = asyncio.create_task(watch())
+    _at_work[store.place, run_id] = lambda: loop.call_soon_threadsafe(stop)
+    try:
+        yield
+    finally:
+        _at_work.pop((store.place, run_id), None)
+        watching.cancel()
+
+
+def cancel(store: Store, run_id: str, may_wait: bool) -> None:
+    """Return once the run has stopped. One that nobody is working on is left as it is.
+
+    Args:
+        may_wait: Not on an event loop, which may be the very one that a run of this process needs in order to stop.
+    """
+    if stop := _at_work.get((store.place, run_id)):
+        stop()
+        if not may_wait:
+            return
+    elif not store.has(run_id):
+        store.open(run_id)  # to raise its usual error
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    with store.own(_request(run_id), _PATIENCE_SECONDS):
+        while store.is_owned(run_id):
+            if time.monotonic() > deadline:
+                raise RunError(f"Run {run_id} has not stopped after {_PATIENCE_SECONDS} seconds. Stop its process.")
+            time.sleep(0.05)
+    if run_id in store.queued():
+        raise RunError(f"Run {run_id} is queued for the workers. Cancel it with Queue.cancel, or `clew cancel`.")
+
+
+def _request(run_id: str) -> str:
+    return f"cancel {run_id}"  # no run's id has a space

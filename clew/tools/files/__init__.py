@@ -1,0 +1,1 @@
+"""The tools of `tools.files` and `tools.shell`."""

@@ -1,0 +1,68 @@
+"""A result as a file. Its text stays text: no cell becomes a formula."""
+
+import csv
+import io
+import json
+import re
+from typing import Any
+
+from clew.errors import ToolError, install_hint
+from clew.evidence.values import rows_of
+from clew.plain import to_text
+
+Grid = list[list[Any]]
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NUMBER = re.compile(r"[-+]?[\d.,]+")
+
+
+def exported(data: Any, suffix: str) -> tuple[bytes, int]:
+    """The file's bytes, and the number of its rows."""
+    found = rows_of(data)
+    rows = [row if isinstance(row, dict) else {"value": row} for row in ([data] if found is None else found)]
+    if suffix == ".json":
+        return (json.dumps(data, ensure_ascii=False, indent=2) + "\n").encode(), len(rows)
+    if not (write := {".csv": _csv, ".md": _markdown, ".xlsx": _xlsx}.get(suffix)):
+        raise ToolError("invalid path", "It must end in .csv, .json, .md or .xlsx.")
+    header = list(dict.fromkeys(field for row in rows for field in row))
+    cells = [
+        [to_text(cell) if isinstance(cell, list | dict) else cell for cell in map(row.get, header)] for row in rows
+    ]
+    return write([header, *cells]), len(rows)
+
+
+def _csv(grid: Grid) -> bytes:
+    def inert(cell: Any) -> Any:
+        return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+
+    csv.writer(text := io.StringIO()).writerows(map(inert, row) for row in grid)
+    return text.getvalue().encode("utf-8-sig")  # or Excel would take it for the local code page
+
+
+def _markdown(grid: Grid) -> bytes:
+    def escaped(cell: Any) -> str:
+        return " ".join(re.sub(r"[\\|<\[`*]", r"\\\g<0>", "" if cell is None else to_text(cell)).split())
+
+    lines = [[*map(escaped, row)] for row in grid]
+    lines.insert(1, ["---"] * len(grid[0]))
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines).encode()
+
+
+def _xlsx(grid: Grid) -> bytes:
+    try:
+        from openpyxl import Workbook
+        from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    except ImportError:
+        raise ToolError(f"xlsx needs an extra. {install_hint('docs')}", "Export it as .csv.") from None
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet()
+
+    def as_text(value: str) -> Any:
+        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value))
+        cell.data_type = "s"
+        return cell
+
+    for row in grid:
+        sheet.append([as_text(cell) if isinstance(cell, str) else cell for cell in row])
+    book.save(data := io.BytesIO())
+    return data.getvalue()

@@ -1,0 +1,53 @@
+"""The items of a `for_each`, and its placeholders."""
+
+import re
+from typing import Any
+
+from clew.errors import ToolError
+from clew.evidence.values import rows_of
+from clew.plain import jsonable, shorten, to_text
+from clew.tools.expression import evaluate
+from clew.tools.workbench import Workbench, settle
+
+_PLACEHOLDER = re.compile(r"\{\{\s*item((?:\.[^.{}]+?)*)\s*\}\}")
+
+
+def items_of(given: str | list[Any], bench: Workbench, most: int) -> tuple[list[Any], bool]:
+    """The list, and whether it comes from results alone."""
+    values, is_founded = given, False
+    if isinstance(given, str):
+        evaluation = evaluate(given.strip().removeprefix("{{").removesuffix("}}"), bench.value)
+        values, is_founded = jsonable(settle(evaluation.value)), not bench.unfounded(evaluation)
+    if (items := rows_of(values)) is None:
+        raise ToolError("items is not a list", 'Give a list, or an expression for one, such as "r1" or "r1.id".')
+    if len(items) > most:
+        raise ToolError(f"there are {len(items)} items, and limits.items is {most}", "Narrow the list, or say so.")
+    return items, is_founded
+
+
+def filled(template: Any, items: list[Any]) -> list[Any]:
+    """For each item, the template with its placeholders filled in."""
+    if not _PLACEHOLDER.search(to_text(template)):
+        raise ToolError("no placeholder says where the item goes", "Write {{item}}, or {{item.FIELD}}.")
+    return [_fill(template, item, number) for number, item in enumerate(items, 1)]
+
+
+def _fill(template: Any, item: Any, number: int) -> Any:
+    if isinstance(template, dict):
+        return {key: _fill(part, item, number) for key, part in template.items()}
+    if isinstance(template, list):
+        return [_fill(part, item, number) for part in template]
+    if not isinstance(template, str):
+        return template
+    if alone := _PLACEHOLDER.fullmatch(template):  # it keeps its value's type
+        return _field(item, alone[1], number)
+    return _PLACEHOLDER.sub(lambda found: to_text(_field(item, found[1], number)), template)
+
+
+def _field(item: Any, path: str, number: int) -> Any:
+    for name in path.split(".")[1:]:
+        if not isinstance(item, dict) or name not in item:
+            hint = f"Its fields are: {shorten(', '.join(item), 200)}." if isinstance(item, dict) else "Write {{item}}."
+            raise ToolError(f"item {number} has no field {name}", hint)
+        item = item[name]
+    return item

@@ -1,0 +1,1 @@
+"""`sql`: one read-only DuckDB query over results, and over the files of a folder."""

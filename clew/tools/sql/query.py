@@ -1,0 +1,118 @@
+"""Running a query within its bounds, and saying how far its rows are evidence."""
+
+import asyncio
+import tempfile
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from clew.config.texts import corrections
+from clew.errors import ToolError
+from clew.evidence.values import PLAIN_CONSTANTS
+from clew.plain import shorten
+from clew.threads import in_thread
+from clew.tools.expression import RESULT_ID
+from clew.tools.files.folder import Folder
+from clew.tools.sql import tables, tree
+from clew.tools.workbench import Qualified, Workbench
+
+MAX_SECONDS = 30
+MAX_ROWS = 100_000
+_SETTINGS: dict[str, Any] = {
+    "memory_limit": "1GB",
+    "temp_directory": "",
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+}
+
+
+async def answer(query: str, bench: Workbench) -> Qualified:
+    db = duckdb.connect(config=_SETTINGS)
+    try:
+        async with asyncio.timeout(MAX_SECONDS):
+            return await in_thread(lambda: _answer(db, query, bench))
+    except TimeoutError:
+        raise ToolError(f"the query took longer than {MAX_SECONDS} seconds", "Ask for less.") from None
+    finally:
+        db.interrupt()
+
+
+def _answer(db: duckdb.DuckDBPyConnection, query: str, bench: Workbench) -> Qualified:
+    parsed = tree.parsed(db, query)
+    names = [name for name in tree.table_names(parsed) if RESULT_ID.fullmatch(name.lower()) or "." in name]
+    try:
+        _load(db, names, parsed, bench)
+        cursor = db.execute(tree.written(db, parsed) if any(tree.file_arguments(parsed)) else query)
+        columns = _distinct([column[0] for column in cursor.description])
+        rows = cursor.fetchmany(MAX_ROWS + 1)
+    except duckdb.Error as error:
+        raise ToolError(shorten(str(error).partition("\n")[0], 300), _described(db, names)) from None
+    if len(rows) > MAX_ROWS:
+        raise ToolError(f"the query gives more than {MAX_ROWS:,} rows", "Group them, or add a limit.")
+    result = Qualified([dict(zip(columns, map(_plain, row), strict=True)) for row in rows], evidence=True)
+    return _qualified(result, parsed["statements"][0]["node"], columns, names, bench)
+
+
+def _load(db: duckdb.DuckDBPyConnection, names: list[str], parsed: tree.Node, bench: Workbench) -> None:
+    """Give the query its tables. After that DuckDB can reach those files, and nothing else."""
+    files = []
+
+    def file(name: str) -> Path:
+        if bench.folder is None:
+            raise ToolError(f"there is no table {name}", "The tables are the results, by their ids.")
+        files.append(Folder(bench.folder).file(name))
+        return files[-1]
+
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in {name.lower() if "." not in name else name: None for name in names}:
+            if "." in name:
+                tables.add_file(db, name, file(name), Path(scratch))
+            else:
+                tables.add_rows(db, name, bench.value(name), Path(scratch))
+    for literal in tree.file_arguments(parsed):
+        literal["text"] = str(file(literal["text"]))
+    db.execute(f"SET allowed_paths = [{', '.join(tables.literal(str(path)) for path in files)}]")
+    db.execute("SET enable_external_access = false; SET lock_configuration = true")
+
+
+def _qualified(result: Qualified, node: tree.Node, columns: list[str], names: list[str], bench: Workbench) -> Qualified:
+    """A constant in the outermost select list taints its own column, and one anywhere else the whole result."""
+    evidence = bench.evidence
+
+    def unfounded(part: Any) -> list[str]:
+        found = ((value, scales) for value, scales in tree.constants(part) if not (scales and value in PLAIN_CONSTANTS))
+        return [
+            str(value) for value, _ in found if not evidence.holds(value if isinstance(value, str) else float(value))
+        ]
+
+    selected = node.get("select_list", [])
+    by_column = dict(zip(columns, map(unfounded, selected), strict=True)) if len(selected) == len(columns) else {}
+    elsewhere = unfounded({key: part for key, part in node.items() if key != "select_list" or not by_column})
+    elsewhere += [
+        n for n in names if "." not in n and evidence.aliases.get(n.lower(), n.lower()) not in evidence.sources
+    ]
+    result.evidence, result.made_up = not elsewhere, [column for column, found in by_column.items() if found]
+    if doubtful := elsewhere or [value for found in by_column.values() for value in found]:
+        result.hint = corrections.unfounded(
+            doubtful, "This" if elsewhere else f"The column {', '.join(result.made_up)}"
+        )
+    return result
+
+
+def _described(db: duckdb.DuckDBPyConnection, names: list[str]) -> str:
+    listed = "string_agg(column_name || ' ' || data_type, ', ' ORDER BY column_index)"
+    query = f"SELECT table_name, {listed} FROM duckdb_columns() WHERE NOT internal GROUP BY 1"
+    found = db.execute(query).fetchall() if names else []
+    return " ".join(f"{name} has: {columns}." for name, columns in found) or "The tables are the results, by their ids."
+
+
+def _distinct(names: list[str]) -> list[str]:
+    return [f"{name}_{index + 1}" if name in names[:index] else name for index, name in enumerate(names)]
+
+
+def _plain(value: Any) -> Any:
+    """A sum of floats without the noise in its last digits."""
+    return Decimal(f"{value:.14g}") if isinstance(value, float) else value

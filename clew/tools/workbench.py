@@ -1,0 +1,77 @@
+"""What the built-in tools work on."""
+
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from clew.errors import ToolError
+from clew.evidence.index import Evidence
+from clew.evidence.values import PLAIN_CONSTANTS, as_data
+from clew.plain import jsonable
+from clew.text.numbers import show
+from clew.tools.expression import Evaluation, evaluate
+
+
+@dataclass
+class Workbench:
+    """The caller's evidence, the room for one result, and the folder of `tools.files`."""
+
+    evidence: Evidence
+    page_characters: int = 2000
+    folder: Path | None = None
+
+    def value(self, result_id: str) -> Any:
+        results = {r.call.id: r.outcome for r in self.evidence.calls if r.outcome and r.status == "ok" and not r.parent}
+        if (outcome := results.get(self.evidence.aliases.get(result_id, result_id))) is None:
+            known = ", ".join(list(results)[-12:]) or "none yet"
+            raise ToolError(f"there is no result {result_id}", f"The latest results are: {known}.")
+        return as_data(outcome.value)
+
+    def unfounded(self, evaluation: Evaluation) -> list[str]:
+        """The operands and results of an expression that come from the model alone."""
+        evidence = self.evidence
+        found = [id for id in sorted(evaluation.results) if evidence.aliases.get(id, id) not in evidence.sources]
+        if evaluation.results and not found and not self._holds_without_echoes(evaluation):
+            found = sorted(evaluation.results)
+        missing = [
+            (value, scales)
+            for value, scales in evaluation.operands
+            if not evidence.holds(value if isinstance(value, str) else float(value))
+        ]
+        rests_on_evidence = evaluation.results or len(missing) < len(evaluation.operands)
+        constants = PLAIN_CONSTANTS | {len(evaluation.results), len(evaluation.operands) - 1}
+        return found + [str(v) for v, scales in missing if not (rests_on_evidence and scales and v in constants)]
+
+    def _holds_without_echoes(self, evaluation: Evaluation) -> bool:
+        evidence = self.evidence
+        data = {id: evidence.sources[evidence.aliases.get(id, id)].data for id in evaluation.results}
+        if all(value == self.value(id) for id, value in data.items()):
+            return True
+        try:
+            return bool(evaluate(evaluation.source, data.__getitem__).value == evaluation.value)
+        except ToolError:
+            return False
+
+
+@dataclass
+class Qualified:
+    """A built-in tool's value, with how far it counts as evidence."""
+
+    value: Any
+    evidence: bool
+    hint: str = ""
+    made_up: list[str] = field(default_factory=list)
+
+
+workbench: ContextVar[Workbench] = ContextVar("workbench")
+
+
+def settle(value: Any) -> Any:
+    """A computed value as JSON data, with an endless fraction cut to a sensible length."""
+    if isinstance(value, Decimal):
+        return jsonable(Decimal(show(value)) if len(value.as_tuple().digits) > 60 and value % 1 else value)
+    if callable(value):
+        raise ToolError("a function is not a value")
+    return [settle(item) for item in value] if isinstance(value, list) else value
