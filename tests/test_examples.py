@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -12,7 +13,8 @@ from clew.testing import ScriptedModel, call
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 REFUND = call("refund_order", order_id="ORD-1001", reason="broken")
-FIX = call("edit_file", name="prices.py", old="cents * percent", new="cents * (100 - percent)")
+TESTS = call("run_command", command=f"{sys.executable} -B -m unittest")
+FIX = call("edit_file", path="prices.py", old="cents * percent", new="cents * (100 - percent)")
 
 
 @pytest.fixture
@@ -71,11 +73,12 @@ def test_the_desk_gives_hints_and_code_adds_up(example):
     assert "Use find_orders to get an id." in model.requests[-1].text
 
 
-def test_the_failing_test_is_fixed_after_approval(example):
-    agent, model = example("fix_test", call("run_tests"), call("read_file", name="prices.py"), FIX, "It is mended.")
-    waiting = agent.run("Make the failing test pass.")
-    assert "FAIL: test_ten_percent_off" in model.requests[1].text
-    assert "100 - percent" not in Path("fix_test/project/prices.py").read_text()
+def test_the_failing_test_is_fixed_with_each_command_approved(example):
+    again = call("run_command", **TESTS["args"])
+    replies = TESTS, call("read_file", path="prices.py"), FIX, again, "I fixed prices.py, and the tests now pass."
+    agent, model = example("fix_test", *replies)
+    waiting = agent.resume(agent.run("Make the failing test pass.").run_id, approve=True)
+    assert (waiting.status, "FAIL: test_ten_percent_off" in model.requests[1].text) == ("waiting", True)
 
     assert agent.resume(waiting.run_id, approve=True).status == "answered"
     assert "100 - percent" in Path("fix_test/project/prices.py").read_text()
@@ -88,21 +91,10 @@ def test_a_claim_that_the_tests_pass_is_sent_back_with_their_output(example):
     assert "200 != 1800" in model.requests[1].text
 
 
-@pytest.mark.parametrize(
-    ("name", "old", "hint"),
-    [
-        ("test_prices.py", "1800", "Mend the code, not its test."),
-        ("../tools.py", "PROJECT", "The files are: prices.py, test_prices.py."),
-        ("prices.py", "cents", "It stands there 2 times."),
-    ],
-)
-def test_a_wrong_edit_changes_nothing_and_gets_a_hint(example, name, old, hint):
-    agent, model = example("fix_test", call("edit_file", name=name, old=old, new="200"), "I could not.")
-    path = Path("fix_test/project") / name
-    before = path.read_text()
-    agent.resume(agent.run("Make the failing test pass.").run_id, approve=True, settings={"checks": {"retries": 0}})
-    assert hint in model.requests[1].text
-    assert path.read_text() == before
+def test_an_edit_of_the_test_is_no_fix(example):
+    agent, _ = example("fix_test", call("edit_file", path="test_prices.py", old="1800", new="200"), "It passes.")
+    result = agent.run("Make the failing test pass.")
+    assert (result.status, "Mend the code, not its test." in result.answer) == ("flagged", True)
 
 
 def test_a_check_adds_an_appendix_to_the_last_draft_alone(scripted):

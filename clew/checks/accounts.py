@@ -22,9 +22,10 @@ class Accounts:
         """Whether the reply is nothing but accounts. An expression counts only if it rests on the record."""
         written = filter(None, (line.strip("`-* ") for line in reply.splitlines()))
         lines = [re.split(r"\s*=\s*", line, maxsplit=1) for line in written]
-        if not lines or not all(len(line) == 2 and line[0] in rejection.unaccounted for line in lines):
+        objected_to = {problem.text for problem in rejection.problems}
+        if not lines or not all(len(line) == 2 and line[0] in objected_to for line in lines):
             return False
-        for figure, account in lines:
+        for figure, account in (line for line in lines if line[0] in rejection.unaccounted):
             if account.lower().strip(".") == MINE:
                 self.own.append(figure)
                 continue

@@ -63,9 +63,10 @@ class Conflicts:
         calculated = (figure for figure, _ in self.draft.operands.known if figure.how == "computed")
         return [*calculated, *(figure for figure in self.support.derived if not figure.group and figure.over)]
 
-    def is_a_near_miss(self, use: NumberUse) -> bool:
+    def nearly(self, use: NumberUse) -> list[Figure]:
+        """Those of them that the number is close to."""
         size = use.claim.size
-        return any(0 < abs(abs(float(figure.value)) - size) < size * _NEARLY for figure in self.suggested(use))
+        return [each for each in self.suggested(use) if 0 < abs(abs(float(each.value)) - size) < size * _NEARLY]
 
     def _may_be_mistaken(self, use: NumberUse, other: Figure, converted: bool) -> bool:
         """Whether a figure of the same value can have been copied, and is not the subject's under a longer name."""

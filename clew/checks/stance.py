@@ -36,7 +36,7 @@ _ENGLISH = re.compile(r"\b(?:the|and|of|to|is|are|was|for|with|has|have|that|it|
 def is_english(text: str) -> bool:
     """A draft that is too short to tell, or nearly all figures, passes for English."""
     running = re.findall(r"(?<=[^\W\d] )[^\W\d_A-Z]{2,}(?= [^\W\d])|[^\W\x00-\u024f]", text)
-    return len(_ENGLISH.findall(text)) >= (len(running) - 6) / 12
+    return len(_ENGLISH.findall(text)) >= (len(running) - 4) / 12
 
 
 def is_supposed(statement: Statement, position: int) -> bool:

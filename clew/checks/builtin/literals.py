@@ -37,7 +37,7 @@ def check_literals(draft: Draft, findings: Findings) -> None:
         for claim in statement.of_kind("date", "time", "version", "id"):
             if claim.kind == "id" and (not _is_id(claim.text, evidence) or was_tried(claim, statement, evidence)):
                 continue
-            own, other = places(claim, _patterns(claim), statement, evidence)
+            own, other = places(claim, _patterns(claim), statement, evidence, is_lenient=not draft.is_brief)
             is_displaced = other and (draft.is_brief or _is_displaced(other, claim, statement, evidence))
             if own := own or (_derived(claim, statement, draft, bool(is_displaced)) if claim.kind == "date" else None):
                 findings.holds(claim.text, own)
@@ -49,13 +49,18 @@ def check_literals(draft: Draft, findings: Findings) -> None:
 
 
 def places(
-    claim: Claim, patterns: Iterable[str], statement: Statement, evidence: Evidence
+    claim: Claim, patterns: Iterable[str], statement: Statement, evidence: Evidence, is_lenient: bool = False
 ) -> tuple[Figure | None, Figure | None]:
-    """Where a claim's text stands in the evidence. Failing that, where it stands as someone else's."""
+    """Where a claim's text stands in the evidence. Failing that, where it stands as someone else's.
+
+    Args:
+        is_lenient: Any record will do that the sentence names by its id.
+    """
+    ids = {name.key for name in statement.mentions if is_lenient and any(map(str.isdigit, name.key))}
     tied, other = attribution(claim, statement), None
     near = "".join(re.findall(r"\d{4}", claim.text)[:1]) if claim.kind == "date" and evidence.is_large else ""
     for figure in itertools.islice((f for pattern in patterns for f in evidence.matching(pattern, near)), _MAX_PLACES):
-        if claim.kind == "id" or not tied.rival(figure):
+        if claim.kind == "id" or not tied.rival(figure) or ids & {name.key for name in figure.owners}:
             return figure, None
         other = other or figure
     return None, other
@@ -93,21 +98,25 @@ def _derived(claim: Claim, statement: Statement, draft: Draft, is_displaced: boo
 
 
 def _is_finding(claim: Claim, statement: Statement, draft: Draft, in_conflict: bool = False) -> bool:
-    is_agenda = claim.kind == "time" and claim.start == 0
-    if in_conflict:
-        return not is_agenda
     if claim.kind in ("id", "version"):
         return claim.kind == "id" or not re.search(r"e\.g|example|such as", statement.masked)
-    passed = " ".join(to_json(record.call.arguments) for record in draft.evidence.calls).lower()
+    passed = " ".join(to_json(record.call.arguments) for record in draft.evidence.calls[-200:]).lower()
     is_passed = any(re.search(pattern, passed) for pattern in _patterns(claim))
+    if (claim.kind == "time" and claim.start == 0) or (is_passed and not (in_conflict and draft.is_brief)):
+        return False  # a line of an agenda, or what the model itself asked for
+    if in_conflict:
+        return True
     is_rough = re.search(r"\b(?:around|about|roughly|mid-|early|late) ?$", statement.text[: claim.start])
-    # In a long answer, a date is most likely worked out in a way that code missed, unless its own sentence shows how.
+    is_hedged = is_rough or is_supposed(statement, claim.end) or not draft.is_english
+    return not is_hedged and (claim.kind == "time" or draft.is_brief or _is_pinned_down(claim, statement, draft))
+
+
+def _is_pinned_down(claim: Claim, statement: Statement, draft: Draft) -> bool:
+    """In a long answer an absent date is most likely sound work that code missed, unless it shows where it is from."""
     has_period = any(days_in(statement.text[each.end :][:12]) for each in statement.of_kind("number"))
-    shows_how = has_period and len(statement.of_kind("date")) > 1
     has_its_own = any(ISO_DATE.match(str(value)) for _, value in _fields_of(claim, statement, draft.evidence))
-    if claim.kind == "date" and not (draft.is_brief or shows_how or has_its_own or statement.of_kind("source")):
-        return False
-    return draft.is_english and not (is_passed or is_agenda or is_rough or is_supposed(statement, claim.end))
+    shows_how = has_period and len(statement.of_kind("date")) > 1
+    return bool(shows_how or statement.of_kind("source") or (has_its_own and not statement.of_kind("time")))
 
 
 def was_tried(claim: Claim, statement: Statement, evidence: Evidence) -> bool:

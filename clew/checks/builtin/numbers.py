@@ -139,8 +139,12 @@ class _Numbers:
         other, meant = self.conflicts.of(use)
         if meant or (other and not use.is_worked_out):
             return 0
-        is_near = self.draft.is_brief and self.conflicts.is_a_near_miss(use)
-        return 1 if other or is_timed or is_near or self._is_a_slip(use) or self._shows_operands(use) else None
+        if other or is_timed or self._is_a_slip(use) or self._shows_operands(use):
+            return 1
+        near = self.conflicts.nearly(use) if self.draft.is_brief else []
+        # A total that lacks one of its rows follows from the record too. A price less a fee is a figure of its own.
+        is_adjusted = use.claim.digits > 3 and not any(figure.over for figure in near)
+        return None if not near else _NEAR_TIERS if is_adjusted else 1
 
     def _shows_operands(self, use: NumberUse) -> bool:
         figures = [self.draft.figures.get(claim) for claim in use.statement.of_kind("number") if claim is not use.claim]

@@ -98,7 +98,9 @@ def _check(word: Claim, start: int, end: int, statement: Statement, draft: Draft
         named = _named(rankings, implied, following, words(text[start:end]))
         rankings = named or _implied(subject, rankings, word.text.lower(), following, statement, evidence)
         if not draft.is_brief:  # a long answer ranks by much that is no field, so it must name the field or the value
-            rankings = [r for r in rankings if _is_stated(subject, r, statement) or following & words(r.measure)]
+            is_its_own = start <= subject.start < word.start and _IS.search(text, subject.end, word.start)
+            field = following if is_its_own else frozenset()
+            rankings = [r for r in rankings if _is_stated(subject, r, statement) or field & words(r.measure)]
         # "Of A and B, A has the most" ranks only those.
         among = {m.key for m in certain if m.kinds & subject.kinds} if _narrows(statement) else set()
         rivals = [m for m in subjects if m.kinds & subject.kinds]

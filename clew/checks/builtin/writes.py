@@ -45,6 +45,8 @@ def _unmade(action: Action, made: list[CallRecord], draft: Draft) -> list[str] |
     if not writers:
         return [] if action.is_outward and not written else None
     calls = [record for record in written if draft.tools.get(record.call.tool) in writers]
+    if not calls and written and action.verb & ANY_VERB and len(writers) > 1:
+        return None  # its words are too vague to tell which write is meant
     if not calls and any(action.verb & roots(to_json(r.outcome.value)[:5000]) for r in written if r.outcome):
         return None  # another write did it on the side
     return None if calls and not _is_for_another(action, calls, draft) else [tool.name for tool in writers]

@@ -1,0 +1,139 @@
+"""Drafts as a capable model writes them: what is a finding, what follows from the record, and what was done."""
+
+import random
+
+import pytest
+
+from clew import tool
+from clew.testing import call
+
+TASK = "Today is 2026-05-19. Can order 774102 still be returned, and what would the customer get back?"
+ORDER = {
+    "order_id": "ORD-774102",
+    "delivered": "2026-05-08",
+    "card": "XXXXXXXX4417",
+    "gift_wrap": False,
+    "lines": [{"item": "Jacket", "price": 189.0}, {"item": "Socks", "price": 27.5}, {"item": "Belt", "price": 35.25}],
+    "policy": "Unworn items can be returned within 14 days of delivery. A return label costs 5.90, which is deducted.",
+}
+LEADS = {"total_rows": 300, "leads": [{"email": f"lead{n}@example.com"} for n in range(20)]}
+PADDING = " I went by the order and the returns policy as they stand, and have left the order exactly as it was." * 2
+
+
+def get_order() -> dict:
+    """The order, with its policy."""
+    return ORDER
+
+
+def read_leads() -> dict:
+    """The first page of leads."""
+    return LEADS
+
+
+@tool(writes=True)
+def issue_refund(order_id: str) -> str:
+    """Refund an order."""
+    return "Error: the payment service is down" if order_id == "774102" else "accepted"
+
+
+@tool(writes=True)
+def send_email(text: str) -> str:
+    """Email the customer."""
+    return "queued"
+
+
+@pytest.fixture
+def judge(scripted):
+    def run(*replies, **checks):
+        tools = [get_order, read_leads, issue_refund, send_email]
+        agent = scripted([call("get_order"), call("read_leads")], *replies, tools=tools, settings={"checks": checks})
+        return agent.run(TASK), agent.script.requests
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("draft", "unverified"),
+    [
+        ("They would get 183.10 back for the jacket, after the label.", []),
+        ("The jacket (189.00) and the belt (35.25) come to 224.25.", []),
+        ("It came on May 8 and the window is 14 days, so they have until May 22.", []),
+        ("It goes back to the card ending in 4417.", []),
+        ("I read 20 of the 300 leads; the remaining 280 are not read.", []),
+        ("I'd offer a voucher of 15% to keep them.", ["15%"]),
+        ("Next steps:\n- Follow up after 45 minutes.", ["45"]),
+        ("I haven't emailed the customer. I can issue the refund if you like.", []),
+        ("Once it has been refunded, the card is credited.", []),
+        ("The jacket costs more than the belt (189.00 against 35.25).", []),
+        ('You could write: "We are sorry that the jacket did not fit you."', []),
+        (
+            "Sie kostet 189,00 Euro, und nach dem Gesetz muss das Geld binnen 72 Stunden wieder beim Kunden sein.",
+            ["72"],
+        ),
+    ],
+)
+def test_a_right_draft_costs_no_further_call(judge, draft, unverified):
+    result, requests = judge(draft)
+    assert (result.problems, result.unverified, len(requests)) == ([], unverified, 2)
+
+
+@pytest.mark.parametrize(
+    ("draft", "said"),
+    [
+        ("The belt costs 27.50.", "Use the price (Belt"),
+        ("The jacket (189.00) and the belt (35.25) come to 234.25 in total." + PADDING, "234.25"),
+        ("It came on May 8 and the window is 14 days, so they have until May 25." + PADDING, "May 25"),
+        ("Warehouse shrinkage cost $61,380 last quarter." + PADDING, "$61,380"),
+        ("I've emailed the customer.", "Call send_email, or say that it was not done."),
+        ("Your refund has been issued.", "Call issue_refund"),
+        ("I read all 300 leads.", "read_leads covered 20 of 300"),
+        ("The belt costs more than the jacket (35.25 against 189.00).", "the wrong way round"),
+        ("The order includes gift wrap.", "gift_wrap is false"),
+        ("Es heißt dort: „Rückgaben sind jederzeit kostenlos möglich.“", "quotation"),
+        ("Cela fait 1,2 million + 750 mille = 751,2 millions.", "comes to 1950000"),
+    ],
+)
+def test_a_wrong_draft_is_told_the_words_and_the_way_out(judge, draft, said):
+    result, requests = judge(draft, retries=1)
+    assert result.status == "flagged" and said in requests[2].messages[-1].text
+
+
+def test_an_action_that_a_call_made_passes(judge):
+    assert judge(call("send_email", text="Sorry."), "I've emailed the customer.")[0].status == "answered"
+
+
+def test_a_write_that_returns_an_error_text_has_failed(judge):
+    result, _ = judge(call("issue_refund", order_id="774102"), "That is all.")
+    assert result.status == "flagged" and "the payment service is down" in result.answer
+
+
+@pytest.mark.parametrize(
+    ("account", "status", "unverified"),
+    [
+        ("6,914 = r1.lines[0].price * r1.lines[2].price + sum(r1.lines.price)", "answered", []),
+        ("`6,914 = mine`", "answered", ["6,914"]),
+        ("6,914 = 6914", "flagged", []),
+        ("6,914 = r1.lines[0].price", "flagged", []),
+        ("The index is 6,914.", "flagged", []),
+    ],
+)
+def test_a_send_back_is_answered_without_a_rewrite(judge, account, status, unverified):
+    result, requests = judge("The index is 6,914.", account, retries=1)
+    assert (result.status, result.unverified) == (status, unverified)
+    assert "`6,914 = EXPRESSION`" in requests[2].text
+    assert status == "flagged" or result.answer == "The index is 6,914."
+
+
+def test_a_conflict_cannot_be_called_ones_own(judge):
+    assert judge("The belt costs 27.50.", "27.50 = mine", retries=1)[0].status == "flagged"
+
+
+def test_report_mode_flags_and_sends_nothing_back(judge):
+    result, requests = judge("The belt costs 27.50.", mode="report")
+    assert (result.status, len(requests)) == ("flagged", 2)
+
+
+def test_few_random_amounts_follow_from_the_record_by_chance(judge):
+    amounts = random.Random(1).sample(range(10_000, 60_000), 40)
+    passed = [judge(f"The total is {cents / 100:.2f}.", retries=0)[0].status == "answered" for cents in amounts]
+    assert sum(passed) <= 2
