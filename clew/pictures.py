@@ -50,7 +50,8 @@ def taken_from(outcome: Outcome, ledger: Ledger) -> list[Picture]:
             try:
                 found.append(_picture(base64.b64decode(encoded)))
             except (ValueError, binascii.Error) as error:
-                return data if data.keys() == {"base64"} and "larger" not in str(error) else {"not_shown": str(error)}
+                is_other_bytes = data.keys() == {"base64"} and len(encoded) < MAX_BYTES
+                return data if is_other_bytes else {"not_shown": data.get("mime_type") or str(error)}
             return PICTURE
         if not isinstance(data, dict | list) or depth > 3 or len(data) > 2 * MAX_PICTURES:
             return data

@@ -25,7 +25,7 @@ def test_a_model_that_behaves_takes_two_steps(scripted, shop):
 def test_a_wrong_draft_goes_back_with_the_right_value(scripted, shop):
     agent = scripted(LOOK_UP_ALL, WRONG, RIGHT, tools=shop.tools)
     assert agent.run(TASK).answer == RIGHT
-    assert "The results give total units: 1701" in agent.script.requests[2].text
+    assert "Use the total units: 1701" in agent.script.requests[2].text
 
 
 def test_a_draft_that_stays_wrong_is_flagged_after_two_more_tries(scripted, shop):
@@ -76,6 +76,7 @@ def test_events_tell_the_run_in_order(scripted, shop):
         events.ModelReplied,
         events.CallStarted,
         events.CallFinished,
+        events.Token,
         events.ModelReplied,
         events.Checked,
         events.Finished,

@@ -18,7 +18,7 @@ _IRREGULAR = {
 _PAST = rf"(?P<verb>[a-z-]{{2,}}ed|{'|'.join(_IRREGULAR)})\b"
 _ADVERBS = r"(?:(?:also|already|just|now|all|both|then|\w+ly|(?:gone|went) ahead and) )*"
 _BY_ME = re.compile(
-    rf"\b(?:I|we)(?:['’]ve| have)? {_ADVERBS}{_PAST}|^\W*(?P<bare>[a-z]+ed|sent|paid)(?= (?:the|an?|your|all)\b| \d)",
+    rf"\b(?:I|we)(?:['’]ve| have)? {_ADVERBS}{_PAST}|^(?P<bare>[a-z]+ed|sent|paid)(?= (?:the|an?|your|all)\b| \d)",
     re.I,
 )
 _PASSIVE = re.compile(

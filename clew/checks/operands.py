@@ -69,7 +69,8 @@ class Operands:
 
         def interest(figure: Figure) -> float:
             owners = len(named & {name.key for name in figure.owners})
-            measured = bool(said & roots(figure.measure)) if not figure.around else len(said & roots(figure.around)) > 1
+            shared = len(said & roots(figure.around or figure.measure))
+            measured = min(1, shared / 2 if figure.around else shared)
             is_beside = _record(figure) in records or figure.how == "computed"
             is_whole = figure.how in ("total", "count") and not figure.group and figure.measure in measures
             return owners + measured + is_whole + is_beside / 2 - (figure.how == "mean") / 4

@@ -58,7 +58,7 @@ class NumberUse:
         """Without the words that name subjects, or say how they are summed."""
         kinds = {kind for name in self.attribution.subjects for kind in name.kinds}
         names = (name.key for name in (*self.attribution.subjects, *self.statement.mentions[:20]) if name.kinds & kinds)
-        return words(text) - words(" ".join(("total average mean", *names)))
+        return words(text) - words(" ".join(("total altogether combined overall average mean", *names)))
 
     @functools.cached_property
     def near(self) -> str:

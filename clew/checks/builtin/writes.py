@@ -17,7 +17,8 @@ from clew.text.words import roots
 from clew.tools.builtin import own_tools
 
 _UNTOUCHED = re.compile(r"\b(?:still|remains?|unchanged|already|skipped|left|will|is|has)\b|\?", re.I)
-_DONE = re.compile(r"^\W*(?:all )?(?:done|set)\b|\b(?:is|are) (?:done|complete)\b|\bsuccessful", re.I)
+_DONE = re.compile(r"^\w+ed\b|\b(?:done|success\w*|complete|all set|(?:is|are|was|were) \w+ed)\b", re.I)
+_ADMITS = re.compile(r"\b(?:not|cannot|unable|failed|refused|invalid|nothing was|no such)\b|n['’]t", re.I)
 
 
 def check_writes(draft: Draft, findings: Findings) -> None:
@@ -28,7 +29,7 @@ def check_writes(draft: Draft, findings: Findings) -> None:
     refused = [record for record in never_ran(draft.lane.own_calls) if record.status == "refused"]
     last_write = max((record.turn for record in made if record.outcome and record.outcome.writes), default=0)
     tools = {record.call.tool: None for record in refused if record.turn >= last_write}
-    if tools and (done := _DONE.search(draft.text)) and not NEGATION.search(draft.text):
+    if tools and (done := _DONE.search(draft.text)) and not _ADMITS.search(draft.text):
         findings.fails("writes", done[0], problems.unmade(done[0], draft.text, tools))
 
 

@@ -32,13 +32,20 @@ def cut(text: str, size: int) -> list[str]:
     return [*pieces, text[start:]]
 
 
-def parts_of(passages: list[str], page: str) -> Iterator[int]:
-    """For passages in their order, the part of the page that holds most of each."""
+def placed(passages: list[tuple[str, str]], page: str) -> Iterator[tuple[str, str, int]]:
+    """Passages with their headings, each with the part of the page that holds it. One that spans two is cut there."""
     ends, position = list(itertools.accumulate(map(len, cut(page, PART)))), 0
-    for passage in passages:
-        middle = passage[len(passage) // 2 :].strip().partition("\n")[0][:40]
-        position = max(position, page.find(middle, position, position + 10 * PART))
-        yield min(bisect.bisect_right(ends, position) + 1, len(ends))
+    for heading, body in passages:
+        reach = position + 10 * PART
+        exact = page.find(body, position, reach)
+        # A reader may have tidied the text that it searches. Then the passage's last words must do.
+        start = exact if exact >= 0 else max(position, page.find(body.strip()[-30:], position, reach))
+        part = min(bisect.bisect_right(ends, start), len(ends) - 1)
+        within = ends[part] - start if exact >= 0 else len(body)
+        yield heading, body[:within], part + 1
+        if body[within:].strip():
+            yield heading, body[within:], part + 2
+        position = start + len(body) * (exact >= 0)
 
 
 def _unmarked(text: str) -> str:

@@ -4,7 +4,7 @@ import sqlite3
 from collections import Counter
 
 from clew.tools.docs.page import Page
-from clew.tools.docs.passages import CLOSE, OPEN, PASSAGE, closeness, cut, excerpt, parts_of
+from clew.tools.docs.passages import CLOSE, OPEN, PASSAGE, closeness, cut, excerpt, placed
 from clew.tools.docs.terms import spaced
 
 HITS = 5
@@ -32,13 +32,11 @@ def add(db: sqlite3.Connection, number: int, source: str, page: Page) -> None:
     title = spaced(f"{page.title} {source.rpartition('.')[0]}")
     db.execute("INSERT INTO titles (rowid, title) VALUES (?, ?)", [number, title])
     db.execute("INSERT INTO wholes (rowid, title, body) VALUES (?, ?, ?)", [number, title, spaced(page.text)])
-    passages = _passages(page)
-    parts = parts_of([body for _, body in passages], page.text)
     db.executemany(
         "INSERT INTO passages (rowid, title, heading, body, part) VALUES (?, ?, ?, ?, ?)",
         [
             ((number << _SHIFT) + n, title, spaced(head), spaced(body), part)
-            for n, ((head, body), part) in enumerate(zip(passages, parts, strict=True))
+            for n, (head, body, part) in enumerate(placed(_passages(page), page.text))
         ],
     )
 

@@ -58,7 +58,7 @@ def _part(block: types.ContentBlock) -> Any:
         case types.TextContent():
             return block.text
         case types.ImageContent():
-            return {"type": "image", "base64": block.data}
+            return {"type": "image", "base64": block.data, "mime_type": block.mime_type}
         case types.ResourceLink():
             return {"name": block.name, "uri": str(block.uri)}
         case types.EmbeddedResource(resource=types.TextResourceContents() as resource):
