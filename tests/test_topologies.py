@@ -166,6 +166,54 @@ def test_a_failed_step_leads_to_a_bounded_new_plan(scripted, shop):
     assert "sku_not_found" in agent.script.requests[1].text and agent.script.requests[3].tools
 
 
+def find_item(name: str) -> list:
+    """The items of that name."""
+    return [{"sku": sku, "name": name} for sku in {"bolt": ["B-200"], "all": STOCK}[name]]
+
+
+@pytest.mark.parametrize("link", ["{{step1.sku}}", "{{ step1 }}"])
+def test_a_step_takes_an_earlier_steps_result_with_no_model_call(scripted, shop, link):
+    plan = steps(("find_item", {"name": "bolt"}), ("find_item", {"name": "bolt"}), ("get_stock", {"sku": link}))
+    result = scripted(plan, "There are 375.", tools=[find_item, *shop.tools], topology="plan").run("How many bolts?")
+    assert (result.status, result.usage.steps, shop.ran) == ("answered", 2, ["B-200"])
+
+
+@pytest.mark.parametrize(
+    ("name", "link"),
+    [("bolt", "{{step1.code}}"), ("all", "{{step1.sku}}"), ("bolt", "{{step2}}"), ("bolt", "the {{step9.sku}}")],
+)
+def test_a_link_that_leads_to_no_single_value_is_left_to_the_model(scripted, shop, name, link):
+    plan = steps(("find_item", {"name": name}), ("get_stock", {"sku": link}))
+    replies = plan, call("get_stock", sku="B-200"), "There are 375."
+    agent = scripted(*replies, tools=[find_item, *shop.tools], topology="plan")
+    assert (agent.run("How many bolts?").usage.steps, shop.ran) == (3, ["B-200"])
+    assert "(get_stock): done" in agent.script.requests[-1].messages[-1].text
+
+
+@pytest.mark.parametrize(("name", "ran"), [("get_stock", list(STOCK)), ("reorder", [])])
+def test_a_step_can_be_a_for_each_but_its_writes_wait_for_the_model(scripted, shop, name, ran):
+    each = {"items": "{{step1}}", "tool": name, "arguments": {"sku": "{{item.sku}}"}}
+    plan = steps(("find_item", {"name": "all"}), ("for_each", each))
+    result = scripted(plan, "That is it.", tools=[find_item, *shop.tools], topology="plan").run("Go through all.")
+    assert (result.usage.steps, sorted(shop.ran)) == (2, ran)
+
+
+def test_the_orchestrator_looks_before_it_splits(server, shop):
+    rest = team("get_stock", "sku", STOCK, RIGHT)
+    server.play('{"tool": "find_item", "arguments": {"name": "all"}}', rest)
+    result = Agent({"model": server.model(), "topology": "orchestrate"}, tools=[find_item, *shop.tools]).run("Count.")
+    assert (result.status, sorted(shop.ran)) == ("answered", list(STOCK)) and "C-300" in text_of(server.requests[1])
+
+
+@pytest.mark.parametrize(("name", "ran"), [("get_stock", ["A-100"]), ("reorder", [])])
+def test_a_look_never_writes_and_the_looks_end(scripted, shop, name, ran):
+    look = json.dumps({"tool": name, "arguments": {"sku": "A-100"}})
+    agent = scripted(
+        lambda r: look if r.text.startswith("Split") else "Hello.", tools=shop.tools, topology="orchestrate"
+    )
+    assert (agent.run("Look at A-100.").answer, shop.ran) == ("Hello.", ran)
+
+
 FAIL = '{"verdict": "fail", "problems": ["The season is not named."]}'
 
 

@@ -43,6 +43,7 @@ class SuiteFile(Section):
     settings: dict[str, Any] = {}
     generator: Words | None = None
     files: Names = []
+    fresh_folder: bool = False
     tasks: list[dict[str, Any]] = Field(default_factory=list)
     """Each is a TaskTable once its placeholders are filled."""
 

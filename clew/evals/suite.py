@@ -4,6 +4,7 @@ import hashlib
 import logging
 import re
 import threading
+import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -186,7 +187,8 @@ class Suite:
         if file.table.generator:
             with folders.scratch() as new:
                 values = file.generate(new, seed)
-                values["folder"] = str(folders.keep(new, f"{_hash(file.key_files)}-{seed}"))
+                name = f"{_hash(file.key_files)}-{seed}" + f"-{uuid.uuid4().hex[:8]}" * file.table.fresh_folder
+                values["folder"] = str(folders.keep(new, name))
         yield file.case(index, values)
 
 

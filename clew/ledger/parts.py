@@ -60,4 +60,4 @@ class Step(Data):
     goal: str
     tool: str
     arguments: dict[str, Any] | None = None
-    """None when they depend on an earlier step's result."""
+    """None when they are left to the model. One may be a link to an earlier step's result."""

@@ -4,43 +4,66 @@ from typing import Any
 
 from clew.calling.prompts import actions
 from clew.calling.prompts.fit import DoesNotFit
-from clew.calling.prompts.results import as_data, digest
+from clew.calling.prompts.results import as_data
+from clew.calling.prompts.side_request import grounds
+from clew.calling.replies.reader import make_calls
 from clew.config.texts import corrections, prompts
 from clew.graph.asking import Question, Unusable, consult
 from clew.graph.budget import Halted
 from clew.graph.run import Run
 from clew.graph.topology import WORK, Topology
-from clew.ledger.entries import AnyEntry, Gathered, Notice, Split, Task
+from clew.ledger.entries import AnyEntry, Gathered, Notice, RawCall, Split, Task, Turn
 from clew.ledger.lane import Lane, first_halt, unfinished
 from clew.tools.builtin import own_tools
+from clew.tools.contract import Tool
+
+_MOST_LOOKS = 2
 
 
 async def split(run: Run, lane: Lane) -> None:
-    most = run.config.workers.max_parts
-    question = Question(
-        "split",
-        prompts.system(
-            prompts.splitting(most, actions.describe(own_tools(run.tools))),
-            run.config.instructions,
-        ),
-        lambda tokens: (
-            prompts.digest(digest(lane.calls, run.evidence(lane), lane.task, tokens - 40)) if lane.calls else ""
-        ),
-        prompts.task(lane.task),
-        actions.record(parts={"type": "array", "items": {"type": "string", "maxLength": 400}, "maxItems": most}),
-        _examples([task for task, _ in actions.worked(own_tools(run.tools))]),
-    )
+    """Name the parts, or first make a read whose result they depend on."""
+    most, reads = run.config.workers.max_parts, await _reads_to_look_with(run, lane)
+
+    def read(data: Any) -> list[str] | Turn:
+        return _look(data, reads, run) if isinstance(data, dict) and "tool" in data else _parts(data, most)
+
     try:
-        parts, why = (
-            await consult(run, lane, "planner", question, lambda data: _parts(data, most)),
-            "The task does not split",
-        )
+        found, why = await consult(run, lane, "planner", _question(run, lane, reads), read), "The task does not split"
     except (Unusable, DoesNotFit) as fault:
-        parts, why = [], f"No valid split ({'; '.join(fault.args)})"
-    if len(parts) < 2:
+        found, why = [], f"No valid split ({'; '.join(fault.args)})"
+    if isinstance(found, Turn):
+        run.ledger.append(lane.name, found)
+    elif len(found) < 2:
         run.ledger.append(lane.name, Split(), Notice(text=f"{why}. Going on as a plain loop."))
     else:
-        run.ledger.append(lane.name, Split(parts=parts), *_workers_for(parts, run))
+        run.ledger.append(lane.name, Split(parts=found), *_workers_for(found, run))
+
+
+async def _reads_to_look_with(run: Run, lane: Lane) -> list[Tool]:
+    if len(lane.own_turns) >= _MOST_LOOKS or (await run.profile("planner")).needs_guiding:
+        return []
+    return [tool for tool in own_tools(run.tools) if not tool.options.writes and tool.name not in run.specialists]
+
+
+def _question(run: Run, lane: Lane, reads: list[Tool]) -> Question:
+    most, tools, evidence = run.config.workers.max_parts, own_tools(run.tools), run.evidence(lane)
+    parts = actions.record(parts={"type": "array", "items": {"type": "string", "maxLength": 400}, "maxItems": most})
+    return Question(
+        "split",
+        prompts.system(prompts.splitting(most, actions.describe(tools), bool(reads)), run.config.instructions),
+        lambda tokens: grounds(lane.calls, evidence, lane.task, set(), tokens - 40) if lane.calls else "",
+        prompts.task(lane.task),
+        actions.action_shape(reads, evidence, parts) if reads else parts,
+        _examples([task for task, _ in actions.worked(tools)]),
+    )
+
+
+def _look(data: dict[str, Any], reads: list[Tool], run: Run) -> Turn:
+    written = RawCall(name=str(data["tool"]), arguments=data.get("arguments"))
+    calls = make_calls([written], run.tools, run.ledger.next_id)
+    if run.tools.get(calls[0].tool) not in reads:
+        raise Unusable(corrections.NO_PARTS)
+    return Turn(calls=calls, planned=True)
 
 
 def _examples(tasks: list[str]) -> list[tuple[str, Any]]:
@@ -99,5 +122,11 @@ def notes(run: Run, lane: Lane) -> list[str]:
     return [prompts.earlier_try(next((verdict.problems[:3] for verdict in reversed(verdicts) if verdict), []))]
 
 
-_EDGES = {"begin": ["split"], "split": [WORK, "compact"], WORK: ["gather"], "gather": [WORK, "compact", "answer"]}
+_EDGES = {
+    "begin": ["split"],
+    "split": [WORK, "compact", "verify"],
+    "verify": ["split"],
+    WORK: ["gather"],
+    "gather": [WORK, "compact", "answer"],
+}
 TOPOLOGY = Topology("orchestrate", {"split": split, "gather": gather}, _EDGES, route, notes)

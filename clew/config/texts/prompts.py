@@ -154,10 +154,15 @@ def task(text: str) -> str:
     return f"Task: {text}"
 
 
-def planning(most: int, tools: str) -> str:
+_LINKS = 'For a value that an earlier step finds, write "{{step1.FIELD}}". For its whole list, write "{{step1}}".\n'
+_LOOK = 'To see a result before you name the parts, reply instead: {"tool": NAME, "arguments": {...}}\n'
+
+
+def planning(most: int, tools: str, links: bool) -> str:
     return f"""\
 Plan the task as at most {most} steps. Each step is one call of one tool. Use as few as will do.
 Give a step's arguments only if they are known now and the call must happen whatever other steps find; else null.
+{_LINKS * links}\
 Reply with JSON alone: {{"steps": [{{"goal": "...", "tool": NAME, "arguments": {{...}} or null}}]}}
 
 {tools}"""
@@ -167,13 +172,13 @@ def replanning(so_far: str) -> str:
     return f"Plan only what is left to do, and do not repeat a call that failed or found nothing.\n{so_far}"
 
 
-def splitting(most: int, tools: str) -> str:
+def splitting(most: int, tools: str, may_look: bool) -> str:
     return f"""\
 Split the task into at most {most} parts that can be done independently, each by a worker with the tools below.
 Write each part as a whole request that names its subject. Do not add a part that combines the others.
 If the task is one piece of work, or its parts depend on each other, give no parts.
 Reply with JSON alone: {{"parts": ["...", "..."]}}
-
+{_LOOK * may_look}
 {tools}"""
 
 

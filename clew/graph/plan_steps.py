@@ -1,0 +1,113 @@
+"""How far a plan has come, and which of its steps can run without a model."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from clew.calling.prompts.results import found_nothing
+from clew.calling.replies.reader import make_calls
+from clew.evidence.values import as_data
+from clew.ledger.entries import RawCall, Step
+from clew.ledger.lane import CallRecord, Lane
+from clew.plain import to_text
+from clew.tools.arguments import mend_name
+from clew.tools.builtin import FOR_EACH
+from clew.tools.contract import Tool
+from clew.tools.guards import objection
+
+LINK = re.compile(r"\{\{\s*step(\d+)((?:\.[^.{}]+?)*)\s*\}\}")
+"""An argument that stands for an earlier step's result, or for a field of it."""
+
+
+@dataclass(eq=False)
+class Progress:
+    step: Step
+    arguments: dict[str, Any] | None = None
+    """The step's, with their links filled in. None if they are left to the model."""
+    call: CallRecord | None = None
+
+    @property
+    def state(self) -> str:
+        if self.call is None:
+            return "to do"
+        source = self.call.original or self.call
+        if source.status == "ok":
+            return "found nothing" if found_nothing(source) else "done"
+        return "denied" if source.status == "denied" else "failed"
+
+
+def progress(lane: Lane, tools: Mapping[str, Tool]) -> list[Progress]:
+    if not lane.plans or not (plan := lane.plans[-1]).steps:
+        return []
+    unclaimed = [record for record in lane.calls if record.turn > plan.seq and record.outcome]
+    found = [Progress(step) for step in plan.steps]
+    pending = list(found)
+    while pending:
+        for each in pending:
+            each.arguments = _filled(each.step, found, tools)
+        # A step with no arguments takes any call of its tool, so it chooses last.
+        pending.remove(each := min(pending, key=lambda each: each.arguments is None))
+        calls = [r for r in unclaimed if r.call.tool == each.step.tool and each.arguments in (None, r.call.arguments)]
+        each.call = next((r for r in calls if r.source.status == "ok"), calls[0] if calls else None)
+        if each.call:
+            unclaimed.remove(each.call)
+        else:  # a new plan cannot make a write again: only the model can, once it has been told of the first
+            written = (r for r in reversed(lane.calls) if r.started and r.started.writes and r.turn > lane.began)
+            wanted = each.step.tool, each.arguments
+            each.call = next((r for r in written if (r.call.tool, r.call.arguments) == wanted), None)
+    return found
+
+
+def ready_calls(lane: Lane, tools: Mapping[str, Tool]) -> list[RawCall]:
+    ready: list[RawCall] = []
+    has_read = False
+    for each in progress(lane, tools):
+        due = [] if each.call or each.arguments is None else [RawCall(name=each.step.tool, arguments=each.arguments)]
+        writes = _writes(each.step, tools)
+        if writes and each.state != "done":
+            # Writes keep their order, and one that follows a read waits for the model to have seen that read.
+            return ready if has_read else due
+        ready += due
+        has_read |= not writes
+    return ready
+
+
+def _writes(step: Step, tools: Mapping[str, Tool]) -> bool:
+    tool = tools.get(step.tool)
+    if tool is FOR_EACH and step.arguments:
+        tool = tools.get(mend_name(str(step.arguments.get("tool")), tools) or "")
+    return tool is not None and tool.options.writes
+
+
+def _filled(step: Step, steps: list[Progress], tools: Mapping[str, Tool]) -> dict[str, Any] | None:
+    if not LINK.search(to_text(step.arguments)) or step.arguments is None:
+        return step.arguments
+    try:
+        arguments = {name: _linked(name, value, step, steps) for name, value in step.arguments.items()}
+    except LookupError:  # the planner could only guess at the fields, and the model will have seen them
+        return None
+    [call] = make_calls([RawCall(name=step.tool, arguments=arguments)], tools, 1)
+    return None if objection(call, tools, None) or LINK.search(to_text(arguments)) else call.arguments
+
+
+def _linked(parameter: str, value: Any, step: Step, steps: list[Progress]) -> Any:
+    if not isinstance(value, str) or not (link := LINK.fullmatch(value)):
+        return value
+    earlier = dict(enumerate(steps, 1))[int(link[1])]
+    if earlier.state != "done" or not earlier.call or not (outcome := earlier.call.source.outcome):
+        raise LookupError(value)
+    if (step.tool, parameter) == (FOR_EACH.name, "items"):
+        return outcome.call + link[2]
+    data = as_data(outcome.value)
+    for name in link[2].split(".")[1:]:
+        data = _field(data, name)
+    return _field(data, parameter) if isinstance(data, dict | list) else data
+
+
+def _field(data: Any, name: str) -> Any:
+    """Of a record, or of a list's only record. To choose among several is for the model."""
+    record = data[0] if isinstance(data, list) and len(data) == 1 else data
+    if not isinstance(record, dict):
+        raise LookupError(name)
+    return record[name]
