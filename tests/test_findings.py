@@ -137,3 +137,8 @@ def test_few_random_amounts_follow_from_the_record_by_chance(judge):
     amounts = random.Random(1).sample(range(10_000, 60_000), 40)
     passed = [judge(f"The total is {cents / 100:.2f}.", retries=0)[0].status == "answered" for cents in amounts]
     assert sum(passed) <= 2
+
+
+@pytest.mark.parametrize(("answer", "status"), [("It is 1,081.", "answered"), ("It is 1,061.", "flagged")])
+def test_a_figure_may_follow_from_the_task_alone(scripted, answer, status):
+    assert scripted(answer).run("What is 23 times 47?").status == status

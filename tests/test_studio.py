@@ -75,7 +75,7 @@ def test_each_topology_loads_and_completes_a_run(studio, server):
     work = [calls("calculate", expression="6 * 7"), "It is 42."]
     scripts = {
         "loop": work,
-        "plan": work,
+        "plan": [json.dumps({"steps": []}), *work],
         "reflect": [*work, json.dumps({"verdict": "pass", "problems": []})],
         "orchestrate": [json.dumps({"parts": ["Multiply.", "Multiply again."]}), "It is 6 * 7 = 42."],
     }
@@ -89,7 +89,7 @@ def test_each_topology_loads_and_completes_a_run(studio, server):
         run = {"assistant_id": assistant, "input": {"task": "What is 6 times 7?"}}
         state = studio.post(f"/threads/{thread}/runs/wait", json=run).json()
         assert "result" in state, state
-        assert state["result"]["status"] == "answered" and "42" in state["result"]["answer"]
+        assert state["result"]["status"] == "answered" and "42" in state["result"]["answer"], state["result"]
         newest = Agent().runs()[0]
         assert (newest.id, newest.topology) == (state["result"]["run_id"], topology)
 

@@ -73,7 +73,8 @@ class Operands:
             measured = min(1, shared / 2 if figure.around else shared)
             is_beside = _record(figure) in records or figure.how == "computed"
             is_whole = figure.how in ("total", "count") and not figure.group and figure.measure in measures
-            return owners + measured + is_whole + is_beside / 2 - (figure.how == "mean") / 4
+            is_asked_about = figure.how == "given" and float(figure.value) in self.evidence.task_numbers
+            return owners + measured + is_whole + is_beside / 2 - (figure.how == "mean") / 4 + is_asked_about / 8
 
         ranked = sorted(((interest(figure), each) for figure, each in self.known), key=lambda pair: -pair[0])
         return _distinct(each for score, each in ranked if score > 0)

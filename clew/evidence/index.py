@@ -31,6 +31,7 @@ class Evidence:
         self._bounds = numbers if len(numbers) <= _MOST_BOUNDS else []
         self.shows_facts = shows_facts
         """Whether the model is shown what is derived. The checks know it either way."""
+        self.task_numbers = {float(number) for number in numbers}
         self.users_words = "\n".join(given)
         self.given = Cells(Source(GIVEN, "", {}, f"{today}\n{self.users_words}".strip()), "given")
         self.sources: dict[str, Source] = {}
