@@ -1,4 +1,7 @@
-"""Kill a 50-step run with writes at random moments, until it ends. `python tests/chaos.py KILLS [SEED]` runs it."""
+"""Kill runs with writes at random moments, until they end: `python tests/chaos.py KILLS [SEED [ITEMS]]`.
+
+A run makes its 49 writes step by step or, with ITEMS, that many in one `for_each`.
+"""
 
 import os
 import random
@@ -24,7 +27,12 @@ def reply(request):
     return [call("weigh", letter=sent), call("send", letter=sent)] if sent < LETTERS else ANSWER
 
 
-def attempt(folder, store, delay):
+def reply_for_items(request):
+    steps = [call("list_letters"), call("for_each", items="r1", tool="send"), ANSWER]
+    return steps[sum(message.type == "ai" for message in request.messages)]
+
+
+def attempt(folder, store, delay, items):
     """Start or resume the run, and die without warning after `delay` seconds."""
     os.setsid()  # as a shell would, so that no other test's orphan is taken for its child
     post = folder / "post"
@@ -32,6 +40,10 @@ def attempt(folder, store, delay):
     def weigh(letter: int) -> str:
         """Weigh a letter."""
         return "light"
+
+    def list_letters() -> list:
+        """The letters to send."""
+        return list(range(items))
 
     @tool(confirm=lambda letter: str(letter) in post.read_text().split())
     def send(letter: int) -> str:
@@ -43,7 +55,8 @@ def attempt(folder, store, delay):
         return "sent"
 
     config = {"store": store, "limits": {"steps": LETTERS + 1}}
-    agent = Agent(config, model=ScriptedModel(reply), tools=[weigh, send])
+    model, read, steps = (reply_for_items, list_letters, 3) if items else (reply, weigh, LETTERS + 1)
+    agent = Agent(config, model=ScriptedModel(model), tools=[read, send])
     if delay is not None:
         killer = threading.Timer(delay, os.kill, (os.getpid(), signal.SIGKILL))
         killer.daemon = True
@@ -52,10 +65,10 @@ def attempt(folder, store, delay):
         result = agent.resume(folder.name)
     except RunError:
         result = agent.run("Send the letters.", run_id=folder.name)
-    assert (result.status, result.answer, result.usage.steps) == ("answered", ANSWER, LETTERS + 1), result
+    assert (result.status, result.answer, result.usage.steps) == ("answered", ANSWER, steps), result
 
 
-def survive(root, store, kills, seed):
+def survive(root, store, kills, seed, items=0):
     """Returns how many runs it took to use up the kills. Each must end right, with every write made once."""
     chance, runs = random.Random(seed), 0
     while kills:
@@ -64,19 +77,21 @@ def survive(root, store, kills, seed):
         (folder / "post").touch()
         while True:
             delay = chance.uniform(0, 0.4) if kills else None
-            process = processes.Process(target=attempt, args=(folder, store, delay))
+            process = processes.Process(target=attempt, args=(folder, store, delay, items))
             process.start()
             process.join()
             if process.exitcode != -signal.SIGKILL:
                 break
             kills -= 1
         assert process.exitcode == 0
-        assert (folder / "post").read_text().split() == [str(letter) for letter in range(LETTERS)]
+        sent = [int(letter) for letter in (folder / "post").read_text().split()]
+        assert (sorted(sent) if items else sent) == list(range(items or LETTERS))
         runs += 1
     return runs
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        runs = survive(Path(scratch), f"{scratch}/runs.db", int(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 0)
+        kills, seed, items = map(int, [*sys.argv[1:], 0, 0][:3])
+        runs = survive(Path(scratch), f"{scratch}/runs.db", kills, seed, items)
     print(f"{sys.argv[1]} kills over {runs} runs: each ended with the same answer, and no write was doubled.")

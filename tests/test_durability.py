@@ -56,6 +56,10 @@ def test_a_long_run_with_writes_survives_kills_at_random_moments(tmp_path, store
     assert survive(tmp_path, store, kills=20, seed=1) >= 1
 
 
+def test_a_job_of_many_writes_survives_kills_at_random_moments(tmp_path, store):
+    assert survive(tmp_path, store, kills=5, seed=1, items=200) >= 1
+
+
 def test_many_processes_share_a_new_store(server, store):
     command.set_up(server)
     processes = [command.start("run", "-c", "agent.toml", "Do it.") for _ in range(4)]

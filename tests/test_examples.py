@@ -103,3 +103,17 @@ def test_a_check_adds_an_appendix_to_the_last_draft_alone(scripted):
 
     result = scripted("Go.", "Go, please.", checks=[check_polite]).run("Say go.")
     assert (result.status, result.answer) == ("answered", "Go, please.\n\nChecked 11 characters.")
+
+
+def test_three_hundred_claims_become_a_report_in_five_steps(example):
+    agent, _ = example(
+        "claims",
+        call("list_claims"),
+        call("for_each", items="r1", tool="get_claim"),
+        call("sql", query="select team, count(*) as claims, sum(amount) as total from r2 group by team"),
+        call("export", result="r3", path="teams.csv"),
+        "The totals are in teams.csv.",
+    )
+    assert agent.run("Get every claim, and write the total of each team to teams.csv.").status == "answered"
+    _, *rows = Path("claims/reports/teams.csv").read_text("utf-8-sig").splitlines()
+    assert (len(rows), sum(int(row.split(",")[1]) for row in rows)) == (3, 300)

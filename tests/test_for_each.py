@@ -188,3 +188,54 @@ def test_a_run_that_is_about_to_reach_a_limit_is_told_in_time(scripted, shop):
 
     agent = scripted(script, tools=shop.tools, limits={"tokens": 20_000, "reply_tokens": 100})
     assert agent.run("Read the manual.").status == "answered"
+
+
+def test_the_item_needs_no_placeholder_where_it_has_one_place_to_go(scripted):
+    agent = scripted(LIST, call("for_each", items="r1", tool="get_ticket"), "Seen.", tools=Desk().tools)
+    assert [row["minutes"] for row in table_of(agent)[0]] == [ticket["minutes"] for ticket in TICKETS]
+
+
+ALL = "How long do all the tickets take?"
+TWO = [call("get_ticket", id=700), call("get_ticket", id=701)]
+
+
+@pytest.mark.parametrize(
+    "replies", [["The list has no times."], ["There are 30, and I would need get_ticket."], [TWO, "The total is 47."]]
+)
+def test_an_answer_about_all_items_has_code_open_them_first(scripted, replies):
+    result = scripted(LIST, *replies, f"They take {MINUTES:,} minutes.", tools=Desk().tools).run(ALL)
+    assert (result.status, result.usage.tool_calls) == ("answered", 32) and f"{MINUTES:,}" in result.answer
+
+
+@pytest.mark.parametrize(
+    ("task", "replies"),
+    [
+        ("How many tickets are there in all?", ["There are 30."]),
+        ("Which of all the tickets is the first?", ["Ticket 700."]),
+        ("Are there tickets?", ["Yes."]),
+        (ALL, [TWO, "I read 2 of the 30, and their total is 47 minutes."]),
+        ("Close all the tickets.", [CLOSE_EACH, "They are closed."]),
+    ],
+)
+def test_an_answer_that_needs_no_more_reading_stands(scripted, task, replies):
+    result = scripted(LIST, *replies, tools=Desk().tools).run(task)
+    assert (result.status, result.usage.steps) == ("answered", 1 + len(replies))
+
+
+def test_texts_that_were_too_long_to_show_get_a_worker_each(scripted):
+    def list_reviews() -> list:
+        """The reviews."""
+        return [f"{'It is fine. ' * 20}Signed, {'Abe' if n % 4 else 'Zoe'} {n}." for n in range(24)]
+
+    output = {"type": "object", "properties": {"answer": {"type": "boolean"}}}
+    job = {"tool": "for_each", "arguments": {"items": "r1", "task": "Did Zoe sign it?", "output": output}}
+    lead = iter([call("list_reviews"), "None of them.", json.dumps(job), "Zoe signed 6."])
+
+    def script(request):
+        mine = request.messages[1].text
+        return json.dumps({"answer": "Signed, Zoe" in mine}) if mine.startswith("Did Zoe") else next(lead)
+
+    agent = scripted(script, tools=[list_reviews], memory={"result_tokens": 400})
+    rows, result = table_of(agent, "Of all the reviews, how many did Zoe sign?")
+    assert (sum(row["answer"] for row in rows), result.status, result.answer) == (6, "answered", "Zoe signed 6.")
+    assert "Not all 24 items of r1 have been read" in agent.script.requests[2].text

@@ -69,6 +69,16 @@ def test_workers_overlap_and_hold_their_steps(scripted, open_page):
     expect(page.locator("#detail pre")).to_have_text(["Count B-200.", "B-200 has 75 units."])
 
 
+def test_the_items_of_a_job_are_one_row_that_opens(scripted, open_page):
+    job = call("for_each", items=["A-100", "B-200", "C-300"], tool="get_stock")
+    scripted(job, "Counted.", tools=[get_stock]).run("Count A-100, B-200 and C-300.")
+    page = open_page()
+    items = page.get_by_role("treeitem").filter(has_text=re.compile(r"^r1\.\d"), visible=True)
+    expect(items).to_have_count(0)
+    page.get_by_role("treeitem").filter(has_text=re.compile("^▸ r1 ")).click()
+    expect(items).to_have_count(3)
+
+
 def test_a_step_shows_its_prompt_reply_and_calls(scripted, open_page):
     agent = scripted(both(), call("get_stock", sku="C-300"), ANSWER, tools=[get_stock])
     agent.run(TASK)

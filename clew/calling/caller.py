@@ -18,8 +18,7 @@ from clew.ledger.ledger import Ledger
 from clew.plain import to_json
 from clew.tools.builtin import FOR_EACH, SQL
 from clew.tools.contract import Tool
-
-_LONG_LIST = 20
+from clew.tools.items import LONG_LIST
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class Situation:
     @property
     def for_long_lists(self) -> list[Tool]:
         """`for_each` and `sql`, once there is something to use them on. Each costs a small model its attention."""
-        is_long = self.evidence.longest_list >= _LONG_LIST
+        is_long = self.evidence.longest_list >= LONG_LIST
         wanted = {FOR_EACH: is_long and self.lane.leads, SQL: is_long or self.config.tools.files}
         return [tool for tool, is_wanted in wanted.items() if is_wanted and self.tools.get(tool.name) is tool]
 

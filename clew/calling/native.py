@@ -8,10 +8,11 @@ from clew.calling.prompts.fit import Frame, Window
 from clew.calling.prompts.side_request import grounds, side_request
 from clew.calling.prompts.status import facts_across
 from clew.calling.replies import reader
+from clew.checks.unread import Unread, unread
 from clew.config.texts import corrections, prompts
 from clew.ledger.entries import AnyEntry, RawCall, Reply, Turn
 from clew.ledger.lane import Request, TurnRecord
-from clew.tools.builtin import BUILT_IN, own_tools
+from clew.tools.builtin import BUILT_IN, FOR_EACH, own_tools
 from clew.tools.contract import Tool
 from clew.tools.enumerations import asks_for_all, gaps
 
@@ -20,6 +21,9 @@ class NativeCaller(Caller):
     def next(self, summary: str | None = None) -> list[AnyEntry]:
         now = self.now
         idle = now.lane.idle_turns(now.profile.window.reply_tokens)
+        if (rest := self._unread) and rest.reader:
+            job = RawCall(name=FOR_EACH.name, arguments={"items": rest.result, "tool": rest.reader.name})
+            return [Turn(calls=reader.make_calls([job], now.tools, now.next_id), planned=True)]
         if not self._is_last_chance(len(idle)):
             return self._fit(self._frame([turn for turn in idle if turn.entry.correction]), summary, self._window)
         if idle:
@@ -30,6 +34,15 @@ class NativeCaller(Caller):
     @property
     def _notes(self) -> list[str]:
         return [*self.now.topology_notes, *facts_across(self.now.evidence, self.now.lane.task)]
+
+    @property
+    def _unread(self) -> Unread | None:
+        """The list that the last draft was sent back for. A small model names `for_each`, and does not call it."""
+        now, last = self.now, self.now.lane.last_turn
+        if not last or not last.rejection or "expansion" in now.config.aids.off:
+            return None
+        rest = unread(now.lane, now.evidence, now.tools)
+        return rest if rest and any(each.message == rest.problem for each in last.rejection.problems) else None
 
     def _frame(self, unusable: list[TurnRecord]) -> Frame:
         """Each unusable reply in a row takes one more liberty away."""
@@ -42,6 +55,8 @@ class NativeCaller(Caller):
             return frame
         if last.entry.correction and len(unusable) > 1:
             return self._under_schema(frame, frame.tools, may_answer=True)
+        if rest := self._unread:
+            return self._under_schema(frame, [_asking_each(rest.result)], may_answer=False)
         if not (reads := self._reads_to_force(last)):
             return frame
         if now.profile.forces_calls:
@@ -141,3 +156,10 @@ class NativeCaller(Caller):
                 rest = [RawCall(name=gap.tool.name, arguments={gap.parameter: value}) for value in gap.missing]
                 turn.calls += reader.make_calls(rest, now.tools, now.next_id + len(turn.calls))
         return turn
+
+
+def _asking_each(result: str) -> Tool:
+    """`for_each`, with only the question left open."""
+    output = actions.record(answer={"type": "boolean"})
+    parameters = actions.record(items={"const": result}, task={"type": "string"}, output={"const": output})
+    return replace(FOR_EACH, description=prompts.ASK_EACH, parameters=parameters)

@@ -20,7 +20,7 @@ from clew.plain import to_json, to_text
 from clew.threads import together
 from clew.tools.arguments import mend_name
 from clew.tools.builtin import FOR_EACH, own_tools
-from clew.tools.items import filled, items_of
+from clew.tools.items import filled, items_of, plain_arguments, with_item
 from clew.tools.workbench import workbench
 
 
@@ -64,14 +64,15 @@ def _job(run: Run, record: CallRecord) -> list[AnyEntry]:
         output_for(to_json(given.get("output") or {}))
     except ConfigError as error:
         raise ToolError(str(error).rstrip(".")) from None
-    return [items, *_workers(run, call, [to_text(task) for task in filled(given["task"], values)])]
+    return [items, *_workers(run, call, [to_text(task) for task in filled(with_item(given["task"]), values)])]
 
 
 def _calls(run: Run, call: Call, values: list[Any]) -> list[Call]:
     tools = {each.name: each for each in own_tools(run.tools) if each.name not in run.specialists}
     if not (name := mend_name(call.arguments["tool"], tools)):
         raise ToolError(*corrections.unknown_tool(call.arguments["tool"], tools))
-    written = [RawCall(name=name, arguments=each) for each in filled(call.arguments.get("arguments") or {}, values)]
+    template = call.arguments.get("arguments") or plain_arguments(tools[name], values)
+    written = [RawCall(name=name, arguments=each) for each in filled(template, values)]
     calls = make_calls(written, tools, 1)
     if calls and all(faults := tools[name].faults(each.arguments) for each in calls[:20]):
         raise ToolError(*corrections.bad_arguments(faults, name, ", ".join(tools[name].properties)))

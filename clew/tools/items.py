@@ -6,8 +6,12 @@ from typing import Any
 from clew.errors import ToolError
 from clew.evidence.values import rows_of
 from clew.plain import jsonable, shorten, to_text
+from clew.tools.contract import Tool
 from clew.tools.expression import evaluate
 from clew.tools.workbench import Workbench, settle
+
+LONG_LIST = 20
+"""From so many items on, a list is work for `for_each` and `sql`."""
 
 _PLACEHOLDER = re.compile(r"\{\{\s*item((?:\.[^.{}]+?)*)\s*\}\}")
 
@@ -23,6 +27,21 @@ def items_of(given: str | list[Any], bench: Workbench, most: int) -> tuple[list[
     if len(items) > most:
         raise ToolError(f"there are {len(items)} items, and limits.items is {most}", "Narrow the list, or say so.")
     return items, is_founded
+
+
+def sole_parameter(tool: Tool) -> str | None:
+    required = tool.parameters.get("required", ())
+    return required[0] if len(required) == 1 else None
+
+
+def plain_arguments(tool: Tool, items: list[Any]) -> dict[str, str]:
+    """For a job that gives none: the item, or its field of that name, goes to the tool's one parameter."""
+    name = sole_parameter(tool)
+    return {name: f"{{{{item.{name}}}}}" if items and isinstance(items[0], dict) else "{{item}}"} if name else {}
+
+
+def with_item(task: str) -> str:
+    return task if _PLACEHOLDER.search(task) else f"{task}\n\n{{{{item}}}}"
 
 
 def filled(template: Any, items: list[Any]) -> list[Any]:

@@ -8,8 +8,9 @@ from clew.checks.claims import Statement
 from clew.checks.findings import Findings
 from clew.checks.partial import Part
 from clew.checks.stance import CLAUSE_END, NEGATION, is_supposed
+from clew.checks.unread import Unread, unread
 from clew.config.texts import problems
-from clew.plain import to_json
+from clew.plain import to_json, to_text
 from clew.text.numbers import NUMBER_WORDS
 from clew.text.words import words
 from clew.tools.builtin import own_tools
@@ -21,19 +22,38 @@ _ALL = re.compile(
     r" (?P<noun>\w+(?: \w+)?)",
     re.I,
 )
-_MOST_OWN_WORDS = 15
+_MOST_OWN_WORDS, _MOST_NAMES = 15, 1000
+_DERIVED = ("count", "total", "mean", "least", "greatest")
 _DOCUMENT = re.compile(r"\w\.(?:mdx?|rst|txt|html?|pdf|docx)\b")
 
 
 def check_coverage(draft: Draft, findings: Findings) -> None:
     _check_enumerations(draft, findings)
     _check_wholes(draft, findings)
+    if (rest := unread(draft.lane, draft.evidence, draft.tools)) and _needs_reading(rest, draft, findings):
+        findings.fails("coverage", "", rest.problem)
     if not draft.lane.sent_back("check") and _tells_of_unread_sources(draft):  # only once: it may be meant as it is
         tried = {record.call.tool for record in draft.lane.calls if record.status == "ok"}
         reads = (tool for tool in own_tools(draft.tools) if not tool.options.writes and tool.name not in tried)
         # One that takes an id would have the model guess, from its name, which document it needs.
         if searches := [tool.name for tool in reads if not tool.options.ids][:4]:
             findings.fails("coverage", "", f"Much of this is in no result. Look it up with {' or '.join(searches)}.")
+
+
+def _needs_reading(rest: Unread, draft: Draft, findings: Findings) -> bool:
+    """Not if the list itself answers, by what code derived from it or by its names, or the draft owns up to a part."""
+    figures = [draft.figures.get(claim) for each in draft.statements for claim in each.of_kind("number")]
+    if opened := {
+        record.call.id for record in draft.lane.calls if rest.reader and record.call.tool == rest.reader.name
+    }:
+        is_summed = any(len(opened.intersection(fact.results)) > 1 for fact in findings.facts)
+        return is_summed and not re.search(rf"\b{len(opened)}\b.*\b{len(rest.items)}\b", draft.text)
+    if rest.reader and rest.reader.name in draft.text:
+        return True
+    is_derived = all(figure and figure.how in _DERIVED and rest.result in figure.results for figure in figures)
+    names = ([*item.values()] if isinstance(item, dict) else [item] for item in rest.items[:_MOST_NAMES])
+    is_named = rest.reader and any(to_text(name) in draft.text for each in names for name in each)
+    return not is_named and not (figures and is_derived and not NEGATION.search(draft.text))
 
 
 def _check_wholes(draft: Draft, findings: Findings) -> None:

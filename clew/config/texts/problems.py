@@ -93,6 +93,11 @@ def in_part(word: str, sentence: str, tool: str, done: int, whole: int) -> str:
     return f"{_within(word, sentence)} claims the whole, but {tool} covered {done} of {whole}. Do the rest, or say so."
 
 
+def unread(result: str, count: int, reader: str | None) -> str:
+    how = f'tool="{reader}"' if reader else "a task to do for one item"
+    return f'Not all {count} items of {result} have been read. Call for_each with items="{result}" and {how}.'
+
+
 def output(faults: Iterable[str]) -> str:
     return f"The answer does not fit its schema: {'; '.join(faults)}."
 

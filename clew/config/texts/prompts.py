@@ -27,6 +27,9 @@ CITE = "In your answer, name the source that you use."
 PICTURE = "[a picture]"
 PICTURES_OF_RESULTS = "These are the pictures of the results above."
 CANNOT_SEE = "A picture came with this, which you cannot see."
+ASK_EACH = (
+    "Have every item of the list read, one at a time. As task, write the yes-or-no question to ask of one single item."
+)
 NOT_FOUND = "I could not find it."
 SUMMARISE = "Summarise what these results establish for the task, in a few lines. Keep figures and result ids."
 
@@ -119,8 +122,12 @@ def error(message: str, hint: str) -> str:
     return f"Error: {message.rstrip('.')}. {hint}".strip()
 
 
+def only_the_start(id: str) -> str:
+    return f"This is only the start of {id},"
+
+
 def capped(id: str, shape: str) -> str:
-    return f"This is only the start of {id}, which is {shape}. {HOW_TO_READ_ON}"
+    return f"{only_the_start(id)} which is {shape}. {HOW_TO_READ_ON}"
 
 
 def facts(lines: Iterable[str], about: str = "") -> str:
