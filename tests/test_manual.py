@@ -233,8 +233,13 @@ EXERCISES = {
     "sh": run_shell,
     "": run_shell,
 }
-# test_topologies.py holds the diagrams against the graphs.
-EXAMPLES = [each for page in PAGES for each in examples_of(page) if each.language not in ("text", "mermaid")]
+# test_topologies.py holds the diagrams against the graphs, and test_tutorial.py follows that page in its order.
+EXAMPLES = [
+    each
+    for page in sorted(PAGES.keys() - {"docs/tutorial.md"})
+    for each in examples_of(page)
+    if each.language not in ("text", "mermaid")
+]
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: f"{example.page}:{example.line}")
