@@ -200,7 +200,13 @@ TWO = [call("get_ticket", id=700), call("get_ticket", id=701)]
 
 
 @pytest.mark.parametrize(
-    "replies", [["The list has no times."], ["There are 30, and I would need get_ticket."], [TWO, "The total is 47."]]
+    "replies",
+    [
+        ["The list has no times, only ids such as 700."],
+        ["There are 30, and I would need get_ticket."],
+        [TWO, "The total is 47."],
+        [AIMessage("700, 701, 7", response_metadata={"finish_reason": "length"})],
+    ],
 )
 def test_an_answer_about_all_items_has_code_open_them_first(scripted, replies):
     result = scripted(LIST, *replies, f"They take {MINUTES:,} minutes.", tools=Desk().tools).run(ALL)
@@ -227,15 +233,14 @@ def test_texts_that_were_too_long_to_show_get_a_worker_each(scripted):
         """The reviews."""
         return [f"{'It is fine. ' * 20}Signed, {'Abe' if n % 4 else 'Zoe'} {n}." for n in range(24)]
 
-    output = {"type": "object", "properties": {"answer": {"type": "boolean"}}}
-    job = {"tool": "for_each", "arguments": {"items": "r1", "task": "Did Zoe sign it?", "output": output}}
+    job = {"goal": "count or pick items", "question": "Is this item by Zoe?"}
     lead = iter([call("list_reviews"), "None of them.", json.dumps(job), "Zoe signed 6."])
 
     def script(request):
         mine = request.messages[1].text
-        return json.dumps({"answer": "Signed, Zoe" in mine}) if mine.startswith("Did Zoe") else next(lead)
+        return json.dumps({"by_zoe": "Signed, Zoe" in mine}) if mine.startswith("Is this") else next(lead)
 
     agent = scripted(script, tools=[list_reviews], memory={"result_tokens": 400})
     rows, result = table_of(agent, "Of all the reviews, how many did Zoe sign?")
-    assert (sum(row["answer"] for row in rows), result.status, result.answer) == (6, "answered", "Zoe signed 6.")
-    assert "Not all 24 items of r1 have been read" in agent.script.requests[2].text
+    assert (sum(row["by_zoe"] for row in rows), result.status, result.answer) == (6, "answered", "Zoe signed 6.")
+    assert "(by_zoe): 6" in agent.script.requests[-1].text

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from clew.calling import each_item
 from clew.calling.caller import Caller
 from clew.calling.prompts import actions
 from clew.calling.prompts.fit import Frame, Window
@@ -12,7 +13,7 @@ from clew.checks.unread import Unread, unread
 from clew.config.texts import corrections, prompts
 from clew.ledger.entries import AnyEntry, RawCall, Reply, Turn
 from clew.ledger.lane import Request, TurnRecord
-from clew.tools.builtin import BUILT_IN, FOR_EACH, own_tools
+from clew.tools.builtin import BUILT_IN, own_tools
 from clew.tools.contract import Tool
 from clew.tools.enumerations import asks_for_all, gaps
 
@@ -22,8 +23,11 @@ class NativeCaller(Caller):
         now = self.now
         idle = now.lane.idle_turns(now.profile.window.reply_tokens)
         if (rest := self._unread) and rest.reader:
-            job = RawCall(name=FOR_EACH.name, arguments={"items": rest.result, "tool": rest.reader.name})
-            return [Turn(calls=reader.make_calls([job], now.tools, now.next_id), planned=True)]
+            calls = reader.make_calls([each_item.call_for_each(rest)], now.tools, now.next_id)
+            return [Turn(calls=calls, planned=True)]
+        if rest:
+            request = each_item.question_request(now.lane.task, now.profile.window, now.profile.takes_schema)
+            return [request.after(now.lane.request)]
         if not self._is_last_chance(len(idle)):
             return self._fit(self._frame([turn for turn in idle if turn.entry.correction]), summary, self._window)
         if idle:
@@ -37,12 +41,12 @@ class NativeCaller(Caller):
 
     @property
     def _unread(self) -> Unread | None:
-        """The list that the last draft was sent back for. A small model names `for_each`, and does not call it."""
+        """The list that the last turn foundered on. A small model names `for_each`, or writes a call an item."""
         now, last = self.now, self.now.lane.last_turn
-        if not last or not last.rejection or "expansion" in now.config.aids.off:
+        if not last or last.calls or "expansion" in now.config.aids.off:
             return None
-        rest = unread(now.lane, now.evidence, now.tools)
-        return rest if rest and any(each.message == rest.problem for each in last.rejection.problems) else None
+        rest, problems = unread(now.lane, now.evidence, now.tools), last.rejection.problems if last.rejection else []
+        return rest if rest and (last.entry.cut_at or any(each.message == rest.problem for each in problems)) else None
 
     def _frame(self, unusable: list[TurnRecord]) -> Frame:
         """Each unusable reply in a row takes one more liberty away."""
@@ -55,8 +59,6 @@ class NativeCaller(Caller):
             return frame
         if last.entry.correction and len(unusable) > 1:
             return self._under_schema(frame, frame.tools, may_answer=True)
-        if rest := self._unread:
-            return self._under_schema(frame, [_asking_each(rest.result)], may_answer=False)
         if not (reads := self._reads_to_force(last)):
             return frame
         if now.profile.forces_calls:
@@ -141,6 +143,10 @@ class NativeCaller(Caller):
         system = now.lane.request.messages[0].text
         if system.startswith(prompts.SYSTEM_LAST_CHANCE) and prompts.UNFINISHED in reply.text:
             return Turn(correction=corrections.GO_ON)
+        if system == prompts.SYSTEM_ASK_EACH:
+            job = (rest := unread(now.lane, now.evidence, now.tools)) and each_item.worker_for_each(rest, reply)
+            calls = reader.make_calls([job], now.tools, now.next_id) if job else []
+            return Turn(calls=calls, correction="" if calls else corrections.GO_ON)
         is_action = system.startswith(prompts.SYSTEM_CONSTRAINED)
         turn = (is_action and reader.read_action(reply, now.tools, now.next_id, [])) or super().read(reply)
         return self._with_every_part(turn) if turn else None
@@ -156,10 +162,3 @@ class NativeCaller(Caller):
                 rest = [RawCall(name=gap.tool.name, arguments={gap.parameter: value}) for value in gap.missing]
                 turn.calls += reader.make_calls(rest, now.tools, now.next_id + len(turn.calls))
         return turn
-
-
-def _asking_each(result: str) -> Tool:
-    """`for_each`, with only the question left open."""
-    output = actions.record(answer={"type": "boolean"})
-    parameters = actions.record(items={"const": result}, task={"type": "string"}, output={"const": output})
-    return replace(FOR_EACH, description=prompts.ASK_EACH, parameters=parameters)

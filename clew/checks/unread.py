@@ -76,4 +76,5 @@ def _is_prose(items: list[Any]) -> bool:
 
 def _was_cut_short(source: Source, lane: Lane) -> bool:
     shown = lane.request.messages if lane.request else []
-    return any(prompts.only_the_start(source.id) in message.text for message in shown)
+    is_being_asked_about = bool(shown) and shown[0].text == prompts.SYSTEM_ASK_EACH
+    return is_being_asked_about or any(prompts.only_the_start(source.id) in message.text for message in shown)

@@ -12,6 +12,8 @@ from clew.ledger.lane import CallRecord
 from clew.plain import is_empty, shorten, to_text
 
 _MOST_FACTS = 10
+_FIRST_ROWS = 400
+"""The tokens of a job's table that does not fit. They show its shape, and more would only pass for the whole."""
 # Our own tags, and the control tokens of chat templates, with which a tool's text could pose as something else.
 _FORGERY = re.compile(
     r"<(?=\s*/?\s*(?:result|facts|tool_(?:call|response)|function|(?:start|end)_of_turn)\b|[|｜])|\[(?=/?(?:INST|TOOL_[A-Z]+)\])",
@@ -44,6 +46,7 @@ def show_result(record: CallRecord, evidence: Evidence, task: str, tokens: int) 
     text = to_text(value)
     shown = cut(text, tokens - weigh(" ".join(notes)))
     if len(shown) < len(text):
+        shown = cut(shown, _FIRST_ROWS) if source.items else shown
         notes.append(prompts.capped(id, as_data(_shape(value, len(text)))))
     return "\n".join((prompts.result(id, source.call.tool, as_data(shown)), *notes))
 

@@ -48,12 +48,12 @@ def _needs_reading(rest: Unread, draft: Draft, findings: Findings) -> bool:
     }:
         is_summed = any(len(opened.intersection(fact.results)) > 1 for fact in findings.facts)
         return is_summed and not re.search(rf"\b{len(opened)}\b.*\b{len(rest.items)}\b", draft.text)
-    if rest.reader and rest.reader.name in draft.text:
+    if NEGATION.search(draft.text) or (rest.reader and rest.reader.name in draft.text):
         return True
     is_derived = all(figure and figure.how in _DERIVED and rest.result in figure.results for figure in figures)
     names = ([*item.values()] if isinstance(item, dict) else [item] for item in rest.items[:_MOST_NAMES])
     is_named = rest.reader and any(to_text(name) in draft.text for each in names for name in each)
-    return not is_named and not (figures and is_derived and not NEGATION.search(draft.text))
+    return not is_named and not (figures and is_derived)
 
 
 def _check_wholes(draft: Draft, findings: Findings) -> None:
