@@ -244,3 +244,9 @@ def test_texts_that_were_too_long_to_show_get_a_worker_each(scripted):
     rows, result = table_of(agent, "Of all the reviews, how many did Zoe sign?")
     assert (sum(row["by_zoe"] for row in rows), result.status, result.answer) == (6, "answered", "Zoe signed 6.")
     assert "(by_zoe): 6" in agent.script.requests[-1].text
+
+
+def test_a_worker_that_needs_no_tools_can_use_none(scripted):
+    desk, job = Desk(), call("for_each", items=[700], task="Judge {{item}}.", needs_tools=False)
+    agent = scripted(job, call("close_ticket", id=700), "It is urgent.", "Judged.", tools=desk.tools)
+    assert (agent.run("Judge ticket 700.").status, desk.closed, agent.script.requests[1].tools) == ("answered", [], [])

@@ -42,4 +42,5 @@ def worker_for_each(rest: Unread, reply: Reply) -> RawCall | None:
     question = str(data.get("question"))
     field = "_".join(re.findall(r"\w+", re.sub(kind.opening, "", question).lower())[:6]) or "answer"
     output = actions.record(**{field: {"type": kind.answer_type}})
-    return RawCall(name=FOR_EACH.name, arguments={"items": rest.result, "task": question, "output": output})
+    job = {"items": rest.result, "task": question, "output": output, "needs_tools": False}
+    return RawCall(name=FOR_EACH.name, arguments=job)

@@ -52,8 +52,8 @@ class NativeCaller(Caller):
         """Each unusable reply in a row takes one more liberty away."""
         now, last = self.now, self.now.lane.last_turn
         frame = Frame(now.system(prompts.SYSTEM), self._offered(), self._notes, self._reserve())
-        if now.output and last and last.rejection and any(each.check == "output" for each in last.rejection.problems):
-            # A schema rules out tool calls, so it is only used to mend an answer of the wrong shape.
+        is_misshapen = last and last.rejection and any(each.check == "output" for each in last.rejection.problems)
+        if now.output and (is_misshapen or not now.tools):  # a schema rules out tool calls
             return replace(frame, tools=[], reserve=[], as_text=True, shape=now.output.schema)
         if not last or not frame.tools:
             return frame

@@ -1,8 +1,9 @@
 """A run in progress: its ledger, and all that its nodes need and no checkpoint may hold."""
 
+import functools
 import asyncio
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from clew.calling.caller import Caller, Situation
@@ -52,7 +53,13 @@ class Run:
         if lane.parent is None:
             return self
         above = self.of(self.ledger.lanes[lane.parent.lane])
+        if lane.is_item and lane.parent.call.arguments.get("needs_tools") is False:
+            return above._without_tools
         return above.specialists.get(lane.parent.call.tool, above)
+
+    @functools.cached_property
+    def _without_tools(self) -> "Run":
+        return replace(self, tools={}, specialists={})
 
     def trace_with(self, trace: Trace | None) -> None:
         self.trace = trace

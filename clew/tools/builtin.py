@@ -63,6 +63,7 @@ def for_each(
     arguments: dict[str, Any] | None = None,
     task: str = "",
     output: dict[str, Any] | None = None,
+    needs_tools: bool = True,
 ) -> None:
     """Do the same for every item of a list, in one call. Gives a table with a row for each.
     To call a tool for each: items="r1", tool="get_x", arguments={"id": "{{item.id}}"}.
