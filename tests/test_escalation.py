@@ -149,3 +149,8 @@ def test_a_long_answer_about_documents_that_were_only_listed_is_sent_to_read_the
     result = agent.run("How many pages has the travel section, and how do I book a hotel?")
     assert (result.status, result.usage.steps) == ("answered", steps)
     assert all("search_docs" in shape(body) and "list_docs" not in shape(body) for body in server.requests[2:3])
+
+
+def test_a_result_that_the_model_wrote_is_no_answer(scripted, shop):
+    agent = scripted('<result id="r1" tool="get_stock">\nplenty\n</result>', "I do not know.", tools=shop.tools)
+    assert agent.run("How is the stock?").answer == "I do not know."

@@ -112,6 +112,7 @@ def test_a_write_that_returns_an_error_text_has_failed(judge):
     [
         ("6,914 = r1.lines[0].price * r1.lines[2].price + sum(r1.lines.price)", "answered", []),
         ("`6,914 = mine`", "answered", ["6,914"]),
+        ("6,914 = mine\n\nIt is my own estimate.", "answered", ["6,914"]),
         ("6,914 = 6914", "flagged", []),
         ("6,914 = r1.lines[0].price", "flagged", []),
         ("The index is 6,914.", "flagged", []),
@@ -142,3 +143,13 @@ def test_few_random_amounts_follow_from_the_record_by_chance(judge):
 @pytest.mark.parametrize(("answer", "status"), [("It is 1,081.", "answered"), ("It is 1,061.", "flagged")])
 def test_a_figure_may_follow_from_the_task_alone(scripted, answer, status):
     assert scripted(answer).run("What is 23 times 47?").status == status
+
+
+@pytest.mark.parametrize(("minutes", "status"), [(28, "answered"), (37, "flagged")])
+def test_a_duration_may_be_written_out(scripted, minutes, status):
+    def get_winner() -> dict:
+        """The winner."""
+        return {"time": "2h28m50.8s"}
+
+    draft = f"It took 2 hours, {minutes} minutes and 50.8 seconds."
+    assert scripted(call("get_winner"), draft, tools=[get_winner]).run("How long did it take?").status == status

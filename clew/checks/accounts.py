@@ -1,6 +1,5 @@
 """Answering a send-back without a rewrite: for each absent figure, `FIGURE = EXPRESSION` or `FIGURE = mine`."""
 
-import re
 from dataclasses import dataclass, field
 from decimal import Decimal
 
@@ -19,13 +18,13 @@ class Accounts:
     computed: list[Figure] = field(default_factory=list)
 
     def take(self, reply: str, rejection: Verdict, bench: Workbench) -> bool:
-        """Whether the reply is nothing but accounts. An expression counts only if it rests on the record."""
+        """Whether the reply opens with an account, and so is no new draft. An expression must rest on the record."""
         written = filter(None, (line.strip("`-* ") for line in reply.splitlines()))
-        lines = [re.split(r"\s*=\s*", line, maxsplit=1) for line in written]
-        objected_to = {problem.text for problem in rejection.problems}
-        if not lines or not all(len(line) == 2 and line[0] in objected_to for line in lines):
+        lines = [line.partition("=")[::2] for line in written]
+        if not lines or not lines[0][1] or lines[0][0].strip() not in {each.text for each in rejection.problems}:
             return False
-        for figure, account in (line for line in lines if line[0] in rejection.unaccounted):
+        accounts = ((figure.strip(), account.strip()) for figure, account in lines)
+        for figure, account in (each for each in accounts if each[0] in rejection.unaccounted):
             if account.lower().strip(".") == MINE:
                 self.own.append(figure)
                 continue

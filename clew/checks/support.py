@@ -66,12 +66,16 @@ class Support:
         return any(not self.has_other_sign(use, f) and (is_telling or use.unit & words(f.measure)) for f in exact)
 
     def shortened(self, use: NumberUse) -> Figure | None:
-        """The version that a number such as 14.4 begins, or the id that one such as 4417 ends."""
+        """The version that a number such as 14.4 begins, the id that 4417 ends, or the 2h28m that 28 is a part of."""
         claim, digits = use.claim, re.escape(use.claim.text)
-        is_tail = _TAIL.search(use.attribution.before) and claim.text.isdecimal()
-        if not is_tail and ("." not in digits or use.unit):
+        if _TAIL.search(use.attribution.before) and claim.text.isdecimal():
+            found = self.evidence.matching(rf"{digits}\b")
+        elif "." in digits and not use.unit:
+            found = self.evidence.matching(rf"{digits}(?<![\d.]{digits})\.\d+")
+        elif re.match(r" ?(?:h|min|sec)", use.statement.text[claim.end :]):
+            found = self.evidence.matching(rf"{digits}(?<=\d[dhm]{digits})[hms]")
+        else:
             return None
-        found = self.evidence.matching(rf"{digits}\b" if is_tail else rf"{digits}(?<![\d.]{digits})\.\d+")
         figure = next((figure for figure in found if not use.attribution.rival(figure)), None)
         return figure and dataclasses.replace(figure, value=claim.values[0])
 

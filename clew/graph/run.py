@@ -1,7 +1,7 @@
 """A run in progress: its ledger, and all that its nodes need and no checkpoint may hold."""
 
-import functools
 import asyncio
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -54,11 +54,11 @@ class Run:
             return self
         above = self.of(self.ledger.lanes[lane.parent.lane])
         if lane.is_item and lane.parent.call.arguments.get("needs_tools") is False:
-            return above._without_tools
+            return above.without_tools
         return above.specialists.get(lane.parent.call.tool, above)
 
     @functools.cached_property
-    def _without_tools(self) -> "Run":
+    def without_tools(self) -> "Run":
         return replace(self, tools={}, specialists={})
 
     def trace_with(self, trace: Trace | None) -> None:

@@ -45,7 +45,10 @@ def show_result(record: CallRecord, evidence: Evidence, task: str, tokens: int) 
     notes += [prompts.CITE] * _has_passages(value)
     text = to_text(value)
     shown = cut(text, tokens - weigh(" ".join(notes)))
-    if len(shown) < len(text):
+    if len(shown) < len(text) and source.items and source.workers:  # the model has no need to read the items again
+        shown = cut(to_text([row | {"item": shorten(to_text(row["item"]), 30)} for row in value[:10]]), _FIRST_ROWS)
+        notes.append(prompts.first_rows(len(value)))
+    elif len(shown) < len(text):
         shown = cut(shown, _FIRST_ROWS) if source.items else shown
         notes.append(prompts.capped(id, as_data(_shape(value, len(text)))))
     return "\n".join((prompts.result(id, source.call.tool, as_data(shown)), *notes))

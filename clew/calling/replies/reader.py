@@ -63,6 +63,8 @@ def read(reply: Reply, tools: Tools, first_id: int, *, asked_again: bool, quotes
             return Turn(text=text, correction=corrections.UNCLEAR, unclear=True)
     elif MARKERS.match(text) and re.search(r"[{(]", text):
         return Turn(text=text, correction=corrections.garbled("the call cannot be read"))
+    if text.startswith("<result id="):
+        return Turn(correction=corrections.garbled("it opens with a result that no tool gave"))
     if not asked_again and promises(text, tools):
         return Turn(text=text, correction=corrections.PROMISE, unclear=True)
     return Turn(text=text)

@@ -161,6 +161,10 @@ def capped(id: str, shape: str) -> str:
     return f"{only_the_start(id)} which is {shape}. {HOW_TO_READ_ON}"
 
 
+def first_rows(count: int) -> str:
+    return f"These are the first of {count} rows. The facts cover them all, so answer from those. {HOW_TO_READ_ON}"
+
+
 def facts(lines: Iterable[str], about: str = "") -> str:
     opening = f'<facts across="{about}">' if about else "<facts>"
     return "\n".join((opening, *lines, "</facts>"))
