@@ -89,6 +89,8 @@ class Result(BaseModel):
     facts: list[Fact] = []
     unverified: list[str] = []
     """Figures of the answer that no result gives or contradicts: proposals, assumptions and common knowledge."""
+    sources: list[str] = []
+    """The sources of the passages that the answer draws on, as code finds them by their words."""
     pending: list[PendingCall] = []
     usage: Usage = Usage()
 

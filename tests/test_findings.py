@@ -153,3 +153,16 @@ def test_a_duration_may_be_written_out(scripted, minutes, status):
 
     draft = f"It took 2 hours, {minutes} minutes and 50.8 seconds."
     assert scripted(call("get_winner"), draft, tools=[get_winner]).run("How long did it take?").status == status
+
+
+@pytest.mark.parametrize(
+    ("answer", "sources"), [("Herons build their nests in tall trees.", ["birds.md"]), ("Herons are grey.", [])]
+)
+def test_code_names_the_pages_that_an_answer_draws_on(scripted, answer, sources):
+    def search() -> list:
+        """Search the notes."""
+        texts = {"birds.md": "In spring, herons build nests in tall trees.", "woods.md": "Tall trees fall in storms."}
+        return [{"source": source, "text": text} for source, text in texts.items()]
+
+    result = scripted(call("search"), answer, tools=[search]).run("Where do herons nest?")
+    assert (result.answer, result.sources) == (answer, sources)

@@ -78,6 +78,8 @@ def print_result(result: Result, file: TextIO, with_facts: bool = True) -> None:
     for is_row, group in itertools.groupby(printable(text).split("\n"), lambda line: bool(_ROW.fullmatch(line))):
         lines = list(group)
         out.print(_with_bold("\n".join(_aligned(lines) if is_row else lines)), soft_wrap=True)
+    if result.sources:
+        out.print(plain_text(f"\nSources: {', '.join(result.sources)}"), soft_wrap=True)
     if result.unverified:
         out.print(plain_text(f"\n{not_verified(result.unverified)}", "dim"), soft_wrap=True)
     if result.facts and with_facts:

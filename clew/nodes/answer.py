@@ -6,6 +6,7 @@ from clew.calling.prompts.results import digest
 from clew.checks.open_writes import never_ran, open_writes
 from clew.config.texts import problems as texts
 from clew.config.texts.problems import WHY_HELD, call_text, exact_call
+from clew.evidence.passages import drawn_on
 from clew.graph.budget import CANCELLED
 from clew.graph.run import Run
 from clew.ledger.entries import End, Halt
@@ -43,6 +44,7 @@ async def answer(run: Run, lane: Lane) -> None:
         verdict, critique = lane.last_turn.verdict, lane.last_turn.critique
         result.answer, result.output, result.facts = verdict.text, verdict.output, verdict.facts
         result.unverified = verdict.unverified
+        result.sources = drawn_on(verdict.text, run.evidence(lane))
         result.problems = [
             *verdict.problems,
             *(critique.problems if critique else []),

@@ -8,6 +8,7 @@ from clew.config.texts import corrections, prompts
 from clew.config.texts.problems import call_text
 from clew.evidence.derived import notable
 from clew.evidence.index import Evidence
+from clew.evidence.passages import passages_in
 from clew.ledger.lane import CallRecord
 from clew.plain import is_empty, shorten, to_text
 
@@ -42,7 +43,7 @@ def show_result(record: CallRecord, evidence: Evidence, task: str, tokens: int) 
     if lines := within(facts_of(id, evidence, task), tokens // 2):
         notes.append(prompts.facts(lines))
     notes += [source.outcome.hint] if source.outcome.hint else [corrections.NOTHING_FOUND] * found_nothing(source)
-    notes += [prompts.CITE] * _has_passages(value)
+    notes += [prompts.CITE] * bool(passages_in(value))
     text = to_text(value)
     shown = cut(text, tokens - weigh(" ".join(notes)))
     if len(shown) < len(text) and source.items and source.workers:  # the model has no need to read the items again
@@ -52,11 +53,6 @@ def show_result(record: CallRecord, evidence: Evidence, task: str, tokens: int) 
         shown = cut(shown, _FIRST_ROWS) if source.items else shown
         notes.append(prompts.capped(id, as_data(_shape(value, len(text)))))
     return "\n".join((prompts.result(id, source.call.tool, as_data(shown)), *notes))
-
-
-def _has_passages(value: Any) -> bool:
-    first = value[0] if isinstance(value, list) and value else value
-    return isinstance(first, dict) and {"source", "text"} <= first.keys()
 
 
 def is_cut_short(shown: str) -> bool:

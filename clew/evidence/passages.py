@@ -1,0 +1,28 @@
+"""Passages, which are texts with a source, and the sources that an answer draws on."""
+
+from typing import Any
+
+from clew.evidence.index import Evidence
+from clew.text.sentences import split_sentences
+from clew.text.words import words
+
+_LEAST_WORDS, _LEAST_SHARE = 4, 0.6
+_MOST_PASSAGES, _MOST_SENTENCES = 200, 100
+
+
+def passages_in(value: Any) -> list[dict[str, Any]]:
+    found = value[:_MOST_PASSAGES] if isinstance(value, list) else [value]
+    return [each for each in found if isinstance(each, dict) and {"source", "text"} <= each.keys()]
+
+
+def drawn_on(answer: str, evidence: Evidence) -> list[str]:
+    """For each sentence, the source of the passage that holds most of its words. A small model seldom names it."""
+    passages = [each for source in evidence.sources.values() for each in passages_in(source.data)][-_MOST_PASSAGES:]
+    known = [(words(str(each["text"])[:10_000]), str(each["source"])) for each in passages]
+    sentences = [each for line in answer.split("\n") for each in split_sentences(line)] if known else []
+    sources = []
+    for said in map(words, sentences[:_MOST_SENTENCES]):
+        shared, source = max((len(said & held), source) for held, source in known)
+        if shared >= max(_LEAST_WORDS, _LEAST_SHARE * len(said)):
+            sources.append(source)
+    return list(dict.fromkeys(sources))
