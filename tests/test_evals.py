@@ -245,6 +245,16 @@ def test_compare_tells_a_gain_from_noise(clew, server):
     assert "same runs" in clew("compare a a", code=2).err
 
 
+def test_compare_gives_what_each_side_spends(clew, server):
+    server.play(RIGHT)
+    for id, tokens in (("a", 1000), ("b", 3000)):
+        server.count_tokens = lambda body, tokens=tokens: tokens
+        clew(f"eval shop.toml --repeats 1 --id {id} --set model.prices.input=1 --set model.prices.output=0")
+    (found,) = clew("compare a b --json").json["comparisons"]
+    assert (found["tokens"]["difference"], found["cost"]["difference"]) == (2000, pytest.approx(0.002))
+    assert found["seconds"]["difference"] == pytest.approx(found["seconds"]["b"] - found["seconds"]["a"])
+
+
 def test_a_gain_on_these_tasks_is_not_claimed_for_similar_ones():
     found = {"these_tasks": "better", "similar_tasks": "within_noise", "tasks_to_settle": None, "same_settings": False}
     assert verdicts(Comparison.model_construct(**found))[1] == "On similar tasks it is within noise."

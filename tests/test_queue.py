@@ -158,6 +158,15 @@ def test_cancelling_a_queued_a_waiting_and_a_finished_run(scripted, shop, queue)
     assert queue.cancel("job").status == "answered"
 
 
+def test_a_question_and_an_edited_call_go_through_the_queue(scripted, shop, queue):
+    replies = call("ask_user", question="Which?"), call("discard", sku="A-100"), "Discarded."
+    with at_work(scripted(*replies, tools=shop.tools, settings={"tools": {"ask": True}})):
+        assert queue.result(queue.submit("Discard one.", run_id="job")).pending[0].why == "question"
+        assert queue.result(queue.resume("job", reply="A-100.")).pending[0].why == "approval"
+        result = queue.result(queue.resume("job", approve=True, arguments={"sku": "B-200"}))
+    assert (result.status, shop.ran) == ("answered", ["discard B-200"])
+
+
 def test_cancelling_a_running_run_stops_it_and_frees_its_place(scripted, queue):
     begun = threading.Event()
 
