@@ -110,7 +110,7 @@ def test_a_name_matches_however_its_accents_and_spaces_were_typed():
 
 
 def test_an_unknown_suite_or_task_is_refused_with_the_known_ones():
-    with pytest.raises(ConfigError, match="holdout, npm, site"):
+    with pytest.raises(ConfigError, match="everyday, holdout, long, npm, site"):
         load_suite("sight")
     with pytest.raises(ConfigError, match="Its tasks are: one"):
         case_of(written(KEYED), "two")
