@@ -9,7 +9,6 @@ from typing import NamedTuple
 from clew.checks.open_writes import succeeded
 from clew.evidence.figures import Figure
 from clew.evidence.index import Evidence
-from clew.evidence.tables import tables_in
 from clew.plain import to_text
 
 _SIZE_OF_ALL = re.compile(r"total|count$|matches|found|hits|gesamt", re.I)
@@ -64,7 +63,7 @@ def _of_items(evidence: Evidence) -> Iterator[Part]:
         given = (v for each in record.call.arguments.values() for v in (each if isinstance(each, list) else [each]))
         passed[record.call.tool] |= set(map(to_text, given))
     for source in list(evidence.sources.values())[:_MOST_LISTS] if any(passed.values()) else ():
-        for table in (table for table in tables_in(source)[:20] if table.counted and len(table.rows) > 1):
+        for table in (table for table in source.tables[:20] if table.counted and len(table.rows) > 1):
             columns = ([to_text(row.get(field)) for row in table.rows] for field in list(table.rows[0])[:3])
             keys = [column for column in columns if len(set(column)) == len(column)]
             for tool, values in passed.items():

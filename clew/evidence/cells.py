@@ -4,8 +4,9 @@ import bisect
 import functools
 import itertools
 import re
+from array import array
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -89,9 +90,7 @@ class Cells:
             for label in _LINE_LABEL.findall(source.data[:_MOST_LINES_TEXT]):
                 self._labels[name_key(label)].append((Name(LINE, label), root))
         self.text = _SEPARATOR.join(self._texts)
-        lengths = list(map(len, self._texts))
-        self._starts = list(itertools.accumulate((length + len(_SEPARATOR) for length in lengths), initial=0))
-        self.has_prose = max(lengths, default=0) >= _PROSE
+        self.has_prose = max(map(len, self._texts), default=0) >= _PROSE
 
     def _walk(self, record: Record) -> None:
         data = record.data
@@ -122,9 +121,13 @@ class Cells:
                 self.numbers[abs(value)].append((record, key))
 
     @functools.cached_property
+    def _starts(self) -> Sequence[int]:
+        return array("q", itertools.accumulate((len(text) + len(_SEPARATOR) for text in self._texts), initial=0))
+
+    @functools.cached_property
     def _keys(self) -> tuple[list[str], set[str]]:
-        keys = [name_key(text) if len(text) <= 300 else "" for text in self._texts]
-        return keys, set(keys)
+        key_of = {text: name_key(text) if len(text) <= 300 else "" for text in set(self._texts)}
+        return [key_of[text] for text in self._texts], set(key_of.values())
 
     def _place(self, index: int) -> Cell:
         return self._records[index], self._fields[index]

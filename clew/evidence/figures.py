@@ -1,5 +1,6 @@
 """A figure: one value that the evidence establishes, with what it measures and whose it is."""
 
+import functools
 import re
 import string
 from dataclasses import dataclass
@@ -47,17 +48,23 @@ def name_key(text: str) -> str:
 
 def name_in(field: str, value: Any) -> Name | None:
     """The name that a field gives its record: a short text, or a number such as "page 3"."""
-    if type(value) is str:
-        short = (len(value) <= 60 and value.count(" ") <= 6) or (len(value) <= 300 and " " not in value)
-        if not value or not short or field in FREE_TEXT:
+    may_name = type(value) is int or (type(value) is str and len(value) <= 300)
+    return _name_in(field, value) if may_name else None
+
+
+@functools.lru_cache(maxsize=4096)  # the rows of a table repeat their values
+def _name_in(field: str, value: str | int) -> Name | None:
+    if isinstance(value, int):
+        if not identifies(field):
             return None
-        if not value[0].isalpha() and (_NO_NAME.fullmatch(value) or as_number(value) is not None):
-            return name_in(field, int(value)) if value.isdecimal() else None
-        return Name(field, value)
-    if type(value) is int and identifies(field):
         noun = re.sub(r"[_ ]?(?:id|Id|ID|no|nr)$", "", field) or field
         return Name(field, str(value) if field.endswith("year") else f"{noun} {value}")
-    return None
+    is_short = (len(value) <= 60 and value.count(" ") <= 6) or " " not in value
+    if not value or not is_short or field in FREE_TEXT:
+        return None
+    if not value[0].isalpha() and (_NO_NAME.fullmatch(value) or as_number(value) is not None):
+        return _name_in(field, int(value)) if value.isdecimal() else None
+    return Name(field, value)
 
 
 def names_in(fields: dict[str, Any]) -> tuple[Name, ...]:

@@ -13,7 +13,7 @@ from clew.evidence.cells import Cells
 from clew.evidence.derived import Derived, Ranking, combined, derive
 from clew.evidence.figures import Figure, How, Name, name_key
 from clew.evidence.siblings import Siblings
-from clew.evidence.tables import Source, tables_in
+from clew.evidence.tables import Source
 from clew.evidence.values import as_data, rows_of
 from clew.ledger.lane import CallRecord, Lane
 from clew.text.numbers import DIGITS, readings
@@ -107,7 +107,7 @@ class Evidence:
 
     def derived_from(self, source: Source) -> Derived:
         if source not in self._derived:
-            self._derived[source] = combined(derive(table, bounds=self._bounds) for table in tables_in(source))
+            self._derived[source] = combined(derive(table, bounds=self._bounds) for table in source.tables)
         return self._derived[source]
 
     def derived_across(self) -> dict[str, Derived]:

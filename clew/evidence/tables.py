@@ -1,5 +1,6 @@
 """Finding the tables in a result: lists, maps and grids."""
 
+import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator
@@ -27,6 +28,10 @@ class Source:
     arguments: dict[str, Any]
     data: Any
 
+    @functools.cached_property
+    def tables(self) -> list["Table"]:
+        return _tables_in(self)
+
 
 @dataclass(eq=False)
 class Table:
@@ -40,31 +45,35 @@ class Table:
     """False where another table already gives the number of its rows."""
 
 
-def tables_in(source: Source) -> list[Table]:
+def _tables_in(source: Source) -> list[Table]:
     def visit(data: Any, path: str, noun: str, owners: tuple[Name, ...], depth: int) -> Iterator[Table]:
         if depth > _MAX_DEPTH or not isinstance(data, list | dict):
             return
         if isinstance(data, list):
             yield Table((source.id,), path, noun, owners, _rows(data, noun))
             if len(data) <= _MAX_NESTED:
-                for index, item in enumerate(data):
-                    if isinstance(item, dict):
-                        yield from visit(item, f"{path}[{index}]", noun, owners, depth + 1)
-                parents = [(item, _labels(item)) for item in data if isinstance(item, dict)]
-                for key, rows in pooled(parents).items() if len(parents) > 1 else ():
+                records = {index: item for index, item in enumerate(data) if isinstance(item, dict)}
+                for index, item in records.items():
+                    yield from visit(item, f"{path}[{index}]", noun, owners, depth + 1)
+                parents = [(item, _labels(item)) for item in records.values() if not _is_flat(item)]
+                for key, rows in pooled(parents).items() if len(records) > 1 else ():
                     yield Table((source.id,), f"{path}.{key}".lstrip("."), key, owners, rows, counted=False)
             return
         keyed = is_map(data)
         if keyed:
             rows = [as_row(value, noun or "value") | {KEY: key} for key, value in data.items()]
             yield Table((source.id,), path, noun, owners, rows)
-        if len(data) <= _MAX_NESTED:
+        if len(data) <= _MAX_NESTED and not _is_flat(data):
             own = () if keyed else names_in(data)
             for key, value in data.items():
                 whose = (*owners, Name(KEY, key)) if keyed else (*owners, *own)
                 yield from visit(value, f"{path}.{key}".lstrip("."), key, whose, depth + 1)
 
     return list(visit(source.data, "", "", names_in(source.arguments), 0))
+
+
+def _is_flat(record: dict[str, Any]) -> bool:
+    return {dict, list}.isdisjoint(map(type, record.values()))
 
 
 def _labels(record: dict[str, Any]) -> Row:
@@ -129,7 +138,7 @@ def as_row(item: Any, noun: str) -> Row:
     """An item as a row: nested records spread out, and each nested list as its length."""
     if type(item) is not dict:
         return {noun: len(item) if type(item) is list else item}
-    if {dict, list}.isdisjoint(map(type, item.values())):
+    if _is_flat(item):
         return item
     row: Row = {}
     for key, value in item.items():

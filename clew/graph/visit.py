@@ -53,10 +53,10 @@ class Graph(CompiledStateGraph[State, Any, Input, Output]):
     """Every call ends in `stream` or `astream`. A visit does not span a yield, where the caller's code runs."""
 
     async def drive(self, run: Run, control: RunControl | None, context: Any) -> None:
-        """Take a run that is open to its result."""
+        """Take a run that is open to its result. The ledger has every step, so only the end is checkpointed."""
         config = RunnableConfig(configurable={"thread_id": run.ledger.run_id}, recursion_limit=NO_RECURSION_LIMIT)
         with _during(Visit(run, by_runner=True)):
-            options: dict[str, Any] = {"stream_mode": "updates", "durability": "sync", "control": control}
+            options: dict[str, Any] = {"stream_mode": [], "durability": "exit", "control": control}
             async for _ in super().astream(Input(), config, context=context, **options):
                 pass
 

@@ -32,11 +32,12 @@ class Faithful(BaseChatOpenAI):
         dialect: Dialect = options.pop("dialect")
         payload = super()._get_request_payload(input_, stop=stop, **options)
         # As arguments, a schema would switch to a parser that raises on a bad reply, and the SDK would match each
-        # message against its types only to change nothing.
+        # message and tool against its types only to change nothing.
         body: Json = {}
         if "messages" in payload:
             pairs = zip(payload["messages"], input_, strict=True)
             body["messages"], payload["messages"] = [_with_thinking(*pair, dialect) for pair in pairs], []
+            body |= {"tools": payload.pop("tools")} if "tools" in payload else {}
             body[dialect.limit_field] = request.reply_tokens
             if request.shape:
                 body["response_format"] = {"type": "json_schema", "json_schema": _named(request.shape)}

@@ -12,7 +12,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 
 from clew.store.sqlite import SqliteStore
 
-# A resume reads only the latest checkpoint, and forks start from the ledger. The others would be half of the store.
+# A resume reads only the latest checkpoint, and forks start from the ledger.
 _KEEP_ONLY_THE_LATEST = """
 CREATE TEMP TRIGGER IF NOT EXISTS keep_only_the_latest AFTER INSERT ON checkpoints BEGIN
     DELETE FROM checkpoints

@@ -12,7 +12,7 @@ from clew.evidence.columns import SAMPLE
 from clew.evidence.figures import FREE_TEXT
 from clew.evidence.index import Evidence
 from clew.evidence.siblings import lone_number
-from clew.evidence.tables import KEY, Row, Source, as_row, tables_in
+from clew.evidence.tables import KEY, Row, Source, as_row
 from clew.evidence.values import identifies
 from clew.text.numbers import as_number
 from clew.text.words import roots
@@ -173,7 +173,7 @@ def _tables(source: Source) -> Iterator[tuple[str, list[Row], bool]]:
     if not isinstance(source.data, list):
         data = source.data if is_prose(source.data) else lone_number(source)
         yield "", [as_row(data, VALUE)], False
-    for table in tables_in(source):
+    for table in source.tables:
         keys = [row[KEY] for row in table.rows[:SAMPLE] if KEY in row]
         is_record = keys and (len(keys) < 3 or any("_" in str(key) for key in keys))  # its keys are fields, not things
         if table.rows and "[" not in table.path and not is_record:
