@@ -7,10 +7,18 @@ from importlib.metadata import version
 
 from benchmarks.cost.model import ScriptedServer
 from benchmarks.cost.report import print_table
+from benchmarks.cost.sizes import large_result, resumes
 from benchmarks.cost.starts import cold_starts
 from benchmarks.cost.steps import beside_peers, long_run, many_at_once
 
-PARTS = {"peers": beside_peers, "long": long_run, "many": many_at_once, "starts": cold_starts}
+PARTS = {
+    "peers": beside_peers,
+    "long": long_run,
+    "many": many_at_once,
+    "starts": cold_starts,
+    "large": large_result,
+    "resume": resumes,
+}
 LIBRARIES = ("langgraph", "langchain", "langchain-openai", "openai", "pydantic-ai-slim", "httpx")
 
 
@@ -24,7 +32,7 @@ def main() -> None:
     print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}, with {versions}.\n")
     with ScriptedServer() as server:
         targets = [target for part in args.only or PARTS for target in PARTS[part](server, args.repeats)]
-    print_table("Targets", ["", "Target", "Measured", ""], (target.row for target in targets))
+    print_table("Targets", ["", "At most", "Measured", ""], (target.row for target in targets))
 
 
 if __name__ == "__main__":

@@ -23,13 +23,21 @@ class Traffic:
     text: int = 0
     repeated: int = 0
     """How much of `text` was a prefix of the request before."""
+    began: float = 0
+    """When the first request came, by `time.monotonic`."""
     _latest: list[str] = field(default_factory=list)
 
     @property
     def prefix_share(self) -> float:
         return self.repeated / self.text
 
+    @property
+    def fresh(self) -> int:
+        """What a server with a prefix cache has to read."""
+        return self.text - self.repeated
+
     def count(self, body: dict[str, Any], size: int, has_whole_result: bool) -> None:
+        self.began = self.began or time.monotonic()
         self.requests += 1
         self.whole_results += has_whole_result
         self.sent += size

@@ -10,13 +10,11 @@ class Target:
     measured: float
     bound: float
     unit: str = "x"
-    is_floor: bool = False
 
     @property
     def row(self) -> list[str]:
-        is_met = self.measured >= self.bound if self.is_floor else self.measured <= self.bound
-        wanted = f"{'at least' if self.is_floor else 'at most'} {self.bound:g}{self.unit}"
-        return [self.name, wanted, f"{self.measured:.3g}{self.unit}", "met" if is_met else "**missed**"]
+        verdict = "met" if self.measured <= self.bound else "**missed**"
+        return [self.name, f"{self.bound:g}{self.unit}", f"{self.measured:.3g}{self.unit}", verdict]
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

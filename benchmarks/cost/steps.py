@@ -45,11 +45,12 @@ def _compare(kind: Kind, trials: dict[tuple[str, int], list[Trial]]) -> Iterator
     header = [f"{what}, {steps} steps" for what in ("CPU ms a step", "Store MB") for steps in (SHORT, LONG)]
     header += [f"Sent MB, {LONG} steps", "Repeated prefix"]
     print_table(f"Results that are {kind}", ["", *header], map(row, HARNESSES))
-    for name, steps, bound in ((CLEW_8K, SHORT, 1.1), (CLEW_8K, LONG, 0.4), (CLEW_WHOLE, LONG, 0.8)):
+    for name, steps, bound in ((CLEW_8K, SHORT, 0.8), (CLEW_8K, LONG, 0.35)):
         what = f"CPU against create_agent, {steps} steps, {name.removeprefix('clew, ')}, {kind}"
         yield Target(what, cpu[name, steps] / cpu[BASELINE, steps], bound)
     yield Target(f"Store, {LONG} steps, 8k window, {kind}", stored[CLEW_8K, LONG], 2, " MB")
-    yield Target(f"Repeated prefix, 8k window, {kind}", 100 * traffic[CLEW_8K].prefix_share, 75, "%", is_floor=True)
+    own, peers = (trials[name, SHORT][0].traffic.fresh for name in (CLEW_WHOLE, BASELINE))
+    yield Target(f"Input read afresh against create_agent, {SHORT} steps, no compaction, {kind}", own / peers, 1.15)
 
 
 def long_run(server: ScriptedServer, repeats: int) -> Iterator[Target]:

@@ -65,7 +65,7 @@ async def _measure(name: str, url: str, job: Job, runs: int, store: Path) -> Tri
     def read_page(page: int) -> object:
         """Read one page of the order book."""
         trial.cpu_at.append(time.process_time() - cpu)
-        trial.memory_at.append(_peak_memory())
+        trial.memory_at.append(peak_memory())
         return RESULTS[job.kind](page)
 
     trial, cpu = Trial(), 0.0
@@ -79,7 +79,7 @@ async def _measure(name: str, url: str, job: Job, runs: int, store: Path) -> Tri
     return trial
 
 
-def _peak_memory() -> int:
+def peak_memory() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
