@@ -3,6 +3,7 @@
 A run makes its 49 writes step by step or, with ITEMS, that many in one `for_each`.
 """
 
+import functools
 import os
 import random
 import re
@@ -32,10 +33,17 @@ def reply_for_items(request):
     return steps[sum(message.type == "ai" for message in request.messages)]
 
 
-def attempt(folder, store, delay, items):
-    """Start or resume the run, and die without warning after `delay` seconds."""
+def attempt(folder, store, delay, from_the_start, items):
+    """Start or resume the run, and die without warning `delay` seconds after the start, or after the first write."""
     os.setsid()  # as a shell would, so that no other test's orphan is taken for its child
     post = folder / "post"
+
+    @functools.cache
+    def light_the_fuse():
+        if delay is not None:
+            killer = threading.Timer(delay, os.kill, (os.getpid(), signal.SIGKILL))
+            killer.daemon = True
+            killer.start()
 
     def weigh(letter: int) -> str:
         """Weigh a letter."""
@@ -48,6 +56,7 @@ def attempt(folder, store, delay, items):
     @tool(confirm=lambda letter: str(letter) in post.read_text().split())
     def send(letter: int) -> str:
         """Send a letter."""
+        light_the_fuse()
         time.sleep(0.003)
         with post.open("a") as box:
             box.write(f"{letter}\n")
@@ -57,10 +66,8 @@ def attempt(folder, store, delay, items):
     config = {"store": store, "limits": {"steps": LETTERS + 1}}
     model, read, steps = (reply_for_items, list_letters, 3) if items else (reply, weigh, LETTERS + 1)
     agent = Agent(config, model=ScriptedModel(model), tools=[read, send])
-    if delay is not None:
-        killer = threading.Timer(delay, os.kill, (os.getpid(), signal.SIGKILL))
-        killer.daemon = True
-        killer.start()
+    if from_the_start:
+        light_the_fuse()
     try:
         result = agent.resume(folder.name)
     except RunError:
@@ -77,7 +84,8 @@ def survive(root, store, kills, seed, items=0):
         (folder / "post").touch()
         while True:
             delay = chance.uniform(0, 0.4) if kills else None
-            process = processes.Process(target=attempt, args=(folder, store, delay, items))
+            from_the_start = chance.random() < 0.25  # on a busy machine, all such kills fall before any work
+            process = processes.Process(target=attempt, args=(folder, store, delay, from_the_start, items))
             process.start()
             process.join()
             if process.exitcode != -signal.SIGKILL:
