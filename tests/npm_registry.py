@@ -64,7 +64,8 @@ class NpmRegistry(ThreadingHTTPServer):
         objects = []
         for name in (name for name, document in self.documents.items() if document.get("dist-tags")):
             latest = self._latest(name)
-            if any(word in f"{name} {latest['description']}".lower() for word in text.split()):
+            found = [word in f"{name} {latest['description']}".lower() for word in text.split()]
+            if 2 * sum(found) >= len(found):
                 links = {"repository": latest["repository"]}
                 about = {**latest, "date": self.documents[name]["time"].get(latest["version"]), "links": links}
                 objects.append({"package": about, "downloads": {"weekly": self.downloads[name]}, "dependents": "3"})

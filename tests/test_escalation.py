@@ -10,6 +10,7 @@ from server import Refuse, calls, text_of
 from shop import LOOK_UP_ALL, RIGHT, TASK
 
 from clew import Agent, tool
+from clew.events import CallFinished
 from clew.testing import call
 
 PROMISE = "I will look up the stock of each item now."
@@ -95,6 +96,30 @@ def test_an_id_from_nowhere_is_refused_once(scripted, task, tries, asked):
 
     scripted(*[call("get_age", visitor_id="V-TOM")] * tries, "I cannot tell.", tools=[find_visitor, get_age]).run(task)
     assert seen == asked
+
+
+@pytest.mark.parametrize(
+    ("written", "status"), [("W6908222", "ok"), ("6908222", "ok"), ("order #w6908222", "ok"), ("W6908223", "refused")]
+)
+def test_an_id_that_the_user_wrote_loosely_is_no_guess(scripted, written, status):
+    def find_orders(name: str) -> list:
+        """A customer's orders."""
+
+    def get_order(order_id: str) -> None:
+        """One order."""
+
+    agent = scripted(call("get_order", order_id="#W6908222"), "I cannot tell.", tools=[find_orders, get_order])
+    ended = [event for event in agent.stream(f"Where is {written}?") if isinstance(event, CallFinished)]
+    assert [event.status for event in ended] == [status]
+
+
+@pytest.mark.parametrize(
+    ("opening", "is_an_answer"),
+    [("Which item do you mean?", True), ("Please give me its SKU.", True), ("Please wait a moment.", False)],
+)
+def test_a_reply_that_asks_the_user_first_is_no_empty_promise(scripted, shop, opening, is_an_answer):
+    result = scripted(f"{opening} I will then look up the stock.", tools=shop.tools).run("How many are there?")
+    assert (result.status == "answered") == is_an_answer
 
 
 @pytest.mark.parametrize(

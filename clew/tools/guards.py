@@ -15,6 +15,7 @@ from clew.tools.contract import Tool
 from clew.tools.schemas import outline
 
 _ID_PARAMETER = re.compile(r"(?:^|_)(?i:ids?)$|[a-z]I[dD]s?$")
+_SERIAL = re.compile(r"(?=(\b[A-Za-z]+[-_]?\d{3,}$|(?<!\d)\d{5,}$))")  # the end of an id, with and without its letters
 
 
 def objection(call: Call, tools: Mapping[str, Tool], evidence: Evidence | None) -> tuple[str, str] | None:
@@ -38,12 +39,17 @@ def guessed_id(call: Call, tools: Mapping[str, Tool], evidence: Evidence) -> tup
         sources = [other for other in own_tools(tools) if other is not tool and _may_give(other, name)]
         for id in _ids(call.arguments[name], opaque=True) if sources else ():
             is_a_name = " " in str(id) and not any(str(id) in cells.text for cells in evidence.cells)
-            if is_a_name or not (evidence.holds_id(id) or str(id) in to_json(tool.schema)):
+            if is_a_name or not (_is_founded(id, evidence) or str(id) in to_json(tool.schema)):
                 # Those that speak of the same thing, if any do.
                 likely = [each for each in sources if words(f"{each.name} {each.description}") >= words(name) - {"id"}]
                 named = (each.name for each in (likely or sources)[:3])
                 return corrections.guessed_id(name, shorten(str(id), 100)), corrections.look_it_up(named)
     return None
+
+
+def _is_founded(id: str | int, evidence: Evidence) -> bool:
+    """People write an id loosely, and a good model restores its form: "#W-6908222" for "6908222"."""
+    return any(map(evidence.holds_id, (id, *_SERIAL.findall(str(id)))))
 
 
 def _may_give(tool: Tool, id_parameter: str) -> bool:

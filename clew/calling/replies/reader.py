@@ -33,6 +33,7 @@ _ABOUT_TO_LOOK = re.compile(
     r"(?: \w+){0,2} (?:check|look|search|fetch|call|query|retrieve|get|find|run|use|read|start|try|pull)\b", re.I
 )
 _CONDITION = re.compile(r"\b(?:if|once|when|unless|would you|want me|please)\b|\?", re.I)
+_ASKS_THE_USER = re.compile(r"\?(?:\s|$)|\bplease (?!wait|hold|bear|give me a)", re.I)
 
 
 def read(reply: Reply, tools: Tools, first_id: int, *, asked_again: bool, quotes: Callable[[str], bool]) -> Turn:
@@ -196,6 +197,6 @@ def promises(text: str, tools: Tools) -> bool:
         ):
             return True
         ends_there = intent.end() + len(sentence) + 40 >= len(text) and not re.search(r":\s*\S", sentence)
-        if ends_there and _ABOUT_TO_LOOK.match(sentence):
+        if ends_there and _ABOUT_TO_LOOK.match(sentence) and not _ASKS_THE_USER.search(text):  # else it waits for them
             return True
     return False
