@@ -208,7 +208,7 @@ def test_the_answer_is_typed_and_code_writes_its_table(registry):
 @pytest.mark.parametrize(
     ("names", "problem"),
     [
-        (["good", "unseen"], "unseen has not been looked up"),
+        (["good", "unseen"], "unseen does not exist"),
         (["invented"], "invented does not exist"),
         (["good", "old"], "old is deprecated"),
         (["removed"], "removed is a placeholder"),
@@ -229,6 +229,16 @@ def test_a_recommendation_is_checked(registry, names, problem):
     registry.publish("bare-too", repository=None)
     result = advise([look_up(name) for name in (*registry.documents, "invented")], advice(*names))
     assert [problem in found.message for found in result.problems] == ([True] if problem else [])
+
+
+def test_code_looks_up_what_the_model_has_not_and_offers_what_exists(registry):
+    registry.publish("hook-form")
+    registry.publish("old", deprecated="Use hook-form.", description="Dates")
+    model = ScriptedModel(call("search_packages", query="form"), advice("Made Up", "old"), advice("hook-form"))
+    result = Agent("npm", model=model).run("A form?")
+    assert (result.status, result.usage.steps, result.answer.count("| `hook-form` | 1.2.3 |")) == ("answered", 3, 1)
+    told = model.requests[-1].text
+    assert "Made Up does not exist" in told and "These exist: hook-form." in told and "old is deprecated" in told
 
 
 @pytest.mark.parametrize("topology", ["loop", "reflect"])

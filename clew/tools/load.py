@@ -52,11 +52,12 @@ async def equip(config: Config, from_code: Toolset, stack: AsyncExitStack, notif
     found += _for_working(config)
     checks = [*from_code.checks, *_checks_in(config.checks.python)]
     if config.tools.npm:
-        from clew.tools.npm.advice import check_packages
+        from clew.tools.npm.advice import package_check
         from clew.tools.npm.pack import npm_tools
 
-        found += await npm_tools(config.tools.npm, stack)
-        checks.append(check_packages)
+        search, look_up = await npm_tools(config.tools.npm, stack)
+        found += [search, look_up]
+        checks.append(package_check(look_up))
     tools = [*from_code.tools, *map(as_tool, found)]
     if servers := servers_of(config.tools):
         if not importlib.util.find_spec("mcp"):

@@ -1,27 +1,40 @@
-"""Holding a recommendation against what was looked up, and writing its table."""
+"""Holding a recommendation against the registry, and writing its table."""
 
 import itertools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
 from clew.plain import shorten
 from clew.result import Appendix, ToolResult
+from clew.tools.npm.documents import is_name
 from clew.tools.npm.pack import UNKNOWN, Record
 from clew.tools.npm.signs import is_same_project
 
 _COLUMNS = ("Package", "Version", "Licence", "Weekly downloads", "Last release", "Age", "Notes")
 
 
-def check_packages(draft: str, evidence: list[ToolResult]) -> list[str | Appendix]:
-    """Applies to an answer in the shape of the npm preset's output, and passes any other."""
-    names = _recommended(draft)
-    infos = (result.value for result in evidence if result.tool == "get_package_info" and result.value)
-    looked_up = {info["name"]: info for info in infos}
-    found = [looked_up[name] for name in dict.fromkeys(names) if looked_up.get(name, {}).get("found")]
-    problems = [*_unfit(names, looked_up), *_doubles(names, found)]
-    return [*problems, Appendix(_table(found))] if found else [*problems]
+def package_check(look_up: Callable[[str], Awaitable[Record]]) -> Callable[..., Any]:
+    """It looks up what the model has not, which costs no step and which a small model would never do."""
+
+    async def check_packages(draft: str, evidence: list[ToolResult]) -> list[str | Appendix]:
+        """Applies to an answer in the shape of the npm preset's output, and passes any other."""
+        names = _recommended(draft)
+        known = {info["name"]: info for info in _values(evidence, "get_package_info")}
+        infos = [
+            known.get(name) or (await look_up(name) if is_name(name) else {"name": name, "found": False})
+            for name in dict.fromkeys(names)
+        ]
+        found = [info for info in infos if info["found"]]
+        problems = [*_unfit(infos, evidence), *_doubles(names, found)]
+        return [*problems, Appendix(_table(found))] if found else [*problems]
+
+    return check_packages
+
+
+def _values(evidence: list[ToolResult], tool: str) -> list[Any]:
+    return [result.value for result in evidence if result.tool == tool and result.value]
 
 
 def _recommended(draft: str) -> list[str]:
@@ -32,13 +45,15 @@ def _recommended(draft: str) -> list[str]:
         return []
 
 
-def _unfit(names: list[str], looked_up: dict[str, Record]) -> Iterator[str]:
-    for name in dict.fromkeys(names):
-        info = looked_up.get(name)
-        if info is None:
-            yield f"{shorten(name, 80)} has not been looked up. Call get_package_info for it, or leave it out."
-        elif not info["found"]:
-            yield f"{name} does not exist in the registry, so it cannot be recommended."
+def _unfit(infos: list[Record], evidence: list[ToolResult]) -> Iterator[str]:
+    searches = _values(evidence, "search_packages")
+    matches = [match["name"] for search in searches[-1:] for match in search if "may_be_plugin_of" not in match]
+    way_out = f" These exist: {', '.join(matches)}." if matches else ""
+    for info in infos:
+        name = shorten(info["name"], 80)
+        if not info["found"]:
+            yield f"{name} does not exist in the registry, so it cannot be recommended.{way_out}"
+            way_out = ""
         elif info.get("security_placeholder"):
             yield f"{name} is a placeholder for a package that npm removed, so it cannot be recommended."
         elif info["deprecated"] is True:
