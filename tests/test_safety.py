@@ -150,6 +150,19 @@ def test_a_write_in_doubt_whose_tool_is_gone_is_still_named(scripted):
     assert result.status == "flagged" and "pay()" in result.answer
 
 
+def test_a_write_in_doubt_that_is_told_as_done_is_not_asked_for_again(scripted):
+    @tool(writes=True)
+    def waive_fine() -> str:
+        """Waive the fine."""
+        raise ConnectionResetError
+
+    agent = scripted(call("waive_fine"), "I waived the fine.", tools=[waive_fine])
+    assert agent.run("Waive it.", run_id="job").status == "waiting"
+    assert agent.resume("job", approve=False).status == "flagged"
+    told = agent.script.requests[-1].text
+    assert "Say that it is not known" in told and "Call waive_fine" not in told
+
+
 def test_each_of_several_refused_writes_is_named(scripted, shop):
     turn = [call("reorder", item="A-100"), call("reorder", item="B-200")]
     answer = scripted(turn, "I could not.", tools=shop.tools).run("Reorder both.").answer

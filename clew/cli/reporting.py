@@ -13,6 +13,12 @@ from clew.result import Result
 
 EXIT_CODES = {"answered": 0, "failed": 1, "flagged": 3, "stopped": 4, "waiting": 5}
 
+_DECIDING = {
+    "approval": " --approve (or --deny)",
+    "uncertain": " --approve to run it again (or --deny to go on without)",
+    "question": " --reply TEXT",
+}
+
 
 def say(text: str, style: str = "dim") -> None:
     console(sys.stderr).print(plain_text(text, style), soft_wrap=True)
@@ -28,11 +34,11 @@ def report(result: Result, args: Namespace, out: TextIO, indent: int | None = 2)
         print_result(result, out)
     out.flush()
     say(f"\n{summary(result)}")
-    more = {"waiting": " --approve (or --deny)", "stopped": f" --set limits.{result.reason}=MORE", "failed": ""}
+    more = {"stopped": f" --set limits.{result.reason}=MORE", "failed": ""}
     if result.reason == "cancelled":
         more["stopped"] = ""
-    if result.pending and result.pending[0].why == "question":
-        more["waiting"] = " --reply TEXT"
+    if result.pending:
+        more["waiting"] = _DECIDING[result.pending[0].why]
     if result.status in more:
         say(f"To go on: {command_line(args, 'resume', result.run_id)}{more[result.status]}", "yellow")
     return EXIT_CODES[result.status]

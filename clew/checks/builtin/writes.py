@@ -23,8 +23,12 @@ _ADMITS = re.compile(r"\b(?:not|cannot|unable|failed|refused|invalid|nothing was
 
 def check_writes(draft: Draft, findings: Findings) -> None:
     made = [record for record in draft.evidence.calls if succeeded(record)]
+    in_doubt = {record.call.tool for record in draft.evidence.calls if record.status == "unconfirmed"}
     for action in (action for statement in draft.statements for action in actions(statement)):
-        if (missing := _unmade(action, made, draft)) is not None:
+        missing = _unmade(action, made, draft)
+        if in_doubt.intersection(missing or ()):  # neither a second call nor "it was not done" would be right
+            findings.fails("writes", action.text, problems.not_known(action.text, action.statement.text))
+        elif missing is not None:
             findings.fails("writes", action.text, problems.unmade(action.text, action.statement.text, missing))
     refused = [record for record in never_ran(draft.lane.own_calls) if record.status == "refused"]
     last_write = max((record.turn for record in made if record.outcome and record.outcome.writes), default=0)

@@ -40,8 +40,12 @@ def _arguments(call: Written) -> str:
 
 
 def _within(text: str, sentence: str) -> str:
+    return f"{text} in {_around(text, sentence)}"
+
+
+def _around(text: str, sentence: str) -> str:
     start = max(0, sentence.find(text) - 40)
-    return f'{text} in "{"…" * bool(start)}{shorten(sentence[start:], 90 + len(text))}"'
+    return f'"{"…" * bool(start)}{shorten(sentence[start:], 90 + len(text))}"'
 
 
 def conflict(text: str, sentence: str, other: Labelled | None, meant: Labelled | None) -> str:
@@ -86,7 +90,11 @@ def flag(word: str, sentence: str, field: str, value: bool) -> str:
 
 def unmade(action: str, sentence: str, tools: Iterable[str]) -> str:
     way_out = f"Call {names}, or say" if (names := " or ".join(tools)) else "Say"
-    return f"{_within(action, sentence)} is reported as done, but no call did it. {way_out} that it was not done."
+    return f"{_around(action, sentence)} reports as done what no call did. {way_out} that it was not done."
+
+
+def not_known(action: str, sentence: str) -> str:
+    return f"{_around(action, sentence)} reports as done what may not have happened. Say that it is not known."
 
 
 def in_part(word: str, sentence: str, tool: str, done: int, whole: int) -> str:
