@@ -9,6 +9,12 @@ from clew.errors import require_extra
 from clew.models.faults import ModelFault
 from clew.plain import shorten
 
+_INDEX = "model.safetensors.index.json"
+_OPTIONAL = (
+    *("tokenizer.json", "tokenizer.model", "special_tokens_map.json", "chat_template.jinja", "chat_template.json"),
+    *("generation_config.json", "preprocessor_config.json", "processor_config.json", _INDEX),
+)
+
 
 def is_gguf(model_id: str) -> bool:
     return model_id.lower().endswith(".gguf")
@@ -26,8 +32,7 @@ def fetch_weights(model_id: str) -> Path:
         return Path(model_id)
     download = _download_file if is_gguf(model_id) else _download_folder
     with contextlib.suppress(OSError, ValueError):
-        if (found := download(model_id, offline=True)).is_file() or _is_whole(found):
-            return found
+        return download(model_id, offline=True)
     try:
         return download(model_id, offline=False)
     except Exception as error:  # the hub's client raises its own errors, and those of its HTTP library
@@ -45,15 +50,17 @@ def _download_file(model_id: str, offline: bool) -> Path:
 
 
 def _download_folder(model_id: str, offline: bool) -> Path:
-    from huggingface_hub import snapshot_download
+    """File by file, since not every mirror lists a repository. The weights come last, so with them it is whole."""
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError
 
-    files = ["*.json", "*.safetensors", "*.jinja", "tokenizer.model"]
-    return Path(snapshot_download(model_id, allow_patterns=files, local_files_only=offline))
-
-
-def _is_whole(folder: Path) -> bool:
-    index = folder / "model.safetensors.index.json"
+    fetch = functools.partial(hf_hub_download, model_id, local_files_only=offline)
+    folder = Path(fetch("config.json")).parent
+    for name in _OPTIONAL:
+        with contextlib.suppress(EntryNotFoundError):
+            fetch(name)
+    index = folder / _INDEX
     weights = set(json.loads(index.read_bytes())["weight_map"].values()) if index.exists() else {"model.safetensors"}
-    return all(
-        (folder / name).exists() for name in (*weights, "config.json", "tokenizer.json", "tokenizer_config.json")
-    )
+    for name in ("tokenizer_config.json", *sorted(weights)):
+        fetch(name)
+    return folder
