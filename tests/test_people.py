@@ -157,6 +157,56 @@ def test_a_specialist_has_its_own_tools_and_instructions_and_its_calls_are_evide
     assert lead("There are 1,420 units.")[0].status == "flagged"
 
 
+def depot(units, shipped, writes=False):
+    @tool(writes=writes)
+    def stock(sku: str) -> int:
+        """The units of an article."""
+        shipped.append(units)
+        return units
+
+    return stock
+
+
+def ask_both(scripted, first, second, draft="Done."):
+    asked = call("north", task="A-100?"), call("south", task="A-100?")
+    tools = [first.as_tool("north", "One depot."), second.as_tool("south", "Another.")]
+    return scripted(*asked, draft, tools=tools).run("See to A-100 in both depots.")
+
+
+@pytest.mark.parametrize("writes", [False, True])
+def test_two_specialists_tools_of_one_name_are_two_tools(scripted, writes):
+    ran = []
+    both = (scripted(call("stock", sku="A-100"), "Fine.", tools=[depot(units, ran, writes)]) for units in (512, 730))
+    result = ask_both(scripted, *both, draft="North has 512 units and south has 730, so 1,242 in all.")
+    assert (ran, result.status) == ([512, 730], "answered")
+
+
+def test_a_write_that_two_specialists_share_is_made_once(scripted):
+    ran = []
+    shared = depot(512, ran, writes=True)
+    ask_both(scripted, *(scripted(call("stock", sku="A-100"), "Fine.", tools=[shared]) for _ in range(2)))
+    assert ran == [512]
+
+
+def test_specialists_with_one_folder_share_its_tools(scripted, tmp_path):
+    models = [ScriptedModel(call("write_file", path="a.txt", content="A"), "Fine.") for _ in range(2)]
+    result = ask_both(scripted, *(Agent({"tools": {"files": tmp_path}}, model=model) for model in models))
+    assert ((tmp_path / "a.txt").read_text(), result.usage.tool_calls) == ("A", 3)
+
+
+@pytest.mark.parametrize(
+    "read", [call("read_file", path="stock.csv"), call("sql", query="select units from 'stock.csv'")]
+)
+def test_each_specialist_reads_its_own_folder(scripted, tmp_path, read):
+    models = {}
+    for units in ("512", "730"):
+        (tmp_path / units).mkdir()
+        (tmp_path / units / "stock.csv").write_text(f"units\n{units}\n")
+        models[units] = ScriptedModel(read, "Fine.")
+    ask_both(scripted, *(Agent({"tools": {"files": tmp_path / units}}, model=m) for units, m in models.items()))
+    assert all(units in model.requests[-1].messages[-1].text for units, model in models.items())
+
+
 def test_a_specialists_approval_and_its_denied_write_are_its_callers(scripted, shop):
     specialist = scripted(call("discard", sku="A-100"), "Fine.", tools=shop.tools)
     agent = scripted(call("stock", task="Discard A-100."), "Fine.", tools=[specialist.as_tool("stock", "Keeps stock.")])

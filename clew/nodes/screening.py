@@ -67,9 +67,9 @@ def _repeat(run: Run, lane: Lane, record: CallRecord) -> Outcome | None:
     write_comes_first = any(other and other.options.writes for other in before)
     if write_comes_first or not earlier.started or not earlier.outcome or earlier.started.seq < ledger.last_write:
         return None
-    if earlier.status == "error" and (
-        tool in BUILT_IN.values() or (earlier.outcome.cause == "passing" and not earlier.previous)
-    ):
+    if tool in BUILT_IN.values() and (earlier.status == "error" or earlier.lane != lane.name):
+        return None  # it works on what its own lane has, by now
+    if earlier.status == "error" and earlier.outcome.cause == "passing" and not earlier.previous:
         return None
     return Outcome(call=call.id, status="repeat", same_as=earlier.call.id)
 

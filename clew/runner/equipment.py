@@ -25,6 +25,8 @@ from clew.models.health import require_working
 from clew.plain import clean
 from clew.runner.request import CodeParts, Listener, RunRequest, name_of
 from clew.tools.arguments import mend_arguments
+from clew.tools.builtin import BUILT_IN
+from clew.tools.contract import Tool
 from clew.tools.load import Toolset, equip
 from clew.version import __version__
 from clew.views.tracing import context as tracing
@@ -46,6 +48,7 @@ class Equipment:
         async with AsyncExitStack() as stack:
             budget = Budget(request.config.limits, ledger)
             run = await self.equipped(request.config, ledger, budget, store_is_local, stack, notices)
+            _tell_namesakes_apart(run, {})
             if request.checks_edits:
                 _check_edits(request.entries, run)
             listeners = [*code.listeners, *request.listeners]
@@ -152,6 +155,18 @@ class Equipment:
             for model in chains[role]:
                 model.require_price(config.limits)
         return chains
+
+
+def _tell_namesakes_apart(run: Run, known: dict[str, list[Tool]], owner: str = "") -> None:
+    """So that a call is the repeat of another agent's only if both have the very same tool."""
+    for name, tool in run.tools.items():
+        namesakes = known.setdefault(name, [])
+        same = next((each for each in namesakes if each.origin == tool.origin), None)
+        if namesakes and tool not in BUILT_IN.values():
+            run.tools[name] = replace(tool, owner=same.owner if same else owner)
+        namesakes.append(run.tools[name])
+    for name in sorted(run.specialists):  # a resume must find the same owners, in whatever order they are given
+        _tell_namesakes_apart(run.specialists[name], known, f"{owner}{name}/")
 
 
 async def _trace(run: Run, stack: AsyncExitStack) -> None:

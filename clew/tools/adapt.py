@@ -5,6 +5,7 @@ import inspect
 import re
 import textwrap
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, get_args, get_type_hints
 
 from pydantic import ConfigDict, Field, PydanticUserError, create_model
@@ -32,7 +33,7 @@ def as_tool(given: Any) -> Tool:
     for option, names in named.items():
         if unknown := [name for name in names if name not in (*made.properties, *made.bound, IDEMPOTENCY_KEY, RUNTIME)]:
             raise ConfigError(f"Tool {made.name}: {option} names {unknown[0]}, which is none of its parameters.")
-    return made
+    return replace(made, origin=given)
 
 
 def _needed_by(option: object) -> tuple[str, ...]:

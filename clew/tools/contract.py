@@ -37,6 +37,10 @@ class Tool:
     """To LangChain's callbacks, as its own tools do."""
     specialist: Any = None
     """For an agent that is used as a tool, its Equipment. Such a call is never invoked: it gets a worker."""
+    origin: Any = None
+    """The function, or the setting, that it was made from. Two agents' tools are one if name and origin are equal."""
+    owner: str = ""
+    """The specialist whose it is, where another agent of the run has a different tool of the same name."""
 
     @functools.cached_property
     def schema(self) -> Schema:
@@ -66,7 +70,7 @@ class Tool:
         """The same for calls that differ only in order, or in spelling out a default."""
         given = {name: v for name, v in arguments.items() if v != self.properties.get(name, {}).get("default")}
         same = {name: int(v) if isinstance(v, float) and v.is_integer() else v for name, v in given.items()}
-        return _digest([self.name, same])
+        return _digest([self.owner + self.name, same])
 
     @functools.cached_property
     def signature(self) -> str:

@@ -8,7 +8,7 @@ import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -48,15 +48,15 @@ async def equip(config: Config, from_code: Toolset, stack: AsyncExitStack, notif
     if folder := config.tools.docs:
         from clew.tools.docs.pack import docs_tools
 
-        found += await in_thread(lambda: docs_tools(folder, notify))
-    found += _for_working(config)
+        found += _made_from(folder, await in_thread(lambda: docs_tools(folder, notify)))
+    found += _made_from(config.tools.files, _for_working(config))
     checks = [*from_code.checks, *_checks_in(config.checks.python)]
     if config.tools.npm:
         from clew.tools.npm.advice import package_check
         from clew.tools.npm.pack import npm_tools
 
         search, look_up = await npm_tools(config.tools.npm, stack)
-        found += [search, look_up]
+        found += _made_from(config.tools.npm, [search, look_up])
         checks.append(package_check(look_up))
     tools = [*from_code.tools, *map(as_tool, found)]
     if servers := servers_of(config.tools):
@@ -66,6 +66,10 @@ async def equip(config: Config, from_code: Toolset, stack: AsyncExitStack, notif
 
         tools += await mcp_tools(servers, {*BUILT_IN, *(tool.name for tool in tools)}, stack, notify)
     return Toolset(tools, checks)
+
+
+def _made_from(setting: Any, tools: Iterable[Any]) -> list[Tool]:
+    return [replace(as_tool(each), origin=setting) for each in tools]
 
 
 def _for_working(config: Config) -> Iterator[Any]:

@@ -62,10 +62,13 @@ async def mcp_tools(
             notify(f"The MCP server {name} has no tools.")
         chosen = (tool for tool in listing if _matches(tool.name, server.tools))
         offers += (_Offer(name, connections[name], tool, _options(tool, server)) for tool in chosen)
-    return [
-        Tool(name, jsonable(o.listed.description or o.listed.title or ""), _parameters(o.listed), o.options, o.invoke)
-        for name, o in zip(_names(offers, list(taken)), offers, strict=True)
-    ]
+    named = zip(_names(offers, list(taken)), offers, strict=True)
+    return [_tool(name, offer, servers[offer.server]) for name, offer in named]
+
+
+def _tool(name: str, offer: _Offer, server: McpServer) -> Tool:
+    description = jsonable(offer.listed.description or offer.listed.title or "")
+    return Tool(name, description, _parameters(offer.listed), offer.options, offer.invoke, origin=server)
 
 
 def _matches(name: str, patterns: list[str]) -> bool:
