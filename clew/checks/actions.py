@@ -18,7 +18,8 @@ _IRREGULAR = {
 _PAST = rf"(?P<verb>[a-z-]{{2,}}ed|{'|'.join(_IRREGULAR)})\b"
 _ADVERBS = r"(?:(?:also|already|just|now|all|both|then|\w+ly|(?:gone|went) ahead and) )*"
 _BY_ME = re.compile(
-    rf"\b(?:I|we)(?:['’]ve| have)? {_ADVERBS}{_PAST}|^(?P<bare>[a-z]+ed|sent|paid)(?= (?:the|an?|your|all)\b| \d)",
+    rf"\b(?:I|we)(?:['’]ve| have)? {_ADVERBS}{_PAST}"
+    r"|^(?P<bare>[a-z]+ed|sent|paid)(?= (?:the|an?|your|all)\b| \d| (?-i:[A-Z]))",
     re.I,
 )
 _PASSIVE = re.compile(
@@ -26,14 +27,20 @@ _PASSIVE = re.compile(
     rf"|\b(?:was|were) (?=successfully)) ?{_ADVERBS}{_PAST}",
     re.I,
 )
+_HEADLINE = re.compile(
+    rf"(?:^|: )(?!(?:You|He|She|They|It|I|We) )(?:[A-Za-z]+ ){{1,2}}{_PAST}(?=$|[.:]| \(| (?:to|for)\b)"
+)
 _AND_THEN = re.compile(rf"(?:,|\band) {_ADVERBS}{_PAST}(?= (?:the|an?|your|it|them|him|her|all)\b)")
 _ELSEWHERE = re.compile(
     r"\b(?:habe ich|ich habe|j['’]ai|he(?= \w+[ai]do\b)|ik heb|heb ik)\b(?P<verb>[^.;,]{3,120})", re.I
 )
+_LISTED = re.compile(r", [^,]{1,30},? and ")
 _NOT_YET = re.compile(
     r"\b(?:if|once|when|after|until|before|whether|unless|time|will|would|can|could|should)\b|['’](?:ll|d)\b", re.I
 )
-_CHANGING = roots("update modify change edit set adjust upgrade downgrade switch swap replace fix mend move add")
+_CHANGING = roots(
+    "update modify change edit set adjust upgrade downgrade switch swap exchange replace fix mend move add"
+)
 _TELLING = roots("send email notify message contact remind page alert inform post issue forward")
 _ALIKE = [
     _CHANGING,
@@ -43,7 +50,7 @@ _ALIKE = [
     roots("rerun run retry restart trigger queue requeue"),
     roots("write save store record import export"),
 ]
-ANY_VERB = roots("submit process complete make initiate apply do put start file place send")
+ANY_VERB = roots("submit request process complete make initiate apply do put start file place send")
 _OUTWARD = roots("email send book refund cancel pay delete submit notify page post order charge deploy")
 READING = roots("read review check go open examine inspect analyse analyze scan look audit")
 
@@ -62,6 +69,10 @@ class Action:
         scores = {tool: self._fit(tool) for tool in tools}
         return [tool for tool, score in scores.items() if score and score == max(scores.values())]
 
+    def may_be(self, tool: Tool) -> bool:
+        """Whether both are a change, in whatever words."""
+        return bool(self.verb & _CHANGING and _words_of(tool)[0] & _CHANGING)
+
     def _fit(self, tool: Tool) -> float:
         """A verb that is the tool's own counts most, then one of its sort, and each noun of its name adds to it."""
         verbs, things = _words_of(tool)
@@ -71,7 +82,10 @@ class Action:
         if self.verb & (verbs | things):
             return 2 + named
         if self.verb & ANY_VERB and not both_tell:  # then a noun says what was done, as in "your change was made"
-            if self.about & verbs or (self.about & _CHANGING - things and verbs & _CHANGING):
+            is_its_noun = any(
+                word == verb or (len(verb) > 4 and word.startswith(verb)) for word in self.about for verb in verbs
+            )
+            if is_its_noun or (self.about & _CHANGING - things and verbs & _CHANGING):
                 return 3 + named
             return named if named >= min(len(things), 2) or (self.by_me and named > 0.4) else 0
         is_alike = any(self.verb & alike and verbs & alike for alike in _ALIKE)
@@ -94,19 +108,21 @@ def actions(statement: Statement) -> Iterator[Action]:
     text = statement.masked
     if text.endswith("?") or re.search(r"\b(?:could|draft|send|reply|suggest\w*)\b.*:$", statement.heading):
         return
-    found = [match for pattern in (_BY_ME, _PASSIVE, _ELSEWHERE) for match in pattern.finditer(text)]
+    found = [match for pattern in (_BY_ME, _PASSIVE, _HEADLINE, _ELSEWHERE) for match in pattern.finditer(text)]
     found += _AND_THEN.finditer(text, found[0].end()) if found and found[0].re is _BY_ME else []
     for match in found[:20]:
         start = max((pause.end() for pause in CLAUSE_END.finditer(text, 0, match.start())), default=0)
         end = next((pause.start() for pause in CLAUSE_END.finditer(text, match.end())), len(text))
         verb = (match["verb"] or match["bare"]).lower()
-        if not NEGATION.search(text, start, match.end() + 9) and not _NOT_YET.search(text, start, match.end()):
+        denial = NEGATION.search(text, start)
+        if not (denial and denial.end() <= match.end() + 9) and not _NOT_YET.search(text, start, match.end()):
             stem = roots(_IRREGULAR.get(verb, verb).removeprefix("re-"))
-            about = roots(statement.text[start:end]) - stem
+            is_subject = match.re is _PASSIVE and match is found[0] and _LISTED.search(text, 0, start + 1)
+            about = roots(statement.text[0 if is_subject else start : end]) - stem
             yield Action(
                 statement.text[match.start() : match.end()].strip(" ,"),
                 stem,
                 about,
                 statement,
-                match.re is not _PASSIVE,
+                match.re not in (_PASSIVE, _HEADLINE),
             )

@@ -28,7 +28,7 @@ class Draft:
     lane: Lane
     tools: Mapping[str, Tool]
     figures: dict[Claim, Figure] = field(default_factory=dict)
-    """What `numbers` found each number to rest on."""
+    """What `numbers` and `literals` found each claim to rest on."""
 
     @property
     def is_brief(self) -> bool:

@@ -9,13 +9,12 @@ from typing import NamedTuple
 
 from clew.checks.claims import BLANK, Claim, Statement
 from clew.checks.support import Support
-from clew.checks.usage import NumberUse
+from clew.checks.usage import MONEY, NumberUse
 from clew.evidence.figures import PERIOD, Figure
 from clew.text.words import roots, words
 
 _NEARLY = 0.3
 _MOST_WEIGHED = 50
-_MONEY = words("price cost amount fee total revenue sales pay payout value balance usd eur gbp spend budget")
 
 
 class Conflict(NamedTuple):
@@ -101,9 +100,9 @@ class Conflicts:
         hows = ("mean",) if use.is_mean else ("total", "count") if use.is_total else ("value", "count", "total")
         wholes = [f for f in self.support.derived if not f.group and (use.is_total or use.is_mean)]
         figures = [f for f in (own if is_own else wholes) if f.how in hows and not f.measure.startswith("distinct ")]
-        figures = [f for f in figures if not claim.money or (f.how != "count" and words(f.measure) & _MONEY)]
-        if not unit or claim.percent:
-            return None
+        figures = [f for f in figures if not claim.money or (f.how != "count" and words(f.measure) & MONEY)]
+        if not unit or claim.percent or (self.draft.evidence.has_writes and any(f.group for f in figures)):
+            return None  # a write may have changed who is in a group
         if named := [f for f in figures if unit <= words(f.measure)]:
             return _only(named)
         fields = words(self.draft.evidence.fields)  # a group's rows may go by any noun that is no field

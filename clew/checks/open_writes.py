@@ -50,9 +50,10 @@ def open_writes(calls: list[CallRecord], evidence: Evidence) -> list[Problem]:
             if record.original not in calls and record.original and record.original.status != "ok":
                 found[call.key] = problems.write(call, "held_back", "")
         elif outcome.status == "denied" or (outcome.writes and (said or outcome.status in ("error", "unconfirmed"))):
-            is_mendable = said or outcome.cause == "argument"
+            is_refusal = said or outcome.cause == "argument"
+            tries = (each for each in corrections if is_refusal or (outcome.status == "error" and _keeps(each, record)))
             # One success may end several tries at one thing, but it mends only one of the calls of a turn.
-            unused = (later for later in corrections if is_mendable and (later, record.turn) not in used)
+            unused = (later for later in tries if (later, record.turn) not in used)
             if mended := next((later for later in unused if _corrects(later, record, evidence)), None):
                 used.add((mended, record.turn))
                 made_good[call.key] = mended.turn
@@ -63,6 +64,12 @@ def open_writes(calls: list[CallRecord], evidence: Evidence) -> list[Problem]:
 
 def _writes(record: CallRecord) -> bool:
     return record.outcome is not None and record.outcome.writes
+
+
+def _keeps(later: CallRecord, failed: CallRecord) -> bool:
+    """Whether a call has most of a failed one's arguments, and so is another try at it, whatever went wrong."""
+    kept = sum(later.call.arguments.get(name) == value for name, value in failed.call.arguments.items())
+    return kept >= max(2, len(failed.call.arguments) / 2)
 
 
 def _corrects(later: CallRecord, failed: CallRecord, evidence: Evidence) -> bool:

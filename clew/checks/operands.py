@@ -144,7 +144,7 @@ class Operands:
     def _grouped(self, key: Callable[[Figure], Hashable]) -> list[list[Term]]:
         groups: dict[Hashable, list[Term]] = defaultdict(list)
         for figure, each in self.known:
-            groups[key(figure)] += [each] * (figure.how in ("value", "text"))
+            groups[key(figure)] += [each] * (figure.how in ("value", "text", "total"))
         return [_distinct(group) for group in groups.values() if len(group) > 1]
 
     @functools.cached_property

@@ -42,7 +42,7 @@ def review(
         check.run(read, findings)
     found = [problem for problem in findings.problems if problem.check not in off]
     verdict = Verdict(by="check", text=text, output=data, facts=findings.facts, problems=found)
-    verdict.unverified = findings.unverified
+    verdict.unverified = [figure for figure in findings.unverified if all(p.text != figure for p in found)]
     verdict.unaccounted = [figure for figure in findings.unaccounted if any(p.text == figure for p in found)]
     return verdict
 

@@ -16,7 +16,8 @@ _ABOVE = re.compile(r"(?:\b(?:over|above|more than|at least|exceed\w*|upwards of
 _BELOW = re.compile(r"(?:\b(?:under|below|(?:less|fewer) than|at most|up to|within)|<)\W*$", re.I)
 _SCALE_IN_LABEL = re.compile(r"\b(thousand|million|billion)|[($€£ ](k|m|bn)\)", re.I)
 _UNITS: list[dict[str, float]] = [
-    {"ms": 0.001, "milliseconds": 0.001, "seconds": 1, "minutes": 60, "hours": 3600, "days": 86400, "weeks": 604800},
+    {"ms": 0.001, "milliseconds": 0.001, "s": 1, "seconds": 1, "min": 60, "minutes": 60, "h": 3600, "hours": 3600}
+    | {"days": 86400, "weeks": 604800},
     {"days": 1, "months": 30.4375, "years": 365.25},
     {"bytes": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12},
     {"bytes": 1, "kb": 2**10, "kib": 2**10, "mb": 2**20, "mib": 2**20, "gb": 2**30, "gib": 2**30},

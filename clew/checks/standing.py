@@ -4,7 +4,8 @@ import re
 
 from clew.checks import stance
 from clew.checks.check import Draft
-from clew.checks.usage import NumberUse
+from clew.checks.usage import MONEY, NumberUse
+from clew.evidence.values import identifies
 from clew.text.words import roots, words
 
 _FEW = 20
@@ -75,12 +76,21 @@ def is_finding(use: NumberUse, draft: Draft) -> bool:
 
 
 def can_be_worked_out(use: NumberUse, draft: Draft) -> bool:
-    """Whether the record has quantities of what the number is said to measure. A passage that is cited has none."""
-    tied, statement = use.attribution, use.statement
-    if statement.of_kind("source") or not any(figure.how == "value" for figure, _ in draft.operands.known):
+    """Whether the record has quantities to make the number from. A passage that is cited has none."""
+    claim, tied, statement, known = use.claim, use.attribution, use.statement, draft.operands.known
+    if statement.of_kind("source") or not any(figure.how == "value" for figure, _ in known):
         return False
+    if claim.money and not any(c.money for c in draft.figures) and not MONEY & words(draft.evidence.fields):
+        return False
+    named = statement.mentions or statement.row or statement.earlier
+    theirs = (f for name in named[:5] if not name.weak for f in draft.evidence.figures_of(name.key))
+    if len({f.value for f in theirs if f.how == "value" and not identifies(f.measure)}) > 1:
+        return True
+    if claim.percent:  # it must be a share of something that the record counts
+        counted = " ".join((draft.evidence.fields, *{source.tool for source in draft.evidence.sources.values()}))
+        return bool(roots(f"{tied.clause} {statement.text.split(',')[0]}") & roots(counted))
     said = roots(" ".join((*tied.before.split()[-4:], *tied.after.split()[:4]))) - _PLAIN
-    is_worked = use.is_worked_out and not use.claim.percent and "by" not in tied.before.split()[-1:]
+    is_worked = use.is_worked_out and "by" not in tied.before.split()[-1:]
     return (
         is_worked or statement.is_cell or not draft.is_english or 2 * len(said & draft.evidence.vocabulary) >= len(said)
     )

@@ -35,7 +35,7 @@ def unread(lane: Lane, evidence: Evidence, tools: Mapping[str, Tool]) -> Unread 
     """The latest long list, if it is unread. A run that writes may need no more than the ids, and is left alone."""
     if evidence.longest_list < LONG_LIST or not lane.leads or not asks_for_all(lane.task):
         return None
-    if tools.get(FOR_EACH.name) is not FOR_EACH or any(r.started and r.started.writes for r in evidence.calls):
+    if tools.get(FOR_EACH.name) is not FOR_EACH or evidence.has_writes:
         return None
     for record in (each for each in reversed(lane.own_calls) if each.call.id in evidence.sources):
         source = evidence.sources[record.call.id]

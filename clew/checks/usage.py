@@ -11,6 +11,8 @@ from clew.text.words import STOP_WORDS, words
 TOTAL = re.compile(r"\b(?:total\w*|sum|altogether|in all|combined|overall)\b", re.I)
 MEAN = re.compile(r"\b(?:averag\w*|avg|mean)\b", re.I)
 EXTREME = re.compile(r"\w{3}est\b|\b(?:most|least|max\w*|min\w*|top|peak\w*|rang\w*|between|from|to|only)\b", re.I)
+MONEY = words("price cost amount fee total revenue sales pay payout value balance usd eur gbp spend budget")
+_OF_THE_NEXT = re.compile(r"\w+ of \W?$")
 _RELATIVE = re.compile(
     r"\b(?:more|fewer|less|than|other|rest|remain\w*|left|extra|additional|another|by|per|each|of"
     r"|new|only|between them|together|cheaper|differ\w*)\b",
@@ -62,7 +64,8 @@ class NumberUse:
 
     @functools.cached_property
     def near(self) -> str:
-        return " ".join((*self.attribution.before.split()[-6:], "…", *self.attribution.after.split()[:4]))
+        after = _OF_THE_NEXT.sub("of", self.attribution.after)  # in "3 at an average of 5", 3 is no average
+        return " ".join((*self.attribution.before.split()[-6:], "…", *after.split()[:4]))
 
     @property
     def is_total(self) -> bool:

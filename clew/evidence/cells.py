@@ -132,17 +132,18 @@ class Cells:
     def _place(self, index: int) -> Cell:
         return self._records[index], self._fields[index]
 
-    def _cells_named(self, key: str) -> list[Cell]:
+    def holding(self, key: str) -> list[Cell]:
+        """The first cells whose text is a name."""
         keys, known = self._keys
         indexes = (index for index, other in enumerate(keys) if other == key) if key in known else ()
         return [self._place(index) for index in itertools.islice(indexes, _MOST_BEARERS)]
 
     def _bearers(self, key: str) -> list[tuple[Name, Record]]:
         """The first records that bear a name. A cell is only read as a name when it is asked for, as few ever are."""
-        places = self._cells_named(key)
+        places = self.holding(key)
         if (number := key.rpartition(" ")[2]).isdecimal() and len(number) < 30:  # as in "page 3"
             places += (cell for cell in self.numbers.get(int(number), ())[:2000] if identifies(str(cell[1])))
-            places += self._cells_named(number)
+            places += self.holding(number)
         names = ((name_in(record.measure(at), record.data[at]), record) for record, at in places if record.header != [])
         return self._labels.get(key, [])[:_MOST_BEARERS] + [(name, r) for name, r in names if name and name.key == key]
 

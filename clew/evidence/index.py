@@ -93,6 +93,10 @@ class Evidence:
         return self._cells
 
     @property
+    def has_writes(self) -> bool:
+        return any(record.started and record.started.writes for record in self.calls)
+
+    @property
     def is_large(self) -> bool:
         """Whether a pattern with no fixed start would be slow to search for."""
         return sum(len(cells.text) for cells in self.cells) > 500_000

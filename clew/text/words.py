@@ -10,14 +10,17 @@ STOP_WORDS = frozenset(
     "with would yes you your".split()
 )
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_]")
+_CONTRACTION = re.compile(r"(?<=\w)['’](?:s|ve|ll|re|d|m)\b")
 _PLURAL_ACRONYM = re.compile(r"(?<=[A-Z]{2})s\b")
+_INFLECTIONS = {"ies": "y", "ied": "y", "ing": "", "ed": "", "es": "", "ss": "ss", "s": "", "e": ""}
+_DOUBLED = re.compile(r"(?<=\w\w)([bdgmnprt])\1(ed|ing)$")
 _ENDING = re.compile(r"(?<=\w{4})(?:er|or|en|e|y|ly|al|ion|ment|(?<=(\w))\1)$")
 
 
 @functools.lru_cache(maxsize=4096)
 def stem(word: str) -> str:
-    word = word.lower()
-    for ending, replacement in (("ies", "y"), ("ing", ""), ("ed", ""), ("es", ""), ("ss", "ss"), ("s", ""), ("e", "")):
+    word = _DOUBLED.sub(r"\1\2", word.lower())
+    for ending, replacement in _INFLECTIONS.items():
         if word.endswith(ending) and len(word) - len(ending) >= 3:
             return word.removesuffix(ending) + replacement
     return word
@@ -26,7 +29,8 @@ def stem(word: str) -> str:
 @functools.lru_cache(maxsize=4096)
 def words(text: str) -> frozenset[str]:
     """The stems of the words that carry meaning, also in snake_case and camelCase names."""
-    return frozenset(stem(word) for word in _WORD.findall(text) if word.lower() not in STOP_WORDS)
+    found = _WORD.findall(_CONTRACTION.sub("", text))
+    return frozenset(stem(word) for word in found if word.lower() not in STOP_WORDS)
 
 
 @functools.lru_cache(maxsize=4096)

@@ -84,8 +84,9 @@ def _claims_whole(found: re.Match[str], statement: Statement, part: Part, draft:
     if first == "them":
         return is_done
     noun = words(first) if first.endswith("s") or not found[0].lower().startswith("all") else frozenset()
-    has_written = any(record.started and record.started.writes for record in draft.evidence.calls)
-    is_told = is_done or (part.is_unread and has_written and found.start() == 0)  # "Every lead is in the CRM"
+    is_told = is_done or (
+        part.is_unread and draft.evidence.has_writes and found.start() == 0
+    )  # "Every lead is in the CRM"
     return is_told and bool(noun & words(f"{part.noun} {draft.lane.task}"))
 
 

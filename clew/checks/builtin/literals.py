@@ -11,6 +11,7 @@ from clew.checks.claims import Claim, Statement
 from clew.checks.derivation import derive
 from clew.checks.findings import Findings
 from clew.checks.operands import days_in
+from clew.checks.records import check_records
 from clew.checks.stance import is_supposed
 from clew.config.texts import problems
 from clew.evidence.figures import Figure
@@ -40,12 +41,14 @@ def check_literals(draft: Draft, findings: Findings) -> None:
             own, other = places(claim, _patterns(claim), statement, evidence, is_lenient=not draft.is_brief)
             is_displaced = other and (draft.is_brief or _is_displaced(other, claim, statement, evidence))
             if own := own or (_derived(claim, statement, draft, bool(is_displaced)) if claim.kind == "date" else None):
+                draft.figures[claim] = own
                 findings.holds(claim.text, own)
             elif is_displaced and _is_finding(claim, statement, draft, in_conflict=True):
                 findings.fails("literals", claim.text, problems.literal(claim.kind, claim.text, other))
             elif not other or claim.kind == "version":
                 message = problems.literal(claim.kind, claim.text, None)
                 findings.lacks("literals", claim.text, message, _is_finding(claim, statement, draft))
+    check_records(draft, findings)
 
 
 def places(

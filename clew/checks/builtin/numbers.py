@@ -14,6 +14,7 @@ from clew.checks.findings import Findings
 from clew.checks.operands import days_in
 from clew.checks.rounding import ValueRange, slips, written
 from clew.checks.support import Support
+from clew.checks.totals import check_totals
 from clew.checks.usage import TOTAL, NumberUse
 from clew.config.texts import problems
 from clew.evidence.figures import Figure
@@ -31,6 +32,7 @@ _POSSIBLE = (0.05, 0.25, 0.5)
 
 def check_numbers(draft: Draft, findings: Findings) -> None:
     _Numbers(draft, findings).check()
+    check_totals(draft, findings)
 
 
 class _Numbers:
@@ -138,9 +140,11 @@ class _Numbers:
         """How many tiers of operands to try: few, if the record or the sentence says what the number should be."""
         other, meant = self.conflicts.of(use)
         if meant or (other and not use.is_worked_out):
-            return 0
-        if other or is_timed or self._is_a_slip(use) or self._shows_operands(use):
+            return 0 if self.draft.is_brief or other else 2
+        if other or is_timed:
             return 1
+        if self._is_a_slip(use) or self._shows_operands(use):
+            return 1 if self.draft.is_brief else _NEAR_TIERS
         near = self.conflicts.nearly(use) if self.draft.is_brief else []
         # A total that lacks one of its rows follows from the record too. A price less a fee is a figure of its own.
         is_adjusted = use.claim.digits > 3 and not any(figure.over for figure in near)
@@ -157,6 +161,10 @@ class _Numbers:
         is_summed = self.draft.is_brief or use.is_total or use.is_worked_out or TOTAL.search(use.statement.labels)
         sums = [search for search in nearest if search.only_adds and is_summed]
         known = {abs(float(figure.value)) for figure in self.conflicts.suggested(use)}
+        if (
+            use.claim.size < 1000 and use.claim.size.is_integer() and not self.draft.is_brief
+        ):  # these are all one digit off something
+            return False
         if use.claim.digits > _UNMISTAKABLE:
             known |= {each.value for _, each in self.operands.known}
         return any(slip in known or any(each.find(slip, slip) for each in sums) for slip in slips(use.claim))
@@ -173,7 +181,7 @@ class _Numbers:
         if self._shows_operands(use) or self._is_a_slip(use):
             return draft.is_brief or claim.digits > _UNMISTAKABLE or not stance.is_supposed(use.statement, claim.end)
         is_timed = len(use.statement.of_kind("time")) > 1
-        is_exposed = draft.is_brief or is_timed or claim.percent or re.fullmatch(r"\d{7,}", claim.text)
+        is_exposed = draft.is_brief or is_timed or re.fullmatch(r"\d{7,}", claim.text)
         return bool(is_exposed or not standing.can_be_worked_out(use, draft)) and standing.is_finding(use, draft)
 
 

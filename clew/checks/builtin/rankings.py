@@ -186,7 +186,11 @@ def _leads(subject: Mention, ranking: Ranking, greatest: bool, among: set[str], 
 
 def _owners(word: Claim, statement: Statement, draft: Draft) -> list[Mention]:
     """Where the winner goes by other words than in the record, the owner of the figure that follows."""
-    figures = (draft.figures.get(claim) for claim in statement.of_kind("number") if 0 < claim.start - word.end < 50)
+    figures = (
+        draft.figures.get(claim)
+        for claim in statement.of_kind("number")
+        if 0 < claim.start - word.end < 50 and claim.digits > 1
+    )
     figure = next(figures, None)
     names = figure.owners[:1] if figure and figure.how in ("value", "total") else ()
     return [Mention(0, 0, name.key, frozenset([name.kind])) for name in names]

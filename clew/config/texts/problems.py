@@ -72,6 +72,10 @@ def literal(kind: str, text: str, other: Labelled | None) -> str:
     return f'The {kind} "{shorten(text, 120)}" {fault}.'
 
 
+def not_its(text: str, sentence: str, owner: str, own: Sequence[str]) -> str:
+    return f"{_within(text, sentence)} is not that of {owner}, for which the results give {', '.join(own[:6])}."
+
+
 def ranking(subject: str, word: str, measure: str, leader: str, value: str) -> str:
     return f"{subject} is not the {word.lower()} by {shorten(measure, 60)}: {shorten(leader, 60)} is, with {value}."
 
