@@ -29,6 +29,14 @@ class Conflicts:
         self.support, self.draft = support, support.draft
 
     def of(self, use: NumberUse) -> Conflict:
+        """A long answer works out much, so there the number must be one record's figure in place of another's."""
+        other, meant = found = self._suspected(use)
+        is_cited = other and (rival := use.attribution.rival(other)) and rival.is_source
+        is_swapped = other and meant and are_alike(other, meant)
+        is_turned = meant and abs(Decimal(meant.value)) in use.claim.values
+        return found if self.draft.is_brief or is_cited or is_swapped or is_turned else Conflict()
+
+    def _suspected(self, use: NumberUse) -> Conflict:
         support, claim, own = self.support, use.claim, self._own(use)
         meant = self._meant(use, own)
         if meant and meant.value == claim.values[0] and not self.draft.is_brief:
@@ -101,8 +109,8 @@ class Conflicts:
         wholes = [f for f in self.support.derived if not f.group and (use.is_total or use.is_mean)]
         figures = [f for f in (own if is_own else wholes) if f.how in hows and not f.measure.startswith("distinct ")]
         figures = [f for f in figures if not claim.money or (f.how != "count" and words(f.measure) & MONEY)]
-        if not unit or claim.percent or (self.draft.evidence.has_writes and any(f.group for f in figures)):
-            return None  # a write may have changed who is in a group
+        if not unit or claim.percent:
+            return None
         if named := [f for f in figures if unit <= words(f.measure)]:
             return _only(named)
         fields = words(self.draft.evidence.fields)  # a group's rows may go by any noun that is no field

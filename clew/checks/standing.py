@@ -22,10 +22,6 @@ _NARROWED = re.compile(
     r"^ of |n['’]t|\b(?:below|above|over|under|before|after|still|need\w*|requir\w+|not?|with(?:out)?|that|which|who"
     r"|to|overdue|due)\b"
 )
-_PLAIN = roots(
-    "total sum average mean rate share net gross extra new old available difference change gap overdue shortfall "
-    "saving refund remaining leave come bring rise rose fell fall grew lower higher more less down roughly nearly"
-)
 
 
 def is_no_figure(use: NumberUse, draft: Draft) -> bool:
@@ -77,20 +73,14 @@ def is_finding(use: NumberUse, draft: Draft) -> bool:
 
 def can_be_worked_out(use: NumberUse, draft: Draft) -> bool:
     """Whether the record has quantities to make the number from. A passage that is cited has none."""
-    claim, tied, statement, known = use.claim, use.attribution, use.statement, draft.operands.known
-    if statement.of_kind("source") or not any(figure.how == "value" for figure, _ in known):
+    statement, evidence = use.statement, draft.evidence
+    if statement.of_kind("source") or not any(figure.how == "value" for figure, _ in draft.operands.known):
         return False
-    if claim.money and not any(c.money for c in draft.figures) and not MONEY & words(draft.evidence.fields):
-        return False
+    if use.claim.money:
+        return any(claim.money for claim in draft.figures) or bool(MONEY & words(evidence.fields))
     named = statement.mentions or statement.row or statement.earlier
-    theirs = (f for name in named[:5] if not name.weak for f in draft.evidence.figures_of(name.key))
-    if len({f.value for f in theirs if f.how == "value" and not identifies(f.measure)}) > 1:
-        return True
-    if claim.percent:  # it must be a share of something that the record counts
-        counted = " ".join((draft.evidence.fields, *{source.tool for source in draft.evidence.sources.values()}))
-        return bool(roots(f"{tied.clause} {statement.text.split(',')[0]}") & roots(counted))
-    said = roots(" ".join((*tied.before.split()[-4:], *tied.after.split()[:4]))) - _PLAIN
-    is_worked = use.is_worked_out and "by" not in tied.before.split()[-1:]
-    return (
-        is_worked or statement.is_cell or not draft.is_english or 2 * len(said & draft.evidence.vocabulary) >= len(said)
-    )
+    theirs = (f for name in named[:5] if not name.weak for f in evidence.figures_of(name.key))
+    has_operands = len({f.value for f in theirs if f.how == "value" and not identifies(f.measure)}) > 1
+    counted = roots(" ".join((evidence.fields, *{source.tool for source in evidence.sources.values()})))
+    is_among_figures = any(claim.money for claim in statement.claims) or (statement.is_cell and not use.claim.percent)
+    return has_operands or is_among_figures or bool(roots(statement.text) & counted) or not draft.is_english

@@ -45,7 +45,7 @@ def check_literals(draft: Draft, findings: Findings) -> None:
                 findings.holds(claim.text, own)
             elif is_displaced and _is_finding(claim, statement, draft, in_conflict=True):
                 findings.fails("literals", claim.text, problems.literal(claim.kind, claim.text, other))
-            elif not other or claim.kind == "version":
+            elif not other:
                 message = problems.literal(claim.kind, claim.text, None)
                 findings.lacks("literals", claim.text, message, _is_finding(claim, statement, draft))
     check_records(draft, findings)
@@ -78,10 +78,12 @@ def _fields_of(claim: Claim, statement: Statement, evidence: Evidence) -> Iterat
 
 def _is_displaced(other: Figure, claim: Claim, statement: Statement, evidence: Evidence) -> bool:
     """Whether the claim's subject has a value of its own in the field where the claim stands for another."""
-    rival = attribution(claim, statement).rival(other)
-    return bool(rival and rival.is_source) or any(
-        name == other.measure and value for name, value in _fields_of(claim, statement, evidence)
-    )
+    if (rival := attribution(claim, statement).rival(other)) and rival.is_source:
+        return other.how == "text"
+    # People and places are tied to a date less surely than an id is.
+    is_by_id = any(char.isdigit() for name in attribution(claim, statement).subjects for char in name.key)
+    fields = _fields_of(claim, statement, evidence) if is_by_id else ()
+    return any(name == other.measure and value for name, value in fields)
 
 
 def _derived(claim: Claim, statement: Statement, draft: Draft, is_displaced: bool) -> Figure | None:

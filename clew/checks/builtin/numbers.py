@@ -25,6 +25,7 @@ _MOST_DERIVED = 60
 _UNMISTAKABLE = 4
 """A number of more digits is not by chance one digit off any other."""
 _NEAR_TIERS = 3
+_MOST_MISCOPIED = 2
 # The greatest chance of a match at which it counts: with no sign of working, with one, and with near operands too.
 _SURE = (0.05, 0.05, 0.2)
 _POSSIBLE = (0.05, 0.25, 0.5)
@@ -57,12 +58,13 @@ class _Numbers:
                 stated[use.claim] = term(use.claim.size, is_assumed=not self.support.stands_somewhere(use))
             if len(stated) == before:
                 break
-        for use in (use for use in left + rest if not standing.is_no_figure(use, self.draft)):
+        found = [(use, self.conflicts.of(use)) for use in left + rest if not standing.is_no_figure(use, self.draft)]
+        # Many small figures that all differ from the record were brought up to date, and not miscopied.
+        is_reworked = not self.draft.is_brief and sum(any(conflict) for _, conflict in found) > _MOST_MISCOPIED
+        for use, (other, meant) in found:
             claim, text = use.claim, use.statement.text
-            other, meant = self.conflicts.of(use)
-            if (other or meant) and (
-                claim.is_precise or claim.money or not stance.is_supposed(use.statement, claim.end)
-            ):
+            is_telling = claim.is_precise or claim.money
+            if (other or meant) and (is_telling or not (is_reworked or stance.is_supposed(use.statement, claim.end))):
                 self.findings.fails("numbers", claim.text, problems.conflict(claim.text, text, other, meant))
             else:
                 self.findings.lacks("numbers", claim.text, problems.absent(claim.text, text), self._is_due(use))
@@ -140,7 +142,7 @@ class _Numbers:
         """How many tiers of operands to try: few, if the record or the sentence says what the number should be."""
         other, meant = self.conflicts.of(use)
         if meant or (other and not use.is_worked_out):
-            return 0 if self.draft.is_brief or other else 2
+            return 0
         if other or is_timed:
             return 1
         if self._is_a_slip(use) or self._shows_operands(use):
@@ -151,7 +153,8 @@ class _Numbers:
         return None if not near else _NEAR_TIERS if is_adjusted else 1
 
     def _shows_operands(self, use: NumberUse) -> bool:
-        figures = [self.draft.figures.get(claim) for claim in use.statement.of_kind("number") if claim is not use.claim]
+        others = [claim for claim in use.statement.of_kind("number") if claim is not use.claim]
+        figures = [self.draft.figures.get(claim) for claim in others if not claim.spelled]
         is_pair = len(figures) == 2 and all(figures) and len({figure.series for figure in figures if figure}) == 1
         return is_pair and use.shows_work and not use.is_total
 
@@ -172,6 +175,7 @@ class _Numbers:
     def _is_due(self, use: NumberUse) -> bool:
         """Whether its absence counts against it. In a long answer, most are sound work that code missed."""
         claim, draft = use.claim, self.draft
+        is_an_id = bool(re.fullmatch(r"\d{7,}", claim.text))
         if claim in self.possible or standing.is_a_tally(use, draft):
             return False
         if self._shows_operands(use) and use.is_worked_out:
@@ -179,9 +183,9 @@ class _Numbers:
         if self.support.stands_somewhere(use):
             return False
         if self._shows_operands(use) or self._is_a_slip(use):
-            return draft.is_brief or claim.digits > _UNMISTAKABLE or not stance.is_supposed(use.statement, claim.end)
+            return draft.is_brief or is_an_id or not stance.is_supposed(use.statement, claim.end)
         is_timed = len(use.statement.of_kind("time")) > 1
-        is_exposed = draft.is_brief or is_timed or re.fullmatch(r"\d{7,}", claim.text)
+        is_exposed = draft.is_brief or is_timed or is_an_id
         return bool(is_exposed or not standing.can_be_worked_out(use, draft)) and standing.is_finding(use, draft)
 
 

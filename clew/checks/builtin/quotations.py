@@ -13,6 +13,7 @@ from clew.plain import to_json
 
 _REPORTED = re.compile(r"\b(?:sa(?:ys?|id)|stat(?:es?|ed)|wr(?:ites?|ote)|reads?|notes?|quot\w+|according)\b", re.I)
 _OWN_DOING = re.compile(r"\b(?:I|we|search\w*|sent|set|saved?|added)\b", re.I)
+_TO_SEND = re.compile(r"\b(?:draft|(?:message|reply|email|note) (?:for|to))\b", re.I)
 _RUN = 3
 _FAITHFUL = 0.75
 """A quotation with this share of its runs of three words in the record is only trimmed or respelled."""
@@ -40,6 +41,8 @@ def _is_from_a_source(claim: Claim, statement: Statement, draft: Draft) -> bool:
     """And not the model's own wording: a title, a question, a message that it sent or proposes."""
     passed = (claim.text.strip(".,").lower() in to_json(r.call.arguments).lower() for r in draft.evidence.calls)
     if claim.text.endswith("?") or (_OWN_DOING.search(statement.masked + statement.heading) and any(passed)):
+        return False
+    if _TO_SEND.search(statement.context):
         return False
     if _REPORTED.search(statement.masked) or statement.of_kind("source"):
         return not re.search(r"\b(?:could|would|might|['’]d) (?:say|write|note)", statement.masked)

@@ -168,7 +168,7 @@ def _implied(
 
 
 def _is_stated(subject: Mention, ranking: Ranking, statement: Statement) -> bool:
-    stated = {value for claim in statement.of_kind("number") for value in claim.values}
+    stated = {value for claim in statement.of_kind("number") if not claim.spelled for value in claim.values}
     return ranking.values[ranking.rows_by_name[subject.key][0]] in stated
 
 
