@@ -75,6 +75,7 @@ def test_a_value_must_be_that_of_the_record_beside_it(problems, draft, right, wr
         "Item 7710452: $122.70 for two.",
         "Item 7710452 qualifies for a voucher of $10.",
         "If you like, order SO-48210 could go out on April 6, 2026.",
+        "We last wrote on April 6, 2026, because SO-48210 was late.",
         "The Wall Clock from SO-48377 can travel with SO-48210.",
     ],
 )
@@ -100,3 +101,12 @@ def test_another_try_that_keeps_most_arguments_makes_any_error_good(problems, se
     tries = [("SO-48210", "too dear"), (second, "unwanted")]
     writes = [call("cancel_order", order_id=id, reason=reason, notify=True) for id, reason in tries]
     assert len(problems("That is all.", *writes)) == left_open
+
+
+@pytest.mark.parametrize(("id", "status"), [("#8812", "answered"), ("#8813", "flagged")])
+def test_an_id_that_is_stored_as_a_number_may_be_written_with_a_hash(scripted, id, status):
+    def oldest_ticket() -> dict:
+        """The oldest ticket."""
+        return {"id": 8812, "subject": "Printer"}
+
+    assert scripted(call("oldest_ticket"), f"It is {id}.", tools=[oldest_ticket]).run("Which?").status == status

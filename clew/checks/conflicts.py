@@ -33,8 +33,10 @@ class Conflicts:
         other, meant = found = self._suspected(use)
         is_cited = other and (rival := use.attribution.rival(other)) and rival.is_source
         is_swapped = other and meant and are_alike(other, meant)
-        is_turned = meant and abs(Decimal(meant.value)) in use.claim.values
-        return found if self.draft.is_brief or is_cited or is_swapped or is_turned else Conflict()
+        is_turned = meant and -Decimal(meant.value) in use.claim.values
+        is_telling = use.claim.is_precise or not use.claim.text.isdecimal()
+        is_miscopied = meant and use.statement.is_cell and is_telling and meant.value not in use.claim.values
+        return found if self.draft.is_brief or is_cited or is_swapped or is_turned or is_miscopied else Conflict()
 
     def _suspected(self, use: NumberUse) -> Conflict:
         support, claim, own = self.support, use.claim, self._own(use)

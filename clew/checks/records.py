@@ -81,7 +81,12 @@ class _Records:
 
     def dates(self, statement: Statement) -> Iterator[Misfit]:
         claims = [claim for claim in statement.of_kind("date") if not stance.is_supposed(statement, claim.end)]
-        owners = claims and (self._named(statement.text) or self._above(statement) or self._below(statement))
+        pause = claims and stance.CLAUSE_END.search(statement.text, claims[0].end)
+        owners = claims and (
+            self._named(statement.text[: pause.start() if pause else None])
+            or self._above(statement)
+            or self._below(statement)
+        )
         if not owners:
             return
         near = _dates(each for owner in (*owners, *self._named(statement.context)) for each in owner.entries)
@@ -125,6 +130,7 @@ class _Records:
     def _below(self, statement: Statement) -> list[Dossier]:
         """For a line that leads up to a list, the ids of that list."""
         following = self.draft.statements[self.draft.statements.index(statement) :][:_NEAR]
+        following = [each for each in following if each is not statement or each.text.endswith(":")]
         leads_up = any(each.line == statement.line and each.text.endswith(":") for each in following)
         return [owner for each in following if leads_up for owner in self._named(each.text)]
 

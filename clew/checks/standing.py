@@ -73,14 +73,17 @@ def is_finding(use: NumberUse, draft: Draft) -> bool:
 
 def can_be_worked_out(use: NumberUse, draft: Draft) -> bool:
     """Whether the record has quantities to make the number from. A passage that is cited has none."""
-    statement, evidence = use.statement, draft.evidence
+    claim, statement, evidence = use.claim, use.statement, draft.evidence
     if statement.of_kind("source") or not any(figure.how == "value" for figure, _ in draft.operands.known):
         return False
-    if use.claim.money:
-        return any(claim.money for claim in draft.figures) or bool(MONEY & words(evidence.fields))
+    if claim.money and not any(each.money for each in draft.figures) and not MONEY & words(evidence.fields):
+        return False
+    is_a_sum = claim.money and (not claim.is_precise or use.label or use.is_total or use.is_worked_out)
+    is_among_amounts = any(each.money for each in statement.claims if each is not claim)
+    if is_a_sum or is_among_amounts or (statement.is_cell and not claim.percent) or not draft.is_english:
+        return True
     named = statement.mentions or statement.row or statement.earlier
-    theirs = (f for name in named[:5] if not name.weak for f in evidence.figures_of(name.key))
-    has_operands = len({f.value for f in theirs if f.how == "value" and not identifies(f.measure)}) > 1
-    counted = roots(" ".join((evidence.fields, *{source.tool for source in evidence.sources.values()})))
-    is_among_figures = any(claim.money for claim in statement.claims) or (statement.is_cell and not use.claim.percent)
-    return has_operands or is_among_figures or bool(roots(statement.text) & counted) or not draft.is_english
+    theirs = (figure for name in named[:5] if not name.weak for figure in evidence.figures_of(name.key))
+    operands = {figure.value for figure in theirs if figure.how == "value" and not identifies(figure.measure)}
+    counted = " ".join((evidence.fields, *{source.tool for source in evidence.sources.values()}))
+    return len(operands) > 1 or bool(roots(statement.text) & roots(counted))

@@ -38,6 +38,8 @@ def check_literals(draft: Draft, findings: Findings) -> None:
         for claim in statement.of_kind("date", "time", "version", "id"):
             if claim.kind == "id" and (not _is_id(claim.text, evidence) or was_tried(claim, statement, evidence)):
                 continue
+            if re.fullmatch(r"#\d+", claim.text) and evidence.holds_id(claim.text[1:]):  # it may be stored as a number
+                continue
             own, other = places(claim, _patterns(claim), statement, evidence, is_lenient=not draft.is_brief)
             is_displaced = other and (draft.is_brief or _is_displaced(other, claim, statement, evidence))
             if own := own or (_derived(claim, statement, draft, bool(is_displaced)) if claim.kind == "date" else None):

@@ -142,7 +142,7 @@ class _Numbers:
         """How many tiers of operands to try: few, if the record or the sentence says what the number should be."""
         other, meant = self.conflicts.of(use)
         if meant or (other and not use.is_worked_out):
-            return 0
+            return 0 if other or self.draft.is_brief else 2
         if other or is_timed:
             return 1
         if self._is_a_slip(use) or self._shows_operands(use):
