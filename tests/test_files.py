@@ -195,3 +195,14 @@ def test_a_commands_processes_end_with_it(work, rest):
 def test_a_missing_folder_is_named(scripted, tools, said):
     with pytest.raises(ConfigError, match=said):
         scripted("Done.", settings={"tools": tools}).run("Do the job.")
+
+
+@pytest.mark.parametrize(("before", "status"), [([], "flagged"), ([call("read_file", path="orders.csv")], "answered")])
+def test_figures_are_not_written_from_a_file_that_was_never_opened(scripted, before, status):
+    Path("work").mkdir()
+    Path("work/orders.csv").write_text("shop,amount\nnorth,410\nsouth,275\n")
+    write = call("write_file", path="out.csv", content="shop,total\nnorth,410\nsouth,275\n")
+    agent = scripted(*before, write, "I wrote it.", settings={"tools": {"files": "work"}})
+    result = agent.run("From orders.csv, write out.csv with each shop's total.")
+    assert result.status == status
+    assert status == "answered" or "orders.csv had not been read" in result.answer

@@ -238,12 +238,21 @@ def test_texts_that_were_too_long_to_show_get_a_worker_each(scripted):
 
     def script(request):
         mine = request.messages[1].text
-        return json.dumps({"by_zoe": "Signed, Zoe" in mine}) if mine.startswith("Is this") else next(lead)
+        return ("Yes, it is." if "Signed, Zoe" in mine else "No.") if mine.endswith("by Zoe?") else next(lead)
 
     agent = scripted(script, tools=[list_reviews], memory={"result_tokens": 400})
     rows, result = table_of(agent, "Of all the reviews, how many did Zoe sign?")
     assert (sum(row["by_zoe"] for row in rows), result.status, result.answer) == (6, "answered", "Zoe signed 6.")
     assert "(by_zoe): 6" in agent.script.requests[-1].text
+
+
+def test_a_yes_or_no_that_code_cannot_read_is_asked_for_again_as_json(scripted):
+    output = {"type": "object", "properties": {"late": {"type": "boolean"}}, "required": ["late"]}
+    job = call("for_each", items=["a"], task="Is {{item}} late?", output=output, needs_tools=False)
+    agent = scripted(job, "No one can tell.", '{"late": true}', "It is late.", tools=Desk().tools)
+    rows, _ = table_of(agent, "Which are late?")
+    assert rows[0]["late"] is True
+    assert ["JSON" in request.messages[0].text for request in agent.script.requests[1:3]] == [False, True]
 
 
 def test_a_worker_that_needs_no_tools_can_use_none(scripted):

@@ -13,6 +13,7 @@ from clew.ledger.entries import RawCall, Reply
 from clew.ledger.lane import Request
 from clew.text.loose_json import parse_reply
 from clew.tools.builtin import FOR_EACH
+from clew.tools.items import OWN_COLUMNS
 
 
 def call_for_each(rest: Unread) -> RawCall:
@@ -42,5 +43,7 @@ def worker_for_each(rest: Unread, reply: Reply) -> RawCall | None:
     question = str(data.get("question"))
     field = "_".join(re.findall(r"\w+", re.sub(kind.opening, "", question).lower())[:6]) or "answer"
     output = actions.record(**{field: {"type": kind.answer_type}})
-    job = {"items": rest.result, "task": question, "output": output, "needs_tools": False}
+    is_wrapped = all(isinstance(item, dict) and item.keys() == {*OWN_COLUMNS, "value"} for item in rest.items)
+    task = f"{'{{item.value}}' if is_wrapped else '{{item}}'}\n\n{question}"
+    job = {"items": rest.result, "task": task, "output": output, "needs_tools": False}
     return RawCall(name=FOR_EACH.name, arguments=job)

@@ -51,6 +51,11 @@ class NativeCaller(Caller):
     def _frame(self, unusable: list[TurnRecord]) -> Frame:
         """Each unusable reply in a row takes one more liberty away."""
         now, last = self.now, self.now.lane.last_turn
+        if now.lane.is_item and not (now.tools or last) and now.output and now.output.flag:
+            # A small model judges better in its own words than in JSON, and code can read those.
+            return Frame(
+                prompts.system(f"{prompts.YES_OR_NO} {prompts.today(now.ledger.today)}", now.config.instructions)
+            )
         frame = Frame(now.system(prompts.SYSTEM), self._offered(), self._notes, self._reserve())
         is_misshapen = last and last.rejection and any(each.check == "output" for each in last.rejection.problems)
         if now.output and (is_misshapen or not now.tools):  # a schema rules out tool calls

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,8 @@ from clew.plain import jsonable
 from clew.text.loose_json import parse_reply
 from clew.tools.arguments import mend_value
 from clew.tools.schemas import Schema, faults, inline
+
+_YES_OR_NO = re.compile(r"\W*(yes|no)\s*(?:[^\w\s]|$)", re.I)
 
 
 @dataclass
@@ -30,9 +33,17 @@ class OutputType:
         if self.schema.get("type", "object") not in ("object", "array"):
             raise ConfigError("output must describe an object or an array. Put a single value in a field.")
 
+    @property
+    def flag(self) -> str | None:
+        """The field, if the answer is nothing but one yes or no."""
+        fields = self.schema.get("properties", {})
+        is_flag = [isinstance(each, dict) and each.get("type") for each in fields.values()] == ["boolean"]
+        return next(iter(fields)) if is_flag else None
+
     def read(self, draft: str) -> tuple[Any, list[str]]:
         """The draft's data, and how it misses the type."""
-        data = parse_reply(draft)
+        said = _YES_OR_NO.match(draft)
+        data = {self.flag: said[1].lower() == "yes"} if said and self.flag else parse_reply(draft)
         if data is None:
             return None, ["it is not JSON"]
         data = mend_value(jsonable(data), self.schema)

@@ -9,8 +9,7 @@ from clew.evidence.values import as_data
 from clew.ledger.lane import CallRecord, Lane
 from clew.plain import shorten
 from clew.result import Problem
-
-_OWN_COLUMNS = ("item", "status", "error")
+from clew.tools.items import OWN_COLUMNS
 
 
 class Ending(NamedTuple):
@@ -34,7 +33,7 @@ def ending_of(item: CallRecord | Lane) -> Ending:
 def row(item: Any, end: Ending) -> dict[str, Any]:
     """A field of the value that is named like a column of the table's own gets a prefix."""
     fields = end.value if isinstance(end.value, dict) else {} if end.error else {"value": end.value}
-    own = {f"value_{name}" if name in _OWN_COLUMNS else name: value for name, value in fields.items()}
+    own = {f"value_{name}" if name in OWN_COLUMNS else name: value for name, value in fields.items()}
     return {"item": item, "status": "failed" if end.error else "ok", "error": end.error, **own}
 
 

@@ -13,6 +13,9 @@ from clew.tools.workbench import Workbench, settle
 LONG_LIST = 20
 """From so many items on, a list is work for `for_each` and `sql`."""
 
+OWN_COLUMNS = ("item", "status", "error")
+"""Those that a job's table has beside the fields of each value."""
+
 _PLACEHOLDER = re.compile(r"\{\{\s*item((?:\.[^.{}]+?)*)\s*\}\}")
 
 

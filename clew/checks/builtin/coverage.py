@@ -10,6 +10,7 @@ from clew.checks.partial import Part
 from clew.checks.stance import CLAUSE_END, NEGATION, is_supposed
 from clew.checks.unread import Unread, unread
 from clew.config.texts import problems
+from clew.evidence.echoes import claims_in
 from clew.plain import to_json, to_text
 from clew.text.numbers import NUMBER_WORDS
 from clew.text.words import words
@@ -24,6 +25,8 @@ _ALL = re.compile(
 )
 _MOST_OWN_WORDS, _MOST_NAMES = 15, 1000
 _DERIVED = ("count", "total", "mean", "least", "greatest")
+_DATA_FILE = re.compile(r"[\w./-]+\.(?:[ct]sv|jsonl?|parquet|xlsx)\b")
+_FILE_READERS = ("sql", "read_file")
 _DOCUMENT = re.compile(r"\w\.(?:mdx?|rst|txt|html?|pdf|docx)\b")
 
 
@@ -32,6 +35,9 @@ def check_coverage(draft: Draft, findings: Findings) -> None:
     _check_wholes(draft, findings)
     if (rest := unread(draft.lane, draft.evidence, draft.tools)) and _needs_reading(rest, draft, findings):
         findings.fails("coverage", "", rest.problem)
+    if unopened := _written_from_unopened_files(draft):
+        readers = [tool.name for tool in draft.tools.values() if tool.name in _FILE_READERS]
+        findings.fails("coverage", "", problems.unopened(unopened, readers))
     if not draft.lane.sent_back("check") and _tells_of_unread_sources(draft):  # only once: it may be meant as it is
         tried = {record.call.tool for record in draft.lane.calls if record.status == "ok"}
         reads = (tool for tool in own_tools(draft.tools) if not tool.options.writes and tool.name not in tried)
@@ -88,6 +94,18 @@ def _claims_whole(found: re.Match[str], statement: Statement, part: Part, draft:
         part.is_unread and draft.evidence.has_writes and found.start() == 0
     )  # "Every lead is in the CRM"
     return is_told and bool(noun & words(f"{part.noun} {draft.lane.task}"))
+
+
+def _written_from_unopened_files(draft: Draft) -> list[str]:
+    """The data files that the task names and no call opened, if a file was written with figures from nowhere."""
+    calls, evidence = draft.evidence.calls, draft.evidence
+    if any(record.call.tool != "write_file" for record in calls if record.call.tool != "list_files"):
+        return []
+    given = [record.call.arguments for record in calls]
+    figures = {value for each in given for value in claims_in(each.get("content")) if isinstance(value, float)}
+    if sum(not evidence.holds(value) for value in list(figures)[:_MOST_NAMES]) < 2:
+        return []
+    return [name for name in dict.fromkeys(_DATA_FILE.findall(draft.lane.task)) if name not in to_json(given)]
 
 
 def _tells_of_unread_sources(draft: Draft) -> bool:

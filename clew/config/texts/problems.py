@@ -110,6 +110,13 @@ def unread(result: str, count: int, reader: str | None) -> str:
     return f'Not all {count} items of {result} have been read. Call for_each with items="{result}" and {how}.'
 
 
+def unopened(files: Sequence[str], readers: Iterable[str]) -> str:
+    return (
+        f"The figures that were written are in no result: {' and '.join(files)} had not been read. "
+        f"Use {' or '.join(readers)}, and then write the file again."
+    )
+
+
 def output(faults: Iterable[str]) -> str:
     return f"The answer does not fit its schema: {'; '.join(faults)}."
 
