@@ -7,6 +7,7 @@ import contextvars
 import functools
 import inspect
 import os
+import queue
 import sys
 import threading
 from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Iterator
@@ -14,7 +15,10 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+Inbox = queue.SimpleQueue[Callable[[], None]]
+
 _CLEANUP_SECONDS = 5
+_MOST_IDLE = 16
 
 
 async def in_thread(function: Callable[[], T]) -> T:
@@ -31,8 +35,28 @@ async def in_thread(function: Callable[[], T]) -> T:
         except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
+    idle = _idle_threads(os.getpid())
+    try:
+        inbox = idle.pop()
+    except IndexError:
+        inbox = queue.SimpleQueue()
+        threading.Thread(target=_serve, args=(inbox, idle), daemon=True).start()
+    inbox.put(functools.partial(contextvars.copy_context().run, work))
     return await asyncio.wrap_future(future)
+
+
+@functools.cache
+def _idle_threads(process: int) -> list[Inbox]:
+    """Starting a thread costs more than most calls do, so a few are kept."""
+    return []
+
+
+def _serve(inbox: Inbox, idle: list[Inbox]) -> None:
+    while True:
+        inbox.get()()
+        if len(idle) >= _MOST_IDLE:
+            return
+        idle.append(inbox)
 
 
 async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:

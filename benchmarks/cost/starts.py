@@ -1,5 +1,6 @@
 """What a command costs from a cold start, and which providers a run imports."""
 
+import compileall
 import re
 import subprocess
 import sys
@@ -41,6 +42,8 @@ with SqliteSaver.from_conn_string(":memory:") as saver:
 
 def cold_starts(server: ScriptedServer, repeats: int) -> Iterator[Target]:
     server.play(_JOB)
+    # An install compiles a package, as it did the peer's. A checkout may never have been.
+    compileall.compile_dir(Path(__file__).parents[2] / "clew", quiet=1)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "tools.py").write_text(_TOOLS)
         Path(folder, "agent.toml").write_text(_CONFIG.format(url=server.url))

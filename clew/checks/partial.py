@@ -1,5 +1,6 @@
 """Where the calls covered only a part of a list."""
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -62,7 +63,8 @@ def _of_items(evidence: Evidence) -> Iterator[Part]:
     for record in filter(succeeded, evidence.calls):
         given = (v for each in record.call.arguments.values() for v in (each if isinstance(each, list) else [each]))
         passed[record.call.tool] |= set(map(to_text, given))
-    for source in list(evidence.sources.values())[:_MOST_LISTS] if any(passed.values()) else ():
+    listed = itertools.islice(evidence.sources.values(), _MOST_LISTS)
+    for source in (each for each in listed if any(values for tool, values in passed.items() if tool != each.tool)):
         for table in (table for table in source.tables[:20] if table.counted and len(table.rows) > 1):
             columns = ([to_text(row.get(field)) for row in table.rows] for field in list(table.rows[0])[:3])
             keys = [column for column in columns if len(set(column)) == len(column)]

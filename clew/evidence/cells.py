@@ -13,7 +13,7 @@ from typing import Any
 from clew.evidence.figures import LINE, Figure, How, Name, name_in, name_key, names_in, periods_in
 from clew.evidence.tables import KEY, Source, grid_header, is_grid, is_map
 from clew.evidence.values import identifies
-from clew.text.numbers import DIGITS, SPELLED, as_number, readings, spelled_value
+from clew.text.numbers import DIGITS, NUMBER_WORDS, SPELLED, TENS, as_number, readings, spelled_value
 
 _NO_FIGURE = re.compile(r"-(?:(?<=\d{4}-)\d\d-\d\d(?:t[\d:.]+)?|[0-9a-f]{4}-[0-9a-f-]{22})")
 _SLUG = re.compile(r"(?=.*[A-Za-z])(?=.*[-_/])[\w./#-]+", re.A)  # "13-sigma" is a name
@@ -179,9 +179,10 @@ class Cells:
                 values += [value for part in token.split(",") for value in readings(part)]
             for value in values:
                 found[float(value)].append(token)
-        for word in set(re.findall(r"[a-z]{3,9}(?:ty[- ][a-z]{3,5})?", self.lowered) if len(self.text) < 10**6 else ()):
-            if spelled := SPELLED.match(word):
-                found[spelled_value(spelled)].append(spelled[0])
+        for word in (*NUMBER_WORDS, *TENS) if len(self.text) < 10**6 else ():
+            places = re.finditer(word, self.lowered) if word in self.lowered else ()  # many times faster than a scan
+            for spelled in filter(None, (SPELLED.match(self.lowered, place.start()) for place in places)):
+                found[spelled_value(spelled)] += {spelled[0]} - set(found[spelled_value(spelled)])
         return found
 
     @functools.cached_property

@@ -1,6 +1,7 @@
 """Derived facts: what code can count, sum and rank in any table."""
 
 import functools
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -8,7 +9,7 @@ from decimal import Decimal
 from typing import Any
 
 from clew.evidence.columns import SAMPLE, Column, Number
-from clew.evidence.figures import Figure, How, Name, names_in, periods_in
+from clew.evidence.figures import Figure, How, Name, name_in, names_in, periods_in
 from clew.evidence.tables import KEY, Table
 from clew.text.numbers import show
 from clew.text.words import words
@@ -43,6 +44,13 @@ class Ranking:
 class Derived:
     figures: list[Figure] = field(default_factory=list)
     rankings: list[Ranking] = field(default_factory=list)
+    _lines: dict[tuple[str, int], list[str]] = field(default_factory=dict)
+
+    def lines(self, task: str, most: int) -> list[str]:
+        """Its notable figures in words. Each compaction asks for them again."""
+        if (task, most) not in self._lines:
+            self._lines[task, most] = [str(figure) for figure in notable(self.figures, task, most)]
+        return self._lines[task, most]
 
 
 def combined(parts: Iterable[Derived]) -> Derived:
@@ -62,7 +70,8 @@ def derive(table: Table, known: dict[str, Column] | None = None, bounds: Iterabl
     """
     derived = Derived()
     rows = table.rows
-    kinds = frozenset(name.kind for row in rows[:20] for name in names_in(row))
+    fields = {key for row in rows[:20] for key in row}
+    kinds = frozenset(key for key in fields if any(name_in(key, row.get(key)) for row in rows[:20]))
     noun = table.noun or "items"
     of_passages = any(type(cell) is str and cell.count(" ") > 10 for row in rows[:5] for cell in row.values())
 
@@ -132,7 +141,8 @@ def _spanned(kinds: frozenset[str], group: Name | None) -> frozenset[str]:
 
 
 def _columns(table: Table, known: dict[str, Column]) -> list[Column]:
-    for name in list(dict.fromkeys(key for row in table.rows[:SAMPLE] for key in row))[:_MAX_COLUMNS]:
+    read = min((len(column.cells) for column in known.values()), default=0)
+    for name in list(dict.fromkeys(itertools.chain(known, *table.rows[read:SAMPLE])))[:_MAX_COLUMNS]:
         if name not in known:
             known[name] = Column(name)
         known[name].catch_up(table.rows)

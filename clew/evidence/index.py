@@ -124,9 +124,9 @@ class Evidence:
 
     @functools.cached_property
     def _derived_by_name(self) -> dict[str, list[Figure]]:
-        found = defaultdict(list)
+        found, keys = defaultdict(list), functools.cache(lambda names: {name.key for name in names})
         for figure in self.derived.figures:
-            for key in {name.key for name in figure.owners}:
+            for key in keys(figure.owners):
                 found[key].append(figure)
         return found
 

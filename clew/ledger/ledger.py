@@ -42,6 +42,7 @@ class Ledger:
         self.has_masks = False
         self.listeners: list[Callable[[e.AnyEntry], None]] = []
         self._save = save
+        self._unsaved: tuple[list[e.AnyEntry], list[str]] = [], []
         for entry in entries:
             self._apply(entry)
         self.start_clock()
@@ -101,10 +102,14 @@ class Ledger:
             kept.append(entry)
         return kept
 
-    def append(self, lane: str, *entries: e.AnyEntry) -> None:
+    def append(self, lane: str, *entries: e.AnyEntry, may_wait: bool = False) -> None:
         """Store the entries, all or none, in `lane` unless they name their own.
 
-        Nothing is awaited, so no cancellation can come between."""
+        Nothing is awaited, so no cancellation can come between.
+
+        Args:
+            may_wait: Nothing is lost if a kill takes these, so they are stored along with the next.
+        """
         stamped, texts, clock = [], [], round(self.clock, 3)
         for seq, entry in enumerate(entries, len(self.entries) + 1):
             entry.seq, entry.lane, entry.at = seq, entry.lane or lane, round(time.time(), 3)
@@ -116,8 +121,10 @@ class Ledger:
                 text = e.dump(entry)
             stamped.append(entry)
             texts.append(text)
-        if self._save:
-            self._save(stamped, texts)
+        unsaved = self._unsaved[0] + stamped, self._unsaved[1] + texts
+        if self._save and not may_wait:
+            self._save(*unsaved)
+        self._unsaved = unsaved if may_wait else ([], [])
         for entry in stamped:
             self._apply(entry)
         for entry in stamped:

@@ -130,4 +130,6 @@ class OpenCall:
             edited = corrections.edited_hint(to_json(self.call.arguments)) if self.record.is_edited else ""
             note = corrections.approved_hint(self.record.note) if self.record.note else ""
             entry.hint = " ".join(filter(None, (entry.hint, edited, note)))
-        self.run.ledger.append(self.record.lane, *shown, entry)
+        # An item's read that was in flight at a kill runs again, whether or not its start is on record.
+        may_wait = isinstance(entry, Started) and not entry.writes and bool(self.record.parent) and not self.record.held
+        self.run.ledger.append(self.record.lane, *shown, entry, may_wait=may_wait)

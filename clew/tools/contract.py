@@ -14,7 +14,7 @@ from clew import threads
 from clew.tools.errors import describe
 from clew.tools.options import Arguments, Options
 from clew.tools.runtime import tool_runtime
-from clew.tools.schemas import Schema, faults, portable
+from clew.tools.schemas import Schema, Validator, faults, portable
 
 IDEMPOTENCY_KEY = "idempotency_key"
 RUNTIME = "runtime"
@@ -51,8 +51,12 @@ class Tool:
     def properties(self) -> dict[str, Schema]:
         return {name: s if isinstance(s, dict) else {} for name, s in self.parameters["properties"].items()}
 
+    @functools.cached_property
+    def _validator(self) -> Validator:
+        return Validator(self.parameters)
+
     def faults(self, arguments: Arguments) -> list[str]:
-        found = faults(arguments, self.parameters)
+        found = faults(arguments, self._validator)
         if self.properties or self.model:
             open_ended = any(map(self.parameters.get, _OPEN_ENDED))
             unknown = [] if open_ended else [name for name in arguments if name not in self.properties]

@@ -7,6 +7,7 @@ import jsonschema
 from clew.plain import shorten, to_json
 
 Schema = dict[str, Any]
+Validator = jsonschema.Draft202012Validator
 
 _NAMED = ("properties", "patternProperties", "$defs", "definitions")
 _LITERAL = ("default", "enum", "const", "examples")
@@ -89,10 +90,10 @@ def variants(schema: Any) -> list[Schema]:
     return [schema | {"type": kind} for kind in kinds] if isinstance(kinds, list) else [schema]
 
 
-def faults(value: Any, schema: Schema) -> list[str]:
+def faults(value: Any, schema: Schema | Validator) -> list[str]:
     """How a value misses a schema, one short line each."""
     try:
-        errors = list(jsonschema.Draft202012Validator(schema).iter_errors(value))
+        errors = list((Validator(schema) if isinstance(schema, dict) else schema).iter_errors(value))
     except jsonschema.exceptions.UnknownType:  # the schema's own fault, which must not block a right call
         return []
     lines = []

@@ -6,7 +6,6 @@ from typing import Any
 from clew.calling.prompts.tokens import cut, weigh, within
 from clew.config.texts import corrections, prompts
 from clew.config.texts.problems import call_text
-from clew.evidence.derived import notable
 from clew.evidence.index import Evidence
 from clew.evidence.passages import passages_in
 from clew.ledger.lane import CallRecord
@@ -44,14 +43,14 @@ def show_result(record: CallRecord, evidence: Evidence, task: str, tokens: int) 
         notes.append(prompts.facts(lines))
     notes += [source.outcome.hint] if source.outcome.hint else [corrections.NOTHING_FOUND] * found_nothing(source)
     notes += [prompts.CITE] * bool(passages_in(value))
-    text = to_text(value)
+    text = _start_of(value, tokens * 4 + 1)
     shown = cut(text, tokens - weigh(" ".join(notes)))
     if len(shown) < len(text) and source.items and source.workers:  # the model has no need to read the items again
         shown = cut(to_text([row | {"item": shorten(to_text(row["item"]), 30)} for row in value[:10]]), _FIRST_ROWS)
         notes.append(prompts.first_rows(len(value)))
     elif len(shown) < len(text):
         shown = cut(shown, _FIRST_ROWS) if source.items else shown
-        notes.append(prompts.capped(id, as_data(_shape(value, len(text)))))
+        notes.append(prompts.capped(id, as_data(_shape(value))))
     return "\n".join((prompts.result(id, source.call.tool, as_data(shown)), *notes))
 
 
@@ -68,16 +67,24 @@ def found_nothing(record: CallRecord) -> bool:
 def facts_of(id: str, evidence: Evidence, task: str, most: int = _MOST_FACTS) -> list[str]:
     source = evidence.sources.get(id)
     return (
-        [as_data(str(figure)) for figure in notable(evidence.derived_from(source).figures, task, most)]
+        [as_data(line) for line in evidence.derived_from(source).lines(task, most)]
         if source and evidence.shows_facts
         else []
     )
 
 
-def _shape(value: Any, characters: int) -> str:
+def _shape(value: Any) -> str:
+    if isinstance(value, list):
+        return f"a list of {len(value):,} items"
+    size = f"{len(to_text(value)):,} characters"
     if isinstance(value, dict):
-        return f"a record of {characters:,} characters with the fields {shorten(', '.join(value), 200)}"
-    return f"a list of {len(value):,} items" if isinstance(value, list) else f"a text of {characters:,} characters"
+        return f"a record of {size} with the fields {shorten(', '.join(value), 200)}"
+    return f"a text of {size}"
+
+
+def _start_of(value: Any, characters: int) -> str:
+    """A text that begins as the value's own does, for at least so many characters. No item takes fewer than three."""
+    return to_text(value[: characters // 3 + 2] if isinstance(value, list) else value)
 
 
 def brief(record: CallRecord, evidence: Evidence, task: str, tokens: int) -> str:
@@ -87,7 +94,7 @@ def brief(record: CallRecord, evidence: Evidence, task: str, tokens: int) -> str
         ending = "not finished"
     elif outcome.status == "ok":
         facts = "; ".join(within(facts_of(record.source.call.id, evidence, task, 4), tokens // 2))
-        text = shorten(to_text(outcome.value), tokens * 4)
+        text = shorten(_start_of(outcome.value, tokens * 16), tokens * 4)
         start = cut(text, tokens - weigh(facts))
         ending = f"{start}{'…' * (start != text)}" + (f" [{facts}]" if facts else "")
     else:

@@ -3,7 +3,6 @@
 from clew.calling.prompts.results import as_data
 from clew.config.texts import prompts
 from clew.config.texts.problems import call_text
-from clew.evidence.derived import notable
 from clew.evidence.index import Evidence
 from clew.ledger.lane import Lane
 
@@ -20,7 +19,7 @@ def facts_across(evidence: Evidence, task: str) -> list[str]:
     """For each tool that was called with several arguments, the latest first, what its results come to together."""
     notes = []
     for tool, derived in reversed(evidence.derived_across().items()) if evidence.shows_facts else ():
-        lines = [as_data(str(figure)) for figure in notable(derived.figures, task, _MOST_FACTS)]
+        lines = [as_data(line) for line in derived.lines(task, _MOST_FACTS)]
         if len(lines) > 1:  # the number of calls alone says nothing new
             notes.append(prompts.facts(lines, tool))
     return notes
