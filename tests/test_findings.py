@@ -166,3 +166,14 @@ def test_code_names_the_pages_that_an_answer_draws_on(scripted, answer, sources)
 
     result = scripted(call("search"), answer, tools=[search]).run("Where do herons nest?")
     assert (result.answer, result.sources) == (answer, sources)
+
+
+@pytest.mark.parametrize(("source", "status"), [("kit/headsets.md", "answered"), ("kit/desks.md", "flagged")])
+def test_a_source_on_a_line_of_its_own_is_that_of_its_entry(scripted, source, status):
+    def search() -> list:
+        """Search the handbook."""
+        texts = {"kit/headsets.md": "We replace headsets after 30 months of use.", "kit/desks.md": "Desks are of oak."}
+        return [{"source": source, "text": text + PADDING} for source, text in texts.items()]
+
+    draft = f'1. **Headsets**\n   - Source: {source}\n   - Text: "We replace headsets after 30 months of use."'
+    assert scripted(call("search"), draft, tools=[search]).run("When are headsets replaced?").status == status

@@ -1,5 +1,6 @@
 """Reading a sentence's claims: numbers, dates, versions, ids, sources and quotations."""
 
+import itertools
 import re
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -59,6 +60,7 @@ _NUMBER = re.compile(
     r"|(?:[eE]\+?| ?[×x*] ?10\^)(?P<power>-?\d{1,2})\b)?"
 )
 _MINUS = re.compile(r"(?:^|[=≈:(,*/×÷+−-]|[a-z]{2} )\s*[-−–]$")
+_ENTRY_LINES = 3
 _CURRENCIES = re.compile(r"USD|EUR|GBP|JPY|CHF|CAD|AUD|INR|CNY|Rs")
 
 
@@ -140,7 +142,17 @@ def read(draft: str, evidence: Evidence) -> list[Statement]:
         context = " ".join(text[:200] for text in (*sentence.above[:4], *sentence.row[:1]))
         place = row, above, labels, heading, context, sentence.line, bool(sentence.row)
         statements.append(Statement(sentence.text, masked, claims, found, *place, earlier, has_topic))
+    _share_sources(statements)
     return statements
+
+
+def _share_sources(statements: list[Statement]) -> None:
+    """In an entry of a few lines, one of which is "Source: …", that is the source of the others."""
+    for heading, lines in itertools.groupby(statements, lambda each: each.heading):
+        entry = list(lines)
+        cited = [each for each in entry if each.text.lower().startswith("source:")]
+        for each in entry if heading and len(entry) <= _ENTRY_LINES and len(cited) == 1 else ():
+            each.above = [*each.above, *cited[0].mentions]
 
 
 def _claims(sentence: Sentence, evidence: Evidence) -> tuple[list[Claim], list[Mention], str]:
