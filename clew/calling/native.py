@@ -120,7 +120,7 @@ class NativeCaller(Caller):
     def _window(self) -> Window:
         """A model that was cut off while it thought gets more of the window to think in."""
         window, limits = self.now.profile.window, self.now.config.limits
-        if not any(turn.entry.cut_at and turn.echo and turn.echo.thinking for turn in self.now.lane.turns):
+        if not any(turn.entry.cut_at and turn.echo and turn.echo.thinking for turn in self.now.lane.without_calls):
             return window
         return replace(window, reply_tokens=max(window.reply_tokens, min(limits.reply_tokens, window.size // 2)))
 

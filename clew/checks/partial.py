@@ -45,8 +45,8 @@ def _of_pages(evidence: Evidence) -> Iterator[Part]:
     """A result that says how long its list is, of which the calls of its tool brought less."""
     seen: dict[tuple[str, str], set[str]] = defaultdict(set)
     wholes: dict[tuple[str, str], int] = {}
-    for source in evidence.sources.values():
-        data = source.data if isinstance(source.data, dict) and len(source.data) < 20 else {}
+    for source in (each for each in evidence.sources.values() if isinstance(each.data, dict) and len(each.data) < 20):
+        data = source.data
         lists = [key for key, value in data.items() if isinstance(value, list) and value]
         sizes = [v for k, v in data.items() if type(v) is int and _SIZE_OF_ALL.search(k) and not _MONEY.search(k)]
         if len(lists) == 1 and sizes:
@@ -60,11 +60,12 @@ def _of_pages(evidence: Evidence) -> Iterator[Part]:
 def _of_items(evidence: Evidence) -> Iterator[Part]:
     """A list whose items a tool was called for, one by one or several at once, but not all of them."""
     passed: dict[str, set[str]] = defaultdict(set)
-    for record in filter(succeeded, evidence.calls):
+    listed = list(itertools.islice(evidence.sources.values(), _MOST_LISTS))
+    listers = {source.tool for source in listed}
+    for record in filter(succeeded, (each for each in evidence.calls if listers != {each.call.tool})):
         given = (v for each in record.call.arguments.values() for v in (each if isinstance(each, list) else [each]))
         passed[record.call.tool] |= set(map(to_text, given))
-    listed = itertools.islice(evidence.sources.values(), _MOST_LISTS)
-    for source in (each for each in listed if any(values for tool, values in passed.items() if tool != each.tool)):
+    for source in listed if any(passed.values()) else ():
         for table in (table for table in source.tables[:20] if table.counted and len(table.rows) > 1):
             columns = ([to_text(row.get(field)) for row in table.rows] for field in list(table.rows[0])[:3])
             keys = [column for column in columns if len(set(column)) == len(column)]

@@ -1,5 +1,6 @@
 """One line of work, the run's own or a worker's, as its entries leave it."""
 
+import bisect
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -174,6 +175,8 @@ class Lane:
     """The seq of the task."""
     earlier: list[Exchange] = field(default_factory=list)
     turns: list[TurnRecord] = field(default_factory=list)
+    without_calls: list[TurnRecord] = field(default_factory=list)
+    """The drafts and unusable replies among them. They are few, however long the run."""
     calls: list[CallRecord] = field(default_factory=list)
     compaction: Compaction | None = None
     request: Request | None = None
@@ -233,11 +236,11 @@ class Lane:
     @property
     def own_calls(self) -> list[CallRecord]:
         """The calls made for the current task, and not for one that it follows up."""
-        return [record for record in self.calls if record.turn > self.began]
+        return self.calls[bisect.bisect(self.calls, self.began, key=lambda record: record.turn) :]
 
     @property
     def own_turns(self) -> list[TurnRecord]:
-        return [turn for turn in self.turns if turn.entry.seq > self.began]
+        return self.turns[bisect.bisect(self.turns, self.began, key=lambda turn: turn.entry.seq) :]
 
     @property
     def place(self) -> int:
@@ -257,7 +260,7 @@ class Lane:
         return list(itertools.takewhile(is_idle, reversed(self.turns)))
 
     def sent_back(self, by: str) -> int:
-        return sum(turn.rejection is not None and turn.rejection.by == by for turn in self.turns)
+        return sum(turn.rejection is not None and turn.rejection.by == by for turn in self.without_calls)
 
     def take_on(self, task: Task) -> None:
         """Begin a task. After an earlier one, keep its calls as evidence and nothing else."""
@@ -266,12 +269,14 @@ class Lane:
             self.earlier.append(Exchange(self.task, answer, self.began, task.seq - 1, self.pictures))
         self.task, self.began, self.pictures = task.text, task.seq, task.pictures
         self.turns = [turn for turn in self.turns if turn.calls]
-        self.plans, self.gathered = [], False
+        self.plans, self.without_calls, self.gathered = [], [], False
         self.compaction = self.split = self.halt = self.result = None
 
     def adopt(self, turn: TurnRecord) -> None:
         self.turns.append(turn)
         self.calls.extend(turn.calls)
+        if not turn.calls:
+            self.without_calls.append(turn)
 
 
 def unfinished(workers: list[Lane]) -> list[Lane]:
