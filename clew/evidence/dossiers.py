@@ -42,7 +42,7 @@ def dossier(name: str, evidence: Evidence) -> Dossier:
     key, found = name_key(name), Dossier(name)
     for cells in evidence.cells:
         for record, at in cells.holding(key):
-            is_a_key = not isinstance(record.data[at], str)
+            is_a_key = not isinstance(record.data[at], str) or name_key(record.data[at]) != key
             found.kinds |= set() if is_a_key else {record.measure(at)}
             found.own += _entries(record.data[at] if is_a_key else record.data if isinstance(at, str) else {})
             found.around += [*_above(record), *_scalars(cells.source.arguments)]
