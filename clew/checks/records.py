@@ -54,7 +54,7 @@ def check_records(draft: Draft, findings: Findings) -> None:
 
 class _Records:
     def __init__(self, draft: Draft) -> None:
-        self.draft = draft
+        self.draft, self.said = draft, name_key(draft.text)
         self.dossier = functools.cache(lambda name: dossier(name, draft.evidence))
         claims = [claim for each in draft.statements for claim in each.claims]
         self.numbers = {claim.size for claim in claims if claim.kind == "number"}
@@ -71,11 +71,8 @@ class _Records:
             if not prices or prices & self.numbers or any(span.low <= value <= span.high for _, value in amounts):
                 continue
             # With a fee, or for several, its price is another figure.
-            others = {*(value for _, value in amounts), *_QUANTITIES, *(each.size for each in numbers)} - {
-                0,
-                claim.size,
-            }
-            adjusted = Search(list(map(term, prices)), list(map(term, others)), SUMS + PRODUCTS)
+            others = {*(value for _, value in amounts), *_QUANTITIES, *(each.size for each in numbers)}
+            adjusted = Search(list(map(term, prices)), list(map(term, others - {0, claim.size})), SUMS + PRODUCTS)
             if not adjusted.find(float(span.low), float(span.high)):
                 yield Misfit("numbers", claim.text, owner, list(map(show, sorted(prices))))
 
@@ -101,14 +98,17 @@ class _Records:
     def names(self, statement: Statement) -> Iterator[Misfit]:
         """An id with the name, or the id, of something that belongs to another of its kind."""
         text, ids = statement.text, self._named(statement.text)
+        if not ids:
+            return
         names = (text[m.start : m.end] for m in statement.mentions if m.kinds & _NAMES and text[m.start].isupper())
-        things = [*ids, *map(self.dossier, names)] if ids else []
+        things = [*ids, *map(self.dossier, names)]
         near = [*ids, *self._above(statement), *self._named(statement.context)]
+        said_here = name_key(text)
         for owner, thing in ((owner, thing) for owner in near for thing in things if not thing.kinds & owner.kinds):
             own, rivals = owner.under(thing.kinds), thing.under(owner.kinds)
             alike = (each for each in near if each.kinds & owner.kinds)
             is_placed = any(name_key(thing.name) in each.under(thing.kinds) for each in alike)
-            is_told = _tells(self.draft.text, rivals) or _tells(text, own)
+            is_told = any(key in self.said for key in rivals) or any(key in said_here for key in own)
             if own and rivals and not is_placed and not is_told:
                 yield Misfit("literals", thing.name, owner, sorted(own))
 
@@ -149,8 +149,3 @@ class _Records:
 def _dates(entries: Iterable[Entry]) -> dict[tuple[int, int | None], Entry]:
     """By month and day."""
     return {date_readings(each.value[:10])[0][1:]: each for each in entries if ISO_DATE.match(str(each.value))}
-
-
-def _tells(text: str, keys: set[str]) -> bool:
-    said = name_key(text)
-    return any(key in said for key in keys)

@@ -179,10 +179,12 @@ class Cells:
                 values += [value for part in token.split(",") for value in readings(part)]
             for value in values:
                 found[float(value)].append(token)
-        for word in (*NUMBER_WORDS, *TENS) if len(self.text) < 10**6 else ():
-            places = re.finditer(word, self.lowered) if word in self.lowered else ()  # many times faster than a scan
-            for spelled in filter(None, (SPELLED.match(self.lowered, place.start()) for place in places)):
-                found[spelled_value(spelled)] += {spelled[0]} - set(found[spelled_value(spelled)])
+        # To look for each word is many times faster than one scan for them all.
+        present = (word for word in (*NUMBER_WORDS, *TENS) if len(self.text) < 10**6 and word in self.lowered)
+        places = (place.start() for word in present for place in re.finditer(word, self.lowered))
+        matches = filter(None, (SPELLED.match(self.lowered, place) for place in places))
+        for spelled, size in {match[0]: spelled_value(match) for match in matches}.items():
+            found[size].append(spelled)
         return found
 
     @functools.cached_property

@@ -17,7 +17,6 @@ from clew.evidence.tables import Source
 from clew.evidence.values import as_data, rows_of
 from clew.ledger.lane import CallRecord, Lane
 from clew.text.numbers import DIGITS, readings
-from clew.text.words import roots
 
 GIVEN = "task"
 _MOST_BOUNDS = 2
@@ -195,11 +194,6 @@ class Evidence:
     def fields(self) -> str:
         """The names of the results' fields."""
         return " ".join(dict.fromkeys(field for cells in self.cells for field in cells.fields))
-
-    @property
-    def vocabulary(self) -> frozenset[str]:
-        """The roots of the words in the task, and in the fields and the start of each result."""
-        return roots(" ".join((self.fields, self.users_words[-5000:], *(c.text[:5000] for c in self.cells[-40:]))))
 
     def figures_of(self, key: str) -> list[Figure]:
         """The numbers that belong to a name."""

@@ -90,16 +90,14 @@ def _claims_whole(found: re.Match[str], statement: Statement, part: Part, draft:
     if first == "them":
         return is_done
     noun = words(first) if first.endswith("s") or not found[0].lower().startswith("all") else frozenset()
-    is_told = is_done or (
-        part.is_unread and draft.evidence.has_writes and found.start() == 0
-    )  # "Every lead is in the CRM"
-    return is_told and bool(noun & words(f"{part.noun} {draft.lane.task}"))
+    is_implied = part.is_unread and draft.evidence.has_writes and found.start() == 0  # "Every lead is in the CRM"
+    return (is_done or is_implied) and bool(noun & words(f"{part.noun} {draft.lane.task}"))
 
 
 def _written_from_unopened_files(draft: Draft) -> list[str]:
     """The data files that the task names and no call opened, if a file was written with figures from nowhere."""
     calls, evidence = draft.evidence.calls, draft.evidence
-    if any(record.call.tool != "write_file" for record in calls if record.call.tool != "list_files"):
+    if any(record.call.tool not in ("write_file", "list_files") for record in calls):
         return []
     given = [record.call.arguments for record in calls]
     figures = {value for each in given for value in claims_in(each.get("content")) if isinstance(value, float)}

@@ -80,10 +80,11 @@ def _fields_of(claim: Claim, statement: Statement, evidence: Evidence) -> Iterat
 
 def _is_displaced(other: Figure, claim: Claim, statement: Statement, evidence: Evidence) -> bool:
     """Whether the claim's subject has a value of its own in the field where the claim stands for another."""
-    if (rival := attribution(claim, statement).rival(other)) and rival.is_source:
+    tied = attribution(claim, statement)
+    if (rival := tied.rival(other)) and rival.is_source:
         return other.how == "text"
     # People and places are tied to a date less surely than an id is.
-    is_by_id = any(char.isdigit() for name in attribution(claim, statement).subjects for char in name.key)
+    is_by_id = any(char.isdigit() for name in tied.subjects for char in name.key)
     fields = _fields_of(claim, statement, evidence) if is_by_id else ()
     return any(name == other.measure and value for name, value in fields)
 

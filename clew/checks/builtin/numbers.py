@@ -160,14 +160,12 @@ class _Numbers:
 
     def _is_a_slip(self, use: NumberUse) -> bool:
         """Whether it is one digit off a sum of its neighbours, or off a figure of the record that it may be."""
+        if use.claim.size < 1000 and use.claim.size.is_integer() and not self.draft.is_brief:
+            return False  # in a long answer, each of these is one digit off something
         nearest = next(self.operands.tiers(use.claim, use.statement))
         is_summed = self.draft.is_brief or use.is_total or use.is_worked_out or TOTAL.search(use.statement.labels)
         sums = [search for search in nearest if search.only_adds and is_summed]
         known = {abs(float(figure.value)) for figure in self.conflicts.suggested(use)}
-        if (
-            use.claim.size < 1000 and use.claim.size.is_integer() and not self.draft.is_brief
-        ):  # these are all one digit off something
-            return False
         if use.claim.digits > _UNMISTAKABLE:
             known |= {each.value for _, each in self.operands.known}
         return any(slip in known or any(each.find(slip, slip) for each in sums) for slip in slips(use.claim))

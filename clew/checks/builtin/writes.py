@@ -57,7 +57,8 @@ def _unmade(action: Action, made: list[CallRecord], draft: Draft) -> list[str] |
         return [] if action.is_outward and not written else None
     if not calls and written and action.verb & ANY_VERB and len(writers) > 1:
         return None  # its words are too vague to tell which write is meant
-    said = (cells.text[:5000] for cells in draft.evidence.cells if any(cells.source.id == r.call.id for r in written))
+    written_ids = {record.call.id for record in written}
+    said = (cells.text[:5000] for cells in draft.evidence.cells if cells.source.id in written_ids)
     if not calls and any(action.verb & roots(text) for text in said):
         return None  # another write did it on the side
     return None if calls and not _is_for_another(action, calls, draft) else [tool.name for tool in writers]
