@@ -259,3 +259,10 @@ def test_a_worker_that_needs_no_tools_can_use_none(scripted):
     desk, job = Desk(), call("for_each", items=[700], task="Judge {{item}}.", needs_tools=False)
     agent = scripted(job, call("close_ticket", id=700), "It is urgent.", "Judged.", tools=desk.tools)
     assert (agent.run("Judge ticket 700.").status, desk.closed, agent.script.requests[1].tools) == ("answered", [], [])
+
+
+def test_json_is_not_taken_for_a_yes_by_the_name_of_its_field(scripted):
+    output = {"type": "object", "properties": {"yes": {"type": "boolean"}}, "required": ["yes"]}
+    job = call("for_each", items=["a"], task="Is {{item}} late?", output=output, needs_tools=False)
+    rows, _ = table_of(scripted(job, '{"yes": false}', "It is not.", tools=Desk().tools), "Which are late?")
+    assert rows[0]["yes"] is False

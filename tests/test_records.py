@@ -110,3 +110,12 @@ def test_an_id_that_is_stored_as_a_number_may_be_written_with_a_hash(scripted, i
         return {"id": 8812, "subject": "Printer"}
 
     assert scripted(call("oldest_ticket"), f"It is {id}.", tools=[oldest_ticket]).run("Which?").status == status
+
+
+def test_an_id_with_a_hash_that_is_stored_as_text_is_a_checked_fact(scripted):
+    def oldest_ticket() -> dict:
+        """The oldest ticket."""
+        return {"id": "#8812", "subject": "Printer"}
+
+    result = scripted(call("oldest_ticket"), "It is #8812.", tools=[oldest_ticket]).run("Which?")
+    assert [fact.text for fact in result.facts] == ["#8812"]

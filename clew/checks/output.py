@@ -42,8 +42,9 @@ class OutputType:
 
     def read(self, draft: str) -> tuple[Any, list[str]]:
         """The draft's data, and how it misses the type."""
-        said = _YES_OR_NO.match(draft)
-        data = {self.flag: said[1].lower() == "yes"} if said and self.flag else parse_reply(draft)
+        data = parse_reply(draft)
+        if self.flag and not isinstance(data, dict) and (said := _YES_OR_NO.match(draft)):
+            data = {self.flag: said[1].lower() == "yes"}
         if data is None:
             return None, ["it is not JSON"]
         data = mend_value(jsonable(data), self.schema)

@@ -38,8 +38,6 @@ def check_literals(draft: Draft, findings: Findings) -> None:
         for claim in statement.of_kind("date", "time", "version", "id"):
             if claim.kind == "id" and (not _is_id(claim.text, evidence) or was_tried(claim, statement, evidence)):
                 continue
-            if re.fullmatch(r"#\d+", claim.text) and evidence.holds_id(claim.text[1:]):  # it may be stored as a number
-                continue
             own, other = places(claim, _patterns(claim), statement, evidence, is_lenient=not draft.is_brief)
             is_displaced = other and (draft.is_brief or _is_displaced(other, claim, statement, evidence))
             if own := own or (_derived(claim, statement, draft, bool(is_displaced)) if claim.kind == "date" else None):
@@ -47,7 +45,7 @@ def check_literals(draft: Draft, findings: Findings) -> None:
                 findings.holds(claim.text, own)
             elif is_displaced and _is_finding(claim, statement, draft, in_conflict=True):
                 findings.fails("literals", claim.text, problems.literal(claim.kind, claim.text, other))
-            elif not other:
+            elif not other and not _is_stored_as_a_number(claim, evidence):
                 message = problems.literal(claim.kind, claim.text, None)
                 findings.lacks("literals", claim.text, message, _is_finding(claim, statement, draft))
     check_records(draft, findings)
@@ -69,6 +67,10 @@ def places(
             return figure, None
         other = other or figure
     return None, other
+
+
+def _is_stored_as_a_number(claim: Claim, evidence: Evidence) -> bool:
+    return bool(re.fullmatch(r"#\d+", claim.text)) and evidence.holds_id(claim.text[1:])
 
 
 def _fields_of(claim: Claim, statement: Statement, evidence: Evidence) -> Iterator[tuple[str, Any]]:
