@@ -13,7 +13,7 @@ from inspected import ANSWER, TASK, both, get_stock, script
 from server import Refuse, Say, calls
 from test_guided import guided  # noqa: F401 (a fixture)
 
-from clew import Agent, Queue
+from clew import Agent, Queue, events
 from clew.cli.main import main
 from clew.testing import call
 
@@ -132,7 +132,30 @@ def test_the_record(scripted, clew):
     entries = record.pop("entries")
     assert record == {"id": "job", "status": "answered", "result": result.model_dump(mode="json")}
     assert [entry["seq"] for entry in entries] == list(range(1, len(entries) + 1))
-    assert [entry["value"]["units"] for entry in entries if entry["kind"] == "outcome"] == [1240, 75]
+    outcomes = [(entry["call"], entry["value"]["units"]) for entry in entries if entry["kind"] == "outcome"]
+    assert sorted(outcomes) == [("r1", 1240), ("r2", 75)]  # they ran at once, and either may end first
+
+
+def test_results_are_recorded_as_they_come_and_shown_as_they_were_asked_for(scripted, clew):
+    overtaken = threading.Event()
+
+    def fetch(name: str) -> str:
+        """Fetch one thing."""
+        assert name == "quick" or overtaken.wait(20)
+        return f"the {name} one"
+
+    def notice(event):
+        if isinstance(event, events.CallFinished):
+            overtaken.set()
+
+    turn = [call("fetch", name="slow"), call("fetch", name="quick")]
+    agent = scripted(turn, "Both came.", tools=[fetch], on_event=notice)
+    agent.run("Fetch both.")
+    entries = json.loads(clew("show", "last", "--json"))["entries"]
+    assert [entry["call"] for entry in entries if entry["kind"] == "outcome"] == ["r2", "r1"]
+    assert labels(clew("show", "last")) == ["step 1", "├ r1", "└ r2", "step 2", "└ check"]
+    first, second = (message.text for message in agent.script.requests[1].messages if message.type == "tool")
+    assert "the slow one" in first and "the quick one" in second
 
 
 def test_a_request_that_failed_can_be_seen(server, clew):
