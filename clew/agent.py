@@ -138,7 +138,7 @@ class Agent:
     async def afork(
         self, run_id: str, *, at: int, new_id: str | None = None, settings: Settings | None = None, context: Any = None
     ) -> Result:
-        """Go on from just after step `at` of a run, as a new run. Writes that the old run made later are not undone."""
+        """Go on from just after step `at` of a run, as a new run. It is told of the old run's later effects."""
         return await self._runner.fork(run_id, at, new_id, settings or {}, context)
 
     def astream(
@@ -245,7 +245,7 @@ class Agent:
 
 
 def runner_of(agent: Agent) -> Runner:
-    """For the queue's workers. It is no attribute, since those of an Agent are public for good."""
+    """For the queue's workers and the chat. It is no attribute, since those of an Agent are public for good."""
     return agent._runner  # noqa: SLF001
 
 

@@ -48,10 +48,13 @@ def decisions(
         if call or note:
             raise ConfigError("A call or a note goes with an approval, a denial or a reply.")
         return []
-    if call is not None and call not in waiting:
+    is_denial = approve is False and reply is None
+    chosen = [id for id in (_deniable(ledger) if is_denial else waiting) if call in (None, id)]
+    if call is not None and not chosen:
         raise RunError(f"Call {call} is not waiting. The waiting calls are: {', '.join(waiting) or 'none'}.")
-    chosen = [id for id in waiting if call in (None, id)]
-    questions = [id for id in chosen if waiting[id].why == "question"]
+    if is_denial and not chosen:  # to go on would do the very work that the person means to stop
+        raise RunError(f"Run {ledger.run_id} has no call to deny. Resume it with no decision, or leave it as it is.")
+    questions = [id for id in chosen if id in waiting and waiting[id].why == "question"]
     if reply is not None:
         if len(questions) != 1 or approve is not None:
             raise ConfigError(
@@ -66,3 +69,9 @@ def decisions(
         raise ConfigError(f"Arguments go to one call that needs approval, of: {shorten(editable, 200) or 'none'}.")
     word: dict[str, Any] = {"approved": bool(approve), "note": clean(note), "arguments": jsonable(arguments)}
     return [e.Decision(lane=ledger.calls[id].lane, call=id, **word) for id in settled]
+
+
+def _deniable(ledger: Ledger) -> list[str]:
+    """Return the calls that wait, those whose approval is not used up yet, and the writes that were cut short."""
+    unfinished = (record for record in ledger.calls.values() if record.outcome is None)
+    return [record.call.id for record in unfinished if record.held or record.call.id in ledger.in_doubt]

@@ -33,6 +33,7 @@ def _work(name):
         time.sleep(0.02)
     return "done"
 
+@tool(reads=True)
 def read(name: str) -> str:
     """Read one file."""
     print("chatter")

@@ -16,6 +16,7 @@ class Shop:
     def __init__(self):
         self.ran = []
 
+        @tool(reads=True)
         def get_stock(sku: str) -> dict:
             """Units in stock for one SKU."""
             self.ran.append(sku)
@@ -23,6 +24,7 @@ class Shop:
                 raise ToolError("sku_not_found", hint="SKUs are in upper case.")
             return {"sku": sku, "units": STOCK[sku]}
 
+        @tool(reads=True)
         def read_page(page: int) -> str:
             """One page of the manual."""
             self.ran.append(page)

@@ -11,7 +11,6 @@ from command import start
 from crew import at_work
 from inspected import ANSWER, TASK, both, get_stock, script
 from server import Refuse, Say, calls
-from test_guided import guided  # noqa: F401 (a fixture)
 
 from clew import Agent, Queue, events
 from clew.cli.main import main
@@ -181,14 +180,6 @@ def test_a_fork_shows_where_it_left_its_parent(scripted, clew):
     tree = clew("show", "last")
     assert labels(tree) == ["step 1", "├ r1", "└ r2", "forked", "step 2", "└ check"]
     assert "from parent" in tree
-
-
-def test_a_guided_run_shows_its_choices_and_what_code_made_of_them(guided, clew):  # noqa: F811
-    guided().run("Which potter has the most pots?")
-    tree = clew("show", "last")
-    assert labels(tree) == ["step 1", "guided", "└ r1", "guided", "├ r2", "└ r3", "step 2", "guided", "└ check"]
-    assert 'chooses "maximum" for: Which potter' in tree and "guided  calls list_pots ×2" in tree
-    clew("show", "last", "--html", "run.html")
 
 
 def test_a_submitted_run_is_only_resumed_when_it_was(scripted, database, clew):

@@ -19,7 +19,6 @@ from inspected import ANSWER, STOCK, TASK, both, get_stock, script
 from langchain_core.runnables import RunnableLambda
 from langgraph.graph import START, StateGraph
 from server import Refuse, Say, calls
-from test_guided import guided  # noqa: F401 (a fixture)
 
 import clew
 from clew import Agent, tool
@@ -86,13 +85,6 @@ def test_a_run_is_one_readable_tree(scripted, collector, topology):
     assert (ratings["status"]["value"], ratings["check.numbers"]["score"]) == ("answered", 1)
     assert ("check.critic" in ratings) == (topology == "reflect")
     assert collector.keys == {KEY}
-
-
-def test_a_guided_models_question_is_a_span_named_choose(guided, collector):  # noqa: F811
-    guided().run("How many pots has Brook made?")
-    sent()
-    ((_, nodes),) = collector.tree(None)
-    assert ("choose", ["ollama:m"]) in nodes and "propose" not in str(nodes)
 
 
 def test_a_model_span_holds_what_the_server_got(server, collector):

@@ -72,14 +72,14 @@ class Caller(ABC):
 
     @abstractmethod
     def next(self, summary: str | None = None) -> list[AnyEntry]:
-        """The next Prompt, after a Compaction if it needs one; or a Turn that needs no further request.
+        """Return the next Prompt, after a Compaction if it needs one.
 
         Args:
             summary: What is to stand in for the turns that such a compaction takes out.
         """
 
-    def read(self, reply: Reply) -> Turn | None:
-        """The turn that a reply amounts to, if it is one by itself."""
+    def read(self, reply: Reply) -> Turn:
+        """Return the turn that a reply amounts to."""
         now, last = self.now, self.now.lane.last_turn
         return reader.read(
             reply,

@@ -33,12 +33,12 @@ class ConstrainedCaller(Caller):
         answer = actions.record(answer=now.output.schema) if now.output else actions.answer_shape(choices, own_words)
         if "narrowing" in now.config.aids.off:
             return actions.action_shape(now.usable, None, answer)
-        if not now.lane.calls and any(not tool.options.writes for tool in own):  # it has nothing to answer from yet
+        if not now.lane.calls and own and all(tool.options.may_run_unasked for tool in own):  # it has nothing to go on
             return actions.action_shape(own, now.evidence, None)
-        goes_in_circles = now.evidence.sources and any(record.status == "repeat" for record in now.lane.own_calls[-1:])
+        goes_in_circles = now.evidence.sources and any(record.same_result_as for record in now.lane.own_calls[-1:])
         return actions.action_shape([] if goes_in_circles else now.usable, now.evidence, answer)
 
-    def read(self, reply: Reply) -> Turn | None:
+    def read(self, reply: Reply) -> Turn:
         now = self.now
         choices = actions.choices(now.evidence, now.lane.task)
         return reader.read_action(reply, now.tools, now.next_id, choices) or super().read(reply)

@@ -2,32 +2,23 @@
 
 from dataclasses import replace
 
-from clew.calling import each_item
 from clew.calling.caller import Caller
 from clew.calling.prompts import actions
 from clew.calling.prompts.fit import Frame, Window
 from clew.calling.prompts.side_request import grounds, side_request
 from clew.calling.prompts.status import facts_across
 from clew.calling.replies import reader
-from clew.checks.unread import Unread, unread
 from clew.config.texts import corrections, prompts
-from clew.ledger.entries import AnyEntry, RawCall, Reply, Turn
+from clew.ledger.entries import AnyEntry, Reply, Turn
 from clew.ledger.lane import Request, TurnRecord
 from clew.tools.builtin import BUILT_IN, own_tools
 from clew.tools.contract import Tool
-from clew.tools.enumerations import asks_for_all, gaps
 
 
 class NativeCaller(Caller):
     def next(self, summary: str | None = None) -> list[AnyEntry]:
         now = self.now
         idle = now.lane.idle_turns(now.profile.window.reply_tokens)
-        if (rest := self._unread) and rest.reader:
-            calls = reader.make_calls([each_item.call_for_each(rest)], now.tools, now.next_id)
-            return [Turn(calls=calls, planned=True)]
-        if rest:
-            request = each_item.question_request(now.lane.task, now.profile.window, now.profile.takes_schema)
-            return [request.after(now.lane.request)]
         if not self._is_last_chance(len(idle)):
             return self._fit(self._frame([turn for turn in idle if turn.entry.correction]), summary, self._window)
         if idle:
@@ -38,15 +29,6 @@ class NativeCaller(Caller):
     @property
     def _notes(self) -> list[str]:
         return [*self.now.topology_notes, *facts_across(self.now.evidence, self.now.lane.task)]
-
-    @property
-    def _unread(self) -> Unread | None:
-        """The list that the last turn foundered on. A small model names `for_each`, or writes a call an item."""
-        now, last = self.now, self.now.lane.last_turn
-        if not last or last.calls or "expansion" in now.config.aids.off:
-            return None
-        rest, problems = unread(now.lane, now.evidence, now.tools), last.rejection.problems if last.rejection else []
-        return rest if rest and (last.entry.cut_at or any(each.message == rest.problem for each in problems)) else None
 
     def _frame(self, unusable: list[TurnRecord]) -> Frame:
         """Each unusable reply in a row takes one more liberty away."""
@@ -81,19 +63,18 @@ class NativeCaller(Caller):
         )
 
     def _reads_to_force(self, last: TurnRecord) -> list[Tool]:
-        """If the last turn needed a read and made none. Only told so, a small model explains itself or gives up.
+        """List the reads of which the next reply must be one, if the last turn needed a read and made none.
 
-        A write is never forced, and a read only where the model cannot have been about to write or to answer.
+        Only told so, a small model explains itself or gives up. Nothing but a declared read is forced, and that only
+        where the model cannot have been about to call another tool or to answer.
         """
         lane, tools, said = self.now.lane, own_tools(self.now.tools), last.entry.text
-        reads = [tool for tool in tools if not tool.options.writes and not tool.options.approve]
+        reads = [tool for tool in tools if tool.options.may_run_unasked]
         if (lane.own_calls and reads != tools) or any(tool.name in said for tool in tools if tool not in reads):
             return []
         if last.rejection:
-            failed = {problem.check for problem in last.rejection.problems}
-            is_due = lane.sent_back("check") == 1 and ("coverage" in failed or ("numbers" in failed and not lane.calls))
-            told = " ".join(problem.message for problem in last.rejection.problems)
-            reads = [tool for tool in reads if tool.name in told] or reads
+            has_figures = any(problem.check == "numbers" for problem in last.rejection.problems)
+            is_due = lane.sent_back("check") == 1 and has_figures and not lane.calls
         elif last.calls:
             is_due = any(r.outcome and r.status == "refused" and r.outcome.cause == "argument" for r in last.calls)
             served = {record.call.tool for record in last.calls if record.status == "ok"}
@@ -142,28 +123,11 @@ class NativeCaller(Caller):
             "\n\n".join((*self._notes, now.lane.task)),
         )
 
-    def read(self, reply: Reply) -> Turn | None:
+    def read(self, reply: Reply) -> Turn:
         now = self.now
         assert now.lane.request
         system = now.lane.request.messages[0].text
         if system.startswith(prompts.SYSTEM_LAST_CHANCE) and prompts.UNFINISHED in reply.text:
             return Turn(correction=corrections.GO_ON)
-        if system == prompts.SYSTEM_ASK_EACH:
-            job = (rest := unread(now.lane, now.evidence, now.tools)) and each_item.worker_for_each(rest, reply)
-            calls = reader.make_calls([job], now.tools, now.next_id) if job else []
-            return Turn(calls=calls, correction="" if calls else corrections.GO_ON)
         is_action = system.startswith(prompts.SYSTEM_CONSTRAINED)
-        turn = (is_action and reader.read_action(reply, now.tools, now.next_id, [])) or super().read(reply)
-        return self._with_every_part(turn) if turn else None
-
-    def _with_every_part(self, turn: Turn) -> Turn:
-        """If the task is about all of what a tool lists in parts, code asks for the parts that the model left out."""
-        now = self.now
-        if not turn.calls or "expansion" in now.config.aids.off or not asks_for_all(now.lane.task):
-            return turn
-        made = [*(record.call for record in now.lane.calls), *turn.calls]
-        for gap in gaps(made, now.tools, now.lane.task):
-            if len(gap.tool.properties) == 1 and not gap.tool.options.approve and gap.calls[-1] in turn.calls:
-                rest = [RawCall(name=gap.tool.name, arguments={gap.parameter: value}) for value in gap.missing]
-                turn.calls += reader.make_calls(rest, now.tools, now.next_id + len(turn.calls))
-        return turn
+        return (is_action and reader.read_action(reply, now.tools, now.next_id, [])) or super().read(reply)

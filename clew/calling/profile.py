@@ -8,9 +8,6 @@ from clew.config.settings import Limits
 from clew.ledger.entries import Learned
 from clew.models.base import Model, Traits
 
-_TINY = 2_000_000_000
-"""A model with fewer parameters, and no tool calling, is guided."""
-
 
 @dataclass(frozen=True)
 class ModelProfile:
@@ -20,7 +17,6 @@ class ModelProfile:
     """By its own tool calling, and the settings allow that."""
     forces_calls: bool
     takes_schema: bool
-    needs_guiding: bool
     sees: bool
 
     @classmethod
@@ -31,7 +27,6 @@ class ModelProfile:
         size = min([traits.window, *(entry.window for entry in lessons if entry.window)])
         lacks = {entry.unsupported for entry in lessons}
         calls_tools = "tools" not in lacks and (calling == "native" or (calling == "auto" and traits.calls_tools))
-        is_tiny = calling == "auto" and not calls_tools and (traits.parameters or _TINY) < _TINY
         reply_tokens = limits.reply_room(size)
         must_lower = "reply_tokens" in limits.model_fields_set or size < traits.window
         if owners := traits.reply_tokens:  # lowering it unasked could leave it under the model's budget for thinking
@@ -42,6 +37,5 @@ class ModelProfile:
             calls_tools,
             forces_calls=traits.forces_calls and model.dialect.takes_tool_choice,
             takes_schema="schema" not in lacks,
-            needs_guiding="schema" not in lacks and (calling == "guided" or is_tiny),
             sees=traits.sees and "pictures" not in lacks,
         )

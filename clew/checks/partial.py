@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
-from clew.checks.open_writes import succeeded
 from clew.evidence.figures import Figure
 from clew.evidence.index import Evidence
+from clew.evidence.outcomes import succeeded
 from clew.plain import to_text
 
 _SIZE_OF_ALL = re.compile(r"total|count$|matches|found|hits|gesamt", re.I)

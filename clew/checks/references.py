@@ -7,6 +7,7 @@ from clew.checks.findings import Findings
 from clew.config.texts import problems
 from clew.errors import ToolError
 from clew.evidence.figures import Figure
+from clew.evidence.index import Evidence
 from clew.plain import jsonable, to_text
 from clew.text.numbers import as_number, show
 from clew.tools.expression import evaluate
@@ -22,7 +23,7 @@ def fill(draft: str, bench: Workbench, findings: Findings) -> tuple[str, list[Fi
     computed = []
 
     def value_of(reference: re.Match[str]) -> str:
-        if not re.search(r"\br\d+\b", reference[1]):  # a template of the user's, not a reference
+        if not re.search(r"\br\d+\b", reference[1]) or _is_quoted(reference[1], bench.evidence):
             return reference[0]
         try:
             evaluation = evaluate(reference[1], bench.value)
@@ -42,3 +43,10 @@ def fill(draft: str, bench: Workbench, findings: Findings) -> tuple[str, list[Fi
         return text
 
     return _REFERENCE.sub(value_of, draft, _MAX_REFERENCES), computed
+
+
+def _is_quoted(inside: str, evidence: Evidence) -> bool:
+    """Whether the braces stand in the task, a result or a call, and so are a template of the user's."""
+    pattern = rf"\{{\{{\s*{re.escape(inside.strip().lower())}\s*\}}\}}"
+    passed = (to_text(record.call.arguments).lower() for record in evidence.calls if record.may_have_effects)
+    return any(evidence.matching(pattern)) or any(re.search(pattern, each) for each in passed)

@@ -19,8 +19,6 @@ if TYPE_CHECKING:
 Read = Callable[[str, str], str]
 """Takes a prompt, and a text to start from if it can edit one. Raises EOFError."""
 
-_MOST_SHOWN = 10
-
 
 def read_line(prompt: str, _: str) -> str:
     print(prompt, end="", file=sys.stderr, flush=True)
@@ -78,9 +76,6 @@ def _decision(pending: list[PendingCall], read: Read) -> dict[str, Any] | None:
 
 
 def _on_all(pending: list[PendingCall], read: Read) -> bool | None:
-    """The person first sees what else there is, tool by tool."""
-    for tool in dict.fromkeys(each.tool for each in pending):
-        calls = [each for each in pending if each.tool == tool]
-        rest = [f"and {len(calls) - _MOST_SHOWN:,} more calls of {tool}"] * (len(calls) > _MOST_SHOWN)
-        print(printable("\n".join((*map(exact_call, calls[:_MOST_SHOWN]), *rest))), file=sys.stderr)
+    """Show the person every call that one word would settle, and ask for that word."""
+    print(printable("\n".join(map(exact_call, pending))), file=sys.stderr)
     return {"y": True, "n": False}.get(read("Run them all? [y]es or [n]o: ", "").strip().lower()[:1])

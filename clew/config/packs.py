@@ -40,7 +40,7 @@ class McpServer(Section):
     read_only: Patterns = []
     """Tools that only read, though they do not say so."""
     volatile: Patterns = []
-    """Reads whose result changes by itself, so that an identical call in a later turn runs."""
+    """Reads whose result changes by itself, so that polling them is no repeat."""
     approve: bool = False
     """Wait for a person before each write."""
     start_timeout: Amount = 60

@@ -1,18 +1,27 @@
 """Finding secrets, so that they are neither stored nor shown."""
 
+import contextlib
+import io
 import itertools
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 
+import dotenv
+
+from clew.config.files import read_text
 from clew.config.packs import McpServer
 from clew.config.servers import servers_of
 from clew.config.settings import Config
 from clew.config.variables import MASK, resolve, withheld
+from clew.errors import ConfigError
 
-_SECRET_NAME = re.compile(r"(?:^|_)(?:API_?KEY|ACCESS_KEY|SECRET_KEY|PRIVATE_KEY|TOKEN|SECRET|PASSWORD)$")
+_SECRET_NAME = re.compile(
+    r"(?:^|_)(?:API_?KEY|ACCESS_KEY|SECRET_KEY|PRIVATE_KEY|TOKEN|SECRET|PASS|PASSPHRASE)$|PASSW(?:OR)?D$|_PWD$"
+)
 _LOGIN = re.compile(r"(?<=://)[^/@\s]+@")
 # An address with a login or a query, other than one that a variable fills in.
 _KEYED_ADDRESS = re.compile(r"://(?:(?![^/@\s]*\$\{\w+\}@)[^/@\s]+@|\S*[?&](?!\w+=\$\{\w+\}(?:&|$)))")
@@ -23,28 +32,80 @@ _SECRET_ARGUMENT = re.compile(
     r"(?:^--?[\w-]*(?:key|token|secret|password)[= ]|\bBearer )(?!-|\$\{\w+\}(?: |$))(\S+)", re.I
 )
 _RANDOM = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z0-9]{12}")
-# Shorter values are placeholders such as "ollama", and masking them would garble ordinary text.
-_SHORTEST = 12
+
+
+_SHORTEST, _SHORTEST_NUMBER, _SHORTEST_WORD = 6, 8, 12
+_ENV_FILE = re.compile(r".*\.env|\.envrc|\.env\.(?!example$|sample$|template$).+")
+_NOT_SEARCHED = {".git", ".venv", "venv", "node_modules", "__pycache__"}
+_MOST_FOLDERS = 2000
 
 
 def secrets_of(config: Config) -> list[str]:
-    """The keys of the store, models, servers and the registry, and every variable that is named like a secret."""
-    values = {value for name, value in os.environ.items() if _SECRET_NAME.search(name.upper())}
-    values.update(_secrets_of_store(config.store or ""))
+    """List all that is masked: the keys in the settings, and the secrets of the environment, the longest first."""
+    found = {*_keys_of(config), *_secrets_in(os.environ, _is_key)}
+    return sorted(filter(_is_distinctive, found), key=len, reverse=True)
+
+
+def secrets_in_env_files(folder: Path) -> Iterator[str]:
+    """Yield the secrets of the `.env` files in and below a folder, the nearest first."""
+    folders = [folder]
+    for each in itertools.islice(folders, _MOST_FOLDERS):
+        with contextlib.suppress(OSError, ConfigError):  # no tool can read it either
+            entries = list(os.scandir(each))
+            folders += (Path(e) for e in entries if e.is_dir(follow_symlinks=False) and e.name not in _NOT_SEARCHED)
+            for file in (e for e in entries if _ENV_FILE.fullmatch(e.name) and e.is_file()):
+                variables = dotenv.dotenv_values(stream=io.StringIO(read_text(Path(file))), interpolate=False)
+                yield from filter(_is_distinctive, _secrets_in(variables, _may_be_secret))
+
+
+def _keys_of(config: Config) -> Iterator[str]:
+    yield from _secrets_of_store(config.store or "")
     for model in config.models:
-        values.add(model.api_key.get_secret_value() if model.api_key else os.getenv(model.api_key_env or "", ""))
+        yield model.api_key.get_secret_value() if model.api_key else os.getenv(model.api_key_env or "", "")
     if config.langsmith.api_key:
-        values.add(config.langsmith.api_key.get_secret_value())
+        yield config.langsmith.api_key.get_secret_value()
     for server in servers_of(config.tools).values():
-        values.update(secrets_of_server(server))
+        yield from secrets_of_server(server)
     if config.tools.npm and config.tools.npm.token:
-        values.add(resolve(config.tools.npm.token.get_secret_value(), "tools.npm.token"))
-    return sorted((value for value in values if len(value) >= _SHORTEST), key=len, reverse=True)
+        yield resolve(config.tools.npm.token.get_secret_value(), "tools.npm.token")
+
+
+def _secrets_in(variables: Mapping[str, str | None], is_secret: Callable[[str, str], bool]) -> Iterator[str]:
+    """Yield the secret values, and the secrets within addresses. A plain word comes with what marks it as one."""
+    for name, value in ((name, value) for name, value in variables.items() if value and not value.startswith("$")):
+        if "://" not in value or _SECRET_NAME.search(name.upper()):
+            plain = (f"{name}={quote}{value}{quote}" for quote in ("", "'", '"'))
+            yield from () if not is_secret(name, value) else [value] if _is_distinctive(value) else plain
+        for login in (login for login in _LOGIN.findall(value) if ":" in login or _RANDOM.search(login)):
+            password = login[:-1].rpartition(":")[2]
+            yield from (password, unquote(password)) if _is_distinctive(password) else [login]
+        if "://" in value:
+            yield from (part for key, part in parse_qsl(value.partition("?")[2]) if _SECRET_HINT.search(key))
+
+
+def _is_key(name: str, value: str) -> bool:
+    """Whether a variable of the environment is a secret. Many there are sessions and sockets, which are none."""
+    return bool(_SECRET_NAME.search(name.upper()) or (name.upper().endswith("_KEY") and _RANDOM.search(value)))
+
+
+def _may_be_secret(name: str, value: str) -> bool:
+    """Whether a setting is named or shaped like a secret. To mask a path or an id would break calls."""
+    is_random = _RANDOM.search(value) and not name.upper().endswith(("_ID", "-ID"))
+    is_path = os.path.exists(value)  # noqa: PTH110 (Path.exists raises on a long token)
+    return bool(value.strip() and not is_path and (_SECRET_HINT.search(name) or is_random))
+
+
+def _is_distinctive(value: str) -> bool:
+    """Whether masking a value leaves ordinary text alone, as masking "postgres" or "3600" would not."""
+    is_word = value.isalpha() and (value[1:].islower() or value.isupper())
+    return len(value) >= (_SHORTEST_WORD if is_word else _SHORTEST_NUMBER if value.isdecimal() else _SHORTEST)
 
 
 def without_secrets(environment: Mapping[str, str], config: Config) -> dict[str, str]:
     """For a command: without the variables that hold a secret, or are named like one."""
-    secrets, keys = secrets_of(config), {"CLEW_STORE", "PGPASSWORD", *(model.api_key_env for model in config.models)}
+    named = (value for name, value in environment.items() if _is_key(name, value))
+    secrets = list(filter(_is_distinctive, (*_keys_of(config), *named)))
+    keys = {"CLEW_STORE", *(model.api_key_env for model in config.models)}
     public = {
         name: value for name, value in environment.items() if name not in keys and not _SECRET_NAME.search(name.upper())
     }
@@ -55,16 +116,13 @@ def _secrets_of_store(url: str) -> Iterator[str]:
     for found in _PASSWORD.finditer(url):
         password = found["login"] or found["given"] or ""
         yield from (url, password, unquote(password))  # a password too short to mask still is within its URL
-    yield os.getenv("PGPASSWORD", "")
 
 
 def secrets_of_server(server: McpServer) -> Iterator[str]:
-    """What a server is given that is named or shaped like a secret. To mask a path or an id would break calls."""
+    """Yield the secrets among what an MCP server is given."""
     given = [(name, value.get_secret_value()) for name, value in (*server.env.items(), *server.headers.items())]
     for name, value in (*given, *parse_qsl((server.url or "").partition("?")[2])):
-        is_path = os.path.exists(value)  # noqa: PTH110 (Path.exists raises on a long token)
-        is_random = _RANDOM.search(value) and not name.upper().endswith(("_ID", "-ID"))
-        if value.strip() and not is_path and (_SECRET_HINT.search(name) or is_random):
+        if _may_be_secret(name, value):
             yield from (value, value.split()[-1])  # a token also shows without its "Bearer"
     for text in (server.url or "", *server.args, *(value for _, value in given)):
         yield from (login[:-1].rpartition(":")[2] for login in _LOGIN.findall(text) if ":" in login)

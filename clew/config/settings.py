@@ -16,7 +16,7 @@ Topology = Annotated[str, OneOf(lambda: TOPOLOGIES.names)]
 WorkerTopology = Annotated[str, OneOf(lambda: [name for name in TOPOLOGIES.names if name != "orchestrate"])]
 # `arithmetic` is a part of `numbers`, and `ids` guards calls.
 CheckName = Annotated[str, OneOf(lambda: [*CHECKS.names, "arithmetic", "ids"])]
-Aid = Literal["facts", "examples", "narrowing", "expansion", "retrieval"]
+Aid = Literal["facts", "examples", "narrowing", "expansion"]
 _SHORT_REPLY = 2048
 
 
@@ -42,8 +42,8 @@ class ModelConfig(Section):
     """The variable that holds the key. Unset: the provider's usual one, such as `OPENAI_API_KEY`."""
     context_tokens: Annotated[int, Field(ge=256)] | None = None
     """The window. Unset: what the server reports, else 8192."""
-    calling: Literal["auto", "native", "constrained", "guided"] = "auto"
-    """How the model calls tools. With no tool calling, `auto` is `constrained`, or under 2B parameters `guided`."""
+    calling: Literal["auto", "native", "constrained"] = "auto"
+    """How the model calls tools. With no tool calling, `auto` is `constrained`."""
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     """Unset: the server's own, but 0 when an Ollama or embedded model replies under a schema."""
     reasoning: Literal["off", "low", "medium", "high"] | None = None

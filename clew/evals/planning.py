@@ -11,6 +11,7 @@ from clew.config.settings import Config
 from clew.errors import ConfigError
 from clew.evals.batch import Cell, Plan, Sitting, Split
 from clew.evals.suite import Suite
+from clew.ledger.upgrade import upgraded_settings
 from clew.version import __version__
 from clew.views.tracing.revision import commit
 
@@ -61,6 +62,8 @@ def without_secrets(plan: Plan) -> Plan:
 
 def taken_up(stored: Plan, config: Settings, cells: list[Cell] | None) -> Plan:
     """The stored plan, with the secrets and the store of the settings given now. Those may change nothing else."""
+    its_cells = [cell.model_copy(update={"settings": upgraded_settings(cell.settings)}) for cell in stored.cells]
+    stored = stored.model_copy(update={"config": upgraded_settings(stored.config), "cells": its_cells})
     plan = stored.model_copy(update={"config": load.merge(stored.config, config), "cells": cells or stored.cells})
     now = without_secrets(plan)
     changed = [key for key, _ in flattened(load.changes(stored.config, now.config))]

@@ -15,6 +15,7 @@ from clew.errors import ClewError, ConfigError, StoreError
 from clew.evals.batch import Graded, SetUp
 from clew.evals.suite import Suite, bundled_suites, load_suite
 from clew.evals.trial import Trial, run_trial
+from clew.ledger.upgrade import upgraded_settings
 from clew.models.choose import choose
 from clew.models.faults import ModelFault
 from clew.queue.carried import harmless
@@ -59,7 +60,7 @@ class EvalWorker:
     async def examine(self, item: Any) -> Outcome:
         order, host = Order.model_validate(item), socket.gethostname()
         try:
-            settings = carried(order.settings)
+            settings = carried(upgraded_settings(order.settings))
             async with self._preparing:
                 suite, config = await self._suite(order), await self._config_with_model()
             trial = Trial(**dict(order) | {"config": config, "settings": settings})

@@ -80,7 +80,7 @@ class Evidence:
                 self.longest_list = max(self.longest_list, len(rows_of(data) or ()))
                 self._waiting.append((source, "computed" if outcome.computed else "value"))
                 self.sources[call.id] = source
-                if source.arguments:
+                if not record.items and not outcome.computed:
                     self._siblings.setdefault(call.tool, Siblings(call.tool, self._bounds)).add(source)
             self.__dict__.pop("derived", None)
             self.__dict__.pop("_derived_by_name", None)

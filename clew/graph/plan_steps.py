@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from clew.calling.prompts.results import found_nothing
-from clew.calling.replies.reader import make_calls
 from clew.evidence.values import as_data
-from clew.ledger.entries import RawCall, Step
+from clew.ledger.entries import Step
 from clew.ledger.lane import CallRecord, Lane
 from clew.plain import to_text
-from clew.tools.arguments import mend_name
-from clew.tools.builtin import FOR_EACH
+from clew.tools.arguments import fit_data
+from clew.tools.builtin import FOR_EACH, tool_behind
 from clew.tools.contract import Tool
-from clew.tools.guards import objection
+from clew.tools.options import Options
 
 LINK = re.compile(r"\{\{\s*step(\d+)((?:\.[^.{}]+?)*)\s*\}\}")
 """An argument that stands for an earlier step's result, or for a field of it."""
@@ -53,42 +52,42 @@ def progress(lane: Lane, tools: Mapping[str, Tool]) -> list[Progress]:
         if each.call:
             unclaimed.remove(each.call)
         else:  # a new plan cannot make a write again: only the model can, once it has been told of the first
-            written = (r for r in reversed(lane.calls) if r.started and r.started.writes and r.turn > lane.began)
+            written = (r for r in reversed(lane.calls) if r.may_have_effects and r.turn > lane.began)
             wanted = each.step.tool, each.arguments
             each.call = next((r for r in written if (r.call.tool, r.call.arguments) == wanted), None)
     return found
 
 
-def ready_calls(lane: Lane, tools: Mapping[str, Tool]) -> list[RawCall]:
-    ready: list[RawCall] = []
-    has_read = False
+def ready_calls(lane: Lane, tools: Mapping[str, Tool]) -> list[tuple[str, dict[str, Any]]]:
+    """List the tools and arguments of the steps that need no model. Only a declared read runs out of its order."""
+    ready: list[tuple[str, dict[str, Any]]] = []
+    has_read = is_behind = False
     for each in progress(lane, tools):
-        due = [] if each.call or each.arguments is None else [RawCall(name=each.step.tool, arguments=each.arguments)]
-        writes = _writes(each.step, tools)
-        if writes and each.state != "done":
-            # Writes keep their order, and one that follows a read waits for the model to have seen that read.
+        due = [] if each.call or each.arguments is None else [(each.step.tool, each.arguments)]
+        tool = tool_behind(each.step.tool, each.step.arguments or {}, tools)
+        options, is_done = tool.options if tool else Options(), each.state in ("done", "found nothing")
+        if options.writes and not is_done:  # one that follows a read waits for the model to have seen that read
             return ready if has_read else due
-        ready += due
-        has_read |= not writes
+        if not options.reads and not is_done and (is_behind or not due):
+            return ready
+        ready += due if each.step.tool in tools else []
+        has_read |= not options.writes
+        is_behind |= not is_done and not due
     return ready
-
-
-def _writes(step: Step, tools: Mapping[str, Tool]) -> bool:
-    tool = tools.get(step.tool)
-    if tool is FOR_EACH and step.arguments:
-        tool = tools.get(mend_name(str(step.arguments.get("tool")), tools) or "")
-    return tool is not None and tool.options.writes
 
 
 def _filled(step: Step, steps: list[Progress], tools: Mapping[str, Tool]) -> dict[str, Any] | None:
     if not LINK.search(to_text(step.arguments)) or step.arguments is None:
         return step.arguments
+    tool = tools.get(step.tool)
     try:
         arguments = {name: _linked(name, value, step, steps) for name, value in step.arguments.items()}
     except LookupError:  # the planner could only guess at the fields, and the model will have seen them
         return None
-    [call] = make_calls([RawCall(name=step.tool, arguments=arguments)], tools, 1)
-    return None if objection(call, tools, None) or LINK.search(to_text(arguments)) else call.arguments
+    if not tool or tool.options.shell or LINK.search(to_text(arguments)):  # code never makes a command of a result
+        return None
+    arguments = fit_data(arguments, tool.parameters)
+    return None if tool.faults(arguments) else arguments
 
 
 def _linked(parameter: str, value: Any, step: Step, steps: list[Progress]) -> Any:

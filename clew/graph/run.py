@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from clew.calling.caller import Caller, Situation
-from clew.calling.pick import caller_for
+from clew.calling.constrained import ConstrainedCaller
+from clew.calling.native import NativeCaller
 from clew.calling.profile import ModelProfile
 from clew.calling.prompts.fit import Fitter
 from clew.checks.output import OutputType, output_for
@@ -15,12 +16,13 @@ from clew.config.settings import Config, Role
 from clew.evidence.index import Evidence
 from clew.graph.budget import Budget
 from clew.ledger.entries import MAIN, Learned, Notice
-from clew.ledger.lane import Lane
+from clew.ledger.lane import CallRecord, Lane
 from clew.ledger.ledger import Ledger
 from clew.models.base import Model, Traits
 from clew.models.faults import Down
 from clew.models.retry import with_retries
 from clew.plain import to_json
+from clew.tools.builtin import tool_behind
 from clew.tools.contract import Tool
 from clew.views.tracing.trace import Trace
 
@@ -91,13 +93,13 @@ class Run:
 
     def caller(self, lane: Lane, profile: ModelProfile, topology_notes: Sequence[str] = ()) -> Caller:
         output, fitter = self.output_of(lane), self.fitter(lane)
-        return caller_for(
-            Situation(self.ledger, lane, self.config, profile, self.tools, output, fitter, [*topology_notes])
-        )
+        now = Situation(self.ledger, lane, self.config, profile, self.tools, output, fitter, [*topology_notes])
+        return NativeCaller(now) if profile.calls_tools else ConstrainedCaller(now)
 
     def fitter(self, lane: Lane) -> Fitter:
         if lane.name not in self._fitters:
             self._fitters[lane.name] = Fitter(lane, self._new_evidence(lane), self.config.memory)
+            self._fitters[lane.name].evidence.update(self.inherited(lane))
         fitter = self._fitters[lane.name]
         if lane.is_worker and not lane.parent:
             fitter.evidence.follow(self.ledger.main)
@@ -106,6 +108,14 @@ class Run:
 
     def evidence(self, lane: Lane) -> Evidence:
         return self.fitter(lane).evidence
+
+    def tool_of(self, record: CallRecord) -> Tool | None:
+        """Return the tool that does a call's work, among those of the lane that made it."""
+        return tool_behind(record.call.tool, record.call.arguments, self.of(self.ledger.lanes[record.lane]).tools)
+
+    def inherited(self, lane: Lane) -> list[CallRecord]:
+        """Return the effects of earlier tries that bear on a lane. A part of a split task has the whole's too."""
+        return lane.inherited + (self.ledger.main.inherited if lane.is_worker and not lane.parent else [])
 
     def forget(self, lane: Lane) -> None:
         """Free what was worked out for a worker that has ended. A job may have thousands."""

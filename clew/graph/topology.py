@@ -1,17 +1,27 @@
 """What a topology is: nodes of its own, and when a lane goes to them instead of where the plain loop would."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from clew.graph.run import Run
 from clew.ledger.lane import Lane, unfinished
 from clew.registry import TOPOLOGIES
+from clew.result import Problem
 
 Node = Callable[[Run, Lane], Awaitable[None]]
 """Does one step of a lane's work, and appends what came of it to the ledger."""
 
 WORK = "work"
 """The node that takes each open worker's lane through the graph."""
+
+
+class Undone(NamedTuple):
+    """A piece of work that was not done."""
+
+    problem: Problem
+    was_due: bool = True
+    """If so, it flags the result. Otherwise the model may have left it out by right, and the answer only lists it."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +34,8 @@ class Topology:
     """Given `compact` or `answer`, where the plain loop would go, it names another node or None."""
     notes: Callable[[Run, Lane], list[str]] = lambda run, lane: []
     """What the lane's model is to be told."""
+    undone: Callable[[Run, Lane], Iterable[Undone]] = lambda run, lane: ()
+    """The work that the topology laid out and that was not done, for the lane's result."""
 
 
 def topologies(names: Sequence[str]) -> list[Topology]:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, TypeAdapter
 
 from clew.ledger.parts import Call as Call
-from clew.ledger.parts import Data
+from clew.ledger.parts import Data, Effect
 from clew.ledger.parts import Echo as Echo
 from clew.ledger.parts import Message as Message
 from clew.ledger.parts import RawCall as RawCall
@@ -34,6 +34,8 @@ class Opened(Entry):
 
     kind: Literal["opened"] = "opened"
     version: str
+    format: int = 1
+    """The format of the entries from here to the next opening. `upgrade.py` reads the older ones."""
     settings: dict[str, Any]
     agent_settings: dict[str, Any] = {}
     """The agent's own, before flags and other overrides."""
@@ -83,6 +85,13 @@ class Items(Entry):
     calls: list[Call] = []
     is_founded: bool = False
     """The values come from results, and not from the model."""
+
+
+class Inherited(Entry):
+    """Calls with effects that another run made, and that this run's own entries do not show."""
+
+    kind: Literal["inherited"] = "inherited"
+    effects: list[Effect]
 
 
 class Notice(Entry):
@@ -170,9 +179,8 @@ class Turn(Entry):
     """The reply limit that cut the reply off."""
     planned: bool = False
     facts: list[Fact] | None = None
-    """For a draft that code wrote from a guided model's choices: all that it states."""
     doubts: list[Problem] = []
-    """For such a draft, where it may not be what the task asked for."""
+    """Only format 1 has these two, for a draft that code wrote."""
 
 
 class Held(Entry):
@@ -200,7 +208,9 @@ class Started(Entry):
     call: str
     key: str = ""
     """The idempotency key."""
+    reads: bool = False
     writes: bool = False
+    """With neither of these two, the tool is unmarked, and may have effects."""
     volatile: bool = False
     process: str = ""
     """For a write, the process that makes it."""
@@ -209,7 +219,7 @@ class Started(Entry):
 
 
 class Outcome(Entry):
-    """How a call ended. Only `ok`, `error` and `unconfirmed` ones ran."""
+    """How a call ended. Only `ok`, `error` and `unconfirmed` ones ran. A `repeat` has another call's result."""
 
     kind: Literal["outcome"] = "outcome"
     call: str
@@ -287,6 +297,7 @@ AnyEntry = Annotated[
     | Task
     | Picture
     | Items
+    | Inherited
     | Notice
     | Learned
     | Compaction

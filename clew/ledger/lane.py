@@ -89,14 +89,16 @@ class CallRecord:
     approved_as: str | None = None
     """The signature of the tool that a person approved it for."""
     note: str = ""
-    """What the person said with that approval."""
+    """What the person said with their approval or denial."""
     replies: list[Any] = field(default_factory=list)
     """A person's answers to the questions that its tool asked."""
     outcome: Outcome | None = None
     original: "CallRecord | None" = None
     """The earlier call that this one repeats."""
-    previous: "CallRecord | None" = None
-    """The identical call before it, when this one ran all the same."""
+    same_result_as: "CallRecord | None" = None
+    """The lane's previous call with the same arguments, if this one ran and brought the same."""
+    is_insisted: bool = False
+    """It is a write that was held back, and then asked for again."""
     is_news: bool = False
     """It told its lane something new."""
     is_edited: bool = False
@@ -115,6 +117,11 @@ class CallRecord:
         for each in (*self.children, *(record for worker in self.workers for record in worker.calls)):
             yield each
             yield from each.below()
+
+    @property
+    def may_have_effects(self) -> bool:
+        """Whether it began and is no declared read. A call that hands work on has no effects of its own."""
+        return self.started is not None and not self.started.reads and not (self.items or self.workers)
 
     @property
     def waiting(self) -> bool:
@@ -178,6 +185,12 @@ class Lane:
     without_calls: list[TurnRecord] = field(default_factory=list)
     """The drafts and unusable replies among them. They are few, however long the run."""
     calls: list[CallRecord] = field(default_factory=list)
+    latest: dict[str, CallRecord] = field(default_factory=dict)
+    """For each call key, the latest call that ran for the current task."""
+    inherited: list[CallRecord] = field(default_factory=list)
+    """The calls with effects that an earlier try at its task made. Its model is told of them."""
+    chose_at: int = 0
+    """The seq of the model's latest reply to a closed question."""
     compaction: Compaction | None = None
     request: Request | None = None
     """The latest request."""
@@ -239,6 +252,11 @@ class Lane:
         return self.calls[bisect.bisect(self.calls, self.began, key=lambda record: record.turn) :]
 
     @property
+    def effects(self) -> list[CallRecord]:
+        """Its calls that may have had effects, with those that were made on their behalf."""
+        return [each for record in self.own_calls for each in (record, *record.below()) if each.may_have_effects]
+
+    @property
     def own_turns(self) -> list[TurnRecord]:
         return self.turns[bisect.bisect(self.turns, self.began, key=lambda turn: turn.entry.seq) :]
 
@@ -269,7 +287,7 @@ class Lane:
             self.earlier.append(Exchange(self.task, answer, self.began, task.seq - 1, self.pictures))
         self.task, self.began, self.pictures = task.text, task.seq, task.pictures
         self.turns = [turn for turn in self.turns if turn.calls]
-        self.plans, self.without_calls, self.gathered = [], [], False
+        self.plans, self.without_calls, self.latest, self.gathered = [], [], {}, False
         self.compaction = self.split = self.halt = self.result = None
 
     def adopt(self, turn: TurnRecord) -> None:

@@ -9,6 +9,8 @@ from typing import Any
 from clew.config.masking import mask, may_hold
 from clew.ledger import entries as e
 from clew.ledger.lane import CallRecord, Lane, Request, TurnRecord
+from clew.ledger.parts import Effect
+from clew.ledger.upgrade import FORMAT, upgraded
 from clew.result import PendingCall, Usage
 
 Save = Callable[[list[e.AnyEntry], list[str]], None]
@@ -19,14 +21,13 @@ class Ledger:
     def __init__(self, run_id: str, entries: Iterable[e.AnyEntry] = (), save: Save | None = None) -> None:
         self.run_id = run_id
         self.entries: list[e.AnyEntry] = []
+        """As they were stored. All else here follows from their upgraded form."""
         self.lanes = {e.MAIN: Lane(e.MAIN)}
         self.calls: dict[str, CallRecord] = {}
         self.latest: dict[str, CallRecord] = {}
-        """For each call key, the latest call that started or was held."""
+        """For each call key, the latest call that was held, was held back, or started as no declared read."""
         self.in_doubt: dict[str, CallRecord] = {}
         """The writes that began, and are known neither to have happened nor to have failed."""
-        self.last_write = 0
-        """The seq at which a write last started or ended."""
         self.openings: list[e.Opened] = []
         self.learned: list[e.Learned] = []
         self.usage = Usage()
@@ -41,7 +42,9 @@ class Ledger:
         self.secrets: list[str] = []
         self.has_masks = False
         self.listeners: list[Callable[[e.AnyEntry], None]] = []
+        self._worker_for: dict[str, Lane] = {}
         self._save = save
+        self._format = FORMAT
         self._unsaved: tuple[list[e.AnyEntry], list[str]] = [], []
         for entry in entries:
             self._apply(entry)
@@ -133,6 +136,9 @@ class Ledger:
 
     def _apply(self, entry: e.AnyEntry) -> None:
         self.entries.append(entry)
+        if isinstance(entry, e.Opened):
+            self._format = entry.format
+        entry = upgraded(entry, self._format)
         lane = self.lanes.get(entry.lane) or self.lanes.setdefault(entry.lane, Lane(entry.lane))
         self.usage.seconds = entry.clock
         self.has_masks |= entry.masked
@@ -148,6 +154,8 @@ class Ledger:
                 parent.items = entry
                 parent.children = [CallRecord(call, entry.lane, parent.turn, parent=parent) for call in entry.calls]
                 self.calls.update((record.call.id, record) for record in parent.children)
+            case e.Inherited():
+                lane.inherited += (self._inherit(effect, entry) for effect in entry.effects)
             case e.Learned():
                 self.learned.append(entry)
                 lane.unsent = False
@@ -155,11 +163,12 @@ class Ledger:
                 lane.compaction = entry
             case e.Prompt():
                 lane.request = Request.restore(entry, lane.request)
-                lane.unsent = entry.purpose in ("propose", "choose")
+                lane.unsent = entry.purpose == "propose"
                 if entry.purpose == "propose":
                     lane.reminders[lane.place] = entry.reminder
             case e.Reply():
                 lane.unsent = False
+                lane.chose_at = entry.seq if entry.purpose == "choose" else lane.chose_at
                 self.steps[lane.account] += 1
                 self._count(entry)
             case e.Turn():
@@ -198,8 +207,22 @@ class Ledger:
         elif lane.is_worker:
             self.workers.append(lane)
         else:  # a follow-up has a budget of its own, and the world may have changed
-            self.usage, self.last_write, self._origin = Usage(), task.seq, time.monotonic()
-            self.steps, self.tool_calls, self.workers = Counter(), Counter(), []
+            self.usage, self._origin = Usage(), time.monotonic()
+            self.steps, self.tool_calls, self.workers, self._worker_for = Counter(), Counter(), [], {}
+        if not lane.leads:
+            before, self._worker_for[task.text] = self._worker_for.get(task.text), lane
+            if before:  # of two equal items of one job, neither has begun, so neither is taken for the other
+                lane.inherited = before.inherited + before.effects
+
+    def _inherit(self, effect: Effect, entry: e.Inherited) -> CallRecord:
+        call, is_ok = effect.call, effect.status == "ok"
+        record = self.calls[call.id] = self.latest[call.key] = CallRecord(call, entry.lane, entry.seq)
+        record.started = e.Started(call=call.id, writes=effect.writes)
+        record.outcome = e.Outcome(call=call.id, status=effect.status, writes=effect.writes)
+        record.outcome.value, record.outcome.error = (effect.text, "") if is_ok else (None, effect.text)
+        if effect.writes and effect.status == "unconfirmed":
+            self.in_doubt[call.id] = record
+        return record
 
     def _open(self, entry: e.Opened) -> None:
         has_failed = self.main.halt is not None and self.main.halt.status == "failed"
@@ -233,37 +256,33 @@ class Ledger:
                     record.call = record.call.model_copy(update={"arguments": entry.arguments})
                     record.is_edited = True
                 if entry.approved and record.held:
-                    record.approved_as, record.note = record.held.signature, entry.note
+                    record.approved_as = record.held.signature
+                record.note = entry.note
             case e.Started():
                 if record.started is None:
                     self.usage.tool_calls += 1
                     self.tool_calls[self.lanes[record.lane].account] += record.parent is None
                     record.call.key = entry.call_key or record.call.key
-                    record.previous = self.latest.get(record.call.key)
+                    record.is_insisted = self.latest.get(record.call.key, record).status == "held_back"
                 record.started, record.held, record.decision = entry, None, None
             case e.Outcome():
                 record.outcome, record.original = entry, self.calls.get(entry.same_as)
                 if record.parent:
                     record.parent.ended.add(entry.call)
-                record.is_news = self._is_news(record, entry)
-        if isinstance(entry, e.Held | e.Started) or record.status == "held_back":
+                elif record.started:
+                    self._compare(record, entry, record.started.volatile)
+        if isinstance(entry, e.Held) or (entry is record.started and not entry.reads) or record.status == "held_back":
             self.latest[record.call.key] = record
         if record.started and record.started.writes:
-            self.last_write, self.in_doubt[record.call.id] = entry.seq, record
+            self.in_doubt[record.call.id] = record
             if record.status in ("ok", "error"):
                 del self.in_doubt[record.call.id]
 
-    def _is_news(self, record: CallRecord, outcome: e.Outcome) -> bool:
-        if record.parent:
-            return False
-        if record.started is None:  # another worker's result is news to a lane that has not seen it
-            is_borrowed = outcome.status == "repeat" and record.source.lane != record.lane
-            return (
-                is_borrowed and sum(other.call.key == record.call.key for other in self.lanes[record.lane].calls) == 1
-            )
-        before = record.previous.outcome if record.previous else None
-        if record.previous is None or (record.started.volatile and not outcome.writes):
-            return True
-        return not outcome.writes and (
-            before is None or (before.status, before.value) != (outcome.status, outcome.value)
-        )
+    def _compare(self, record: CallRecord, outcome: e.Outcome, is_volatile: bool) -> None:
+        """Note whether a call brought its lane anything that the same call had not brought before."""
+        latest = self.lanes[record.lane].latest
+        before, latest[record.call.key] = latest.get(record.call.key), record
+        old = before.outcome if before and not is_volatile else None
+        if old and (old.status, old.value, old.error) == (outcome.status, outcome.value, outcome.error):
+            record.same_result_as = before
+        record.is_news = not record.same_result_as and not record.is_insisted

@@ -20,6 +20,16 @@ class Call(Data):
     """Why the arguments could not be read."""
 
 
+class Effect(Data):
+    """A call of another run that was no declared read, and how it ended."""
+
+    call: Call
+    writes: bool
+    status: Literal["ok", "error", "unconfirmed"]
+    text: str
+    """The start of its result or its error."""
+
+
 class RawCall(Data):
     """A call as the model wrote it."""
 

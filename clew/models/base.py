@@ -39,7 +39,6 @@ _LIMIT_FIELDS = ("max_tokens", "num_predict", "max_output_tokens")
 class Traits:
     window: int = DEFAULT_WINDOW
     calls_tools: bool = True
-    parameters: int | None = None
     forces_calls: bool = True
     """Its server can be told that the reply must be a call."""
     reply_tokens: int | None = None

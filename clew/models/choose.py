@@ -16,7 +16,7 @@ from clew.threads import in_thread
 
 OPENAI_DEFAULT = "gpt-5.4-mini"
 EMBEDDED_DEFAULT = "unsloth/Qwen3-4B-Instruct-2507-GGUF/Qwen3-4B-Instruct-2507-Q4_K_M.gguf"
-EMBEDDED_FALLBACK = "HuggingFaceTB/SmolLM2-360M-Instruct"
+EMBEDDED_FALLBACK = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _COMFORTABLE_BILLIONS = 15
 
 

@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 
 from clew.calling.prompts.results import digest
-from clew.checks.open_writes import never_ran, open_writes
 from clew.config.texts import problems as texts
-from clew.config.texts.problems import WHY_HELD, call_text, exact_call
+from clew.config.texts.problems import WHY_HELD, exact_call
 from clew.evidence.passages import drawn_on
 from clew.graph.budget import CANCELLED
 from clew.graph.run import Run
+from clew.graph.topology import Undone, topologies
 from clew.ledger.entries import End, Halt
 from clew.ledger.lane import CallRecord, Lane
 from clew.nodes.item_rows import failed_items
+from clew.nodes.open_writes import cut_off_writes, held_back_writes, open_writes
 from clew.plain import to_text
 from clew.result import PendingCall, Problem, Result
 
 _FOUND_TOKENS = 900
-_MOST_HELD = 50
 
 
 async def answer(run: Run, lane: Lane) -> None:
@@ -31,10 +31,10 @@ async def answer(run: Run, lane: Lane) -> None:
     calls += [each for record in calls for each in _not_in_its_table(record)]
     evidence = run.evidence(lane)
     evidence.update(calls)
-    writes = [] if "writes" in run.config.checks.off else open_writes(calls, evidence)
-    writes += failed_items(calls)
+    undone = [each for each in _undone(run, lane, calls) if each.problem.check not in run.config.checks.off]
     if lane.halt:
-        result.status, result.reason, result.problems = lane.halt.status, lane.halt.reason, writes
+        result.status, result.reason = lane.halt.status, lane.halt.reason
+        result.problems = [each.problem for each in undone if each.was_due]
         result.pending = [] if lane.parent else ledger.pending
         own = [record for record in calls if not record.parent and not ledger.lanes[record.lane].parent] or lane.calls
         found = digest(own, evidence, lane.task, _FOUND_TOKENS) if result.status != "waiting" else ""
@@ -45,17 +45,39 @@ async def answer(run: Run, lane: Lane) -> None:
         result.answer, result.output, result.facts = verdict.text, verdict.output, verdict.facts
         result.unverified = verdict.unverified
         result.sources = drawn_on(verdict.text, run.evidence(lane))
-        result.problems = [
-            *verdict.problems,
-            *(critique.problems if critique else []),
-            *writes,
-            *_unanswered(run, lane),
-        ]
+        # Typed output has no room for a remark, so there each one is a problem.
+        remarks = [each for each in undone if not each.was_due and result.output is None]
+        result.problems = [*verdict.problems, *(critique.problems if critique else [])]
+        result.problems += (each.problem for each in undone if each not in remarks)
         result.status = "flagged" if result.problems else "answered"
-        if "writes" not in run.config.checks.off and result.output is None:
-            result.answer += _listed("Not run", [_unrun(record) for record in never_ran(calls)])
+        result.answer += _listed("Not run", [each.problem.message for each in remarks])
     result.answer += _listed("Open problems", [problem.message for problem in result.problems])
     ledger.append(lane.name, End(result=result))
+
+
+def _undone(run: Run, lane: Lane, calls: list[CallRecord]) -> Iterator[Undone]:
+    """Yield all that code knows to be left undone, whatever the draft says."""
+    workers = [] if lane.is_worker else run.ledger.workers
+    specialists = [record.workers[0] for record in calls if record.workers and not record.items]
+    cut_off = [record for each in (lane, *workers, *specialists) for record in cut_off_writes(each, run.of(each))]
+    yield from map(Undone, open_writes([*calls, *cut_off], run.ledger, run.evidence(lane), run.tool_of))
+    yield from map(Undone, failed_items(calls))
+    for record in held_back_writes(calls):
+        yield Undone(Problem(check="writes", message=texts.made_before(record.call)), was_due=False)
+    if not lane.halt:
+        yield from map(Undone, _failed_specialists(specialists))
+        for topology in topologies(run.config.topologies(of_workers=not lane.leads)):
+            yield from topology.undone(run, lane)
+
+
+def _failed_specialists(specialists: list[Lane]) -> Iterator[Problem]:
+    """Yield what is wrong with the specialists' answers, unless the same one was asked again in a later turn."""
+    asked = [(each.parent, each.result) for each in specialists if each.parent and each.result]
+    last_turn = {call.call.tool: call.turn for call, _ in asked}
+    for call, result in (pair for pair in asked if pair[0].turn == last_turn[pair[0].call.tool]):
+        faults = [each.message for each in result.problems if each.check != "writes"]  # those are listed already
+        faults += [] if result.status in ("answered", "flagged") else [result.answer.partition("\n")[0]]
+        yield from (Problem(check="workers", message=texts.of_specialist(call.call.tool, each)) for each in faults)
 
 
 def _not_in_its_table(record: CallRecord) -> Iterator[CallRecord]:
@@ -77,7 +99,6 @@ def _why(halt: Halt, result: Result, run: Run, lane: Lane) -> str:
             return f"The run stopped: replies kept being cut off at {cut:,} tokens, {room}."
         return f"The run stopped before it had an answer: it reached limits.{halt.reason} = {value:,.10g}."
     held = [f"{call.id} {exact_call(call)} {WHY_HELD[call.why]}{_asked(call)}" for call in result.pending]
-    held[_MOST_HELD:] = [f"and {len(held) - _MOST_HELD:,} more."] * (len(held) > _MOST_HELD)
     return _listed("The run waits for a person", held).lstrip()
 
 
@@ -85,16 +106,5 @@ def _asked(call: PendingCall) -> str:
     return f": {to_text(call.question)}" if call.why == "question" else "."
 
 
-def _unrun(record: CallRecord) -> str:
-    why = "it was refused" if record.status == "refused" else "it had been made before"
-    return f"{call_text(record.call)}, as {why}."
-
-
 def _listed(title: str, lines: list[str]) -> str:
     return f"\n\n{title}:\n" + "\n".join(f"- {line}" for line in lines) if lines else ""
-
-
-def _unanswered(run: Run, lane: Lane) -> list[Problem]:
-    parts = lane.split.parts if lane.split else []
-    answered = run.ledger.answers_by_part
-    return [Problem(check="workers", message=texts.unanswered_part(part)) for part in parts if part not in answered]

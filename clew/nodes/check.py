@@ -9,8 +9,8 @@ from clew.calling.replies.reader import promises
 from clew.checks.review import review
 from clew.config.texts import problems
 from clew.graph.run import Run
-from clew.ledger.entries import Verdict
 from clew.ledger.lane import Lane
+from clew.nodes.completing import complete_list, rests_on_evidence
 from clew.plain import clean
 from clew.result import Appendix, Problem, ToolResult
 from clew.tools.errors import describe
@@ -19,21 +19,18 @@ from clew.tools.errors import describe
 async def check(run: Run, lane: Lane) -> None:
     assert lane.last_turn
     settings = run.config.checks
-    draft = lane.last_turn.entry
-    if draft.facts is None:
-        verdict = review(draft.text, run.evidence(lane), lane, run.tools, run.output_of(lane), settings.off)
-    else:  # code wrote it from the evidence, and would write the same again
-        verdict = Verdict(by="check", text=draft.text, facts=draft.facts, problems=draft.doubts)
-    is_prose = verdict.output is None and draft.facts is None
-    if is_prose and promises(verdict.text, run.tools):  # it was sent back, and came again
+    verdict = review(lane.last_turn.entry.text, run.evidence(lane), lane, run.tools, run.output_of(lane), settings.off)
+    if verdict.output is None and promises(verdict.text, run.tools):  # it was sent back, and came again
         verdict.problems.append(Problem(check="reply", message=problems.ONLY_A_PROMISE))
+    if not rests_on_evidence(verdict, run, lane) and await complete_list(run, lane):
+        return  # the draft is dropped unseen, and the model answers again once the items are read
     is_readable = not any(problem.check == "output" for problem in verdict.problems)
     found: list[Problem | Appendix] = []
     for own_check in run.checks if is_readable and lane.leads else ():
         found += await _run_own(own_check, verdict.text, run, lane)
     verdict.problems += [each for each in found if isinstance(each, Problem)]
     may_retry = settings.mode == "repair" and lane.sent_back("check") < settings.retries
-    verdict.send_back = bool(verdict.problems) and draft.facts is None and may_retry
+    verdict.send_back = bool(verdict.problems) and may_retry
     if not verdict.send_back:
         verdict.text += "".join(f"\n\n{clean(str(each.text))}" for each in found if isinstance(each, Appendix))
     run.ledger.append(lane.name, verdict)

@@ -1,51 +1,49 @@
 """For verify: the calls that hand work on. A `for_each` has a call or a worker an item, and a specialist one worker."""
 
-import asyncio
-from collections.abc import Iterator
 from typing import Any
 
-from langgraph.runtime import get_runtime
-
-from clew.calling.replies.reader import make_calls
 from clew.checks.output import output_for
 from clew.config.texts import corrections
 from clew.errors import ConfigError, ToolError
 from clew.graph.run import Run
-from clew.ledger.entries import AnyEntry, Call, Items, Outcome, RawCall, Started, Task
+from clew.ledger.entries import AnyEntry, Call, Items, Outcome, Started, Task
 from clew.ledger.lane import CallRecord, Lane
 from clew.nodes.item_rows import ending_of, row
-from clew.nodes.open_call import OpenCall
-from clew.nodes.screening import screen_item
+from clew.nodes.made_before import finished_items, finished_workers
+from clew.nodes.screening import refused
 from clew.plain import to_json, to_text
-from clew.threads import together
-from clew.tools.arguments import mend_name
-from clew.tools.builtin import FOR_EACH, own_tools
-from clew.tools.items import filled, items_of, plain_arguments, with_item
+from clew.tools.builtin import FOR_EACH, own_tools, tool_behind
+from clew.tools.contract import Tool
+from clew.tools.items import filled, item_arguments, items_of, with_item
 from clew.tools.workbench import workbench
+
+_MOST_HINTS = 2
 
 
 def is_delegated(run: Run, record: CallRecord) -> bool:
     return run.tools.get(record.call.tool) is FOR_EACH or record.call.tool in run.specialists
 
 
-async def delegate(run: Run, record: CallRecord) -> None:
-    """Begin such a call, make its calls, and record its outcome once they and its workers have ended."""
+def begin(run: Run, record: CallRecord) -> None:
+    """Record the items or the worker of such a call, or its refusal. At the limit on calls, do nothing."""
     ledger, call = run.ledger, record.call
-    if not record.started:
-        if run.budget.calls_left(ledger.lanes[record.lane]) <= 0:
-            return
-        try:
-            work = _workers(run, call, [call.arguments["task"]]) if call.tool in run.specialists else _job(run, record)
-        except ToolError as error:
-            ledger.append(record.lane, Outcome(call=call.id, status="refused", error=error.error, hint=error.hint))
-            return
+    if run.budget.calls_left(ledger.lanes[record.lane]) <= 0:
+        return
+    try:
+        work = _workers(run, call, [call.arguments["task"]]) if call.tool in run.specialists else _job(run, record)
+    except ToolError as error:
+        ledger.append(record.lane, refused(run, record, error.error, error.hint))
+    else:
         ledger.append(record.lane, Started(call=call.id), *work)
-    await _make_calls(run, record)
+
+
+def finish(run: Run, record: CallRecord) -> None:
+    """Record the outcome of such a call, if all its calls and workers have ended."""
+    assert record.started
     if all(each.outcome for each in record.children) and all(w.result and not w.shared_halt for w in record.workers):
-        assert record.started
-        outcome = _table(record) if record.items else _report(call, *record.workers)
-        outcome.seconds = round(ledger.clock - record.started.clock, 3)
-        ledger.append(record.lane, outcome)
+        outcome = _table(record) if record.items else _report(record.call, *record.workers)
+        outcome.seconds = round(run.ledger.clock - record.started.clock, 3)
+        run.ledger.append(record.lane, outcome)
 
 
 def _job(run: Run, record: CallRecord) -> list[AnyEntry]:
@@ -56,65 +54,55 @@ def _job(run: Run, record: CallRecord) -> list[AnyEntry]:
     values, is_founded = items_of(given["items"], workbench.get(), run.config.limits.items)
     items = Items(call=call.id, values=values, is_founded=is_founded)
     if given.get("tool"):
-        items.calls = _calls(run, call, values)
-        return [items]
+        tool = tool_behind(call.tool, given, run.tools)
+        if (
+            tool not in (usable := [each for each in own_tools(run.tools) if each.name not in run.specialists])
+            or not tool
+        ):
+            raise ToolError(*corrections.unknown_tool(given["tool"], (each.name for each in usable)))
+        items.calls = _calls(tool, call, values)
+        is_made_once = tool.options.writes and not tool.options.repeatable
+        return [items, *(finished_items(items, run.ledger) if is_made_once else ())]
     if not run.ledger.lanes[record.lane].leads:
         raise ToolError(*corrections.WORKER_OF_A_WORKER)
     try:
         output_for(to_json(given.get("output") or {}))
     except ConfigError as error:
         raise ToolError(str(error).rstrip(".")) from None
-    return [items, *_workers(run, call, [to_text(task) for task in filled(with_item(given["task"]), values)])]
+    tasks = _workers(run, call, [to_text(task) for task in filled(with_item(given["task"]), values)])
+    return [items, *tasks, *finished_workers(tasks, run.ledger)]
 
 
-def _calls(run: Run, call: Call, values: list[Any]) -> list[Call]:
-    tools = {each.name: each for each in own_tools(run.tools) if each.name not in run.specialists}
-    if not (name := mend_name(call.arguments["tool"], tools)):
-        raise ToolError(*corrections.unknown_tool(call.arguments["tool"], tools))
-    template = call.arguments.get("arguments") or plain_arguments(tools[name], values)
-    written = [RawCall(name=name, arguments=each) for each in filled(template, values)]
-    calls = make_calls(written, tools, 1)
-    if calls and all(faults := tools[name].faults(each.arguments) for each in calls[:20]):
-        raise ToolError(*corrections.bad_arguments(faults, name, ", ".join(tools[name].properties)))
-    for number, each in enumerate(calls, 1):
-        each.id = f"{call.id}.{number}"
-    return calls
+def _calls(tool: Tool, job: Call, values: list[Any]) -> list[Call]:
+    is_own_list = isinstance(job.arguments["items"], list)
+    arguments = item_arguments(tool, job.arguments.get("arguments"), values, is_own_list)
+    if arguments and all(faults := tool.faults(each) for each in arguments[:20]):
+        raise ToolError(*corrections.bad_arguments(faults, tool.name, ", ".join(tool.properties)))
+    return [tool.call(f"{job.id}.{number}", each) for number, each in enumerate(arguments, 1)]
 
 
-def _workers(run: Run, call: Call, tasks: list[str]) -> list[AnyEntry]:
+def _workers(run: Run, call: Call, tasks: list[str]) -> list[Task]:
     numbered = enumerate(tasks, len(run.ledger.lanes))
     return [Task(lane=f"w{number}", text=task.strip() or "…", parent=call.id) for number, task in numbered]
-
-
-async def _make_calls(run: Run, record: CallRecord) -> None:
-    """A few at a time. Items that come to the same call share the first one's."""
-    firsts: dict[str, CallRecord] = {}
-    for child in record.children:
-        firsts.setdefault(child.call.key, child)
-    slots = asyncio.Semaphore(run.config.tools.parallel)
-
-    async def serve(due: Iterator[CallRecord]) -> None:
-        for child in due:
-            if get_runtime().drain_requested:
-                return
-            if not child.started and not child.held and (outcome := screen_item(run, child)):
-                run.ledger.append(child.lane, outcome)
-            else:
-                await OpenCall(run, child).put(slots)
-            await asyncio.sleep(0)  # or a long list of refusals would hold up every other run
-
-    due = (child for child in firsts.values() if child.outcome is None)
-    await together(serve(due) for _ in range(run.config.tools.parallel if record.children else 0))
-    for child in record.children:
-        if child.outcome is None and (first := firsts[child.call.key]).outcome:
-            run.ledger.append(child.lane, Outcome(call=child.call.id, status="repeat", same_as=first.call.id))
 
 
 def _table(record: CallRecord) -> Outcome:
     assert record.items
     ends = map(ending_of, record.children or record.workers)
     rows = [row(item, end) for item, end in zip(record.items.values, ends, strict=True)]
-    return Outcome(call=record.call.id, status="ok", value=rows)
+    return Outcome(call=record.call.id, status="ok", value=rows, hint=_hints(record))
+
+
+def _hints(job: CallRecord) -> str:
+    """Gather what the model would have been told beside the result of each call, had it made them one by one."""
+    notes = (corrections.person_says(each.note) for each in job.below() if each.note)
+    failed = (each.outcome for each in job.children if each.outcome and each.status != "ok" and not each.note)
+    edits = (corrections.edited_hint(to_json(each.call.arguments)) for each in job.children if each.is_edited)
+    done = sum(each.status == "repeat" for each in job.children) + sum(
+        not each.request and each.final for each in job.workers
+    )
+    hints = list(dict.fromkeys(outcome.hint for outcome in failed if outcome.hint))[:_MOST_HINTS]
+    return " ".join((*dict.fromkeys(notes), *edits, *hints, *[corrections.done_before(done)] * bool(done)))
 
 
 def _report(call: Call, worker: Lane) -> Outcome:

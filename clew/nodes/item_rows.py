@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from clew.checks.open_writes import reported_error
 from clew.config.texts import problems
+from clew.evidence.outcomes import reported_error, succeeded
 from clew.evidence.values import as_data
 from clew.ledger.lane import CallRecord, Lane
 from clew.plain import shorten
@@ -21,6 +21,8 @@ def ending_of(item: CallRecord | Lane) -> Ending:
     if isinstance(item, CallRecord):
         outcome = item.source.outcome
         assert outcome
+        if outcome.status == "held_back":
+            return Ending(error=problems.HELD_BACK_ITEM)
         error = outcome.error or reported_error(item.source)
         return Ending(error=error) if error else Ending(as_data(outcome.value))
     result = item.result
@@ -40,10 +42,12 @@ def row(item: Any, end: Ending) -> dict[str, Any]:
 def failed_items(calls: list[CallRecord]) -> list[Problem]:
     """For each job, its items that failed and that nothing made good later, by the same call or the same item."""
     jobs = [job for job in calls if job.items and job.outcome and job.status == "ok"]
-    done = {record.call.key for record in calls if record.status == "ok" and not reported_error(record)}
+    made = {record.call.key: record.turn for record in calls if succeeded(record)}
+    done: set[str] = set()
     found = []
     for job in reversed(jobs):
         assert job.outcome
+        done.update(key for key, turn in made.items() if turn > job.turn)
         items: Sequence[CallRecord | Lane] = job.children or job.workers
         rows = list(zip(job.outcome.value, items, strict=True))
         failed = [each for each, item in rows if each["error"] and done.isdisjoint(_names(job, each, item))]
@@ -56,4 +60,4 @@ def failed_items(calls: list[CallRecord]) -> list[Problem]:
 
 def _names(job: CallRecord, each: dict[str, Any], item: CallRecord | Lane) -> list[str]:
     by_item = f"{job.call.arguments.get('tool')} {each['item']}"
-    return [by_item, item.call.key] if isinstance(item, CallRecord) else [by_item]
+    return [by_item, item.call.key] if isinstance(item, CallRecord) and item.status != "repeat" else [by_item]

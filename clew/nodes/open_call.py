@@ -1,8 +1,9 @@
-"""For verify: one call, taken as far as it can go."""
+"""Approving, running and recording one call."""
 
 import asyncio
 import secrets
 from dataclasses import dataclass
+from typing import Any, Literal
 
 from langgraph.errors import GraphInterrupt
 from langgraph.runtime import get_runtime
@@ -13,7 +14,7 @@ from clew.graph.run import Run
 from clew.graph.tool_runs import as_tool_run
 from clew.ledger.entries import Held, Outcome, Picture, Started
 from clew.ledger.lane import CallRecord
-from clew.nodes.screening import held_back
+from clew.nodes.made_before import held_back
 from clew.plain import jsonable, to_json
 from clew.threads import in_thread
 from clew.tools import processes
@@ -37,18 +38,21 @@ class OpenCall:
         self.writes = bool((self.tool and self.tool.options.writes) or (record.started and record.started.writes))
         self.objection = objection(self.call, self.run.tools, None) if record.started or record.held else None
 
-    async def put(self, slots: asyncio.Semaphore) -> None:
-        """Take it as far as it can go: to its outcome, to a person, or to the limit on calls."""
+    async def advance(self, slots: asyncio.Semaphore) -> None:
+        """Run the call, unless it needs approval or the call limit is reached."""
         record = self.record
         if record.started and self.writes:
             await self._settle(may_run_again=True)
+        elif self._was_cut_off:
+            error, hint = corrections.NOT_KNOWN, corrections.CUT_OFF_HINT
+            self._record(Outcome(call=self.call.id, status="unconfirmed", error=error, hint=hint))
         if record.outcome or record.waiting:
             return None
-        if self.objection or (record.decision and not record.decision.approved):
+        if self.objection or self._is_denied:
             return self._record(self._not_run())
         assert self.tool
         if await self._lacks_approval(self.tool):
-            return self._record(self._held_back() or Held(call=self.call.id, why="approval", signature=self._signature))
+            return self._record(self._held_back() or self._held("approval"))
         async with slots:
             if obstacle := self._held_back() or self._repeats_one_in_doubt():
                 self._record(obstacle)
@@ -56,8 +60,24 @@ class OpenCall:
                 await self._run(self.tool)
         return None
 
+    async def ask_ahead(self) -> None:
+        """Ask for approval before the call's turn has come, so that a person can settle a whole turn at once."""
+        is_new = not (self.record.started or self.record.held or self._held_back())
+        if is_new and self.tool and await self._lacks_approval(self.tool):
+            self._record(self._held("approval"))
+
+    @property
+    def _was_cut_off(self) -> bool:
+        """Whether it began, may have had effects, and did not pause itself to ask a question."""
+        return self.record.may_have_effects and not self.record.held and not (self.tool and self.tool.options.reads)
+
+    @property
+    def _is_denied(self) -> bool:
+        return self.record.decision is not None and not self.record.decision.approved
+
     async def _run(self, tool: Tool) -> None:
         started = Started(call=self.call.id, key=self.key, writes=self.writes, volatile=tool.options.volatile)
+        started.reads = tool.options.reads and not self.writes
         started.process = processes.this_process() if self.writes else ""
         started.call_key = tool.key(self.call.arguments) if self.record.is_edited else ""
         self._record(started)
@@ -65,8 +85,7 @@ class OpenCall:
             outcome = await as_tool_run(tool, self.record, lambda: execute(tool, self.call, self.key, self.timeout))
             self._record(outcome, *pictures.taken_from(outcome, self.run.ledger))
         except GraphInterrupt as asking:
-            question = jsonable(asking.args[0][0].value)
-            self._record(Held(call=self.call.id, why="question", question=question, signature=self._signature))
+            self._record(self._held("question", jsonable(asking.args[0][0].value)))
         except InDoubt:
             await self._settle(may_run_again=False)
 
@@ -82,8 +101,8 @@ class OpenCall:
         if there is True:
             value = corrections.CONFIRMED_AFTER_INTERRUPTION
             self._record(Outcome(call=self.call.id, status="ok", value=value, writes=True))
-        elif not record.held and not (there is False and is_over):
-            self._record(Held(call=self.call.id, why="uncertain", signature=self._signature))
+        elif not record.held and not self._is_denied and not (there is False and is_over):
+            self._record(self._held("uncertain"))
 
     async def _lacks_approval(self, tool: Tool) -> bool:
         if (approved_as := self.record.approved_as) is None:
@@ -97,10 +116,10 @@ class OpenCall:
     def _repeats_one_in_doubt(self) -> Held | None:
         """Only a person may have a write made that perhaps was made before, also under its tool's old name."""
         call = self.call
-        others = (other.call for other in self.run.ledger.in_doubt.values() if other is not self.record)
+        others = (other.call for other in self.run.ledger.in_doubt.values() if not self._is_beside(other))
         same = (o.key == call.key or (o.tool not in self.run.tools and o.arguments == call.arguments) for o in others)
         is_due = self.writes and self.record.approved_as is None and any(same)
-        return Held(call=call.id, why="uncertain", signature=self._signature) if is_due else None
+        return self._held("uncertain") if is_due else None
 
     def _not_run(self) -> Outcome:
         may_write = self.writes or self.tool is None  # of a tool that is gone, it is only known that its call was held
@@ -121,15 +140,19 @@ class OpenCall:
             record.started or record.parent or self.run.budget.calls_left(self.run.ledger.lanes[record.lane]) > 0
         )
 
-    @property
-    def _signature(self) -> str:
-        return self.tool.signature if self.tool else "gone"
+    def _is_beside(self, other: CallRecord) -> bool:
+        """Whether a call is this one, or another item of its job, which is a call of its own whatever its arguments."""
+        return other is self.record or (other.parent is not None and other.parent is self.record.parent)
+
+    def _held(self, why: Literal["approval", "uncertain", "question"], question: Any = None) -> Held:
+        signature = self.tool.signature if self.tool else "gone"
+        return Held(call=self.call.id, why=why, question=question, signature=signature)
 
     def _record(self, entry: Held | Started | Outcome, *shown: Picture) -> None:
         if isinstance(entry, Outcome):
             edited = corrections.edited_hint(to_json(self.call.arguments)) if self.record.is_edited else ""
-            note = corrections.approved_hint(self.record.note) if self.record.note else ""
+            note = corrections.approved_hint(self.record.note) if self.record.note and not self._is_denied else ""
             entry.hint = " ".join(filter(None, (entry.hint, edited, note)))
         # An item's read that was in flight at a kill runs again, whether or not its start is on record.
-        may_wait = isinstance(entry, Started) and not entry.writes and bool(self.record.parent) and not self.record.held
+        may_wait = isinstance(entry, Started) and entry.reads and bool(self.record.parent) and not self.record.held
         self.run.ledger.append(self.record.lane, *shown, entry, may_wait=may_wait)

@@ -3,6 +3,7 @@
 from clew.graph.asking import ask
 from clew.graph.run import Run, role_of
 from clew.ledger.lane import Lane
+from clew.nodes.completing import complete_enumerations
 
 
 async def propose(run: Run, lane: Lane) -> None:
@@ -10,4 +11,5 @@ async def propose(run: Run, lane: Lane) -> None:
     profile = await run.profile(role_of(lane))
     if reply := await ask(run, lane, profile, lane.request):
         turn = run.caller(lane, profile).read(reply)
-        run.ledger.append(lane.name, reply, *([turn] if turn else []))
+        complete_enumerations(run, lane, turn)
+        run.ledger.append(lane.name, reply, turn)

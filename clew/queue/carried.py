@@ -7,6 +7,7 @@ from clew.config import load
 from clew.errors import ConfigError
 from clew.ledger.entries import Opened
 from clew.ledger.ledger import Ledger
+from clew.ledger.upgrade import FORMAT
 from clew.plain import jsonable
 from clew.version import __version__
 
@@ -53,6 +54,7 @@ def handing_over(ledger: Ledger, settings: load.Settings) -> Opened:
     opening = ledger.openings[-1] if ledger.openings else Opened(version=__version__, settings={})
     return Opened(
         version=__version__,
+        format=FORMAT,
         settings=load.merge(opening.settings, settings),
         from_code=opening.from_code,
         queued=load.merge(carried_by(ledger) or {}, settings),

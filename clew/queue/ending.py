@@ -1,9 +1,9 @@
 """Ending a run that no worker will see through."""
 
-from clew.checks.open_writes import open_writes
 from clew.evidence.index import Evidence
 from clew.ledger.entries import MAIN, End
 from clew.ledger.ledger import Ledger
+from clew.nodes.open_writes import open_writes
 from clew.plain import clean
 from clew.result import Result
 
@@ -13,7 +13,7 @@ def fail(ledger: Ledger, reason: str) -> Result:
     calls = [record for record in ledger.calls.values() if record.turn > ledger.main.began]
     evidence = Evidence([ledger.main.task])
     evidence.update(calls)
-    problems, reason = open_writes(calls, evidence), clean(reason)
+    problems, reason = open_writes(calls, ledger, evidence, lambda record: None), clean(reason)
     answer = "\n- ".join((f"The run did not finish: {reason.rstrip('.')}.", *map(str, problems)))
     result = Result(
         run_id=ledger.run_id,

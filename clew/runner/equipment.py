@@ -10,7 +10,7 @@ from typing import get_args
 from clew.checks.output import OutputType
 from clew.config import load
 from clew.config.masking import mask
-from clew.config.secrets import secrets_of, storable
+from clew.config.secrets import secrets_in_env_files, secrets_of, storable
 from clew.config.settings import Config, Role
 from clew.errors import ConfigError
 from clew.events import Event, Token, events_for
@@ -18,6 +18,7 @@ from clew.graph.budget import Budget
 from clew.graph.run import Run
 from clew.ledger import entries as e
 from clew.ledger.ledger import Ledger
+from clew.ledger.upgrade import FORMAT
 from clew.models.base import DEFAULT_WINDOW, Model
 from clew.models.choose import choose, connect
 from clew.models.faults import ModelFault
@@ -84,7 +85,9 @@ class Equipment:
         run = Run(
             ledger, config, self._models(config, stack), toolset.by_name, toolset.checks, output, is_local, budget
         )
-        ledger.secrets = sorted({*ledger.secrets, *secrets_of(config)}, key=len, reverse=True)
+        folders = filter(None, (config.tools.files, config.tools.docs))
+        in_files = (secret for folder in folders for secret in secrets_in_env_files(folder))
+        ledger.secrets = sorted({*ledger.secrets, *secrets_of(config), *in_files}, key=len, reverse=True)
         for tool in (tool for tool in toolset.tools if tool.specialist):
             theirs: Equipment = tool.specialist
             if not (theirs.config.model.name or theirs.code.models):  # it borrows its caller's
@@ -97,6 +100,7 @@ class Equipment:
         path, keys = self.config.file or ("", [])
         return e.Opened(
             version=__version__,
+            format=FORMAT,
             settings=storable(load.explicit(config)),
             agent_settings=storable(load.explicit(self.config)),
             config_file=path,

@@ -18,11 +18,12 @@ from clew.graph.run import Run
 from clew.graph.visit import NO_RECURSION_LIMIT, Graph
 from clew.graph.wiring import build
 from clew.inputs import new_id, task_entry, valid_id
-from clew.ledger.entries import MAIN, AnyEntry, Decision
+from clew.ledger.entries import MAIN, Decision
 from clew.ledger.ledger import Ledger
 from clew.result import Result
 from clew.runner.cancelling import cancellable
 from clew.runner.equipment import Equipment
+from clew.runner.inheritance import inherited_by
 from clew.runner.request import CodeParts, Listener, RunRequest
 from clew.runner.settings import settings_for, with_topology_of
 from clew.store import Store, open_store
@@ -52,22 +53,31 @@ class Runner:
         listeners: Sequence[Listener] = (),
         context: Any = None,
         images: Iterable[pictures.Image] = (),
+        replaces: str | None = None,
     ) -> Result:
+        """Run a new task.
+
+        Args:
+            replaces: A run with no answer that this one takes the place of. Any such follow-up of `follows` is one too.
+        """
         shown = pictures.given(images)
         first, inherited, thread = task_entry(task, shown), [], ""
+        dropped = [replaces] if replaces and self.store.has(replaces) else []
         config = load.validate(load.merge(load.explicit(self.config), load.from_code(settings or {})))
         if follows is not None:
-            earlier = self.store.open(self.store.find(follows))
+            earlier = self.store.open(follows := self.store.find(follows))
             if not earlier.main.final:
-                raise RunError(f"Run {earlier.run_id} has no answer to follow up. Resume it first.")
+                raise RunError(f"Run {follows} has no answer to follow up. Resume it first.")
             config, inherited, thread = (
                 settings_for(earlier, self.config, settings or {}),
                 earlier.entries,
                 earlier.thread,
             )
+            dropped += self.store.unanswered_follow_ups(follows)
         with self.store.own(run_id := self._id_for(run_id)):
-            ledger = self.store.create(run_id, inherited)
-            entries: list[AnyEntry] = [*pictures.new_to(ledger, shown), first]
+            ledger = self.store.create(run_id, inherited, follows)
+            effects = inherited_by(ledger, map(self.store.open, dict.fromkeys(dropped)))
+            entries = [*pictures.new_to(ledger, shown), first, *effects]
             return await self._result(RunRequest(ledger, config, entries, listeners, thread=thread, context=context))
 
     async def resume(
@@ -93,7 +103,8 @@ class Runner:
                 and config.topology != load.validate(parent.settings).topology
             ):
                 raise ConfigError(f"At step {at} workers are at work. To change the topology, fork before or after.")
-            return await self._result(RunRequest(ledger, config, fork_of=parent.run_id, context=context))
+            effects = inherited_by(ledger, [parent])
+            return await self._result(RunRequest(ledger, config, effects, fork_of=parent.run_id, context=context))
 
     async def validate(self) -> None:
         """Raise what would keep every run from starting."""

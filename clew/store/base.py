@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from clew.errors import RunError, StoreError
 from clew.ledger import entries as e
 from clew.ledger.ledger import Ledger
+from clew.ledger.upgrade import FORMAT
 from clew.plain import clean
 from clew.result import RunSummary
 
@@ -26,6 +27,18 @@ Writer = Callable[[Sequence[Statement], bool], None]
 
 PATIENCE = 0.3
 """Seconds to wait for a run's lock, which others may hold for an instant."""
+
+
+# A follow-up stores only its own entries. They are numbered on from those of the run that it follows.
+_ENTRIES = """WITH RECURSIVE chain (id, follows) AS (
+    SELECT id, follows FROM runs WHERE id = ?
+    UNION SELECT runs.id, runs.follows FROM runs JOIN chain ON runs.id = chain.follows)
+    SELECT body FROM entries WHERE run IN (SELECT id FROM chain) ORDER BY seq"""
+_HAND_DOWN = (
+    "INSERT INTO entries SELECT runs.id, seq, body FROM runs JOIN entries ON run = follows WHERE follows = ?",
+    "UPDATE runs SET follows = (SELECT follows FROM runs AS up WHERE up.id = runs.follows) WHERE follows = ?",
+)
+"""What gives a run's entries to its follow-ups, before it is deleted."""
 
 
 class Store(ABC):
@@ -58,46 +71,55 @@ class Store(ABC):
         """The runs that the workers have yet to see through."""
         return set()
 
-    def create(self, run_id: str, inherited: list[e.AnyEntry]) -> Ledger:
-        """A new run's ledger. It is stored, with what it inherits, along with its first entries."""
+    def create(self, run_id: str, inherited: list[e.AnyEntry], follows: str | None = None) -> Ledger:
+        """Return a new run's ledger, which is stored along with its first entries.
+
+        Args:
+            inherited: The entries that it begins with.
+            follows: The finished run that these entries belong to. Without it they are stored as a copy.
+        """
         self.require_free(run_id)
-        unsaved, write = list(inherited), self._writer(run_id)
+        write, copied = self._writer(run_id), [] if follows else inherited
+        row = ("INSERT INTO runs (id, created, follows) VALUES (?, ?, ?)", run_id, time.time(), follows)
+        unsaved = [row, *self._insertions(run_id, copied, map(e.dump, copied))]
 
         def save(entries: list[e.AnyEntry], texts: list[str]) -> None:
-            self._save(write, run_id, unsaved + entries, [*map(e.dump, unsaved), *texts])
+            write([*unsaved, *self._insertions(run_id, entries, texts)], any(map(self._needs_flush, entries)))
             unsaved.clear()
 
         return Ledger(run_id, inherited, save)
 
     def open(self, run_id: str) -> Ledger:
-        rows = self._select("SELECT body FROM entries WHERE run = ? ORDER BY seq", clean(run_id))
+        rows = self._select(_ENTRIES, clean(run_id))
         if not rows:
             raise self._unknown(run_id)
         write = self._writer(run_id)
+
+        def save(entries: list[e.AnyEntry], texts: list[str]) -> None:
+            write(list(self._insertions(run_id, entries, texts)), any(map(self._needs_flush, entries)))
+
         try:
             entries = [e.ENTRY.validate_json(body) for (body,) in rows]
             if entries[-1].seq != len(entries):
                 raise LookupError("some are missing")
-            return Ledger(run_id, entries, lambda new, texts: self._save(write, run_id, new, texts))
+            if any(isinstance(entry, e.Opened) and entry.format > FORMAT for entry in entries):
+                raise LookupError("their format is unknown")
+            return Ledger(run_id, entries, save)
         except (ValidationError, LookupError) as error:
             raise StoreError(
                 f"Run {run_id} in {self.place} has entries that are damaged, or that a newer clew wrote. "
                 "Other runs are not affected."
             ) from error
 
-    def _save(self, write: Writer, run_id: str, entries: list[e.AnyEntry], texts: list[str]) -> None:
-        statements: list[Statement] = []
-        if entries[0].seq == 1:
-            statements.append(("INSERT INTO runs (id, created) VALUES (?, ?)", run_id, time.time()))
+    def _insertions(self, run_id: str, entries: list[e.AnyEntry], texts: Iterable[str]) -> Iterator[Statement]:
         for entry, text in zip(entries, texts, strict=True):
-            statements.append(("INSERT INTO entries VALUES (?, ?, ?)", run_id, entry.seq, text))
+            yield "INSERT INTO entries VALUES (?, ?, ?)", run_id, entry.seq, text
             for change in self._summary_changes(entry):
-                statements.append((f"UPDATE runs SET {change[0]} WHERE id = ?", *change[1:], run_id))
-        write(statements, any(map(self._needs_flush, entries)))
+                yield f"UPDATE runs SET {change[0]} WHERE id = ?", *change[1:], run_id
 
     def _needs_flush(self, entry: e.AnyEntry) -> bool:
-        """A write must be on record before it happens, even if the power fails: only then is fsync worth its time."""
-        return isinstance(entry, e.Started) and entry.writes
+        """An effect must be on record before it happens, even if the power fails. Only then is fsync worth its time."""
+        return isinstance(entry, e.Started) and not entry.reads
 
     def _summary_changes(self, entry: e.AnyEntry) -> Iterator[Statement]:
         """How an entry changes its run's line in the list, as SQL assignments."""
@@ -141,6 +163,11 @@ class Store(ABC):
                 run.status = "queued" if run.id in queued else "interrupted"
         return runs
 
+    def unanswered_follow_ups(self, run_id: str) -> list[str]:
+        """Return the runs that follow a run up and have no answer, oldest first."""
+        query = "SELECT id FROM runs WHERE follows = ? AND status NOT IN ('answered', 'flagged') ORDER BY rowid"
+        return [id for (id,) in self._select(query, run_id)]
+
     def is_owned(self, run_id: str) -> bool:
         return bool(self._owned_among([run_id]))
 
@@ -150,7 +177,7 @@ class Store(ABC):
         with self.own(run_id):
             tables = {"entries": "run", "runs": "id", **self._other_tables()}
             deletions = [(f"DELETE FROM {table} WHERE {column} = ?", run_id) for table, column in tables.items()]
-            self._writer(run_id)(deletions, False)
+            self._writer(run_id)([*((query, run_id) for query in _HAND_DOWN), *deletions], False)
 
     def has(self, run_id: str) -> bool:
         return bool(self._select("SELECT 1 FROM runs WHERE id = ?", clean(run_id)))

@@ -18,18 +18,21 @@ from clew.store.base import PATIENCE, Statement, Store, Writer, owned_elsewhere
 if TYPE_CHECKING:
     from clew.store.checkpoints import Checkpoints
 
-FORMAT = 1
 _APPLICATION_ID = int.from_bytes(b"clew")
 _BUSY_SECONDS = 30
-_SCHEMA = (
-    """CREATE TABLE runs (
+_MIGRATIONS = (
+    (
+        """CREATE TABLE runs (
         id TEXT PRIMARY KEY, created REAL NOT NULL, status TEXT NOT NULL DEFAULT 'running',
         task TEXT NOT NULL DEFAULT '', topology TEXT NOT NULL DEFAULT '', model TEXT NOT NULL DEFAULT '',
         tokens INTEGER NOT NULL DEFAULT 0, cost REAL)""",
-    "CREATE TABLE entries (run TEXT NOT NULL, seq INTEGER NOT NULL, body TEXT NOT NULL, PRIMARY KEY (run, seq))",
-    f"PRAGMA application_id = {_APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT}",
+        "CREATE TABLE entries (run TEXT NOT NULL, seq INTEGER NOT NULL, body TEXT NOT NULL, PRIMARY KEY (run, seq))",
+        f"PRAGMA application_id = {_APPLICATION_ID}",
+    ),
+    ("ALTER TABLE runs ADD COLUMN follows TEXT REFERENCES runs (id)", "CREATE INDEX runs_follows ON runs (follows)"),
 )
+"""The statements that lead from each format of the file to the next. Add to them, and change none."""
+FORMAT = len(_MIGRATIONS)
 
 
 class SqliteStore(Store):
@@ -61,19 +64,27 @@ class SqliteStore(Store):
 
     def _prepare(self) -> None:
         db = self.connection
-        if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
+        if self._stored_format() < FORMAT:
             with db:
                 db.execute("BEGIN IMMEDIATE")
-                if not db.execute("SELECT 1 FROM sqlite_master").fetchone():  # another process may have come first
-                    for statement in _SCHEMA:
+                for statements in _MIGRATIONS[self._stored_format() :]:  # another process may have come first
+                    for statement in statements:
                         db.execute(statement)
-        if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
-            raise StoreError(f"{self.path} is another program's database. Use another file as the store.")
-        if (found := db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
-            raise StoreError(f"{self.path} has store format {found}, and this clew reads {FORMAT}. Upgrade clew.")
+                db.execute(f"PRAGMA user_version = {FORMAT}")
         with filelock.FileLock(self._lock_file("")):  # SQLite does not wait its turn to change the journal
             db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = NORMAL")
+        db.execute("PRAGMA foreign_keys = ON")
+
+    def _stored_format(self) -> int:
+        """Return the file's format, which is 0 for an empty file."""
+        query = "SELECT (SELECT count(*) FROM sqlite_master), * FROM pragma_application_id, pragma_user_version"
+        tables, application, found = self.connection.execute(query).fetchone()
+        if tables and application != _APPLICATION_ID:
+            raise StoreError(f"{self.path} is another program's database. Use another file as the store.")
+        if found > FORMAT:
+            raise StoreError(f"{self.path} has store format {found}, and this clew reads {FORMAT}. Upgrade clew.")
+        return int(found) if tables else 0
 
     def _lock_file(self, run_id: str) -> Path:
         folder = self.path.with_name(self.path.name + ".locks")

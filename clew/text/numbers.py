@@ -45,11 +45,6 @@ def readings(digits: str) -> list[Decimal]:
     return list(dict.fromkeys(by_decimal_mark(re.sub(r"['\s]", "", digits)).values()))
 
 
-def english_value(digits: str) -> Decimal:
-    """The value of what NUMBER matches, perhaps with a sign."""
-    return Decimal(digits.replace(",", ""))
-
-
 def spelled_value(match: re.Match[str]) -> int:
     return sum((NUMBER_WORDS | TENS)[word.lower()] for word in match.groups() if word)
 

@@ -65,6 +65,17 @@ def mend_arguments(arguments: dict[str, Any], schema: Schema) -> dict[str, Any]:
     return mended
 
 
+def fit_data(arguments: dict[str, Any], schema: Schema) -> dict[str, Any]:
+    """Fit arguments that code copied from results to a schema. A value that is valid as it stands never changes."""
+    fields, required = schema.get("properties") or {}, schema.get("required", [])
+    kept = ((name, value, fields.get(name, {})) for name, value in arguments.items())
+    return {
+        name: mend_value(value, field)
+        for name, value, field in kept
+        if name in required or value not in (None, "") or not faults(value, field)
+    }
+
+
 def _means_unset(value: Any, schema: Schema) -> bool:
     if value is None:  # unless null is a choice of its own, other than the default
         return bool(faults(None, schema)) or schema.get("default") is None

@@ -10,13 +10,14 @@ from clew.evidence.values import pieces
 from clew.plain import to_text
 from clew.threads import in_thread
 from clew.tools.adapt import as_tool
+from clew.tools.arguments import mend_name
 from clew.tools.contract import Tool
 from clew.tools.expression import evaluate
 from clew.tools.options import tool
 from clew.tools.workbench import Qualified, settle, workbench
 
 
-@tool(examples={"add up the prices in result r2": {"expression": "sum(r2.price)"}})
+@tool(reads=True, examples={"add up the prices in result r2": {"expression": "sum(r2.price)"}})
 async def calculate(expression: str) -> Qualified:
     """Exact arithmetic in Python syntax, over results by id: r1.total / r2.total, sum(r1.price),
     count(x for x in r1 if x.state == "open"), max(r1, "price"). Also mean, min, sorted, round, days_between."""
@@ -26,7 +27,7 @@ async def calculate(expression: str) -> Qualified:
     return Qualified(settle(evaluation.value), not unfounded, corrections.unfounded(unfounded) if unfounded else "")
 
 
-@tool
+@tool(reads=True)
 async def recall(result: str = "", search: str = "", page: int = 1) -> Qualified:
     """Read an earlier result (r1, r2, ...) page by page, or search it. With no result, search them all."""
     bench = workbench.get()
@@ -48,7 +49,7 @@ async def recall(result: str = "", search: str = "", page: int = 1) -> Qualified
     return Qualified(text[(page - 1) * size : page * size], evidence=False, hint=f"Page {page} of {pages}.")
 
 
-@tool
+@tool(reads=True)
 async def sql(query: str) -> Qualified:
     """One DuckDB SELECT. Results are tables by id, as in: select team, count(*) from r1 group by team."""
     from clew.tools.sql.query import answer  # late, since DuckDB is slow to import
@@ -56,7 +57,6 @@ async def sql(query: str) -> Qualified:
     return await answer(query, workbench.get())
 
 
-@tool(volatile=True)
 def for_each(
     items: str | list[Any],
     tool: str = "",
@@ -85,3 +85,10 @@ BUILT_IN = {made.name: made for made in (as_tool(calculate), as_tool(recall), SQ
 def own_tools(tools: Mapping[str, Tool]) -> list[Tool]:
     """Those that are not built in."""
     return [each for each in tools.values() if each not in BUILT_IN.values()]
+
+
+def tool_behind(name: str, arguments: Mapping[str, Any], tools: Mapping[str, Tool]) -> Tool | None:
+    """Return the tool that does a call's work: its own, or for a `for_each` the one that it calls for each item."""
+    if (own := tools.get(name)) is FOR_EACH:
+        return tools.get(mend_name(str(arguments.get("tool")), tools) or "")
+    return own

@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from clew import threads
+from clew.ledger.parts import Call
 from clew.tools.errors import describe
 from clew.tools.options import Arguments, Options
 from clew.tools.runtime import tool_runtime
@@ -69,6 +70,10 @@ class Tool:
             except Exception as error:  # pydantic passes on whatever else a user's validator raises
                 found = [describe(error)]
         return found
+
+    def call(self, id: str, arguments: Arguments) -> Call:
+        """Return a call of this tool with exactly these arguments."""
+        return Call(id=id, tool=self.name, arguments=arguments, key=self.key(arguments))
 
     def key(self, arguments: Arguments) -> str:
         """The same for calls that differ only in order, or in spelling out a default."""

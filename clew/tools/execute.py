@@ -19,7 +19,7 @@ from clew.ledger.entries import Call, Outcome
 from clew.plain import MAX_CHARACTERS, TooLarge, is_cursor, jsonable, to_text
 from clew.threads import in_thread
 from clew.tools.contract import Tool
-from clew.tools.errors import describe, innermost, is_of_kind, leaves_doubt, short
+from clew.tools.errors import Unfinished, describe, innermost, is_of_kind, leaves_doubt, short
 from clew.tools.options import Arguments
 from clew.tools.workbench import Qualified
 from clew.views.tracing.context import within_call
@@ -62,6 +62,8 @@ async def execute(tool: Tool, call: Call, key: str, timeout: float) -> Outcome:
     if isinstance(result, Qualified):
         outcome.value, outcome.evidence, outcome.hint = result.value, result.evidence, result.hint
         outcome.computed, outcome.made_up = result.evidence, result.made_up
+    elif isinstance(result, Unfinished):
+        outcome.status, outcome.error, outcome.value = "error", result.error, result.so_far
     elif not isinstance(result, BaseException):
         outcome.value = result
     elif outcome.writes and isinstance(result, _NotKept):
@@ -70,6 +72,7 @@ async def execute(tool: Tool, call: Call, key: str, timeout: float) -> Outcome:
         raise InDoubt from result
     else:
         _fail(outcome, innermost(result), time.monotonic() - began)
+        outcome.hint = outcome.hint if done or tool.options.reads else corrections.MAY_GO_ON_HINT
     # After a ToolError the tool itself has said that the write failed: an effect that is there is an older one.
     if tool.options.confirm and not isinstance(result, ToolError):
         await _confirm(tool, call, key, timeout, outcome)

@@ -6,8 +6,11 @@ from typing import Any
 from clew.errors import ToolError
 from clew.evidence.values import rows_of
 from clew.plain import jsonable, shorten, to_text
+from clew.tools.arguments import fit_data, mend_arguments
 from clew.tools.contract import Tool
 from clew.tools.expression import evaluate
+from clew.tools.options import Arguments
+from clew.tools.quoting import with_values
 from clew.tools.workbench import Workbench, settle
 
 LONG_LIST = 20
@@ -37,10 +40,23 @@ def sole_parameter(tool: Tool) -> str | None:
     return required[0] if len(required) == 1 else None
 
 
-def plain_arguments(tool: Tool, items: list[Any]) -> dict[str, str]:
-    """For a job that gives none: the item, or its field of that name, goes to the tool's one parameter."""
-    name = sole_parameter(tool)
-    return {name: f"{{{{item.{name}}}}}" if items and isinstance(items[0], dict) else "{{item}}"} if name else {}
+def item_arguments(tool: Tool, template: Arguments | None, items: list[Any], is_own_list: bool) -> list[Arguments]:
+    """Return each item's arguments. Only what the model wrote is mended, and in a command each value is quoted.
+
+    Args:
+        is_own_list: The model wrote the items itself, so one that is a whole command is meant to be run.
+    """
+    if not template and (name := sole_parameter(tool)):
+        template = {name: f"{{{{item.{name}}}}}" if items and isinstance(items[0], dict) else "{{item}}"}
+    template = mend_arguments(template or {}, tool.parameters)
+    found: list[Arguments] = filled(template, items)
+    command = template.get(tool.options.shell)
+    if isinstance(command, str) and not (is_own_list and _PLACEHOLDER.fullmatch(command)):
+        texts = _PLACEHOLDER.split(command)
+        for number, (item, arguments) in enumerate(zip(items, found, strict=True), 1):
+            values = [to_text(_field(item, path, number)) for path in texts[1::2]]
+            arguments[tool.options.shell] = with_values(texts[::2], values)
+    return [fit_data(each, tool.parameters) for each in found]
 
 
 def with_item(task: str) -> str:

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar, overload
 
+from clew.errors import ConfigError
+
 Arguments = dict[str, Any]
 F = TypeVar("F")
 
@@ -17,6 +19,9 @@ _WRAPPED = ("__wrapped__", "func", "__func__", "coroutine")
 
 @dataclass(frozen=True)
 class Options:
+    """What is declared of a tool. One that neither reads nor writes is unmarked, and may have any effect."""
+
+    reads: bool = False
     writes: bool = False
     approve: bool | Callable[..., Any] = False
     volatile: bool = False
@@ -24,8 +29,22 @@ class Options:
     ids: tuple[str, ...] = ()
     timeout: float | None = None
     examples: tuple[tuple[str, Arguments], ...] = ()
+    # Only clew's own tools have the rest.
     repeatable: bool = False
-    """A write that runs again whenever it is asked for, as a command does. Only clew's own tools are."""
+    """It is a write that runs again whenever it is asked for, as a command does."""
+    shell: str = ""
+    """The parameter whose text a shell runs."""
+    replaces: str = ""
+    """The parameter that names a file which the tool replaces whole."""
+
+    def __post_init__(self) -> None:
+        # A wrapper may mark a write around a read.
+        object.__setattr__(self, "reads", (self.reads or self.volatile) and not self.writes)
+
+    @property
+    def may_run_unasked(self) -> bool:
+        """Whether code may call the tool by itself, or force the model to."""
+        return self.reads and not self.approve
 
 
 @overload
@@ -33,6 +52,7 @@ def tool(function: F, /) -> F: ...
 @overload
 def tool(
     *,
+    reads: bool = False,
     writes: bool = False,
     approve: bool | Callable[..., Any] = False,
     volatile: bool = False,
@@ -45,9 +65,10 @@ def tool(function: Any = None, /, **given: Any) -> Any:
     """Mark a function, or a LangChain tool, as a tool. It can still be called as before.
 
     Args:
+        reads: It has no effects, so it may run beside other reads, again after a kill, and to complete a read.
         writes: It has effects, so it is never run twice unasked.
         approve: The run waits for a person before each call. A function of any of the arguments says for which.
-        volatile: Its result changes by itself, so an identical call in a later turn runs.
+        volatile: It is a read whose result changes by itself, so polling it is no repeat. Implies `reads`.
         confirm: Takes the call's arguments and says whether the effect is really there. Implies `writes`.
         ids: The parameters that are opaque ids, and so must come from the task or a result.
         timeout: Seconds for one call.
@@ -55,6 +76,8 @@ def tool(function: Any = None, /, **given: Any) -> Any:
     """
     if given.get("confirm"):
         given["writes"] = True
+    if given.get("reads") and given.get("writes"):
+        raise ConfigError("A tool cannot have both reads=True and writes=True or confirm. With any effect, it writes.")
     if "ids" in given:
         given["ids"] = (given["ids"],) if isinstance(given["ids"], str) else tuple(given["ids"])
     if "examples" in given:

@@ -7,13 +7,14 @@ from clew.calling.prompts.fit import DoesNotFit
 from clew.calling.prompts.results import as_data
 from clew.calling.prompts.side_request import grounds
 from clew.calling.replies.reader import make_calls
-from clew.config.texts import corrections, prompts
+from clew.config.texts import corrections, problems, prompts
 from clew.graph.asking import Question, Unusable, consult
 from clew.graph.budget import Halted
 from clew.graph.run import Run
-from clew.graph.topology import WORK, Topology
+from clew.graph.topology import WORK, Topology, Undone
 from clew.ledger.entries import AnyEntry, Gathered, Notice, RawCall, Split, Task, Turn
 from clew.ledger.lane import Lane, first_halt, unfinished
+from clew.result import Problem
 from clew.tools.builtin import own_tools
 from clew.tools.contract import Tool
 
@@ -22,7 +23,7 @@ _MOST_LOOKS = 2
 
 async def split(run: Run, lane: Lane) -> None:
     """Name the parts, or first make a read whose result they depend on."""
-    most, reads = run.config.workers.max_parts, await _reads_to_look_with(run, lane)
+    most, reads = run.config.workers.max_parts, _reads_to_look_with(run, lane)
 
     def read(data: Any) -> list[str] | Turn:
         return _look(data, reads, run) if isinstance(data, dict) and "tool" in data else _parts(data, most)
@@ -39,10 +40,10 @@ async def split(run: Run, lane: Lane) -> None:
         run.ledger.append(lane.name, Split(parts=found), *_workers_for(found, run))
 
 
-async def _reads_to_look_with(run: Run, lane: Lane) -> list[Tool]:
-    if len(lane.own_turns) >= _MOST_LOOKS or (await run.profile("planner")).needs_guiding:
+def _reads_to_look_with(run: Run, lane: Lane) -> list[Tool]:
+    if len(lane.own_turns) >= _MOST_LOOKS:
         return []
-    return [tool for tool in own_tools(run.tools) if not tool.options.writes and tool.name not in run.specialists]
+    return [tool for tool in own_tools(run.tools) if tool.options.may_run_unasked]
 
 
 def _question(run: Run, lane: Lane, reads: list[Tool]) -> Question:
@@ -122,6 +123,13 @@ def notes(run: Run, lane: Lane) -> list[str]:
     return [prompts.earlier_try(next((verdict.problems[:3] for verdict in reversed(verdicts) if verdict), []))]
 
 
+def undone(run: Run, lane: Lane) -> list[Undone]:
+    """List the parts that no worker answered."""
+    answered = run.ledger.answers_by_part
+    parts = (part for part in (lane.split.parts if lane.split else ()) if part not in answered)
+    return [Undone(Problem(check="workers", message=problems.unanswered_part(part))) for part in parts]
+
+
 _EDGES = {
     "begin": ["split"],
     "split": [WORK, "compact", "verify"],
@@ -129,4 +137,4 @@ _EDGES = {
     WORK: ["gather"],
     "gather": [WORK, "compact", "answer"],
 }
-TOPOLOGY = Topology("orchestrate", {"split": split, "gather": gather}, _EDGES, route, notes)
+TOPOLOGY = Topology("orchestrate", {"split": split, "gather": gather}, _EDGES, route, notes, undone)

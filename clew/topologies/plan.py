@@ -1,20 +1,22 @@
 """Planning: get a short, valid plan, and set off the steps whose arguments are known."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from clew.calling.prompts import actions
 from clew.calling.prompts.fit import DoesNotFit
 from clew.calling.prompts.results import digest
 from clew.calling.replies.reader import make_calls
-from clew.config.texts import corrections, prompts
+from clew.config.texts import corrections, problems, prompts
 from clew.graph.asking import Question, Unusable, consult
 from clew.graph.plan_steps import LINK, progress, ready_calls
 from clew.graph.run import Run
-from clew.graph.topology import Topology
+from clew.graph.topology import Topology, Undone
 from clew.ledger.entries import Call, Notice, Plan, RawCall, Step, Turn
 from clew.ledger.lane import Lane
 from clew.plain import shorten, to_text
-from clew.tools.builtin import FOR_EACH, own_tools
+from clew.result import Problem
+from clew.tools.builtin import FOR_EACH, own_tools, tool_behind
 from clew.tools.contract import Tool
 from clew.tools.guards import guessed_id, objection
 from clew.tools.schemas import Schema
@@ -28,25 +30,21 @@ async def plan(run: Run, lane: Lane) -> None:
             notice = Notice(text=f"No valid plan ({'; '.join(fault.args)}). Going on as a plain loop.")
             run.ledger.append(lane.name, Plan(), notice)
     if ready := ready_calls(lane, run.tools):
-        run.ledger.append(lane.name, Turn(calls=make_calls(ready, run.tools, run.ledger.next_id), planned=True))
+        calls = [run.tools[name].call(f"r{n}", given) for n, (name, given) in enumerate(ready, run.ledger.next_id)]
+        run.ledger.append(lane.name, Turn(calls=calls, planned=True))
 
 
 async def _ask_for_steps(run: Run, lane: Lane) -> list[Step]:
     evidence, tools = run.evidence(lane), own_tools(run.tools)
-    if is_guided := (await run.profile("planner")).needs_guiding:
-        if lane.plans:  # it would plan the same again
-            return []
-        tools = [tool for tool in tools if not tool.options.writes]
     most = min(run.config.planner.max_steps, run.budget.calls_left(lane))
     if most <= 0 or not tools:
         return []
 
-    if not is_guided and lane.leads and run.tools.get(FOR_EACH.name) is FOR_EACH:
+    if lane.leads and run.tools.get(FOR_EACH.name) is FOR_EACH:
         tools.append(FOR_EACH)
 
     def step_shape(tool: Tool) -> Schema:
-        known = actions.arguments_shape(tool, evidence) if is_guided else _linkable_arguments(tool)
-        arguments = {"anyOf": [known, {"type": "null"}]} if known else {"type": "null"}
+        arguments = {"anyOf": [_linkable_arguments(tool), {"type": "null"}]}
         return actions.record(goal={"type": "string", "maxLength": 100}, tool={"const": tool.name}, arguments=arguments)
 
     def so_far(tokens: int) -> str:
@@ -57,9 +55,7 @@ async def _ask_for_steps(run: Run, lane: Lane) -> list[Step]:
         )
 
     steps = {"anyOf": [step_shape(tool) for tool in tools]}
-    system = prompts.system(
-        prompts.planning(most, actions.describe(tools), links=not is_guided), run.config.instructions
-    )
+    system = prompts.system(prompts.planning(most, actions.describe(tools)), run.config.instructions)
     shape = actions.record(steps={"type": "array", "items": steps, "maxItems": most})
     examples = [(task, {"steps": [{"goal": task, **call}]}) for task, call in actions.worked(tools)]
     question = Question("plan", system, so_far, prompts.task(lane.task), shape, examples)
@@ -126,6 +122,20 @@ def notes(run: Run, lane: Lane) -> list[str]:
     return [prompts.plan_status(lines)] if lines else []
 
 
+def undone(run: Run, lane: Lane) -> Iterator[Undone]:
+    """Yield the planned writes that were never called. One with no arguments may have hung on what was found."""
+    steps = progress(lane, run.tools)
+    claimed = {each.call for each in steps}
+    spare = [tool_behind(r.call.tool, r.call.arguments, run.tools) for r in lane.own_calls if r not in claimed]
+    for step in (each.step for each in steps if each.call is None):
+        tool = tool_behind(step.tool, step.arguments or {}, run.tools)
+        if tool in spare:  # the model called it with other arguments
+            spare.remove(tool)
+        elif tool and tool.options.writes:
+            problem = Problem(check="writes", message=problems.only_planned(tool.name, step.goal))
+            yield Undone(problem, was_due=step.arguments is not None)
+
+
 TOPOLOGY = Topology(
-    "plan", {"plan": plan}, {"begin": ["plan"], "plan": ["verify", "compact"], "verify": ["plan"]}, route, notes
+    "plan", {"plan": plan}, {"begin": ["plan"], "plan": ["verify", "compact"], "verify": ["plan"]}, route, notes, undone
 )

@@ -38,8 +38,7 @@ async def critique(run: Run, lane: Lane) -> None:
     )
     try:
         found = await consult(run, lane, "critic", question, _problems)
-        is_mendable = lane.last_turn.entry.facts is None  # code would write a guided draft the same again
-        send_back = bool(found) and is_mendable and lane.sent_back("critic") < run.config.critic.rounds
+        send_back = bool(found) and lane.sent_back("critic") < run.config.critic.rounds
     except (Unusable, DoesNotFit):
         found, send_back = [texts.UNREADABLE_VERDICT], False
     problems = [Problem(check="critic", message=message) for message in found]

@@ -2,7 +2,7 @@
 
 from random import Random
 
-from clew import ToolError
+from clew import ToolError, tool
 
 _dice = Random(1)
 _CLAIMS = {
@@ -11,11 +11,13 @@ _CLAIMS = {
 }
 
 
+@tool(reads=True)
 def list_claims() -> list[str]:
     """List the ids of the open expense claims."""
     return list(_CLAIMS)
 
 
+@tool(reads=True)
 def get_claim(claim_id: str) -> dict[str, object]:
     """Get one claim's team and amount."""
     if claim_id not in _CLAIMS:

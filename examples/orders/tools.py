@@ -21,7 +21,7 @@ def _rows(sql: str, *values: str) -> list[dict]:
         return [dict(row) for row in database.execute(sql, values)]
 
 
-@tool(ids=["email"], examples={"What has kim@example.com ordered?": {"email": "kim@example.com"}})
+@tool(reads=True, ids=["email"], examples={"What has kim@example.com ordered?": {"email": "kim@example.com"}})
 def find_orders(email: str) -> list[dict]:
     """List all of one customer's orders, newest first."""
     if orders := _rows(f"{ORDERS} WHERE email = ? ORDER BY placed DESC", email):
@@ -29,7 +29,7 @@ def find_orders(email: str) -> list[dict]:
     raise ToolError("customer_not_found", hint="Ask for the email address that the order was placed with.")
 
 
-@tool(ids=["order_id"], examples={"Where is ORD-2040?": {"order_id": "ORD-2040"}})
+@tool(reads=True, ids=["order_id"], examples={"Where is ORD-2040?": {"order_id": "ORD-2040"}})
 def get_order(order_id: str) -> dict:
     """Get one order."""
     if orders := _rows(f"{ORDERS} WHERE order_id = ?", order_id):

@@ -34,6 +34,7 @@ def _status(order_id: str, runtime: ToolRuntime[Customer]) -> str | None:
     return orders[0]["status"] if orders else None
 
 
+@tool(reads=True)
 def my_orders(runtime: ToolRuntime[Customer]) -> list[dict]:
     """List the customer's orders, newest first."""
     return _rows(f"{ORDERS} ORDER BY placed DESC", runtime.context.email)

@@ -194,7 +194,7 @@ class Fitter:
     def _is_left_out(self, turn: TurnRecord, frame: Frame) -> bool:
         """A model that sees its own bad reply writes it again. It sees one only to be asked what it meant."""
         is_asked = turn.entry.unclear and turn is self.lane.last_turn and not frame.must_call and not frame.shape
-        return bool(turn.entry.correction) and not is_asked
+        return not is_asked if turn.entry.correction else turn.is_draft and not turn.rejection
 
     def _turn(self, turn: TurnRecord, frame: Frame, room: int) -> Shown:
         if self._is_left_out(turn, frame):

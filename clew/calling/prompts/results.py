@@ -31,14 +31,15 @@ def show_result(record: CallRecord, evidence: Evidence, task: str, tokens: int) 
     assert outcome and source.outcome
     if outcome.status == "held_back":
         return outcome.hint
-    if source is not record and source.turn == record.turn:
-        return corrections.twin(source.call.id)
-    if source.status != "ok":
-        tell = prompts.error if source is record else corrections.repeated_failure
-        body = as_data(cut(tell(source.outcome.error, source.outcome.hint), max(tokens, 60)))
-        return prompts.result(record.call.id, record.call.tool, body)
+    same = record.same_result_as if record.started and not record.started.writes else None
+    if same and same.turn == record.turn:
+        return corrections.twin(same.call.id)
     id, value = source.call.id, source.outcome.value
-    notes = [corrections.repeat(id)] if source is not record else []
+    notes = [corrections.repeat(same.call.id)] if same else []
+    if source.status != "ok":
+        said = (prompts.error(source.outcome.error, source.outcome.hint), "" if value is None else to_text(value))
+        body = as_data(cut("\n".join(filter(None, said)), max(tokens, 60)))
+        return "\n".join((prompts.result(record.call.id, record.call.tool, body), *notes))
     if lines := within(facts_of(id, evidence, task), tokens // 2):
         notes.append(prompts.facts(lines))
     notes += [source.outcome.hint] if source.outcome.hint else [corrections.NOTHING_FOUND] * found_nothing(source)
@@ -114,3 +115,10 @@ def digest(calls: list[CallRecord], evidence: Evidence, task: str, tokens: int) 
     kept = within((brief(record, evidence, task, each) for record in ranked), tokens - 8)
     lines = [line for _, line in sorted(zip(ranked, kept, strict=False), key=lambda pair: _number(pair[0]))]
     return "\n".join([prompts.left_out(len(ran) - len(kept))] * (len(kept) < len(ran)) + lines)
+
+
+def inherited_effects(calls: list[CallRecord], evidence: Evidence, tokens: int) -> str:
+    """Describe, in about `tokens`, the calls that an earlier try at the task made. Writes come first."""
+    ranked = sorted(calls, key=lambda record: not (record.started and record.started.writes))
+    lines = within((brief(record, evidence, "", 40) for record in ranked), tokens)
+    return prompts.already_made([*lines, *[prompts.left_out(len(calls) - len(lines))] * (len(lines) < len(calls))])

@@ -164,7 +164,7 @@ def _announced_reads(found: list[Found], text: str, tools: Tools) -> list[Found]
     """The calls amid prose, if the model says that it is about to make them and none can do harm."""
     apart = [each for each in found if _stands_apart(each, text)]
     named = [tools.get(mend_name(call.name, tools) or "") for each in apart for call in each.calls]
-    only_read = all(tool and not tool.options.writes and not tool.options.approve for tool in named)
+    only_read = all(tool and tool.options.may_run_unasked for tool in named)
     return apart if only_read and promises(text, tools) and not _is_program(text) else []
 
 

@@ -6,18 +6,16 @@ from clew.checks.actions import ANY_VERB, READING, Action, actions
 from clew.checks.check import Check, Draft
 from clew.checks.findings import Findings
 from clew.checks.mentions import Mention
-from clew.checks.open_writes import never_ran, succeeded
 from clew.checks.stance import NEGATION
 from clew.config.texts import problems
 from clew.evidence.figures import name_key
+from clew.evidence.outcomes import succeeded
 from clew.ledger.lane import CallRecord
 from clew.plain import to_json
 from clew.text.words import roots, words
 from clew.tools.builtin import own_tools
 
 _UNTOUCHED = re.compile(r"\b(?:still|remains?|unchanged|already|skipped|left|will|is|has)\b|\?", re.I)
-_DONE = re.compile(r"^\w+ed\b|\b(?:done|success\w*|complete|all set|(?:is|are|was|were) \w+ed)\b", re.I)
-_ADMITS = re.compile(r"\b(?:not|cannot|unable|failed|refused|invalid|nothing was|no such)\b|n['’]t", re.I)
 
 
 def check_writes(draft: Draft, findings: Findings) -> None:
@@ -29,11 +27,6 @@ def check_writes(draft: Draft, findings: Findings) -> None:
             findings.fails("writes", action.text, problems.not_known(action.text, action.statement.text))
         elif missing is not None:
             findings.fails("writes", action.text, problems.unmade(action.text, action.statement.text, missing))
-    refused = [record for record in never_ran(draft.lane.own_calls) if record.status == "refused"]
-    last_write = max((record.turn for record in made if record.outcome and record.outcome.writes), default=0)
-    tools = {record.call.tool: None for record in refused if record.turn >= last_write}
-    if tools and (done := _DONE.search(draft.text)) and not _ADMITS.search(draft.text):
-        findings.fails("writes", done[0], problems.unmade(done[0], draft.text, tools))
 
 
 def _unmade(action: Action, made: list[CallRecord], draft: Draft) -> list[str] | None:

@@ -16,6 +16,7 @@ from clew.cli.terminal import print_result
 from clew.errors import ConfigError
 from clew.result import Result
 from clew.store import open_store
+from clew.threads import wait_for
 
 if TYPE_CHECKING:
     from prompt_toolkit.history import History
@@ -64,9 +65,16 @@ class _Chat:
             except EOFError:
                 return
             if task.strip():
-                self._turn(functools.partial(self.agent.run, task, follows=self.answered, settings=flags(self.args)))
+                self._turn(functools.partial(self._begin, task))
             elif unfinished := self.latest != self.answered and self.latest:
                 self._go_on(unfinished)
+
+    def _begin(self, task: str) -> Result:
+        from clew.agent import runner_of
+
+        dropped = self.latest if self.latest != self.answered else None
+        start = runner_of(self.agent).start
+        return wait_for(start(task, follows=self.answered, settings=flags(self.args), replaces=dropped))
 
     def _take_up(self, name: str, history: "History") -> None:
         store = open_store(config_of(self.args).store)

@@ -15,6 +15,7 @@ MINE = "mine"
 GO_ON = "Go on with a call that you have not made yet, or give your answer."
 UNREADABLE_ARGUMENTS = "the arguments are cut short, or are not a JSON object"
 
+REPLY_CUT_OFF = "the reply that held it was cut off"
 CHECK_ARGUMENTS = "Check the arguments, or try another way."
 TRY_AGAIN = "Try once more, or try another way."
 TIMED_OUT_HINT = "Ask for less, or try another way."
@@ -23,9 +24,17 @@ ID_HINT = "Use an id from the task or from a result. Look it up first if you hav
 NOTHING_FOUND = "Nothing came back. Try other arguments or another tool, or say that you found nothing."
 NOT_CONFIRMED = "the tool reported success, but the effect is not there"
 NOT_KNOWN = "it was interrupted, and nobody knows whether it took effect"
+CUT_OFF_HINT = (
+    "If it only reads, make it again. Otherwise look first whether it took effect, or say that you cannot know."
+)
+MAY_GO_ON_HINT = "It may still take effect. Ask for less, or try another way."
 CONFIRMED_AFTER_INTERRUPTION = "It was interrupted, but its effect is there."
 MASKED = "an argument holds the mark of a hidden secret, so the call did not run"
 MASKED_HINT = "You cannot see or pass on that value. Change only what needs changing, or say that you cannot."
+MASKED_EXPORT = (
+    "the result holds a hidden secret, and its mark would stand in the file",
+    "Leave that field out with sql.",
+)
 DENIED = "a person denied this call"
 STILL_OPEN = "it has not ended yet"
 
@@ -78,15 +87,15 @@ def not_checked(cause: str) -> str:
 
 
 def twin(original: str) -> str:
-    return f"The same call as {original}, which is run once."
+    return f"The same result as {original}."
 
 
 def repeat(original: str) -> str:
-    return f"You already made this call, as {original}. It was not run again. Use its result and go on."
+    return f"You already made this call, as {original}, and its result is the same. Use it and go on."
 
 
-def repeated_failure(error: str, hint: str) -> str:
-    return f"Error: this exact call already failed with {error}. {hint or CHECK_ARGUMENTS}"
+def done_before(count: int) -> str:
+    return f"{count} of the items had been done before, and were not done again."
 
 
 def held_back(original: str, ending: str) -> str:
@@ -101,7 +110,11 @@ def ended(well: bool, detail: str) -> str:
 
 
 def denied_hint(note: str) -> str:
-    return f"The person says: {note}" if note else "Do not try it again. Say so in your answer."
+    return person_says(note) if note else "Do not try it again. Say so in your answer."
+
+
+def person_says(note: str) -> str:
+    return f"The person says: {note}"
 
 
 def approved_hint(note: str) -> str:

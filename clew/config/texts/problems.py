@@ -11,6 +11,7 @@ WHY_HELD = {
     "uncertain": "was interrupted, and may or may not have happened",
     "question": "asks a question",
 }
+HELD_BACK_ITEM = "not run, as the same call had been made before"
 _MOST_NAMED = 100
 UNREADABLE_VERDICT = "The critic's verdict could not be read, so the answer has not been reviewed."
 
@@ -101,22 +102,6 @@ def not_known(action: str, sentence: str) -> str:
     return f"{_around(action, sentence)} reports as done what may not have happened. Say that it is not known."
 
 
-def in_part(word: str, sentence: str, tool: str, done: int, whole: int) -> str:
-    return f"{_within(word, sentence)} claims the whole, but {tool} covered {done} of {whole}. Do the rest, or say so."
-
-
-def unread(result: str, count: int, reader: str | None) -> str:
-    how = f'tool="{reader}"' if reader else "a task to do for one item"
-    return f'Not all {count} items of {result} have been read. Call for_each with items="{result}" and {how}.'
-
-
-def unopened(files: Sequence[str], readers: Iterable[str]) -> str:
-    return (
-        f"The figures that were written are in no result: {' and '.join(files)} had not been read. "
-        f"Use {' or '.join(readers)}, and then write the file again."
-    )
-
-
 def output(faults: Iterable[str]) -> str:
     return f"The answer does not fit its schema: {'; '.join(faults)}."
 
@@ -125,6 +110,8 @@ def write(call: Written, status: str, error: str) -> str:
     ending = {
         "error": f"failed: {error}",
         "held_back": "was held back as a repeat of one that did not succeed, and did not run",
+        "twin": "was asked for more than once in one turn, and only the first was made",
+        "refused": f"did not run: {error.removesuffix(', so the call did not run')}",
         "denied": "was denied, and did not run",
         "unconfirmed": f"is not confirmed: {error}",
         "uncertain": "was interrupted, and may or may not have happened",
@@ -153,41 +140,13 @@ def unanswered_part(part: str) -> str:
     return f"This part of the task has no checked answer: {part}"
 
 
-def unanswered(part: str) -> str:
-    return f'No result answers "{shorten(part, 120)}", though another call might.'
+def made_before(call: Written) -> str:
+    return f"{call_text(call)} was not run, as it had been made before."
 
 
-def faint(part: str) -> str:
-    return f'The passage that is quoted for "{shorten(part, 120)}" is not clearly the one that answers it.'
+def only_planned(tool: str, goal: str) -> str:
+    return f"{tool} was planned ({goal}), and was never called."
 
 
-def passed_over(part: str, said: Iterable[str]) -> str:
-    return f'The answer to "{shorten(part, 120)}" takes no account of: {", ".join(said)}.'
-
-
-def guessed_column(part: str, column: str) -> str:
-    return f'"{shorten(part, 120)}" names no field of the results, so {column} is a guess.'
-
-
-def too_many_lines(part: str, most: int) -> str:
-    return f'The answer to "{shorten(part, 120)}" is cut off after {most} lines.'
-
-
-def not_written(part: str) -> str:
-    return f'"{shorten(part, 120)}" was not done. A guided model writes only on a plain order that gives every value.'
-
-
-def too_long(characters: int, parts: int) -> str:
-    return f"A guided model takes a task of at most {characters} characters and {parts} parts. Split this one up."
-
-
-def left_out(calls: Iterable[str]) -> str:
-    return f"The answer leaves out what these calls did not bring: {'; '.join(calls)}"
-
-
-def one_page(tool: str) -> str:
-    return f"The answer from {tool} rests on one page of a list that may go on."
-
-
-def not_numbers(column: str) -> str:
-    return f"Some values of {column} are not numbers, and the answer leaves them out."
+def of_specialist(name: str, fault: str) -> str:
+    return f"The specialist {name} gave no checked answer: {shorten(fault, 400)}"

@@ -18,8 +18,10 @@ Reply with one JSON object: {"tool": NAME, "arguments": {...}} to use a tool, or
 
 SYSTEM_ASK_EACH = (
     "A reader will see only one item of a list. Rewrite the task as a question about this one item. "
-    "Reply with JSON alone."
+    'Reply with JSON alone, and with {"goal": "none"} if the task does not need every item to be read.'
 )
+SYSTEM_CHOOSE = "Choose one of the options. Reply with JSON alone."
+NO_READ = "none"
 
 
 class ItemQuestion(NamedTuple):
@@ -75,26 +77,6 @@ def today(day: date) -> str:
     return f"Today is {day:%A} {day.isoformat()}."
 
 
-def not_found(part: str, errors: Iterable[str]) -> str:
-    return " ".join((f'I could not find the answer to "{part}".', *errors))
-
-
-def in_vain(call: str, error: str) -> str:
-    return f"{call}: {error or 'nothing found'}"
-
-
-def not_done(part: str) -> str:
-    return f'I have not done this: "{part}"'
-
-
-def written(call: str, error: str) -> str:
-    return f"Not done: {call} ({error})" if error else f"Done: {call}"
-
-
-def quoted(text: str, source: str) -> str:
-    return f"“{text}” ({source})" if source else f"“{text}”"
-
-
 def tool_list(lines: Iterable[str]) -> str:
     return "Tools:\n" + "\n".join(lines)
 
@@ -117,6 +99,11 @@ def part_of(whole: str) -> str:
 
 def earlier_try(problems: Iterable[object]) -> str:
     return "An earlier try at this task failed. " + " ".join(map(str, problems))
+
+
+def already_made(lines: Iterable[str]) -> str:
+    told = "An earlier try already made these calls, and their effects stand. Do not repeat an effect."
+    return "\n".join((told, "<result>", *lines, "</result>"))
 
 
 def digest(lines: str) -> str:
@@ -194,19 +181,27 @@ def choices(lines: Iterable[str]) -> str:
     return "\n".join(("Facts:", *(f"- {line}" for line in lines), 'If these answer the task, reply {"facts": [...]}.'))
 
 
+def list_of(tool: str, count: int, start: str) -> str:
+    return f"{tool} gave a list of {count} items, which begins: {start}"
+
+
+def which_read(text: str, listing: str, tools: str, options: Iterable[str]) -> str:
+    replies = "\n".join(f'{{"call": "{option}"}}' for option in options)
+    return f"{tools}\n\n{listing}\n\n{task(text)}\n\nWhich call does the task need for each item?\n{replies}"
+
+
 def task(text: str) -> str:
     return f"Task: {text}"
 
 
-_LINKS = 'For a value that an earlier step finds, write "{{step1.FIELD}}". For its whole list, write "{{step1}}".\n'
 _LOOK = 'To see a result before you name the parts, reply instead: {"tool": NAME, "arguments": {...}}\n'
 
 
-def planning(most: int, tools: str, links: bool) -> str:
+def planning(most: int, tools: str) -> str:
     return f"""\
 Plan the task as at most {most} steps. Each step is one call of one tool. Use as few as will do.
 Give a step's arguments only if they are known now and the call must happen whatever other steps find; else null.
-{_LINKS * links}\
+For a value that an earlier step finds, write "{{{{step1.FIELD}}}}". For its whole list, write "{{{{step1}}}}".
 Reply with JSON alone: {{"steps": [{{"goal": "...", "tool": NAME, "arguments": {{...}} or null}}]}}
 
 {tools}"""

@@ -52,7 +52,7 @@ class GgufModel(OpenAIProtocolModel):
         about = await require_page(f"{url}/props", bearer(_KEY), self.name)
         size = (await require_page(f"{url}/v1/models", bearer(_KEY), self.name))["data"][0]["meta"]
         window = min(about["default_generation_settings"]["n_ctx"], size["n_ctx_train"])
-        return Traits(window, "tools" in about["chat_template"], size["n_params"], forces_calls=False)
+        return Traits(window, "tools" in about["chat_template"], forces_calls=False)
 
     def _load(self) -> str:
         thinks = self.config.reasoning not in (None, "off")  # on a CPU, thinking takes minutes

@@ -100,8 +100,7 @@ class SafetensorsModel(Model):
         except (OSError, ValueError):
             raise ModelFault(f"{folder} is not a model's folder: it has no readable config.json.") from None
         wanted = self.config.context_tokens or DEFAULT_WINDOW
-        parameters = sum(file.stat().st_size for file in folder.glob("*.safetensors")) // 2  # they are 16-bit
-        return Traits(min(wanted, trained or wanted), "tools" in _template(folder), parameters, forces_calls=False)
+        return Traits(min(wanted, trained or wanted), "tools" in _template(folder), forces_calls=False)
 
     def bind(self, request: Request) -> Bound:
         return self.chat.bind(request=request)

@@ -109,8 +109,7 @@ class OllamaModel(Model):
         self._window = min(wanted, trained or wanted)
         can = shown.get("capabilities", ["tools"])
         self._can_think = "thinking" in can
-        parameters = info.get("general.parameter_count")
-        return Traits(self._window, "tools" in can, parameters, forces_calls=False, sees="vision" in can)
+        return Traits(self._window, "tools" in can, forces_calls=False, sees="vision" in can)
 
     def bind(self, request: Request) -> Bound:
         # num_ctx stays the same for every request, since a change reloads the model.

@@ -11,6 +11,7 @@ STORE = (
         status text NOT NULL DEFAULT 'running', task text NOT NULL DEFAULT '', topology text NOT NULL DEFAULT '',
         model text NOT NULL DEFAULT '', tokens bigint NOT NULL DEFAULT 0, cost double precision, process text);
     CREATE TABLE entries (run text NOT NULL, seq integer NOT NULL, body text NOT NULL, PRIMARY KEY (run, seq))""",
+    "ALTER TABLE runs ADD COLUMN follows text REFERENCES runs (id); CREATE INDEX ON runs (follows)",
 )
 """The steps from each format to the next. Add to them, and change none."""
 

@@ -20,10 +20,11 @@ def docs_tools(folder: Path, notify: Callable[[str], None]) -> list[Callable[...
     index, sources = _open(folder, notify)
 
     @tool(
+        reads=True,
         examples={
             "How long do refunds take?": {"query": "how long refunds take"},
             "What does the handbook say about parking?": {"query": "parking"},
-        }
+        },
     )
     def search_docs(query: str) -> list[dict[str, Any]]:
         """Search the documents for the answer to a question. Returns the best passages, each with its source."""
@@ -36,7 +37,7 @@ def docs_tools(folder: Path, notify: Callable[[str], None]) -> list[Callable[...
     if names:  # a real one, as the example must be a legal call
         examples[f"List what is under {names[0]}."] = {"section": names[0]}
 
-    @tool(examples=examples)
+    @tool(reads=True, examples=examples)
     def list_docs(section: str = "") -> dict[str, Any]:
         """List the pages of one section. With no section, list the sections and their page counts."""
         return listing(index.sources(), section)
@@ -44,13 +45,15 @@ def docs_tools(folder: Path, notify: Callable[[str], None]) -> list[Callable[...
     if len(names) <= MAX_ENUMERATED:
         list_docs.__annotations__["section"] = Literal[("", *names)]
 
-    @tool(ids=["source"], examples={"How many words are in travel/trains.md?": {"source": "travel/trains.md"}})
+    @tool(
+        reads=True, ids=["source"], examples={"How many words are in travel/trains.md?": {"source": "travel/trains.md"}}
+    )
     def page_facts(source: str) -> dict[str, Any]:
         """Get the title and word count of one page. Does not read it."""
         source, page = _page(index, source)
         return {"source": source, "title": page.title, "words": page.words}
 
-    @tool(ids=["source"], examples={"Read office/keys.md.": {"source": "office/keys.md"}})
+    @tool(reads=True, ids=["source"], examples={"Read office/keys.md.": {"source": "office/keys.md"}})
     def read_page(source: str, part: int = 1) -> dict[str, Any]:
         """Read one page. A long page comes in parts."""
         source, page = _page(index, source)
@@ -59,7 +62,11 @@ def docs_tools(folder: Path, notify: Callable[[str], None]) -> list[Callable[...
             raise ToolError("part_not_found", hint=f"Give a part from 1 to {len(parts)}.")
         return {"source": source, "title": page.title, "part": part, "parts": len(parts), "text": parts[part - 1]}
 
-    @tool(ids=["source"], examples={"What is the total cost in trips/fares.csv?": {"source": "trips/fares.csv"}})
+    @tool(
+        reads=True,
+        ids=["source"],
+        examples={"What is the total cost in trips/fares.csv?": {"source": "trips/fares.csv"}},
+    )
     def read_records(source: str) -> list[Record]:
         """Get the rows of a CSV, TSV, xlsx or JSON file, to count, filter or sum."""
         source, page = _page(index, source)

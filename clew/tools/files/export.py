@@ -36,7 +36,8 @@ def _csv(grid: Grid) -> bytes:
         return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
 
     csv.writer(text := io.StringIO()).writerows(map(inert, row) for row in grid)
-    return text.getvalue().encode("utf-8-sig")  # or Excel would take it for the local code page
+    # Without the mark, Excel takes other characters for the local code page. With it, plain readers misread a header.
+    return text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig")
 
 
 def _markdown(grid: Grid) -> bytes:
@@ -63,6 +64,11 @@ def _xlsx(grid: Grid) -> bytes:
         return cell
 
     for row in grid:
-        sheet.append([as_text(cell) if isinstance(cell, str) else cell for cell in row])
+        sheet.append([as_text(str(cell)) if isinstance(cell, str) or _is_too_long(cell) else cell for cell in row])
     book.save(data := io.BytesIO())
     return data.getvalue()
+
+
+def _is_too_long(cell: Any) -> bool:
+    """Whether a whole number has more than the 15 digits that a spreadsheet keeps."""
+    return type(cell) is int and abs(cell) >= 10**15

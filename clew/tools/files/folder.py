@@ -1,5 +1,6 @@
 """The folder that the model works in. No path or link leads out of it."""
 
+import hashlib
 import os
 import shutil
 import tempfile
@@ -11,6 +12,7 @@ from clew.config.files import encoding_of
 from clew.errors import ToolError
 
 MAX_BYTES = 20_000_000
+_COPIES = ".clew/replaced"
 _UTF_16_OR_32 = ("utf-16", "utf-32")
 
 
@@ -46,9 +48,11 @@ class Folder:
         return data.decode(encoding, "replace" if encoding.startswith(_UTF_16_OR_32) else "surrogateescape"), encoding
 
     def write(self, path: str, data: bytes) -> None:
-        """All of it or nothing."""
+        """Write all of a file or none of it."""
         if (file := self.place(path)).is_dir():
             raise ToolError(f"invalid path: {path} is a folder")
+        if ".git" in map(str.lower, file.relative_to(self.root.resolve()).parts):  # git runs what stands there
+            raise ToolError(f"invalid path: {path} belongs to git", "No file tool writes into .git.")
         try:
             file.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=file.parent, prefix=".clew-") as scratch:
@@ -58,6 +62,19 @@ class Folder:
                 new.replace(file)
         except OSError as error:
             raise ToolError(f"{path} cannot be written: {error.strerror}") from None
+
+    def keep_copy(self, path: str) -> str:
+        """Copy a file that is about to be replaced, and return the copy's path."""
+        file = self.file(path)
+        try:
+            with file.open("rb") as content:
+                copy = f"{_COPIES}/{hashlib.file_digest(content, 'sha256').hexdigest()[:12]}/{file.name}"
+            self.place(copy).parent.mkdir(parents=True, exist_ok=True)
+            self.place(f"{_COPIES}/.gitignore").write_text("*\n")
+            shutil.copy2(file, self.place(copy))
+        except OSError as error:
+            raise ToolError(f"{path} is not replaced, since no copy of it can be kept: {error.strerror}") from None
+        return copy
 
     def files(self, path: str) -> Iterator[str]:
         """All below a place, but for hidden ones and caches."""

@@ -1,16 +1,12 @@
 """`run_command`. It is no sandbox: a command can do whatever its user can."""
 
 import asyncio
-import contextlib
 import dataclasses
 import os
-import signal
 import subprocess
-import uuid
+import sys
 from pathlib import Path
 from typing import IO, Any
-
-import psutil
 
 from clew.config.secrets import without_secrets
 from clew.config.settings import Config
@@ -18,11 +14,13 @@ from clew.errors import ConfigError
 from clew.threads import in_thread
 from clew.tools.adapt import as_tool
 from clew.tools.contract import Tool
+from clew.tools.errors import Unfinished
+from clew.tools.options import Options
 
 _START, _END = 4000, 16_000
 """The bytes that are kept of a long output."""
 _GRACE_SECONDS = 10
-_MARK = "CLEW_COMMAND"
+_SUPERVISOR = Path(__file__).with_name("supervisor.py")
 
 
 def shell_tool(config: Config) -> Tool:
@@ -36,32 +34,32 @@ def shell_tool(config: Config) -> Tool:
     made = as_tool(run_command)
     # It ends its command by itself, and then nothing is in doubt.
     timeout, approve = config.tools.timeout + _GRACE_SECONDS, config.tools.shell != "unattended"
-    options = dataclasses.replace(made.options, writes=True, repeatable=True, approve=approve, timeout=timeout)
+    options = Options(writes=True, repeatable=True, shell="command", approve=approve, timeout=timeout)
     return dataclasses.replace(made, options=options)
 
 
 async def _run(command: str, folder: Path, environment: dict[str, str], seconds: float) -> dict[str, Any]:
-    mark = uuid.uuid4().hex
     process = subprocess.Popen(
-        command,
-        shell=True,
+        [sys.executable, "-P", _SUPERVISOR, command],
         cwd=folder,
-        env=environment | {_MARK: mark},
-        stdin=subprocess.DEVNULL,
+        env=environment,
+        stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        start_new_session=True,
+        start_new_session=True,  # so that a signal to clew's group leaves it to do its work
     )
-    pipe = process.stdout
-    assert pipe
-    output, ending = asyncio.ensure_future(in_thread(lambda: _read(pipe))), {}
-    try:
-        await asyncio.wait_for(in_thread(process.wait), seconds)
-    except TimeoutError:
-        ending = {"stopped": f"It was stopped after {seconds:g} seconds."}
-    finally:
-        _end_all(process, mark)
-    return {"exit_code": await in_thread(process.wait), "output": await output, **ending}
+    lifeline, pipe = process.stdin, process.stdout
+    assert lifeline and pipe
+    output = asyncio.ensure_future(in_thread(lambda: _read(pipe)))
+    ending = asyncio.ensure_future(in_thread(process.wait))
+    with lifeline:
+        has_ended, _ = await asyncio.wait([ending], timeout=seconds)
+    if not has_ended:
+        await ending
+        raise Unfinished(
+            f"it was stopped after {seconds:g} seconds, and may have done a part of its work", await output
+        )
+    return {"exit_code": await ending, "output": await output}
 
 
 def _read(pipe: IO[bytes]) -> str:
@@ -71,13 +69,3 @@ def _read(pipe: IO[bytes]) -> str:
             end, length = (end + chunk)[-_END:], length + len(chunk)
     gap = f"\n[{length - len(end):,} bytes left out]\n".encode() if length > len(end) else b""
     return (start + gap + end).decode(errors="replace")
-
-
-def _end_all(process: subprocess.Popen[bytes], mark: str) -> None:
-    """Its whole group, and whatever left the group but still has its environment."""
-    with contextlib.suppress(OSError, AttributeError):
-        os.killpg(process.pid, signal.SIGKILL)
-    for other in psutil.process_iter():
-        with contextlib.suppress(psutil.Error):
-            if other.environ().get(_MARK) == mark:
-                other.kill()

@@ -86,7 +86,10 @@ def _require_matches(name: str, server: McpServer, listed: list[str]) -> None:
 def _options(tool: types.Tool, server: McpServer) -> Options:
     reads = bool(tool.annotations and tool.annotations.read_only_hint) or _matches(tool.name, server.read_only)
     return Options(
-        writes=not reads, approve=server.approve and not reads, volatile=_matches(tool.name, server.volatile)
+        reads=reads,
+        writes=not reads,
+        approve=server.approve and not reads,
+        volatile=_matches(tool.name, server.volatile),
     )
 
 

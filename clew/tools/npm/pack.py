@@ -28,7 +28,7 @@ async def npm_tools(config: NpmConfig, stack: AsyncExitStack) -> list[Callable[.
     stack.push_async_callback(registry.close)
     looked_up: dict[str, Record] = {}
 
-    @tool(examples={"What should I use to parse CSV files?": {"query": "csv parser"}})
+    @tool(reads=True, examples={"What should I use to parse CSV files?": {"query": "csv parser"}})
     async def search_packages(query: str) -> list[Record]:
         """Search npm with a few keywords. Returns the most downloaded matches.
 
@@ -47,7 +47,7 @@ async def npm_tools(config: NpmConfig, stack: AsyncExitStack) -> list[Callable[.
         )
         return [_match(hit, hits) for hit in kept[:_KEPT]]
 
-    @tool(examples={"Is papaparse still maintained?": {"name": "papaparse"}})
+    @tool(reads=True, examples={"Is papaparse still maintained?": {"name": "papaparse"}})
     async def get_package_info(name: str) -> Record:
         """Look up one package by its exact name: version, deprecation, downloads and last release.
 

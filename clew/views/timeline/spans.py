@@ -180,7 +180,7 @@ class Timeline:
             self._place(turn.lane, Span("note", "as planned", summary, turn.clock, end, children=calls))
             return
         step = self._proposals.pop(turn.lane, None)
-        if step is None:  # code wrote the turn, from a guided model's choices if any
+        if step is None:  # in format 1, code made turns from a guided model's choices
             end = max((call.end for call in calls), default=turn.clock)
             step = self._place(turn.lane, Span("note", "guided", "", turn.clock, end, timed=bool(calls)))
             self._latest[turn.lane] = step

@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from clew import tool
+
 FILMS: list[dict[str, Any]] = [
     {"film_id": "F-6152", "title": "Paper Harbour", "director": "Ilse Varnock", "minutes": 104},
     {"film_id": "F-3897", "title": "Copper Winter", "director": "Dario Quellan", "minutes": 131},
@@ -21,6 +23,7 @@ STAFF = {
 }
 
 
+@tool(reads=True)
 def find_film(title: str) -> dict[str, Any]:
     """Find a film by title and return its id, director and running time."""
     for film in FILMS:
@@ -29,6 +32,7 @@ def find_film(title: str) -> dict[str, Any]:
     return {"error": "no such film"}
 
 
+@tool(reads=True)
 def list_screenings(film_id: str) -> list[dict[str, Any]] | dict[str, str]:
     """List a film's screenings this week, with the tickets sold for each."""
     if film_id not in SCREENINGS:
@@ -36,6 +40,7 @@ def list_screenings(film_id: str) -> list[dict[str, Any]] | dict[str, str]:
     return [{"day": day, "tickets_sold": sold} for day, sold in SCREENINGS[film_id]]
 
 
+@tool(reads=True)
 def list_staff(role: Literal["usher", "cashier", "cleaner"]) -> list[dict[str, Any]] | dict[str, str]:
     """List the staff in a role, with the hours each works this week."""
     if role not in STAFF:

@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from clew import tool
+
 GARDENERS = {
     "Marit Olvane": {"gardener_id": "G-4821", "plot": "Larkside"},
     "Tobin Ashgrel": {"gardener_id": "G-7305", "plot": "Millbank"},
@@ -27,6 +29,7 @@ WORKSHOPS = {
 }
 
 
+@tool(reads=True)
 def find_gardener(name: str) -> dict[str, str]:
     """Find a gardener by name and return their id and plot."""
     for full_name, gardener in GARDENERS.items():
@@ -35,6 +38,7 @@ def find_gardener(name: str) -> dict[str, str]:
     return {"error": "no such gardener"}
 
 
+@tool(reads=True)
 def list_harvests(gardener_id: str) -> list[dict[str, Any]] | dict[str, str]:
     """List the crops a gardener harvested this year, with their weights."""
     if gardener_id not in HARVESTS:
@@ -42,6 +46,7 @@ def list_harvests(gardener_id: str) -> list[dict[str, Any]] | dict[str, str]:
     return [{"crop": crop, "kg": kg} for crop, kg in HARVESTS[gardener_id]]
 
 
+@tool(reads=True)
 def list_workshops(season: Literal["spring", "summer", "autumn"]) -> list[dict[str, Any]] | dict[str, str]:
     """List a season's workshops, with the number of attendees and the fee in dollars."""
     if season not in WORKSHOPS:
