@@ -4,11 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from clew.calling.output import OutputType
 from clew.calling.profile import ModelProfile
 from clew.calling.prompts.fit import Fitter, Frame, Window
 from clew.calling.prompts.tokens import cut
 from clew.calling.replies import reader
-from clew.checks.output import OutputType
 from clew.config.settings import Config
 from clew.config.texts import prompts
 from clew.evidence.index import Evidence

@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from clew.checks.claims import Statement
-from clew.checks.stance import CLAUSE_END, NEGATION
+from clew.checks.claims import NEGATION, Statement
 from clew.text.words import roots
 from clew.tools.contract import Tool
 
@@ -27,14 +26,7 @@ _PASSIVE = re.compile(
     rf"|\b(?:was|were) (?=successfully)) ?{_ADVERBS}{_PAST}",
     re.I,
 )
-_HEADLINE = re.compile(
-    rf"(?:^|: )(?!(?:You|He|She|They|It|I|We) )(?:[A-Za-z]+ ){{1,2}}{_PAST}(?=$|[.:]| \(| (?:to|for)\b)"
-)
-_AND_THEN = re.compile(rf"(?:,|\band) {_ADVERBS}{_PAST}(?= (?:the|an?|your|it|them|him|her|all)\b)")
-_ELSEWHERE = re.compile(
-    r"\b(?:habe ich|ich habe|j['’]ai|he(?= \w+[ai]do\b)|ik heb|heb ik)\b(?P<verb>[^.;,]{3,120})", re.I
-)
-_LISTED = re.compile(r", [^,]{1,30},? and ")
+_CLAUSE_END = re.compile(r"[;:—]|,(?!\d)| [-–] |\b(?:and|but|while|whereas|so|because|since)\b")
 _NOT_YET = re.compile(
     r"\b(?:if|once|when|after|until|before|whether|unless|time|will|would|can|could|should)\b|['’](?:ll|d)\b", re.I
 )
@@ -57,11 +49,12 @@ READING = roots("read review check go open examine inspect analyse analyze scan 
 
 @dataclass
 class Action:
+    """Something that a draft reports as done."""
+
     text: str
     verb: frozenset[str]
     about: frozenset[str]
     """The other words of its clause."""
-    statement: Statement
     by_me: bool
 
     def done_by(self, tools: Iterable[Tool]) -> list[Tool]:
@@ -105,24 +98,13 @@ def _words_of(tool: Tool) -> tuple[frozenset[str], frozenset[str]]:
 
 
 def actions(statement: Statement) -> Iterator[Action]:
+    """Yield what a statement reports as done, unless it denies it or puts it in the future."""
     text = statement.masked
-    if text.endswith("?") or re.search(r"\b(?:could|draft|send|reply|suggest\w*)\b.*:$", statement.heading):
-        return
-    found = [match for pattern in (_BY_ME, _PASSIVE, _HEADLINE, _ELSEWHERE) for match in pattern.finditer(text)]
-    found += _AND_THEN.finditer(text, found[0].end()) if found and found[0].re is _BY_ME else []
-    for match in found[:20]:
-        start = max((pause.end() for pause in CLAUSE_END.finditer(text, 0, match.start())), default=0)
-        end = next((pause.start() for pause in CLAUSE_END.finditer(text, match.end())), len(text))
+    for match in () if statement.is_supposed else [*_BY_ME.finditer(text), *_PASSIVE.finditer(text)][:20]:
+        start = max((pause.end() for pause in _CLAUSE_END.finditer(text, 0, match.start())), default=0)
+        end = next((pause.start() for pause in _CLAUSE_END.finditer(text, match.end())), len(text))
         verb = (match["verb"] or match["bare"]).lower()
-        denial = NEGATION.search(text, start)
-        if not (denial and denial.end() <= match.end() + 9) and not _NOT_YET.search(text, start, match.end()):
+        if not NEGATION.search(text, start, match.end() + 9) and not _NOT_YET.search(text, start, match.end()):
             stem = roots(_IRREGULAR.get(verb, verb).removeprefix("re-"))
-            is_subject = match.re is _PASSIVE and match is found[0] and _LISTED.search(text, 0, start + 1)
-            about = roots(statement.text[0 if is_subject else start : end]) - stem
-            yield Action(
-                statement.text[match.start() : match.end()].strip(" ,"),
-                stem,
-                about,
-                statement,
-                match.re not in (_PASSIVE, _HEADLINE),
-            )
+            said = statement.text[match.start() : match.end()].strip(" ,")
+            yield Action(said, stem, roots(statement.text[start:end]) - stem, by_me=match.re is _BY_ME)

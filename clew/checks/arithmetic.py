@@ -74,6 +74,8 @@ class Side:
 
 @dataclass
 class Equation:
+    """Some working that a draft shows, with what it is said to come to."""
+
     sides: list[Side] = field(default_factory=list)
     certain: bool = True
     """It has an equals sign. "2 + 3 is 6" may also be two statements."""

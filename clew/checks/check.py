@@ -1,57 +1,65 @@
-"""What a check is, and what it is given."""
+"""What a check is, what it is given, and where it puts what it finds."""
 
-import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from clew.checks.claims import Claim, Statement
-from clew.checks.findings import Findings
-from clew.checks.operands import Operands
-from clew.checks.partial import Part, parts
-from clew.checks.stance import is_english
+from clew.checks.claims import Statement
 from clew.evidence.figures import Figure
 from clew.evidence.index import Evidence
-from clew.ledger.lane import Lane
+from clew.result import Fact, Problem
 from clew.tools.contract import Tool
 
-_BRIEF = 200
+SHORT = 200
+"""The most characters that a short answer has."""
+_RECENT = 200
 
 
 @dataclass(frozen=True)
 class Draft:
+    """An answer that is to be checked, with all that it may rest on."""
+
     text: str
-    """With its references filled in."""
     statements: list[Statement]
     computed: list[Figure]
-    """What code worked out for those references."""
+    """The values that code worked out for the draft's references, or that its schema leaves to the model."""
     evidence: Evidence
-    lane: Lane
     tools: Mapping[str, Tool]
-    figures: dict[Claim, Figure] = field(default_factory=dict)
-    """What `numbers` and `literals` found each claim to rest on."""
 
     @property
-    def is_brief(self) -> bool:
-        """Then it is little more than its figures, which are what was asked for, and it is cheap to send back."""
-        return len(self.text) <= _BRIEF
+    def is_short(self) -> bool:
+        """Whether it is little more than its figures. Only then can code tell whose each is, and how it was reached."""
+        return len(self.text) <= SHORT
 
-    @functools.cached_property
-    def is_english(self) -> bool:
-        """Only then can its words say that a figure is a finding."""
-        return is_english(self.text)
 
-    @functools.cached_property
-    def parts(self) -> list[Part]:
-        return parts(self.evidence)
+@dataclass
+class Findings:
+    """What the checks find: figures that hold, figures that cannot be verified, and problems."""
 
-    @functools.cached_property
-    def operands(self) -> Operands:
-        return Operands(self.statements, self.evidence, self.figures)
+    facts: list[Fact] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    unverified: list[str] = field(default_factory=list)
+
+    def holds(self, text: str, figure: Figure) -> None:
+        """Record the figure of the evidence that some words rest on. The task's own figures are not listed."""
+        fact = Fact(text=text, value=figure.shown, label=figure.label, results=list(figure.results), field=figure.path)
+        if figure.how != "given" and fact not in self.facts[-_RECENT:]:
+            self.facts.append(fact)
+
+    def fails(self, check: str, text: str, message: str) -> None:
+        """Record a problem with some words of the draft."""
+        problem = Problem(check=check, message=message, text=text)
+        if problem not in self.problems[-_RECENT:]:
+            self.problems.append(problem)
+
+    def cannot_verify(self, text: str) -> None:
+        """Record a figure that the evidence neither gives nor contradicts."""
+        if text not in self.unverified[-_RECENT:]:
+            self.unverified.append(text)
 
 
 @dataclass(frozen=True)
 class Check:
+    """A built-in check. Each module of `builtin` defines one as `CHECK`."""
+
     name: str
     run: Callable[[Draft, Findings], None]
-    order: int = 100
-    """Those with a lower one run first, and their problems are listed first."""

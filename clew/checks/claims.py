@@ -1,12 +1,13 @@
 """Reading a sentence's claims: numbers, dates, versions, ids, sources and quotations."""
 
-import itertools
+import functools
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Literal
 
-from clew.checks.layout import QUOTED, Sentence, sentences
+from clew.checks.layout import QUOTED, sentences
 from clew.checks.mentions import Mention, mentions
 from clew.evidence.index import Evidence
 from clew.evidence.values import UUID
@@ -60,12 +61,15 @@ _NUMBER = re.compile(
     r"|(?:[eE]\+?| ?[×x*] ?10\^)(?P<power>-?\d{1,2})\b)?"
 )
 _MINUS = re.compile(r"(?:^|[=≈:(,*/×÷+−-]|[a-z]{2} )\s*[-−–]$")
-_ENTRY_LINES = 3
+NEGATION = re.compile(r"\b(?:no|not|nothing|none|never|neither|nor|cannot|unable|without|failed)\b|n['’]t", re.I)
+_SUPPOSED = re.compile(r"\b(?:would|could|might|should|if|suggest|recommend|assum\w+|example|e\.g)\b|['’]d\b|\?$", re.I)
 _CURRENCIES = re.compile(r"USD|EUR|GBP|JPY|CHF|CAD|AUD|INR|CNY|Rs")
 
 
 @dataclass(eq=False)
 class Claim:
+    """Some words of a sentence that can be looked up in the evidence."""
+
     kind: Kind
     text: str
     start: int
@@ -81,16 +85,13 @@ class Claim:
 
     @property
     def size(self) -> float:
+        """The value of the number's first reading, with its scale and without its sign."""
         return float(self.values[0].scaleb(self.scale))
 
     @property
     def digits(self) -> int:
-        """How many are significant."""
+        """The count of the number's significant digits."""
         return len(self.values[0].normalize().as_tuple().digits)
-
-    @property
-    def is_precise(self) -> bool:
-        return self.digits > 2
 
 
 @dataclass(eq=False)
@@ -99,64 +100,37 @@ class Statement:
 
     text: str
     masked: str
-    """The text with its names, and all claims but numbers, blanked out."""
+    """The text with all claims but numbers, and all names with digits, blanked out."""
     claims: list[Claim]
     mentions: list[Mention]
-    row: list[Mention]
-    above: list[Mention]
-    labels: str
-    """The words of its row and of the lines above it."""
+    around: list[Mention]
+    """The names in its table row, or else in the nearest line that it stands under."""
     heading: str
     """The line that it stands right under."""
-    context: str
-    """All the lines that it stands under, and its row's first cell."""
-    line: int
-    is_cell: bool
-    earlier: list[Mention]
-    """The names that its paragraph mentioned last."""
-    has_topic: bool
-    """Those names stood on a line with no figure, which the lines after it go on about."""
 
     def of_kind(self, *kinds: Kind) -> list[Claim]:
+        """List its claims of these kinds, in order."""
         return [claim for claim in self.claims if claim.kind in kinds]
+
+    @property
+    def is_supposed(self) -> bool:
+        """Whether it is a question, a proposal or an assumption, which may hold figures of the model's own."""
+        return bool(_SUPPOSED.search(f"{self.heading} {self.masked}"))
 
 
 def read(draft: str, evidence: Evidence) -> list[Statement]:
-    statements: list[Statement] = []
-    known: dict[str, list[Mention]] = {}
-
-    def named(texts: tuple[str, ...]) -> list[list[Mention]]:
-        return [known[text] if text in known else known.setdefault(text, mentions(text, evidence)) for text in texts]
-
+    """Read a draft as statements."""
+    named = functools.cache(lambda text: mentions(text, evidence))
+    statements = []
     for sentence in sentences(draft):
-        claims, found, masked = _claims(sentence, evidence)
-        row = [mention for cell in named(sentence.row) for mention in cell]
-        above = next(filter(None, named(sentence.above)), [])
-        labels = " ".join(cell[:80] for cell in (*sentence.row[:1], *sentence.above[:1]))
-        earlier, has_topic = [], False
-        if statements and sentence.follows:
-            last = statements[-1]
-            earlier = last.mentions or last.earlier
-            has_topic = not last.of_kind("number") if last.mentions else last.has_topic
-        heading = "".join(sentence.above[:1])
-        context = " ".join(text[:200] for text in (*sentence.above[:4], *sentence.row[:1]))
-        place = row, above, labels, heading, context, sentence.line, bool(sentence.row)
-        statements.append(Statement(sentence.text, masked, claims, found, *place, earlier, has_topic))
-    _share_sources(statements)
+        claims, found, masked = _claims(sentence.text, evidence)
+        in_row = [mention for cell in sentence.row for mention in named(cell)]
+        around = in_row or next(filter(None, map(named, sentence.above)), [])
+        statements.append(Statement(sentence.text, masked, claims, found, around, "".join(sentence.above[:1])))
     return statements
 
 
-def _share_sources(statements: list[Statement]) -> None:
-    """In an entry of a few lines, one of which is "Source: …", that is the source of the others."""
-    for heading, lines in itertools.groupby(statements, lambda each: each.heading):
-        entry = list(lines)
-        cited = [each for each in entry if each.text.lower().startswith("source:")]
-        for each in entry if heading and len(entry) <= _ENTRY_LINES and len(cited) == 1 else ():
-            each.above = [*each.above, *cited[0].mentions]
-
-
-def _claims(sentence: Sentence, evidence: Evidence) -> tuple[list[Claim], list[Mention], str]:
-    text = sentence.text
+def _claims(text: str, evidence: Evidence) -> tuple[list[Claim], list[Mention], str]:
     masked = list(text)
     claims: list[Claim] = []
 
@@ -209,8 +183,7 @@ def _is_claim(kind: Kind, match: re.Match[str], found: list[Mention], evidence: 
     return bool(looks_like_one or (re.search(r"[\d_-]", text) and evidence.is_folder(folder)))
 
 
-def _numbers(text: str) -> list[Claim]:
-    claims = []
+def _numbers(text: str) -> Iterator[Claim]:
     for match in _NUMBER.finditer(text):
         values = readings("0" + match["digits"] if match["digits"][0] == "." else match["digits"])
         scale = match["scale"] or ""
@@ -221,15 +194,8 @@ def _numbers(text: str) -> list[Claim]:
         claim.percent, claim.money = bool(match["percent"]), bool(match["currency"])
         claim.negative = bool(_MINUS.search(text[max(0, match.start() - 8) : match.start()]))
         if values and len(match["digits"]) < 200:
-            claims.append(claim)
+            yield claim
     for match in SPELLED.finditer(text):
-        scaled = re.match(r" (hundred|thousand|million|billion)\b", text[match.end() :])
-        if (value := spelled_value(match)) > 1 and not text.startswith("-", match.end()):
-            end = match.end() + (scaled.end() if scaled else 0)
-            scale_power = SCALES.get(scaled[1], 2) if scaled else 0
-            claims.append(
-                Claim(
-                    "number", text[match.start() : end], match.start(), end, [Decimal(value)], scale_power, spelled=True
-                )
-            )
-    return claims
+        is_part = re.match(r"-| (?:hundred|thousand|[mb]illion)", text[match.end() :])
+        if (value := spelled_value(match)) > 1 and not is_part:
+            yield Claim("number", match[0], *match.span(), [Decimal(value)], spelled=True)

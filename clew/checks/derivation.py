@@ -1,126 +1,153 @@
-"""Working out a figure whose working the draft does not show.
+"""Working out a figure whose working a short answer does not show.
 
-Enough operands give any number. So a match is judged by its decoys: the share of the neighbouring values, which the
-draft did not state, that the same search gives too.
+Enough operands give any number. So a match counts only if the same operands seldom give the neighbouring values too.
 """
 
 import bisect
 import itertools
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+import operator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from decimal import Decimal
 from typing import NamedTuple
 
-from clew.text.numbers import show
+from clew.checks.check import Draft
+from clew.checks.claims import Claim
+from clew.checks.rounding import ValueRange
+from clew.evidence.cells import Cells
+from clew.evidence.figures import Figure
+from clew.evidence.values import identifies
+from clew.text.dates import moments_in
+from clew.text.numbers import as_number, show
 
 _DECOYS = [sign * step for step in (1, 2, 3, 4, 5, 6, 7, 8, 10, 20, 30, 100, 200, 1000) for sign in (1, -1)]
+_MOST_CHANCE = (0.35, 0.15, 0.08, 0)
+"""For each tier, the share of neighbouring values that may be reached too. Far operands must fit more tightly."""
+_FOR_TWO_STEPS, _MOST_OPERANDS = 6, 30
+_AMOUNTS = {
+    "{} + {}": operator.add,
+    "{} − {}": operator.sub,
+    "{} × {}": operator.mul,
+    "{} / {}": operator.truediv,
+    "the mean of {} and {}": lambda a, b: (a + b) / 2,
+}
+_SHARES = {
+    "{} as a share of {}": lambda a, b: 100 * a / b,
+    "the change to {} from {}": lambda a, b: abs(100 * a / b - 100),
+    "{} − {}": operator.sub,
+}
+_YEARS = range(1900, 2100)
+_UNITS_IN_A_DAY = (1, 24, 24 * 60)
 
 
 class Term(NamedTuple):
+    """A value, with the working that gives it."""
+
     value: float
     working: str
     parts: frozenset[float]
     """The values that it is made of. None is used twice."""
     results: tuple[str, ...] = ()
-    is_assumed: bool = False
-    is_count: bool = False
-    """It multiplies an amount, and is not added to one."""
+    column: str = ""
+    """The column that it comes from, if the draft does not state it and that has a total of its own."""
 
 
-def term(value: float, results: tuple[str, ...] = (), is_assumed: bool = False, is_count: bool = False) -> Term:
-    return Term(value, show(value), frozenset([value]), results, is_assumed, is_count)
+def term(value: float, results: tuple[str, ...] = (), column: str = "") -> Term:
+    """Return a plain value as a term."""
+    return Term(value, show(value), frozenset([value]), results, column)
 
 
-class Operation(NamedTuple):
-    form: str
-    apply: Callable[[float, float], float]
-    solve: Callable[[float, float], float]
-    """From the first operand and the result, the second operand."""
-
-    def of(self, a: Term, b: Term) -> Term:
-        working = self.form.format(*(f"({each.working})" if " " in each.working else each.working for each in (a, b)))
-        results = tuple(dict.fromkeys(a.results + b.results))
-        return Term(self.apply(a.value, b.value), working, a.parts | b.parts, results, a.is_assumed or b.is_assumed)
-
-
-PLUS = Operation("{0} + {1}", lambda a, b: a + b, lambda a, x: x - a)
-MINUS = Operation("{0} − {1}", lambda a, b: a - b, lambda a, x: a - x)
-FROM = Operation("{1} − {0}", lambda a, b: b - a, lambda a, x: x + a)
-TIMES = Operation("{0} × {1}", lambda a, b: a * b, lambda a, x: x / a)
-OVER = Operation("{0} / {1}", lambda a, b: a / b, lambda a, x: a / x)
-UNDER = Operation("{1} / {0}", lambda a, b: b / a, lambda a, x: x * a)
-SHARE = Operation("{0} as a share of {1}", lambda a, b: a / b * 100, lambda a, x: a / x * 100)
-RISE = Operation("the rise from {1} to {0}", lambda a, b: (a / b - 1) * 100, lambda a, x: a / (1 + x / 100))
-FALL = Operation("the fall from {0} to {1}", lambda a, b: (1 - b / a) * 100, lambda a, x: a * (1 - x / 100))
-SUMS, PRODUCTS, SHARES = (PLUS, MINUS, FROM), (TIMES, OVER, UNDER), (SHARE, RISE, FALL)
-
-
-@dataclass
-class Search:
-    """Every `left` combined with every `right`, without listing the pairs."""
-
-    left: Sequence[Term]
-    right: Sequence[Term]
-    operations: Sequence[Operation]
-    unit: float = 1.0
-    """What one of the figure's units is in those of the terms."""
-
-    def __post_init__(self) -> None:
-        self.right = sorted(self.right, key=lambda each: each.value)
-        self._values = [each.value for each in self.right]
-
-    @property
-    def only_adds(self) -> bool:
-        return not {*self.operations} & {*PRODUCTS, *SHARES}
-
-    def find(self, low: float, high: float) -> Term | None:
-        low, high = max(low * self.unit, 1e-9) - 1e-10, high * self.unit + 1e-9
-        for operation, a in itertools.product(self.operations, self.left):
-            least, most = sorted((operation.solve(a.value, low), operation.solve(a.value, high)))
-            for index in range(bisect.bisect_left(self._values, least), bisect.bisect_right(self._values, most)):
-                if a.parts.isdisjoint((b := self.right[index]).parts):
-                    return operation.of(a, b)
-        return None
-
-
-Tiers = Iterable[Sequence[Search]]
-ZERO = Term(0.0, "0", frozenset())
-
-
-def one_of(terms: Sequence[Term]) -> Search:
-    return Search([ZERO], terms, [Operation("{1}", lambda _, b: b, lambda _, x: x)])
-
-
-def pairs(left: Sequence[Term], right: Sequence[Term], operations: Sequence[Operation]) -> list[Term]:
-    found = (op.of(a, b) for a, b in itertools.product(left, right) if a.value != b.value for op in operations)
-    return list({each.value: each for each in found if each.value > 0}.values())
-
-
-def runs(terms: Sequence[Term]) -> list[Term]:
-    """The sums of neighbours, as under a column."""
-    return [total for start in range(len(terms)) for total in [*itertools.accumulate(terms[start:], _added)][1:]]
-
-
-def _added(a: Term, b: Term) -> Term:
-    return PLUS.of(a, b)._replace(working=f"{a.working} + {b.working}")
-
-
-class Match(NamedTuple):
-    term: Term
-    tier: int
-    chance: float
-
-
-def derive(low: float, high: float, step: float, tiers: Tiers) -> Match | None:
-    """The first tier of searches that reaches a range, with the chance that it or an earlier one would reach any.
-
-    Args:
-        step: The distance to the next value that could have been written in the figure's place.
-    """
-    tried: list[Search] = []
-    for number, tier in enumerate(tiers):
-        tried += tier
-        if found := next(filter(None, (search.find(low, high) for search in tier)), None):
-            decoys = [by for shift in _DECOYS if abs(by := shift * step) < low or (abs(shift) < 9 and low + by > 0)]
-            hits = sum(any(search.find(low + by, high + by) for search in tried) for by in decoys)
-            return Match(found, number, hits / len(decoys))
+def derive(span: ValueRange, tiers: Iterable[list[Term]]) -> Term | None:
+    """Find a term in a range, in the first tier that has one, unless the tiers so far reach most values near it."""
+    low, high = float(span.low) - 1e-9, float(span.high) + 1e-9
+    step = max(high - low, 10.0 ** (span.value.adjusted() - max(len(span.value.normalize().as_tuple().digits), 2) + 1))
+    reached: list[float] = []
+    for tier, most_chance in zip(tiers, _MOST_CHANCE, strict=False):
+        reached = sorted((*reached, *(each.value for each in tier)))
+        if found := next((each for each in tier if low <= each.value <= high), None):
+            shifts = [by for decoy in _DECOYS if abs(by := decoy * step) < low or (abs(decoy) < 9 and low + by > 0)]
+            hits = sum(bisect.bisect_left(reached, low + by) < bisect.bisect_right(reached, high + by) for by in shifts)
+            return found if hits <= most_chance * len(shifts) else None
     return None
+
+
+def tiers_for(claim: Claim, stated: list[Term], draft: Draft) -> Iterator[list[Term]]:
+    """Yield what can be worked out from the draft's figures, from those it names, from any, and in two steps."""
+    stated = [each for each in stated if claim.size not in each.parts]  # none that was worked out from the claim
+    sums = itertools.accumulate(stated, lambda a, b: _joined("{} + {}", a.value + b.value, a, b))
+    yield [*_combined(claim, stated, stated), *sums, *_spans(draft.text)]
+    names = {name.key for each in draft.statements for name in each.mentions} or draft.evidence.names_given()
+    named = [figure for name in sorted(names) for figure in draft.evidence.figures_of(name) if figure.how != "mean"]
+    asked = (term(number) for number in draft.evidence.task_numbers if number not in _YEARS)
+    near = _distinct([*stated, *asked, *_terms(named, draft)])[:_MOST_OPERANDS]
+    yield [*_combined(claim, near, near + _factors(draft)), *_sums_of(named)]
+    latest = (figure for cells in reversed(draft.evidence.cells) for figure in _quantities(cells))
+    wholes = (figure for figure in draft.evidence.derived.figures if figure.how in ("count", "total"))
+    known = _distinct([*near, *_terms(itertools.chain(latest, wholes), draft)])[:_MOST_OPERANDS]
+    texts = (cells.text[:2000] for cells in (draft.evidence.given, *draft.evidence.cells[-5:]))
+    yield [*_combined(claim, known, known + _factors(draft)), *_spans(" ".join(texts))]
+    counts = {float(each.value) for each in draft.evidence.derived.figures if each.how == "count"}
+    few = [each for each in known if each.value not in counts][:_FOR_TWO_STEPS]
+    halfway = _combined(None, few, few)
+    yield _combined(claim, halfway, few) + _combined(claim, few, halfway)
+
+
+def _quantities(cells: Cells) -> Iterator[Figure]:
+    """Yield a result's numbers. A cell such as "1,762" has only its English reading here."""
+    for figure in cells.figures():
+        if (number := as_number(figure.value)) is not None:
+            yield replace(figure, value=Decimal(number))
+    yield from (figure for figure in cells.between(1e-6, 1e15) if figure.how == "text")
+
+
+def _terms(figures: Iterable[Figure], draft: Draft) -> list[Term]:
+    totals = {each.measure for each in draft.evidence.derived.figures if each.how == "total"}
+    counted = itertools.islice((each for each in figures if not identifies(each.measure)), 4 * _MOST_OPERANDS)
+    return [term(abs(float(f.value)), f.results, f.measure if f.measure in totals else "") for f in counted]
+
+
+def _combined(claim: Claim | None, left: list[Term], right: list[Term]) -> list[Term]:
+    """Combine each two terms. Two rows of one column are not added, since a total that lacks a row would then pass."""
+    operations = _SHARES if claim and claim.percent else _AMOUNTS
+    return [
+        _joined(form, value, a, b)
+        for a, b in itertools.product(left, right)
+        if a.value and b.value and a.parts.isdisjoint(b.parts)
+        for form, apply in operations.items()
+        if (value := apply(a.value, b.value)) > 0 and not (apply is operator.add and a.column and a.column == b.column)
+    ]
+
+
+def _joined(form: str, value: float, a: Term, b: Term) -> Term:
+    working = form.format(*(f"({each.working})" if len(each.parts) > 1 else each.working for each in (a, b)))
+    return Term(value, working, a.parts | b.parts, tuple(dict.fromkeys(a.results + b.results)))
+
+
+def _sums_of(named: list[Figure]) -> Iterator[Term]:
+    """Yield, for each measure, its sum over all that is named."""
+    columns: dict[tuple[str, str], list[Figure]] = defaultdict(list)
+    for figure in named:
+        columns[figure.how, figure.series].append(figure)
+    for figures in (each for each in columns.values() if len(each) > 1):
+        results = tuple(dict.fromkeys(id for each in figures for id in each.results))
+        total = term(sum(abs(float(each.value)) for each in figures), results)
+        yield total._replace(working=" + ".join(each.shown for each in figures))
+
+
+def _factors(draft: Draft) -> list[Term]:
+    """List what each percentage of the draft multiplies by: to take that share, to add it, and to take it off."""
+    rates = (claim.size for each in draft.statements for claim in each.of_kind("number") if claim.percent)
+    return [term(percent / 100) for rate in rates for percent in (rate, 100 + rate, 100 - rate)]
+
+
+def _spans(text: str) -> list[Term]:
+    """List the time between each two dates or times of a text, in days, or within a day in hours and minutes."""
+    pairs = itertools.combinations(sorted(set(moments_in(text)))[:_MOST_OPERANDS], 2)
+    lengths = [(b - a) * unit for a, b in pairs for unit in _UNITS_IN_A_DAY[: 1 if b - a >= 1 else None]]
+    return [Term(length, "the time between two dates or times", frozenset()) for length in lengths]
+
+
+def _distinct(terms: list[Term]) -> list[Term]:
+    first: dict[float, Term] = {}
+    return [each for each in terms if first.setdefault(each.value, each) is each]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
-from clew.checks.claims import SCALES, Claim
+from clew.checks.claims import Claim
 from clew.evidence.figures import Figure
 from clew.text.words import words
 
@@ -14,7 +14,6 @@ _ROUGHLY = re.compile(
 )
 _ABOVE = re.compile(r"(?:\b(?:over|above|more than|at least|exceed\w*|upwards of)|>)\W*$", re.I)
 _BELOW = re.compile(r"(?:\b(?:under|below|(?:less|fewer) than|at most|up to|within)|<)\W*$", re.I)
-_SCALE_IN_LABEL = re.compile(r"\b(thousand|million|billion)|[($€£ ](k|m|bn)\)", re.I)
 _UNITS: list[dict[str, float]] = [
     {"ms": 0.001, "milliseconds": 0.001, "s": 1, "seconds": 1, "min": 60, "minutes": 60, "h": 3600, "hours": 3600}
     | {"days": 86400, "weeks": 604800},
@@ -29,38 +28,32 @@ _UNITS: list[dict[str, float]] = [
 
 @dataclass
 class ValueRange:
+    """The values that round to a written number."""
+
     value: Decimal
     low: Decimal
     high: Decimal
     unit: str = ""
     """The unit that a figure must be in, when the claim was converted to it."""
     strict: bool = False
-    """A small whole number with no "about": it may round a mean, but not stand for a different value."""
+    """It is a small whole number with no "about", which may round a mean but not stand for a different value."""
 
     def times(self, factor: Decimal, unit: str = "") -> "ValueRange":
+        """Return the range scaled by a factor, perhaps into another unit."""
         return ValueRange(self.value * factor, self.low * factor, self.high * factor, unit, self.strict and not unit)
 
     def __contains__(self, value: Decimal) -> bool:
         return self.low <= abs(value) <= self.high
 
     def admits(self, figure: Figure) -> bool:
-        if self.unit and not words(self.unit) & words(f"{figure.measure} {figure.around}".replace("%", " percent")):
+        """Whether a figure in the range has the right unit, and may be rounded."""
+        if self.unit and not words(self.unit) & words(f"{figure.measure} {figure.around}"):
             return False
         return not self.strict or figure.how in ("mean", "computed") or abs(Decimal(figure.value)) == self.value
 
 
-def units_differ(a: str, b: str) -> bool:
-    """Whether two texts start with different units of one family, as "ms" and "seconds" do."""
-    first, second = (words("".join(re.findall(r"[a-z]+", text.lower()[:16])[:1])) for text in (a, b))
-    for family in _UNITS:
-        sizes = [{size for name, size in family.items() if words(name) & unit} for unit in (first, second)]
-        if all(sizes):
-            return sizes[0] != sizes[1]
-    return False
-
-
 def written(claim: Claim, text: str) -> Iterator[ValueRange]:
-    """For each reading of the digits, the values that round to it. `text` is the claim's sentence."""
+    """Yield, for each reading of the digits, the values that round to it. `text` is the claim's sentence."""
     before = text[max(0, claim.start - 30) : claim.start]
     above = _ABOVE.search(before) or re.match(r"\+(?!\s?\W?\d)", text[claim.end :])
     below, roughly = _BELOW.search(before), _ROUGHLY.search(before)
@@ -76,33 +69,15 @@ def written(claim: Claim, text: str) -> Iterator[ValueRange]:
         )
 
 
-def slips(claim: Claim) -> set[float]:
-    """What a precise number would be with one digit changed, or with two neighbours swapped."""
-    sign, digits, exponent = claim.values[0].scaleb(claim.scale).as_tuple()
-    places = range(claim.digits if claim.is_precise and claim.digits < 16 else 0)
-    changed = [(*digits[:at], new, *digits[at + 1 :]) for at in places[claim.digits == 3 :] for new in range(10)]
-    changed += [(*digits[: at - 1], digits[at], digits[at - 1], *digits[at + 1 :]) for at in places[1:]]
-    return {float(Decimal((sign, each, int(exponent)))) for each in changed if each != digits}
-
-
-def converted(claim: Claim, text: str, scales_in_use: bool) -> Iterator[ValueRange]:
-    """As `written`, and then as a share, in a table's own scale, or in another unit."""
+def converted(claim: Claim, text: str, may_be_scaled: bool) -> Iterator[ValueRange]:
+    """Yield the ranges of `written`, and then each as a share, in a table's own scale, or in another unit."""
     spans = list(written(claim, text))
     yield from spans
-    unit = words(" ".join(text[claim.end : claim.end + 20].split()[:1]).lower()) | words("dollars" * claim.money)
-    label = text[: claim.start].rpartition(": ")[0][-80:]
+    unit = words("".join(text[claim.end : claim.end + 20].split()[:1]).lower()) | words("dollars" * claim.money)
     for span in spans:
-        if claim.percent or "%" in label:
+        if claim.percent:
             yield span.times(Decimal("0.01"))
-        elif span.value < 1:
-            yield span.times(Decimal(100), "percent pct")
-        if text[claim.end :].startswith("¢"):
-            yield span.times(Decimal("0.01"))
-        if heading := _SCALE_IN_LABEL.search(label):
-            yield ValueRange(span.value, span.low, span.high).times(
-                Decimal(10) ** SCALES[(heading[1] or heading[2]).lower()]
-            )
-        if claim.scale and scales_in_use:  # "$680 million", from a table that is in millions or in thousands
+        if may_be_scaled:  # "$683 million", from a table that is in millions or in thousands
             yield from (span.times(Decimal(10) ** -power) for power in (3, 6, 9) if power <= claim.scale)
         for family in _UNITS:
             for size in (size for name, size in family.items() if words(name) & unit):

@@ -8,7 +8,6 @@ from typing import Any
 from clew.evidence.figures import Name, name_in
 from clew.evidence.tables import Row
 from clew.evidence.values import identifies
-from clew.text.dates import ISO_DATE
 from clew.text.numbers import as_number
 
 SAMPLE = 200
@@ -57,7 +56,6 @@ class Column:
         """The least and the greatest."""
         self.counts: Counter[Any] = Counter()
         """How often each value occurs. Counting stops once there are too many to group by."""
-        self.is_dates = True
         self._filled = 0
         self._breakdowns: dict[Column, _Breakdown] = defaultdict(_Breakdown)
 
@@ -67,7 +65,6 @@ class Column:
         new = [row.get(self.name) for row in rows[start:]]
         self.cells += new
         self._filled += len(new) - new.count(None) - new.count("")
-        self.is_dates = self.is_dates and all(c is None or (type(c) is str and ISO_DATE.match(c)) for c in new)
         if len(self.counts) <= _MAX_GROUPS + 1:
             self.counts.update(new)
         sampled = self.cells[start:SAMPLE]

@@ -2,11 +2,9 @@
 
 import functools
 import itertools
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any
 
 from clew.evidence.columns import SAMPLE, Column, Number
 from clew.evidence.figures import Figure, How, Name, name_in, names_in, periods_in
@@ -19,31 +17,9 @@ _EXTREMES: tuple[How, How] = ("least", "greatest")
 _NO_KINDS = frozenset[str]()
 
 
-@dataclass(eq=False)
-class Ranking:
-    """The values of one measure, by whose they are."""
-
-    measure: str
-    rows: list[dict[str, Any]]
-    values: list[Any]
-    """Numbers, or ISO dates; None for a row that has none."""
-    owners: tuple[Name, ...]
-    is_time: bool = False
-
-    @functools.cached_property
-    def rows_by_name(self) -> dict[str, list[int]]:
-        found: dict[str, list[int]] = defaultdict(list)
-        for index, row in enumerate(self.rows):
-            if self.values[index] is not None:
-                for key in {name.key for name in names_in(row)}:
-                    found[key].append(index)
-        return found
-
-
 @dataclass
 class Derived:
     figures: list[Figure] = field(default_factory=list)
-    rankings: list[Ranking] = field(default_factory=list)
     _lines: dict[tuple[str, int], list[str]] = field(default_factory=dict)
 
     def lines(self, task: str, most: int) -> list[str]:
@@ -54,11 +30,8 @@ class Derived:
 
 
 def combined(parts: Iterable[Derived]) -> Derived:
-    whole = Derived()
-    for part in parts:
-        whole.figures += part.figures
-        whole.rankings += part.rankings
-    return whole
+    """Join the derived facts of several tables."""
+    return Derived([figure for part in parts for figure in part.figures])
 
 
 def derive(table: Table, known: dict[str, Column] | None = None, bounds: Iterable[Decimal] = ()) -> Derived:
@@ -103,20 +76,15 @@ def derive(table: Table, known: dict[str, Column] | None = None, bounds: Iterabl
         for bound in bounds:
             for side, count in _sides(measure, bound).items():
                 add(count, "count", f"{noun} with {measure.name} {side} {show(bound)}")
-        derived.rankings.append(Ranking(measure.name, rows, measure.numbers, table.owners))
-    derived.rankings += (Ranking(c.name, rows, c.cells, table.owners, is_time=True) for c in others if c.is_dates)
     for column in others:
         if not (groups := column.groups()):
             continue
         add(len(groups), "count", f"distinct {column.name}")
-        named = [{column.name: group.text} for group in groups.values()]
         counts = [column.counts[cell] for cell in groups]
-        derived.rankings.append(Ranking(table.noun or columns[0].name, named, counts, table.owners))
         for group, count in zip(groups.values(), counts, strict=True):
             add(count, "count", noun, group, group=group)
         for measure in measures:
             sums = measure.sums_by(column)
-            derived.rankings.append(Ranking(measure.name, named, [sums[cell].total for cell in groups], table.owners))
             for cell, group in groups.items():
                 if sums[cell].count:
                     add(sums[cell].total, "total", measure.name, group, group=group)

@@ -10,7 +10,7 @@ from typing import Any
 
 from clew.evidence import echoes
 from clew.evidence.cells import Cells
-from clew.evidence.derived import Derived, Ranking, combined, derive
+from clew.evidence.derived import Derived, combined, derive
 from clew.evidence.figures import Figure, How, Name, name_key
 from clew.evidence.siblings import Siblings
 from clew.evidence.tables import Source
@@ -128,10 +128,6 @@ class Evidence:
             for key in keys(figure.owners):
                 found[key].append(figure)
         return found
-
-    @property
-    def rankings(self) -> list[Ranking]:
-        return self.derived.rankings
 
     def between(self, low: Decimal, high: Decimal) -> Iterator[Figure]:
         """Every figure whose size lies in a range: the latest results first, then derived facts, then the task."""

@@ -46,7 +46,7 @@ class Siblings:
             self._unread.append(source)
 
     def derived(self) -> Derived:
-        """Its rankings share the growing rows, so they hold only until the next result is added."""
+        """Return what the results so far come to together."""
         if self._derived is None:
             unread, self._unread = self._unread, []
             for source in unread:

@@ -9,9 +9,9 @@ from typing import Any
 from clew.calling.caller import Caller, Situation
 from clew.calling.constrained import ConstrainedCaller
 from clew.calling.native import NativeCaller
+from clew.calling.output import OutputType, output_for
 from clew.calling.profile import ModelProfile
 from clew.calling.prompts.fit import Fitter
-from clew.checks.output import OutputType, output_for
 from clew.config.settings import Config, Role
 from clew.evidence.index import Evidence
 from clew.graph.budget import Budget

@@ -254,7 +254,7 @@ class Verdict(Entry):
     facts: list[Fact] = []
     unverified: list[str] = []
     unaccounted: list[str] = []
-    """The figures among the problems that the model may account for, instead of writing the draft again."""
+    """Only format 1 has it: the figures that the model could account for, instead of writing the draft again."""
 
 
 class Plan(Entry):

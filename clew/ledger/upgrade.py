@@ -13,7 +13,7 @@ from clew.ledger.entries import AnyEntry, Opened, Started
 FORMAT = 2
 """The format of the entries that this release writes. Each `Opened` gives that of the entries after it."""
 
-_RETIRED_NAMES = {"aids": {"retrieval"}, "checks": {"coverage"}}
+_RETIRED_NAMES = {"aids": {"retrieval"}, "checks": {"coverage", "flags", "rankings"}}
 
 
 def upgraded(entry: AnyEntry, stored_format: int) -> AnyEntry:

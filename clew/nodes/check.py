@@ -2,24 +2,30 @@
 
 import asyncio
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any
 
 from clew import threads
+from clew.calling.output import judgements
 from clew.calling.replies.reader import promises
 from clew.checks.review import review
 from clew.config.texts import problems
+from clew.evidence.figures import Figure
 from clew.graph.run import Run
+from clew.ledger.entries import Verdict
 from clew.ledger.lane import Lane
 from clew.nodes.completing import complete_list, rests_on_evidence
-from clew.plain import clean
+from clew.nodes.references import fill
+from clew.plain import clean, to_json
 from clew.result import Appendix, Problem, ToolResult
 from clew.tools.errors import describe
+from clew.tools.workbench import Workbench
 
 
 async def check(run: Run, lane: Lane) -> None:
     assert lane.last_turn
     settings = run.config.checks
-    verdict = review(lane.last_turn.entry.text, run.evidence(lane), lane, run.tools, run.output_of(lane), settings.off)
+    verdict = _reviewed(lane.last_turn.entry.text, run, lane)
     if verdict.output is None and promises(verdict.text, run.tools):  # it was sent back, and came again
         verdict.problems.append(Problem(check="reply", message=problems.ONLY_A_PROMISE))
     if not rests_on_evidence(verdict, run, lane) and await complete_list(run, lane):
@@ -34,6 +40,22 @@ async def check(run: Run, lane: Lane) -> None:
     if not verdict.send_back:
         verdict.text += "".join(f"\n\n{clean(str(each.text))}" for each in found if isinstance(each, Appendix))
     run.ledger.append(lane.name, verdict)
+
+
+def _reviewed(draft: str, run: Run, lane: Lane) -> Verdict:
+    """Fill in a draft's references, read it as typed output if it is to be, and run the built-in checks."""
+    evidence, output, data = run.evidence(lane), run.output_of(lane), None
+    text, computed, found = fill(draft, Workbench(evidence))
+    if output:
+        data, faults = output.read(text)
+        text = text if faults else to_json(data)
+        computed += (Figure(Decimal(str(each)), "given") for each in judgements(data, output.schema))
+        found += [Problem(check="output", message=problems.output(faults))] if faults else []
+    findings = review(text, computed, evidence, run.tools)
+    found += (problem for problem in findings.problems if problem.check not in run.config.checks.off)
+    return Verdict(
+        by="check", text=text, output=data, facts=findings.facts, problems=found, unverified=findings.unverified
+    )
 
 
 async def _run_own(own_check: Callable[..., Any], draft: str, run: Run, lane: Lane) -> list[Problem | Appendix]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from clew.checks.output import output_for
+from clew.calling.output import output_for
 from clew.config.texts import corrections
 from clew.errors import ConfigError, ToolError
 from clew.graph.run import Run

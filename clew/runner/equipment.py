@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import get_args
 
-from clew.checks.output import OutputType
+from clew.calling.output import OutputType
 from clew.config import load
 from clew.config.masking import mask
 from clew.config.secrets import secrets_in_env_files, secrets_of, storable

@@ -74,12 +74,12 @@ def date_patterns(wanted: Date) -> list[str]:
     ]
 
 
-def moments_in(text: str, year: int) -> Iterator[float]:
-    """Its dates as the numbers of their days, and its times as parts of a day. `year` is for dates with none."""
+def moments_in(text: str) -> Iterator[float]:
+    """Yield a text's dates as day numbers, and its times as parts of a day. A date with no year is in this one."""
     for found in DATE.finditer(text):
-        for own_year, month, day in date_readings(found[0]):
+        for year, month, day in date_readings(found[0]):
             with contextlib.suppress(ValueError):
-                yield date(own_year or year, month, day or 0).toordinal()
+                yield date(year or date.today().year, month, day or 0).toordinal()
     yield from ((hour * 60 + minute) / 1440 for hour, minute in map(_hour_and_minute, TIME.findall(text)))
 
 

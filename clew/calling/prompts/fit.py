@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from clew.calling.prompts.conversation import Conversation, Reminded, Shown, said
+from clew.calling.prompts.progress import progress_through_lists
 from clew.calling.prompts.results import as_data, digest, is_cut_short, show_result
 from clew.calling.prompts.tokens import cut, weigh, weigh_messages, within
-from clew.checks.partial import parts
 from clew.config.settings import Memory
 from clew.config.texts import corrections, prompts
 from clew.evidence.index import Evidence
@@ -22,7 +22,6 @@ from clew.tools.schemas import Schema
 
 # Shares of the room that is left beside the system prompt, the tools and the task.
 _ONE_RESULT, _ONE_TURN, _KEPT_TURNS, _DIGEST, _NOTES, _EARLIER_TASKS = 0.35, 0.6, 0.15, 0.2, 0.2, 0.25
-_NEXT_ITEMS = 10
 _SMALL_WINDOW = 16_384
 _TASK_DISTANCE = 1200
 """In a small window, which small models have, the task is restated once so many characters have come after it."""
@@ -128,11 +127,9 @@ class Fitter:
 
     def _thread(self, position: int, tokens: int) -> str:
         """How far the calls have come through each list, and the latest that the model said beside them."""
-        begun = (part for part in parts(self.evidence) if part.left)
-        lists = [as_data(prompts.visited(p.tool, p.done, p.whole, p.result, p.left[:_NEXT_ITEMS])) for p in begun]
         turns = (turn for turn in reversed(self.lane.turns[:position]) if turn.calls and turn.entry.text)
         said = (prompts.remark(turn.calls[0].call.id, shorten(turn.entry.text, 400)) for turn in turns)
-        lists = within(lists, tokens // 2)
+        lists = within(map(as_data, progress_through_lists(self.evidence)), tokens // 2)
         return "\n".join((*lists, *reversed(within(said, tokens - weigh("\n".join(lists))))))
 
     def _request(self, frame: Frame, window: Window, compaction: Compaction | None, room: int) -> Request:
@@ -222,9 +219,7 @@ class Fitter:
 
     def _rejection(self, turn: TurnRecord, as_text: bool, room: int) -> Shown:
         problems = turn.rejection.problems[:8] if turn.rejection else []
-        absent = turn.rejection.unaccounted if turn.rejection and not as_text else []
-        can_stand = all(problem.text in absent for problem in problems)
-        told = cut(turn.entry.correction or corrections.rejected(problems, absent if can_stand else []), room // 3)
+        told = cut(turn.entry.correction or corrections.rejected(problems), room // 3)
         draft = cut(turn.entry.text, room // 3) or "…"
         messages = [
             Message(role="assistant", text=to_json({"answer": draft}) if as_text else draft),

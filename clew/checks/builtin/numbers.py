@@ -1,195 +1,200 @@
-"""A number must not conflict with the record. As a finding, it must also stand in the record or follow from it."""
+"""The check of numbers. Shown arithmetic must hold, and in a short answer each number must be the right figure.
 
+In a long answer, a number that stands in no result is only listed as unverified.
+"""
+
+import functools
 import itertools
 import re
+from collections.abc import Iterator
 from decimal import Decimal
 
-from clew.checks import arithmetic, stance, standing
-from clew.checks.attribution import Attribution, attribution
-from clew.checks.check import Check, Draft
+from clew.checks import arithmetic
+from clew.checks.check import Check, Draft, Findings
 from clew.checks.claims import Claim, Statement
-from clew.checks.conflicts import Conflicts
-from clew.checks.derivation import Match, Tiers, derive, term
-from clew.checks.findings import Findings
-from clew.checks.operands import days_in
-from clew.checks.rounding import ValueRange, slips, written
-from clew.checks.support import Support
-from clew.checks.totals import check_totals
-from clew.checks.usage import TOTAL, NumberUse
+from clew.checks.derivation import Term, derive, term, tiers_for
+from clew.checks.ownership import Subjects, subjects_of
+from clew.checks.rounding import converted, written
 from clew.config.texts import problems
 from clew.evidence.figures import Figure
+from clew.evidence.values import identifies
 from clew.text.numbers import show
+from clew.text.words import words
 
-_MOST_DERIVED = 60
-"""Past so many figures that need working out, the rest are only looked up."""
-_UNMISTAKABLE = 4
-"""A number of more digits is not by chance one digit off any other."""
-_NEAR_TIERS = 3
-_MOST_MISCOPIED = 2
-# The greatest chance of a match at which it counts: with no sign of working, with one, and with near operands too.
-_SURE = (0.05, 0.05, 0.2)
-_POSSIBLE = (0.05, 0.25, 0.5)
+_CROWD = 30
+"""Among more values than this, a small number is found by chance."""
+_MOST_CANDIDATES, _MOST_WEIGHED, _FEW = 20_000, 50, 20
+_TOTAL = re.compile(r"\b(?:total|altogether|in all|combined)\b", re.I)
+_MEAN = words("mean average")
+_SCALE_IN_USE = r"thousand|million|billion|[$€£'’ (_]000s?\b|[$€£_](?:k|m|bn)\b"
+_IN_A_NAME = re.compile(r"(?:\b[A-Z]{2,6}|(?<=[a-z,] )[A-Z][a-z]+) $")
 
 
 def check_numbers(draft: Draft, findings: Findings) -> None:
+    """Recompute the draft's arithmetic, and find or derive each of its other numbers."""
     _Numbers(draft, findings).check()
-    check_totals(draft, findings)
 
 
 class _Numbers:
     def __init__(self, draft: Draft, findings: Findings) -> None:
-        self.draft, self.findings, self.operands = draft, findings, draft.operands
-        self.support = Support(draft)
-        self.conflicts = Conflicts(self.support)
-        self.computed = [*draft.computed, *(figure for part in draft.parts for figure in part.figures)]
-        self.possible: set[Claim] = set()
-        """Those that follow from others, but perhaps by chance."""
+        self.draft, self.evidence, self.findings = draft, draft.evidence, findings
+        self.computed = list(draft.computed)
+        self.stated: list[Term] = []
+        """The draft's numbers that are settled so far. The rest may be worked out from them."""
 
     def check(self) -> None:
-        """What stands in the record is settled first, as the rest may be worked out from it, and from each other."""
-        uses = [use for statement in self.draft.statements for use in self._uses(statement)]
-        left = [use for use in uses if not self._settle(use, self.support.find(use) or self._restated(use))]
-        left, rest, stated = left[:_MOST_DERIVED], left[_MOST_DERIVED:], self.operands.stated
-        self.possible |= {use.claim for use in rest}
-        for _ in range(3):
-            before = len(stated)
-            left = [use for use in left if not self._settle(use, self._restated(use) or self._derived(use))]
-            for use in (use for use in left if not self._is_due(use)):
-                stated[use.claim] = term(use.claim.size, is_assumed=not self.support.stands_somewhere(use))
-            if len(stated) == before:
-                break
-        found = [(use, self.conflicts.of(use)) for use in left + rest if not standing.is_no_figure(use, self.draft)]
-        # Many small figures that all differ from the record were brought up to date, and not miscopied.
-        is_reworked = not self.draft.is_brief and sum(any(conflict) for _, conflict in found) > _MOST_MISCOPIED
-        for use, (other, meant) in found:
-            claim, text = use.claim, use.statement.text
-            is_telling = claim.is_precise or claim.money
-            if (other or meant) and (is_telling or not (is_reworked or stance.is_supposed(use.statement, claim.end))):
-                self.findings.fails("numbers", claim.text, problems.conflict(claim.text, text, other, meant))
-            else:
-                self.findings.lacks("numbers", claim.text, problems.absent(claim.text, text), self._is_due(use))
+        uses = [(claim, each, subjects) for each in self.draft.statements for claim, subjects in self._uses(each)]
+        left = [use for use in uses if not self._settle(use[0], self._found(*use))]
+        for claim, statement, subjects in left:
+            if not self.draft.is_short:
+                self.findings.cannot_verify(claim.text)
+            elif not self._settle(claim, self._found(claim, statement, subjects)):  # it may be restated by now
+                self._derive_or_fail(claim, statement, subjects)
 
-    def _uses(self, statement: Statement) -> list[NumberUse]:
-        """Its numbers, but for the constants and results of working that it shows, which is recomputed here."""
-        named = Attribution(nearby={mention.key for each in self.draft.statements[:300] for mention in each.mentions})
-        uses: dict[Claim, NumberUse | None] = {}
+    def _uses(self, statement: Statement) -> list[tuple[Claim, Subjects]]:
+        """List a statement's numbers, but for the constants and results of shown working, which is recomputed here."""
+        text, shown, operands = statement.text, set(), []
         for equation in arithmetic.equations(statement):
-            working, text = equation.working, statement.text
-            wrong = equation.wrong_side(text)
+            working, wrong = equation.working, equation.wrong_side(text)
             if not working.results() or (wrong and not equation.certain):
                 continue
             if wrong:
-                shown, stated = (text[side.claims[0].start : side.claims[-1].end] for side in (working, wrong))
-                self.findings.fails(
-                    "arithmetic", stated, problems.arithmetic(shown, stated, show(working.results()[0]))
-                )
-            uses |= dict.fromkeys(claim for side in equation.sides for claim in side.claims)
-            # An operand may be anyone's, as the sentence is about the result.
-            operands = [claim for claim in working.claims if not working.is_constant(claim)] or working.claims
-            uses |= {claim: NumberUse(claim, statement, named) for claim in operands}
+                worked, stated = (text[side.claims[0].start : side.claims[-1].end] for side in (working, wrong))
+                message = problems.arithmetic(worked, stated, show(working.results()[0]))
+                self.findings.fails("arithmetic", stated, message)
+            shown.update(claim for side in equation.sides for claim in side.claims)
+            operands += [claim for claim in working.claims if not working.is_constant(claim)] or working.claims
             for result, *_ in (side.claims for side in equation.sides if len(side.claims) == 1 and not wrong):
-                self.computed.append(figure := Figure(Decimal(repr(result.size)), "computed", "shown working"))
-                self._settle(NumberUse(result, statement, named), figure)
-                self.operands.stated[result] = term(result.size)._replace(parts=frozenset(c.size for c in operands))
-        numbers = statement.of_kind("number")
-        found = (uses[c] if c in uses else NumberUse(c, statement, attribution(c, statement)) for c in numbers)
-        return list(filter(None, found))
+                self._settle(result, Figure(Decimal(repr(result.size)), "computed", "shown working"))
+                self.stated[-1] = self.stated[-1]._replace(parts=frozenset(each.size for each in operands))
+        # An operand may be anyone's, as the sentence is about the result.
+        others = (claim for claim in statement.of_kind("number") if claim not in shown)
+        return [
+            *((each, Subjects([])) for each in operands),
+            *((each, subjects_of(each, statement)) for each in others),
+        ]
 
-    def _settle(self, use: NumberUse, figure: Figure | None) -> bool:
+    def _settle(self, claim: Claim, figure: Figure | None) -> bool:
         if figure:
-            claim, size = use.claim, abs(Decimal(figure.value))
-            value = float(size) if abs(float(size) - claim.size) < claim.size / 100 else claim.size
-            self.operands.stated[claim] = term(value, figure.results, is_count=figure.how == "count")
-            self.draft.figures[claim] = figure
+            size = abs(float(figure.value))
+            self.stated.append(term(size if abs(size - claim.size) < claim.size / 100 else claim.size, figure.results))
+            self.computed += [figure] * (figure.how == "computed")
             self.findings.holds(claim.text, figure)
         return figure is not None
 
-    def _restated(self, use: NumberUse) -> Figure | None:
-        """A result that the draft worked out elsewhere, or that the number is short for."""
-        claim, spans = use.claim, list(written(use.claim, use.statement.text))
-        spans += [span.times(Decimal("0.01")) for span in spans if claim.percent]
-        spans += [span.times(Decimal(10) ** -claim.scale) for span in spans if claim.scale]
-        worked_out = (f for f in self.computed[-200:] if any(Decimal(f.value) in span for span in spans))
-        return next(worked_out, None) or self.support.shortened(use)
+    @functools.cached_property
+    def _has_scaled_tables(self) -> bool:
+        return bool(re.search(_SCALE_IN_USE, self.evidence.fields) or any(self.evidence.matching(_SCALE_IN_USE)))
 
-    def _derived(self, use: NumberUse) -> Figure | None:
-        """The working that surely gives a number. If some only possibly does, that is noted."""
-        claim, statement = use.claim, use.statement
-        shows_work = use.shows_work or not self.draft.is_english
-        unit = days_in(" ".join(use.attribution.after.split()[:2]) or use.attribution.before[-30:])
-        reach = self._reach(use, is_timed=bool(unit) and len(statement.of_kind("time")) > 1)
-        for span in written(claim, statement.text) if claim.size else ():
-            if unit and _match(claim, span, self.operands.span_tiers(statement, unit)):
-                self.possible.add(claim)
-            if match := _match(claim, span, itertools.islice(self.operands.tiers(claim, statement), reach)):
-                licence = shows_work + (shows_work and match.tier < _NEAR_TIERS)
-                if match.chance <= _SURE[licence] and not match.term.is_assumed:
-                    self.computed.append(Figure(span.value, "computed", match.term.working, match.term.results))
-                    return self.computed[-1]
-                if match.chance <= self._tolerance(use, licence, is_free=reach is None):
-                    self.possible.add(claim)
-        return None
+    def _candidates(self, claim: Claim, statement: Statement) -> Iterator[Figure]:
+        for span in converted(claim, statement.text, bool(claim.scale) and self._has_scaled_tables):
+            yield from (figure for figure in self.computed[-_MOST_WEIGHED:] if Decimal(figure.value) in span)
+            yield from filter(
+                span.admits, itertools.islice(self.evidence.between(span.low, span.high), _MOST_CANDIDATES)
+            )
 
-    def _tolerance(self, use: NumberUse, licence: int, is_free: bool) -> float:
-        """The greatest chance at which a match spares a number that it does not verify."""
-        if self.draft.is_brief:
-            return _SURE[licence]
-        if use.claim.percent or not is_free:
-            return _POSSIBLE[licence]
-        return 1 if standing.can_be_worked_out(use, self.draft) else _POSSIBLE[-1]
+    def _found(self, claim: Claim, statement: Statement, subjects: Subjects) -> Figure | None:
+        """Find the figure that a number rests on. In a long answer, any with its value will do."""
+        said, named = words(subjects.clause), {name.key for name in subjects.names}
 
-    def _reach(self, use: NumberUse, is_timed: bool) -> int | None:
-        """How many tiers of operands to try: few, if the record or the sentence says what the number should be."""
-        other, meant = self.conflicts.of(use)
-        if meant or (other and not use.is_worked_out):
-            return 0 if other or self.draft.is_brief else 2
-        if other or is_timed:
-            return 1
-        if self._is_a_slip(use) or self._shows_operands(use):
-            return 1 if self.draft.is_brief else _NEAR_TIERS
-        near = self.conflicts.nearly(use) if self.draft.is_brief else []
-        # A total that lacks one of its rows follows from the record too. A price less a fee is a figure of its own.
-        is_adjusted = use.claim.digits > 3 and not any(figure.over for figure in near)
-        return None if not near else _NEAR_TIERS if is_adjusted else 1
+        def affinity(figure: Figure) -> float:
+            is_named = any(name.key in named for name in figure.owners)
+            is_spoken_of = bool(words(f"{figure.measure} {figure.how}") & said)
+            return is_named + is_spoken_of - 3 * bool(subjects.rival(figure)) - (figure.how != "value") / 2
 
-    def _shows_operands(self, use: NumberUse) -> bool:
-        others = [claim for claim in use.statement.of_kind("number") if claim is not use.claim]
-        figures = [self.draft.figures.get(claim) for claim in others if not claim.spelled]
-        is_pair = len(figures) == 2 and all(figures) and len({figure.series for figure in figures if figure}) == 1
-        return is_pair and use.shows_work and not use.is_total
+        candidates = self._candidates(claim, statement)
+        fitting = (
+            each for each in candidates if not self.draft.is_short or self._fits(each, claim, statement, subjects)
+        )
+        return max(itertools.islice(fitting, _MOST_WEIGHED), key=affinity, default=None)
 
-    def _is_a_slip(self, use: NumberUse) -> bool:
-        """Whether it is one digit off a sum of its neighbours, or off a figure of the record that it may be."""
-        if use.claim.size < 1000 and use.claim.size.is_integer() and not self.draft.is_brief:
-            return False  # in a long answer, each of these is one digit off something
-        nearest = next(self.operands.tiers(use.claim, use.statement))
-        is_summed = self.draft.is_brief or use.is_total or use.is_worked_out or TOTAL.search(use.statement.labels)
-        sums = [search for search in nearest if search.only_adds and is_summed]
-        known = {abs(float(figure.value)) for figure in self.conflicts.suggested(use)}
-        if use.claim.digits > _UNMISTAKABLE:
-            known |= {each.value for _, each in self.operands.known}
-        return any(slip in known or any(each.find(slip, slip) for each in sums) for slip in slips(use.claim))
-
-    def _is_due(self, use: NumberUse) -> bool:
-        """Whether its absence counts against it. In a long answer, most are sound work that code missed."""
-        claim, draft = use.claim, self.draft
-        is_an_id = bool(re.fullmatch(r"\d{7,}", claim.text))
-        if claim in self.possible or standing.is_a_tally(use, draft):
-            return False
-        if self._shows_operands(use) and use.is_worked_out:
+    def _fits(self, figure: Figure, claim: Claim, statement: Statement, subjects: Subjects) -> bool:
+        """Whether a figure with the number's value can be the one that is meant."""
+        if figure.how in ("given", "computed"):
             return True
-        if self.support.stands_somewhere(use):
+        said = words(statement.text)
+        if subjects.rival(figure) or self._is_chance(figure, claim, statement):
             return False
-        if self._shows_operands(use) or self._is_a_slip(use):
-            return draft.is_brief or is_an_id or not stance.is_supposed(use.statement, claim.end)
-        is_timed = len(use.statement.of_kind("time")) > 1
-        is_exposed = draft.is_brief or is_timed or is_an_id
-        return bool(is_exposed or not standing.can_be_worked_out(use, draft)) and standing.is_finding(use, draft)
+        if figure.how == "text":
+            return True
+        is_negative = Decimal(figure.value) < 0
+        if claim.negative != is_negative and (claim.negative or not arithmetic.DECREASE.search(statement.text)):
+            return not figure.value or not subjects.clause or claim.money
+        if figure.measure.startswith("distinct "):  # it is seldom meant, so the draft must name what it counts
+            return bool(words(figure.measure) & said)
+        if figure.how == "mean" and any(name.kinds & figure.over for name in subjects.names):
+            return bool(said & _MEAN)
+        if figure.counts_calls:
+            return bool(said)
+        return bool(subjects.names) or not _TOTAL.search(subjects.clause) or not self._totals_over(figure)
+
+    def _is_chance(self, figure: Figure, claim: Claim, statement: Statement) -> bool:
+        """In a large result most small numbers occur somewhere, so the draft or the task must point at the place."""
+        is_rare = 10**claim.digits > figure.crowd * 200 and not identifies(figure.measure)
+        if figure.crowd <= _CROWD or is_rare or figure.how in ("least", "greatest"):
+            return False
+        if figure.around:
+            return words(figure.around).isdisjoint(words(f"{statement.text} {self.evidence.users_words[-2000:]}"))
+        named = {name.key for each in self.draft.statements for name in each.mentions} | self.evidence.names_given()
+        if figure.group:
+            return figure.group.key not in named
+        return not any(name.key in named and self.evidence.names_a_row(name.key) for name in figure.owners)
+
+    def _totals_over(self, part: Figure) -> list[Figure]:
+        """List the totals that span a figure and its like, unless the task singles its owner out."""
+        given, kinds = self.evidence.names_given(), {name.kind for name in part.owners}
+        singled = (name for name in part.owners if name.key in given)
+        if any(sum(name.kind in self.evidence.kinds(key) for key in given) == 1 for name in singled):
+            return []
+        wholes = (each for each in self.evidence.derived.figures if each.how == "total" and not each.group)
+        is_a_part = part.how in ("value", "count", "least", "greatest") and not _TOTAL.search(
+            part.label.replace("_", " ")
+        )
+        return [
+            each
+            for each in wholes
+            if is_a_part and each.over & kinds and (each.measure == part.measure or part.how == "count")
+        ]
+
+    def _derive_or_fail(self, claim: Claim, statement: Statement, subjects: Subjects) -> None:
+        other, meant = self._conflict(claim, statement, subjects)
+        for span in written(claim, statement.text) if claim.size else ():
+            # A number that is another's figure is derived only from the draft's own.
+            tiers = itertools.islice(tiers_for(claim, self.stated, self.draft), 1 if other else None)
+            if found := derive(span, tiers):
+                self._settle(claim, Figure(span.value, "computed", found.working, found.results))
+                return
+        if other:
+            self.findings.fails("numbers", claim.text, problems.conflict(claim.text, statement.text, other, meant))
+        elif _is_the_models_own(claim, statement):
+            self.findings.cannot_verify(claim.text)
+        else:
+            self.findings.fails("numbers", claim.text, problems.absent(claim.text, statement.text, meant))
+
+    def _conflict(self, claim: Claim, statement: Statement, subjects: Subjects) -> tuple[Figure | None, Figure | None]:
+        """Find the figure that the number really is, if it is another's, and the one that belongs in its place."""
+        own = [f for name in subjects.names for f in self.evidence.figures_of(name.key) if not subjects.rival(f)]
+        for other in itertools.islice(self._candidates(claim, statement), _MOST_WEIGHED):
+            rival = subjects.rival(other)
+            alike = [f for f in own if (f.how, f.series) == (other.how, other.series)] if rival else []
+            alike += self._totals_over(other) if not subjects.names and _TOTAL.search(subjects.clause) else []
+            if alike or (rival and other.how == "text"):
+                return other, _only(alike)
+        return None, _only([each for each in own if words(each.measure) & words(subjects.clause)])
 
 
-def _match(claim: Claim, span: ValueRange, tiers: Tiers) -> Match | None:
-    step = max(float(span.high - span.low), 10.0 ** (span.value.adjusted() - max(claim.digits, 2) + 1))
-    return derive(float(span.low), float(span.high), step, tiers)
+def _only(figures: list[Figure]) -> Figure | None:
+    return figures[0] if len({figure.value for figure in figures}) == 1 else None
 
 
-CHECK = Check("numbers", check_numbers, order=1)
+def _is_the_models_own(claim: Claim, statement: Statement) -> bool:
+    """Whether an absent number is a round proposal, a part of a name, or a count of a few things picked by reading."""
+    before, after = statement.masked[: claim.start], statement.masked[claim.end :]
+    is_plain = not (claim.money or claim.percent or claim.size % 1)
+    is_picked = after.startswith(" of ") or before.lower().endswith("the ") or statement.text.endswith(":")
+    if is_plain and (_IN_A_NAME.search(before) or (claim.size <= _FEW and is_picked)):
+        return True
+    return (claim.percent and claim.size == 100) or (claim.digits <= 2 and statement.is_supposed)
+
+
+CHECK = Check("numbers", check_numbers)

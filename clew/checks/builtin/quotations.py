@@ -4,22 +4,18 @@ import itertools
 import re
 
 from clew.checks.builtin.literals import places
-from clew.checks.check import Check, Draft
+from clew.checks.check import Check, Draft, Findings
 from clew.checks.claims import Claim, Statement
-from clew.checks.findings import Findings
-from clew.checks.stance import is_supposed
 from clew.config.texts import problems
 from clew.plain import to_json
 
-_REPORTED = re.compile(r"\b(?:sa(?:ys?|id)|stat(?:es?|ed)|wr(?:ites?|ote)|reads?|notes?|quot\w+|according)\b", re.I)
-_OWN_DOING = re.compile(r"\b(?:I|we|search\w*|sent|set|saved?|added)\b", re.I)
-_TO_SEND = re.compile(r"\b(?:draft|(?:message|reply|email|note) (?:for|to))\b", re.I)
 _RUN = 3
 _FAITHFUL = 0.75
 """A quotation with this share of its runs of three words in the record is only trimmed or respelled."""
 
 
 def check_quotations(draft: Draft, findings: Findings) -> None:
+    """Look up each quotation of four words or more, in the source that is given for it."""
     for statement in draft.statements:
         for claim in statement.of_kind("quotation"):
             parts = [re.findall(r"[^\W_]+", part) for part in re.split(r"\.\.\.|…|\[[^\]]*\]", claim.text.lower())]
@@ -38,16 +34,12 @@ def _pattern(words: list[str]) -> str:
 
 
 def _is_from_a_source(claim: Claim, statement: Statement, draft: Draft) -> bool:
-    """And not the model's own wording: a title, a question, a message that it sent or proposes."""
-    passed = (claim.text.strip(".,").lower() in to_json(r.call.arguments).lower() for r in draft.evidence.calls)
-    if claim.text.endswith("?") or (_OWN_DOING.search(statement.masked + statement.heading) and any(passed)):
+    """Whether it is not the model's own wording, such as a question, a proposal or a message that it sent."""
+    passed = (claim.text.strip(".,").lower() in to_json(each.call.arguments).lower() for each in draft.evidence.calls)
+    if claim.text.endswith("?") or statement.is_supposed or any(passed):
         return False
-    if _TO_SEND.search(statement.context):
-        return False
-    if _REPORTED.search(statement.masked) or statement.of_kind("source"):
-        return not re.search(r"\b(?:could|would|might|['’]d) (?:say|write|note)", statement.masked)
     has_prose = any(cells.has_prose for cells in draft.evidence.cells)
-    return bool(has_prose or statement.mentions) and not is_supposed(statement, claim.end)
+    return has_prose or bool(statement.mentions or statement.of_kind("source"))
 
 
 def _is_nearly_there(parts: list[list[str]], draft: Draft) -> bool:
@@ -55,4 +47,4 @@ def _is_nearly_there(parts: list[list[str]], draft: Draft) -> bool:
     return sum(any(draft.evidence.matching(_pattern(run))) for run in runs) >= _FAITHFUL * max(len(runs), 4)
 
 
-CHECK = Check("quotations", check_quotations, order=4)
+CHECK = Check("quotations", check_quotations)

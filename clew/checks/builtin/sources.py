@@ -3,13 +3,13 @@
 import re
 
 from clew.checks.builtin.literals import was_tried
-from clew.checks.check import Check, Draft
-from clew.checks.findings import Findings
+from clew.checks.check import Check, Draft, Findings
 from clew.config.texts import problems
 from clew.evidence.figures import name_key
 
 
 def check_sources(draft: Draft, findings: Findings) -> None:
+    """Look up each URL, path and file name of the draft."""
     statements, evidence = draft.statements, draft.evidence
     for statement in statements:
         for claim in statement.of_kind("source"):
@@ -21,4 +21,4 @@ def check_sources(draft: Draft, findings: Findings) -> None:
                 findings.fails("sources", claim.text, problems.literal("source", claim.text, None))
 
 
-CHECK = Check("sources", check_sources, order=3)
+CHECK = Check("sources", check_sources)

@@ -1,6 +1,6 @@
 """What the model is told when a reply or a call goes wrong."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 EMPTY = "Your reply was empty. Call a tool, or give your answer."
 PROMISE = (
@@ -11,7 +11,6 @@ UNCLEAR = (
     "Your reply holds a tool call among other words, so nothing ran. To run it, send the call alone. "
     "If it was only an example, send your answer again as it was."
 )
-MINE = "mine"
 GO_ON = "Go on with a call that you have not made yet, or give your answer."
 UNREADABLE_ARGUMENTS = "the arguments are cut short, or are not a JSON object"
 
@@ -144,17 +143,11 @@ def unfounded(operands: Iterable[str], what: str = "This") -> str:
     )
 
 
-def rejected(problems: Iterable[object], unaccounted: Sequence[str]) -> str:
+def rejected(problems: Iterable[object]) -> str:
     listed = "".join(f"\n- {problem}" for problem in problems)
-    told = (
+    return (
         f"Your answer has problems:{listed}\n"
         "Write the whole answer again, or call a tool for what is missing. If you cannot find something, say so."
-    )
-    if not unaccounted:
-        return told
-    return (
-        f"{told} To keep your answer, reply only with a line for each figure: `{unaccounted[0]} = EXPRESSION` in "
-        f"Python over the results' ids, or `{unaccounted[0]} = {MINE}` if it is your suggestion or common knowledge."
     )
 
 

@@ -49,15 +49,14 @@ def _around(text: str, sentence: str) -> str:
     return f'"{"…" * bool(start)}{shorten(sentence[start:], 90 + len(text))}"'
 
 
-def conflict(text: str, sentence: str, other: Labelled | None, meant: Labelled | None) -> str:
-    fault = f"is a different figure: {other.label}" if other else "conflicts with the results"
-    return f"{_within(text, sentence)} {fault}." + (
-        f" Use the {meant}." if meant else " Use the right one, or drop it."
-    )
+def conflict(text: str, sentence: str, other: Labelled, meant: Labelled | None) -> str:
+    way_out = f"Use the {meant}." if meant else "Use the right one, or drop it."
+    return f"{_within(text, sentence)} is a different figure: {other.label}. {way_out}"
 
 
-def absent(text: str, sentence: str) -> str:
-    return f"{_within(text, sentence)} is in no result, and does not follow from them."
+def absent(text: str, sentence: str, meant: Labelled | None) -> str:
+    given = f" They give the {meant}." if meant else ""
+    return f"{_within(text, sentence)} is in no result, and does not follow from them.{given}"
 
 
 def not_verified(figures: Iterable[str]) -> str:
@@ -73,24 +72,8 @@ def literal(kind: str, text: str, other: Labelled | None) -> str:
     return f'The {kind} "{shorten(text, 120)}" {fault}.'
 
 
-def not_its(text: str, sentence: str, owner: str, own: Sequence[str]) -> str:
-    return f"{_within(text, sentence)} is not that of {owner}, for which the results give {', '.join(own[:6])}."
-
-
-def ranking(subject: str, word: str, measure: str, leader: str, value: str) -> str:
-    return f"{subject} is not the {word.lower()} by {shorten(measure, 60)}: {shorten(leader, 60)} is, with {value}."
-
-
 def reference(text: str, cause: str) -> str:
     return f"The reference {text} cannot be filled in: {cause.strip()}"
-
-
-def comparison(word: str, sentence: str, first: str, second: str) -> str:
-    return f"{_within(word, sentence)} is the wrong way round: the figures are {first} and {second}."
-
-
-def flag(word: str, sentence: str, field: str, value: bool) -> str:
-    return f"{_within(word, sentence)} conflicts with the results, where {field} is {to_json(value)}."
 
 
 def unmade(action: str, sentence: str, tools: Iterable[str]) -> str:

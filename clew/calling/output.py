@@ -57,7 +57,7 @@ class OutputType:
         return (None if found else data), found
 
 
-def judgements(data: Any, schema: Any) -> Iterator[str]:
+def judgements(data: Any, schema: Any) -> Iterator[int | float]:
     """The numbers of an answer that are a choice on a scale, which no result could give."""
     if not isinstance(schema, dict):
         return
@@ -66,8 +66,8 @@ def judgements(data: Any, schema: Any) -> Iterator[str]:
             yield from judgements(value, schema.get("properties", {}).get(name))
     elif isinstance(data, list):
         yield from (each for item in data for each in judgements(item, schema.get("items")))
-    elif "enum" in schema or {"minimum", "maximum"} <= schema.keys():
-        yield str(data)
+    elif type(data) in (int, float) and ("enum" in schema or {"minimum", "maximum"} <= schema.keys()):
+        yield data
 
 
 @functools.lru_cache(maxsize=16)

@@ -1,14 +1,14 @@
-"""Copying in code: a draft writes {{r1.total}}, and code puts the value there."""
+"""Filling in a draft's references: it writes {{r1.total}}, and code puts the value there."""
 
 import re
 from decimal import Decimal
 
-from clew.checks.findings import Findings
 from clew.config.texts import problems
 from clew.errors import ToolError
 from clew.evidence.figures import Figure
 from clew.evidence.index import Evidence
 from clew.plain import jsonable, to_text
+from clew.result import Problem
 from clew.text.numbers import as_number, show
 from clew.tools.expression import evaluate
 from clew.tools.workbench import Workbench, settle
@@ -18,9 +18,9 @@ _MAX_REFERENCES = 500
 _MAX_LENGTH = 4000
 
 
-def fill(draft: str, bench: Workbench, findings: Findings) -> tuple[str, list[Figure]]:
-    """The draft with its references filled in, and the figures that were computed for them."""
-    computed = []
+def fill(draft: str, bench: Workbench) -> tuple[str, list[Figure], list[Problem]]:
+    """Return the draft with its references filled in, the figures that were computed, and what went wrong."""
+    computed, faults = [], {}
 
     def value_of(reference: re.Match[str]) -> str:
         if not re.search(r"\br\d+\b", reference[1]) or _is_quoted(reference[1], bench.evidence):
@@ -29,7 +29,7 @@ def fill(draft: str, bench: Workbench, findings: Findings) -> tuple[str, list[Fi
             evaluation = evaluate(reference[1], bench.value)
             value = settle(evaluation.value)
         except ToolError as error:
-            findings.fails("references", reference[0], problems.reference(reference[0], f"{error.error}. {error.hint}"))
+            faults[reference[0]] = f"{error.error}. {error.hint}"
             return reference[0]
         if not evaluation.copies and not bench.unfounded(evaluation) and (number := as_number(value)) is not None:
             computed.append(
@@ -38,11 +38,13 @@ def fill(draft: str, bench: Workbench, findings: Findings) -> tuple[str, list[Fi
         items = value if isinstance(value, list) else [value]
         text = ", ".join(show(item) if type(item) is float else to_text(jsonable(item)) for item in items[:_MAX_LENGTH])
         if len(text) > _MAX_LENGTH:
-            findings.fails("references", reference[0], problems.reference(reference[0], "its value is too long."))
+            faults[reference[0]] = "its value is too long."
             return reference[0]
         return text
 
-    return _REFERENCE.sub(value_of, draft, _MAX_REFERENCES), computed
+    filled = _REFERENCE.sub(value_of, draft, _MAX_REFERENCES)
+    found = [Problem(check="references", message=problems.reference(*fault), text=fault[0]) for fault in faults.items()]
+    return filled, computed, found
 
 
 def _is_quoted(inside: str, evidence: Evidence) -> bool:
