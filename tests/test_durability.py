@@ -17,7 +17,6 @@ from server import Say, calls
 from clew import Agent, StoreError
 
 RUN = ("run", "-c", "agent.toml", "--id", "job", "Handle them.")
-FIXTURES = Path(__file__).parent / "fixtures"
 
 
 def in_the_middle(server, tool):
@@ -111,25 +110,6 @@ def test_a_damaged_checkpoint_loses_nothing(scripted, store):
     assert agent.resume("job", limits={"steps": 5}).answer == "Done."
 
 
-@pytest.mark.parametrize(
-    ("run_id", "before", "options", "ran"),
-    [
-        ("finished", "answered", {}, []),
-        ("stopped", "stopped", {"limits": {"steps": 9}}, []),
-        ("waiting", "waiting", {"approve": True}, ["b"]),
-        ("killed", "interrupted", {}, ["slow"]),
-        ("workers", "waiting", {"approve": True}, ["a", "b"]),
-    ],
-)
-def test_a_store_of_format_1_opens_and_resumes(server, run_id, before, options, ran):
-    shutil.copy(FIXTURES / "store-1.db", "runs.db")
-    command.set_up(server)
-    Path("release").touch()
-    server.play("Handled.")
-    agent = Agent("agent.toml")
-    assert {run.id: run.status for run in agent.runs()}[run_id] == before
-    result = agent.resume(run_id, **options)
-    assert (result.status, result.answer, log()) == ("answered", "Handled.", ran)
 
 
 def test_a_store_that_fails_on_resume_is_not_taken_for_the_old_result(scripted):

@@ -138,8 +138,8 @@ class Ledger:
         self.entries.append(entry)
         if isinstance(entry, e.Opened):
             self._format = entry.format
-        entry = upgraded(entry, self._format)
         lane = self.lanes.get(entry.lane) or self.lanes.setdefault(entry.lane, Lane(entry.lane))
+        entry = upgraded(entry, self._format, lane)
         self.usage.seconds = entry.clock
         self.has_masks |= entry.masked
         match entry:

@@ -1,10 +1,11 @@
 """Reading what earlier releases stored. An upgrade happens in memory, and no stored row is ever rewritten.
 
-| Format | Written by | What differs from the next |
-|---|---|---|
-| 1 | 0.1.0 | It has retired settings, and took every unmarked tool for a read. |
+Format 1 has settings that are now retired, replies that stand for an earlier draft, and no record of which calls were
+declared reads.
 """
 
+from clew.ledger.entries import Turn
+from clew.ledger.lane import Lane
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,8 +17,8 @@ FORMAT = 2
 _RETIRED_NAMES = {"aids": {"retrieval"}, "checks": {"coverage", "flags", "rankings"}}
 
 
-def upgraded(entry: AnyEntry, stored_format: int) -> AnyEntry:
-    """Return the entry as this release would have written it."""
+def upgraded(entry: AnyEntry, stored_format: int, lane: Lane) -> AnyEntry:
+    """Return the next entry of a lane as this release would have written it."""
     if stored_format == FORMAT:
         return entry
     match entry:
@@ -26,6 +27,11 @@ def upgraded(entry: AnyEntry, stored_format: int) -> AnyEntry:
             return entry.model_copy(update={name: upgraded_settings(each) for name, each in tables.items() if each})
         case Started(volatile=True, writes=False):
             return entry.model_copy(update={"reads": True})
+        case Turn(calls=[]) if lane.last_turn and (rejection := lane.last_turn.rejection):
+            # A reply such as "6,914 = mine" accounted for a figure, and stood for the draft before it.
+            figure, equals, _ = entry.text.strip("`-* \n").partition("=")
+            if equals and figure.strip() in rejection.unaccounted:
+                return entry.model_copy(update={"text": lane.last_turn.entry.text})
     return entry
 
 
