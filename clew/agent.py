@@ -14,13 +14,13 @@ from clew.config import load
 from clew.config.settings import Config
 from clew.errors import ConfigError
 from clew.events import Event, Finished
-from clew.graph.visit import Graph
+from clew.graph.cancelling import cancel
+from clew.graph.invocation import Graph
+from clew.graph.request import CodeParts, Listener
+from clew.graph.runner import Runner
 from clew.inputs import decisions
 from clew.pictures import Image
 from clew.result import Result, RunSummary
-from clew.runner.cancelling import cancel
-from clew.runner.request import CodeParts, Listener
-from clew.runner.runner import Runner
 from clew.threads import in_thread, is_on_a_loop, iterate, wait_for
 from clew.tools.adapt import as_tool
 

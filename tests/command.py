@@ -16,7 +16,7 @@ import postgres
 # For tests that go through many processes: each starts with clew imported.
 processes = multiprocessing.get_context("forkserver")
 processes.set_forkserver_preload(
-    ["clew.agent", "clew.testing", "clew.queue.worker", "clew.queue.jobs", "clew.store.postgres.checkpoints"]
+    ["clew.agent", "clew.testing", "clew.queue.worker", "clew.queue.jobs", "clew.ledger.store.postgres.checkpoints"]
 )
 
 TOOLS = '''

@@ -42,7 +42,7 @@ def giving(value):
 @settings(max_examples=60)
 @given(
     st.text("ab '\"\\$`;&|()<>#*!\n~{}", min_size=1, max_size=8),
-    st.sampled_from(["_", "'_'", '"_"', '"$(printf %s. _)"', "\"$(printf '%s.' \"_\")\"", "''_\"\""]),
+    st.sampled_from(["_", "'_'", '"_"', '"$(printf %s. _)"', '"$(printf \'%s.\' "_")"', "''_\"\""]),
 )
 def test_a_value_reaches_a_command_as_one_unchanged_word(value, word):
     line = with_values(f"printf %s {word}".split("_"), [value])
@@ -50,7 +50,9 @@ def test_a_value_reaches_a_command_as_one_unchanged_word(value, word):
     assert printed == value + "." * ("$(" in word)
 
 
-@pytest.mark.parametrize("template", ["sh -c 'wc _'", 'eval "wc _"', "echo `wc _`", "cat <<X\n_\nX", "ls # _", "echo $_"])
+@pytest.mark.parametrize(
+    "template", ["sh -c 'wc _'", 'eval "wc _"', "echo `wc _`", "cat <<X\n_\nX", "ls # _", "echo $_"]
+)
 def test_a_place_where_no_quoting_is_safe_is_refused(template):
     with pytest.raises(ToolError, match="cannot be quoted"):
         with_values(template.split("_"), ["a; b"])
@@ -153,8 +155,18 @@ def test_a_password_that_is_a_plain_word_is_masked_only_as_a_password(work, monk
 @pytest.mark.parametrize("ending", ["kill", "timeout"])
 def test_nothing_that_a_command_started_outlives_it_or_clew(server, ending):
     command.set_up(server)
-    server.play(calls("run_command", command="(setsid env -i /bin/sh -c 'echo $$ > pid; exec /bin/sleep 200' &); sleep 200"), END)
-    flags = ["--files", ".", "--set", "tools.shell=unattended", "--set", f"tools.timeout={2 if ending == 'timeout' else 99}"]
+    server.play(
+        calls("run_command", command="(setsid env -i /bin/sh -c 'echo $$ > pid; exec /bin/sleep 200' &); sleep 200"),
+        END,
+    )
+    flags = [
+        "--files",
+        ".",
+        "--set",
+        "tools.shell=unattended",
+        "--set",
+        f"tools.timeout={2 if ending == 'timeout' else 99}",
+    ]
     process = command.start("run", "-c", "agent.toml", *flags, "Run it.")
     command.eventually(lambda: Path("pid").exists() and Path("pid").read_text())
     if ending == "kill":

@@ -2,7 +2,6 @@
 
 import json
 import resource
-import shutil
 import signal
 import sqlite3
 from contextlib import closing
@@ -108,8 +107,6 @@ def test_a_damaged_checkpoint_loses_nothing(scripted, store):
     agent.run("Do it.", run_id="job")
     command.sql("UPDATE checkpoints SET checkpoint = " + ("'{}'" if "://" in store else "x'c1'"))
     assert agent.resume("job", limits={"steps": 5}).answer == "Done."
-
-
 
 
 def test_a_store_that_fails_on_resume_is_not_taken_for_the_old_result(scripted):

@@ -18,8 +18,8 @@ from test_evals import KEY, RIGHT, WRONG, clew, write_suite  # noqa: F401 (clew 
 from clew import Agent
 from clew.cli.commands.worker import _take_evaluations
 from clew.evals.suite import load_suite
+from clew.ledger.store import open_store
 from clew.queue import batch
-from clew.store import open_store
 
 # ruff: noqa: F811
 

@@ -105,7 +105,7 @@ def test_a_crash_counts_as_wrong(clew, monkeypatch):
     write_suite("nuts", key='grader = "code.py:crash"')
     shown = clew("eval shop.toml --repeats 2").out
     assert shown.count("failed: The grader crashed") == 2 and "oops" in shown and "2 runs that crashed" in shown
-    monkeypatch.setattr("clew.runner.runner.Runner.start", lambda *_: 1 / 0)
+    monkeypatch.setattr("clew.graph.runner.Runner.start", lambda *_: 1 / 0)
     (run,) = clew("eval shop.toml --repeats 1 --json").json["runs"]
     assert (run["outcome"], run["why"]) == ("failed", "The run crashed: ZeroDivisionError: division by zero")
 

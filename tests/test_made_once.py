@@ -55,7 +55,9 @@ def test_a_second_equal_write_in_a_turn_waits_for_the_model_to_confirm_it(script
 
 def test_items_with_equal_arguments_are_each_made_and_a_second_job_makes_only_the_failed(scripted, office):
     office.fates = ["slip issued", "slip issued", ToolError("van_full")]
-    agent = scripted(call("list_gifts"), *[POST_EACH] * 3, "Done.", tools=office.tools, settings={"tools": {"parallel": 1}})
+    agent = scripted(
+        call("list_gifts"), *[POST_EACH] * 3, "Done.", tools=office.tools, settings={"tools": {"parallel": 1}}
+    )
     assert (agent.run("Post the gifts.").status, office.posted) == ("answered", ["ada", "bo", "ada"])
     assert "3 of the items had been done before" in agent.script.requests[-1].text
 

@@ -42,7 +42,11 @@ def cut_off(name, arguments):
 )
 @pytest.mark.parametrize(
     ("then", "status"),
-    [([], "flagged"), ([call("dye", lot="L-101")], "answered"), ([call("for_each", items=["L-101"], tool="dye")], "answered")],
+    [
+        ([], "flagged"),
+        ([call("dye", lot="L-101")], "answered"),
+        ([call("for_each", items=["L-101"], tool="dye")], "answered"),
+    ],
     ids=["given up", "made by a call", "made by a job"],
 )
 def test_a_write_that_never_ran_flags_the_run_until_it_is_made_good(scripted, attempt, then, status):
@@ -63,7 +67,10 @@ def test_typed_output_is_flagged_too(scripted):
 
 @pytest.mark.parametrize(("arguments", "status"), [({"lot": "L-101"}, "flagged"), (None, "answered")])
 def test_a_planned_write_that_never_ran_is_named_and_flags_unless_it_was_conditional(scripted, arguments, status):
-    steps = [{"goal": "List", "tool": "list_lots", "arguments": {}}, {"goal": "Dye", "tool": "dye", "arguments": arguments}]
+    steps = [
+        {"goal": "List", "tool": "list_lots", "arguments": {}},
+        {"goal": "Dye", "tool": "dye", "arguments": arguments},
+    ]
     result = scripted(json.dumps({"steps": steps}), END, tools=[list_lots, dye], topology="plan").run(TASK)
     assert result.status == status and "dye was planned (Dye), and was never called." in result.answer
 
@@ -75,7 +82,10 @@ def test_a_plan_runs_no_unmarked_step_before_an_earlier_one(scripted):
         """Rinse the vat."""
         rinsed.append(True)
 
-    steps = [{"goal": "List", "tool": "list_lots", "arguments": None}, {"goal": "Rinse", "tool": "rinse", "arguments": {}}]
+    steps = [
+        {"goal": "List", "tool": "list_lots", "arguments": None},
+        {"goal": "Rinse", "tool": "rinse", "arguments": {}},
+    ]
     scripted(json.dumps({"steps": steps}), END, tools=[list_lots, rinse], topology="plan").run(TASK)
     assert rinsed == []
 

@@ -1,6 +1,5 @@
 """What earlier releases stored still opens and resumes. The fixtures stand for users' stores: never regenerate them."""
 
-from server import calls
 import json
 import shutil
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import command
 import pytest
 from command import log, sql
+from server import calls
 
 from clew import Agent, StoreError
 from clew.cli.main import main

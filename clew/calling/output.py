@@ -11,8 +11,8 @@ import jsonschema
 from pydantic import BaseModel, ValidationError
 
 from clew.errors import ConfigError
+from clew.evidence.loose_json import parse_reply
 from clew.plain import jsonable
-from clew.text.loose_json import parse_reply
 from clew.tools.arguments import mend_value
 from clew.tools.schemas import Schema, faults, inline
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from clew.checks.claims import NEGATION, Statement
-from clew.text.words import roots
+from clew.evidence.words import roots
 from clew.tools.contract import Tool
 
 _IRREGULAR = {

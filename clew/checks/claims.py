@@ -9,10 +9,10 @@ from typing import Literal
 
 from clew.checks.layout import QUOTED, sentences
 from clew.checks.mentions import Mention, mentions
+from clew.evidence.dates import DATE, TIME
 from clew.evidence.index import Evidence
+from clew.evidence.numbers import SPELLED, readings, spelled_value
 from clew.evidence.values import UUID
-from clew.text.dates import DATE, TIME
-from clew.text.numbers import SPELLED, readings, spelled_value
 
 Kind = Literal["number", "date", "time", "version", "id", "source", "quotation"]
 

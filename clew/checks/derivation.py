@@ -16,10 +16,10 @@ from clew.checks.check import Draft
 from clew.checks.claims import Claim
 from clew.checks.rounding import ValueRange
 from clew.evidence.cells import Cells
+from clew.evidence.dates import moments_in
 from clew.evidence.figures import Figure
+from clew.evidence.numbers import as_number, show
 from clew.evidence.values import identifies
-from clew.text.dates import moments_in
-from clew.text.numbers import as_number, show
 
 _DECOYS = [sign * step for step in (1, 2, 3, 4, 5, 6, 7, 8, 10, 20, 30, 100, 200, 1000) for sign in (1, -1)]
 _MOST_CHANCE = (0.35, 0.15, 0.08, 0)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from clew.evidence.figures import name_key
 from clew.evidence.index import Evidence
-from clew.text.numbers import NUMBER_WORDS
-from clew.text.words import STOP_WORDS
+from clew.evidence.numbers import NUMBER_WORDS
+from clew.evidence.words import STOP_WORDS
 
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _TOKEN = re.compile(rf"[{_CJK}]|[^\W{_CJK}]+")

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from clew.checks.claims import Claim
 from clew.evidence.figures import Figure
-from clew.text.words import words
+from clew.evidence.words import words
 
 _ROUGHLY = re.compile(
     r"(?:\b(?:about|around|roughly|approx\w*\.?|nearly|almost|some|close to|circa|ca\.)|[~≈])\W*$", re.I

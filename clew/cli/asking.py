@@ -9,9 +9,9 @@ from clew.cli.reporting import say
 from clew.cli.terminal import printable
 from clew.config.texts.problems import exact_call
 from clew.errors import ConfigError
+from clew.evidence import loose_json
 from clew.plain import to_json, to_text
 from clew.result import PendingCall, Result
-from clew.text import loose_json
 
 if TYPE_CHECKING:
     from clew.agent import Agent

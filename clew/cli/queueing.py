@@ -8,10 +8,10 @@ from argparse import Namespace
 from clew.cli.options import config_of, decision_of, flags
 from clew.cli.reporting import command_line, report, say
 from clew.config import load
+from clew.ledger.store import open_store
 from clew.queue.carried import carried_by
 from clew.queue.client import Queue
 from clew.result import Result
-from clew.store import open_store
 
 _QUIET_SECONDS = 2
 

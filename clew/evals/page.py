@@ -11,8 +11,8 @@ from clew.evals import report_words as words
 from clew.evals.batch import Outcome, Record
 from clew.evals.report import Report, Score
 from clew.evals.statistics import Estimate
+from clew.ledger.store import open_store
 from clew.plain import shorten
-from clew.store import open_store
 from clew.views.timeline.page import colours, digest
 from clew.views.timeline.page import page as run_page
 from clew.views.timeline.spans import Timeline

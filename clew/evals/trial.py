@@ -15,13 +15,13 @@ from clew.config.settings import Config, ModelConfig, Role
 from clew.errors import ClewError, ConfigError, StoreError
 from clew.evals.batch import Graded
 from clew.evals.suite import Case, Suite, load_suite
+from clew.graph.request import CodeParts
+from clew.graph.runner import Runner
+from clew.ledger.store import is_postgres, open_postgres
 from clew.models.choose import connect
 from clew.models.health import require_working
 from clew.plain import jsonable
 from clew.result import Result
-from clew.runner.request import CodeParts
-from clew.runner.runner import Runner
-from clew.store import is_postgres, open_postgres
 from clew.threads import in_thread
 
 

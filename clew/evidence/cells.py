@@ -11,9 +11,9 @@ from decimal import Decimal
 from typing import Any
 
 from clew.evidence.figures import LINE, Figure, How, Name, name_in, name_key, names_in, periods_in
+from clew.evidence.numbers import DIGITS, NUMBER_WORDS, SPELLED, TENS, as_number, readings, spelled_value
 from clew.evidence.tables import KEY, Source, grid_header, is_grid, is_map
 from clew.evidence.values import identifies
-from clew.text.numbers import DIGITS, NUMBER_WORDS, SPELLED, TENS, as_number, readings, spelled_value
 
 _NO_FIGURE = re.compile(r"-(?:(?<=\d{4}-)\d\d-\d\d(?:t[\d:.]+)?|[0-9a-f]{4}-[0-9a-f-]{22})")
 _SLUG = re.compile(r"(?=.*[A-Za-z])(?=.*[-_/])[\w./#-]+", re.A)  # "13-sigma" is a name

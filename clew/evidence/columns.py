@@ -6,9 +6,9 @@ from decimal import Decimal
 from typing import Any
 
 from clew.evidence.figures import Name, name_in
+from clew.evidence.numbers import as_number
 from clew.evidence.tables import Row
 from clew.evidence.values import identifies
-from clew.text.numbers import as_number
 
 SAMPLE = 200
 """The first so many rows settle which fields a table has, and which of them may hold numbers."""

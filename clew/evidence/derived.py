@@ -8,9 +8,9 @@ from decimal import Decimal
 
 from clew.evidence.columns import SAMPLE, Column, Number
 from clew.evidence.figures import Figure, How, Name, name_in, names_in, periods_in
+from clew.evidence.numbers import show
 from clew.evidence.tables import KEY, Table
-from clew.text.numbers import show
-from clew.text.words import words
+from clew.evidence.words import words
 
 _MAX_COLUMNS = 40
 _EXTREMES: tuple[How, How] = ("least", "greatest")

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from clew.text.dates import ISO_DATE
-from clew.text.numbers import DIGITS, readings
+from clew.evidence.dates import ISO_DATE
+from clew.evidence.numbers import DIGITS, readings
 
 Echo = str | float
 

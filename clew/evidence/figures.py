@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
+from clew.evidence.numbers import as_number, show
 from clew.evidence.values import identifies
 from clew.plain import shorten
-from clew.text.numbers import as_number, show
 
 How = Literal["value", "text", "given", "computed", "count", "total", "mean", "least", "greatest"]
 

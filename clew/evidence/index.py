@@ -12,11 +12,11 @@ from clew.evidence import echoes
 from clew.evidence.cells import Cells
 from clew.evidence.derived import Derived, combined, derive
 from clew.evidence.figures import Figure, How, Name, name_key
+from clew.evidence.numbers import DIGITS, readings
 from clew.evidence.siblings import Siblings
 from clew.evidence.tables import Source
 from clew.evidence.values import as_data, rows_of
 from clew.ledger.lane import CallRecord, Lane
-from clew.text.numbers import DIGITS, readings
 
 GIVEN = "task"
 _MOST_BOUNDS = 2

@@ -9,8 +9,8 @@ from typing import Any
 from clew.evidence.columns import Column
 from clew.evidence.derived import Derived, combined, derive
 from clew.evidence.figures import name_in, names_in
+from clew.evidence.numbers import DIGITS, as_number
 from clew.evidence.tables import Row, Source, Table, as_row, pooled
-from clew.text.numbers import DIGITS, as_number
 
 
 class Siblings:

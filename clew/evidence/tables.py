@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from clew.evidence.figures import Name, names_in
-from clew.text.numbers import as_number
+from clew.evidence.numbers import as_number
 
 KEY = "key"
 """The kind of the names that are a map's keys, or a grid's row labels."""

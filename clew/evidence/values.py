@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from clew.evidence.sentences import split_sentences
 from clew.plain import jsonable, to_json, to_text
-from clew.text.sentences import split_sentences
 
 UUID = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", re.I)
 PLAIN_CONSTANTS = frozenset((0.5, 1, 2, 4, 7, 10, 12, 24, 30, 52, 60, 100, 365, 1000, 1024, 3600, 10**6, 10**9))

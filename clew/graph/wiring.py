@@ -16,26 +16,40 @@ from langgraph.types import Command
 
 from clew.calling.prompts.fit import DoesNotFit
 from clew.errors import RunFailed
-from clew.graph import compat, wait
-from clew.graph.budget import Halted
+from clew.graph import wait
+from clew.graph.invocation import NO_RECURSION_LIMIT, Graph, current_visit
 from clew.graph.messages import Chat, new_messages
-from clew.graph.run import Run
+from clew.graph.routing import next_node, workers_due
 from clew.graph.state import Input, Output, State
-from clew.graph.topology import WORK, Node, next_node, topologies, workers_due
-from clew.graph.visit import NO_RECURSION_LIMIT, Graph, current_visit
 from clew.ledger.entries import MAIN, Decision, Halt
 from clew.ledger.lane import Lane
 from clew.ledger.ledger import Ledger
+from clew.ledger.store import Store
 from clew.models.faults import Down, ModelFault
+from clew.nodes import compat
 from clew.nodes.answer import answer
+from clew.nodes.budget import Halted
 from clew.nodes.check import check
 from clew.nodes.compact import compact
 from clew.nodes.propose import propose
+from clew.nodes.run import Run
 from clew.nodes.verify import verify
-from clew.store import Store
 from clew.threads import together
+from clew.topologies.topology import WORK, Node, topologies
 
-_LOOP: dict[str, Node] = {"compact": compact, "propose": propose, "verify": verify, "check": check}
+
+async def _compact(run: Run, lane: Lane) -> None:
+    own = run.config.topologies(of_workers=not lane.leads)
+    in_use = topologies(own if lane.parent else [*run.config.topologies(), *own])
+    await compact(run, lane, [*dict.fromkeys(note for each in in_use for note in each.notes(run, lane))])
+
+
+async def _answer(run: Run, lane: Lane) -> None:
+    in_use = [] if lane.halt else topologies(run.config.topologies(of_workers=not lane.leads))
+    await answer(run, lane, [work for each in in_use for work in each.undone(run, lane)])
+
+
+_LOOP: dict[str, Node] = {"compact": _compact, "propose": propose, "verify": verify, "check": check}
 # These are only drawn. Besides them, a resumed run begins anywhere, and a limit ends it from anywhere.
 _LOOP_EDGES = {
     "begin": ["compact"],
@@ -86,7 +100,7 @@ class _Steps:
         in_use = topologies(names)
         nodes = _LOOP | {name: node for each in in_use for name, node in each.nodes.items()}
         steps: dict[str, Step] = {name: self._acting(name, _within_limits(node)) for name, node in nodes.items()}
-        steps = {"begin": self._begin, **steps, "answer": self._acting("answer", answer), "wait": self._wait}
+        steps = {"begin": self._begin, **steps, "answer": self._acting("answer", _answer), "wait": self._wait}
         edges = [_LOOP_EDGES, *(each.edges for each in in_use)]
         steps[WORK] = self._work
         for name, step in steps.items():

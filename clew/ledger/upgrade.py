@@ -4,12 +4,11 @@ Format 1 has settings that are now retired, replies that stand for an earlier dr
 declared reads.
 """
 
-from clew.ledger.entries import Turn
-from clew.ledger.lane import Lane
 from collections.abc import Mapping
 from typing import Any
 
-from clew.ledger.entries import AnyEntry, Opened, Started
+from clew.ledger.entries import AnyEntry, Opened, Started, Turn
+from clew.ledger.lane import Lane
 
 FORMAT = 2
 """The format of the entries that this release writes. Each `Opened` gives that of the entries after it."""

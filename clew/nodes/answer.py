@@ -1,25 +1,34 @@
 """answer: write the result, with its status, its text, the facts that were checked and the open problems."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from clew.calling.prompts.results import digest
 from clew.config.texts import problems as texts
 from clew.config.texts.problems import WHY_HELD, exact_call
 from clew.evidence.passages import drawn_on
-from clew.graph.budget import CANCELLED
-from clew.graph.run import Run
-from clew.graph.topology import Undone, topologies
 from clew.ledger.entries import End, Halt
 from clew.ledger.lane import CallRecord, Lane
+from clew.nodes.budget import CANCELLED
 from clew.nodes.item_rows import failed_items
 from clew.nodes.open_writes import cut_off_writes, held_back_writes, open_writes
+from clew.nodes.run import Run
 from clew.plain import to_text
 from clew.result import PendingCall, Problem, Result
 
 _FOUND_TOKENS = 900
 
 
-async def answer(run: Run, lane: Lane) -> None:
+class Undone(NamedTuple):
+    """A piece of work that was not done."""
+
+    problem: Problem
+    was_due: bool = True
+    """If so, it flags the result. Otherwise the model may have left it out by right, and the answer only lists it."""
+
+
+async def answer(run: Run, lane: Lane, laid_out: Iterable[Undone] = ()) -> None:
+    """Record the lane's result. `laid_out` is the work that its topologies planned, and that was not done."""
     ledger = run.ledger
     result = Result(
         run_id=ledger.run_id,
@@ -31,7 +40,9 @@ async def answer(run: Run, lane: Lane) -> None:
     calls += [each for record in calls for each in _not_in_its_table(record)]
     evidence = run.evidence(lane)
     evidence.update(calls)
-    undone = [each for each in _undone(run, lane, calls) if each.problem.check not in run.config.checks.off]
+    undone = [
+        each for each in (*_undone(run, lane, calls), *laid_out) if each.problem.check not in run.config.checks.off
+    ]
     if lane.halt:
         result.status, result.reason = lane.halt.status, lane.halt.reason
         result.problems = [each.problem for each in undone if each.was_due]
@@ -66,8 +77,6 @@ def _undone(run: Run, lane: Lane, calls: list[CallRecord]) -> Iterator[Undone]:
         yield Undone(Problem(check="writes", message=texts.made_before(record.call)), was_due=False)
     if not lane.halt:
         yield from map(Undone, _failed_specialists(specialists))
-        for topology in topologies(run.config.topologies(of_workers=not lane.leads)):
-            yield from topology.undone(run, lane)
 
 
 def _failed_specialists(specialists: list[Lane]) -> Iterator[Problem]:

@@ -11,11 +11,11 @@ from clew.calling.replies.reader import promises
 from clew.checks.review import review
 from clew.config.texts import problems
 from clew.evidence.figures import Figure
-from clew.graph.run import Run
 from clew.ledger.entries import Verdict
 from clew.ledger.lane import Lane
 from clew.nodes.completing import complete_list, rests_on_evidence
 from clew.nodes.references import fill
+from clew.nodes.run import Run
 from clew.plain import clean, to_json
 from clew.result import Appendix, Problem, ToolResult
 from clew.tools.errors import describe

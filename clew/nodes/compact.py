@@ -5,23 +5,20 @@ from clew.calling.prompts.side_request import grounds, side_request
 from clew.calling.prompts.tokens import cut
 from clew.calling.replies.reader import without_thoughts
 from clew.config.texts import prompts
-from clew.graph.asking import ask_on_the_side
-from clew.graph.run import Run, role_of
-from clew.graph.topology import topologies
 from clew.ledger.entries import Compaction
 from clew.ledger.lane import Lane
+from clew.nodes.asking import ask_on_the_side
 from clew.nodes.completing import complete_list
+from clew.nodes.run import Run, role_of
 
 
-async def compact(run: Run, lane: Lane) -> None:
+async def compact(run: Run, lane: Lane, notes: list[str]) -> None:
+    """Record the lane's next request. `notes` is what its topologies have to tell the model."""
     profile = await run.profile(role_of(lane))
     run.budget.require_progress(lane, profile.window.reply_tokens)
     last = lane.last_turn.entry if lane.last_turn else None
     if last and (last.cut_at or last.unclear) and await complete_list(run, lane):
         return
-    own = run.config.topologies(of_workers=not lane.leads)
-    in_use = topologies(own if lane.parent else [*run.config.topologies(), *own])
-    notes = [*dict.fromkeys(note for each in in_use for note in each.notes(run, lane))]
     if made := run.inherited(lane):
         notes.insert(0, inherited_effects(made, run.evidence(lane), profile.window.room // 12))
     if not lane.is_worker and (limit := run.budget.nearly_spent(lane)):

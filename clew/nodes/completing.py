@@ -14,15 +14,15 @@ from clew.calling.replies.reader import without_thoughts
 from clew.checks.mentions import mentions
 from clew.config.texts import prompts
 from clew.evidence.index import whole
+from clew.evidence.loose_json import parse_reply
 from clew.evidence.tables import Source
 from clew.evidence.values import rows_of
-from clew.graph.asking import ask_on_the_side
-from clew.graph.run import Run, role_of
+from clew.evidence.words import words
 from clew.ledger.entries import Turn, Verdict
 from clew.ledger.lane import Lane, Request
+from clew.nodes.asking import ask_on_the_side
+from clew.nodes.run import Run, role_of
 from clew.plain import shorten, to_json, to_text
-from clew.text.loose_json import parse_reply
-from clew.text.words import words
 from clew.tools.arguments import fit_data
 from clew.tools.builtin import BUILT_IN, FOR_EACH, own_tools
 from clew.tools.contract import Tool

@@ -5,11 +5,11 @@ from typing import Any
 from clew.calling.output import output_for
 from clew.config.texts import corrections
 from clew.errors import ConfigError, ToolError
-from clew.graph.run import Run
 from clew.ledger.entries import AnyEntry, Call, Items, Outcome, Started, Task
 from clew.ledger.lane import CallRecord, Lane
 from clew.nodes.item_rows import ending_of, row
 from clew.nodes.made_before import finished_items, finished_workers
+from clew.nodes.run import Run
 from clew.nodes.screening import refused
 from clew.plain import to_json, to_text
 from clew.tools.builtin import FOR_EACH, own_tools, tool_behind

@@ -10,11 +10,11 @@ from langgraph.runtime import get_runtime
 
 from clew import pictures
 from clew.config.texts import corrections
-from clew.graph.run import Run
-from clew.graph.tool_runs import as_tool_run
 from clew.ledger.entries import Held, Outcome, Picture, Started
 from clew.ledger.lane import CallRecord
 from clew.nodes.made_before import held_back
+from clew.nodes.run import Run
+from clew.nodes.tool_runs import as_tool_run
 from clew.plain import jsonable, to_json
 from clew.threads import in_thread
 from clew.tools import processes

@@ -12,9 +12,9 @@ from clew.calling.replies.reader import make_calls
 from clew.config.texts import corrections, problems
 from clew.evidence.index import Evidence, whole
 from clew.evidence.outcomes import reported_error, succeeded
-from clew.graph.run import Run
 from clew.ledger.lane import CallRecord, Lane
 from clew.ledger.ledger import Ledger
+from clew.nodes.run import Run
 from clew.nodes.screening import refused
 from clew.plain import to_text
 from clew.result import Problem

@@ -1,9 +1,9 @@
 """propose: ask the model, and read its reply as calls, a draft, or something to send back."""
 
-from clew.graph.asking import ask
-from clew.graph.run import Run, role_of
 from clew.ledger.lane import Lane
+from clew.nodes.asking import ask
 from clew.nodes.completing import complete_enumerations
+from clew.nodes.run import Run, role_of
 
 
 async def propose(run: Run, lane: Lane) -> None:

@@ -7,9 +7,9 @@ from clew.config.texts import problems
 from clew.errors import ToolError
 from clew.evidence.figures import Figure
 from clew.evidence.index import Evidence
+from clew.evidence.numbers import as_number, show
 from clew.plain import jsonable, to_text
 from clew.result import Problem
-from clew.text.numbers import as_number, show
 from clew.tools.expression import evaluate
 from clew.tools.workbench import Workbench, settle
 

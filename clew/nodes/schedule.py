@@ -10,11 +10,11 @@ from collections.abc import Iterator
 
 from langgraph.runtime import get_runtime
 
-from clew.graph.budget import Halted
-from clew.graph.run import Run
 from clew.ledger.lane import CallRecord, Lane, first_halt, unfinished
 from clew.nodes import delegation
+from clew.nodes.budget import Halted
 from clew.nodes.open_call import OpenCall
+from clew.nodes.run import Run
 from clew.nodes.screening import item_refusal
 from clew.threads import together
 from clew.tools.builtin import own_tools

@@ -2,9 +2,9 @@
 
 from clew.config.texts import corrections
 from clew.config.variables import MASK
-from clew.graph.run import Run
 from clew.ledger.entries import Outcome
 from clew.ledger.lane import CallRecord, Lane
+from clew.nodes.run import Run
 from clew.plain import to_json
 from clew.tools.builtin import tool_behind
 from clew.tools.guards import guessed_id, objection

@@ -1,7 +1,7 @@
 """The verify node: validate, approve and run the model's tool calls."""
 
-from clew.graph.run import Run
 from clew.ledger.lane import Lane
+from clew.nodes.run import Run
 from clew.nodes.schedule import run_in_order
 from clew.nodes.screening import refusal
 from clew.tools.workbench import Workbench, workbench

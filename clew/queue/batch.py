@@ -15,15 +15,15 @@ from clew.config.secrets import secrets_of
 from clew.config.settings import Config
 from clew.errors import StoreError
 from clew.inputs import new_id
+from clew.ledger.store import open_postgres
 from clew.plain import jsonable
 from clew.queue.claimed import ClaimedJob, HandedBack, Work
 from clew.queue.polling import POLL_SECONDS, Patience
-from clew.store import open_postgres
 from clew.threads import call, wait_for
 from clew.tools.errors import describe
 
 if TYPE_CHECKING:
-    from clew.store.postgres.session import Session
+    from clew.ledger.store.postgres.session import Session
 
 EVAL = "eval"
 """The kind of an evaluation's runs."""

@@ -15,12 +15,12 @@ from clew.errors import ConfigError, Disconnected, RunError, StoreError
 from clew.inputs import decisions, new_id
 from clew.ledger.entries import MAIN, AnyEntry
 from clew.ledger.ledger import Ledger
+from clew.ledger.store import open_postgres
 from clew.queue.carried import ROUTES, carried_by, handing_over, harmless
 from clew.queue.ending import fail
 from clew.queue.polling import POLL_SECONDS, Patience
 from clew.queue.tasks import Submission
 from clew.result import Result
-from clew.store import open_postgres
 from clew.threads import in_thread, wait_for
 
 Settings = Mapping[str, Any]

@@ -16,8 +16,8 @@ from procrastinate import jobs as theirs
 from procrastinate.manager import JobManager
 from procrastinate.schema import SchemaManager
 
-from clew.store.postgres.schema import migrate
-from clew.store.postgres.session import Session
+from clew.ledger.store.postgres.schema import migrate
+from clew.ledger.store.postgres.session import Session
 
 T = TypeVar("T")
 

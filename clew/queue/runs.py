@@ -9,17 +9,17 @@ from clew.config import load
 from clew.config.secrets import secrets_of
 from clew.config.settings import Config
 from clew.errors import ClewError, Disconnected, StoreError
+from clew.graph.request import RunRequest
+from clew.graph.runner import Runner
+from clew.graph.settings import with_topology_of
 from clew.ledger.entries import MAIN, Halt, Opened, Reply, Task
 from clew.ledger.ledger import Ledger
+from clew.ledger.store.postgres.store import PostgresStore
 from clew.queue.carried import carried_by, handing_over, harmless
 from clew.queue.claimed import ClaimedJob, HandedBack
 from clew.queue.ending import fail
 from clew.queue.jobs import Jobs
 from clew.result import Result
-from clew.runner.request import RunRequest
-from clew.runner.runner import Runner
-from clew.runner.settings import with_topology_of
-from clew.store.postgres.store import PostgresStore
 from clew.threads import wait_for
 from clew.tools.errors import describe
 

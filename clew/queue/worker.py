@@ -17,9 +17,9 @@ import time
 
 from clew.agent import Agent, runner_of
 from clew.errors import ClewError, ConfigError, StoreError
+from clew.ledger.store import open_postgres
 from clew.queue.claimed import ClaimedJob, HandedBack, Work
 from clew.queue.client import RUN
-from clew.store import open_postgres
 from clew.threads import in_background, wait_for
 
 log = logging.getLogger("clew.worker")

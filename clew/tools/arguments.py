@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from clew.text import loose_json
+from clew.evidence import loose_json
 from clew.tools.schemas import Schema, faults, variants
 
 _NOTHING = ("null", "none", "undefined")

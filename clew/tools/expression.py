@@ -11,8 +11,8 @@ from decimal import Decimal
 from typing import Any
 
 from clew.errors import ToolError
+from clew.evidence.numbers import as_number
 from clew.plain import shorten
-from clew.text.numbers import as_number
 from clew.tools.functions import FUNCTIONS, METHODS, column, number
 
 MAX_LENGTH = 4000

@@ -7,8 +7,8 @@ from datetime import date
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
+from clew.evidence.numbers import as_number
 from clew.plain import shorten, to_json
-from clew.text.numbers import as_number
 
 Key = str | Callable[[Any], Any] | None
 

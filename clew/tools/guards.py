@@ -7,9 +7,9 @@ from typing import Any
 from clew.config.texts import corrections
 from clew.evidence.index import Evidence
 from clew.evidence.values import UUID
+from clew.evidence.words import words
 from clew.ledger.entries import Call
 from clew.plain import shorten, to_json
-from clew.text.words import words
 from clew.tools.builtin import own_tools
 from clew.tools.contract import Tool
 from clew.tools.schemas import outline

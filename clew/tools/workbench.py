@@ -8,9 +8,9 @@ from typing import Any
 
 from clew.errors import ToolError
 from clew.evidence.index import Evidence
+from clew.evidence.numbers import show
 from clew.evidence.values import PLAIN_CONSTANTS, as_data
 from clew.plain import jsonable
-from clew.text.numbers import show
 from clew.tools.expression import Evaluation, evaluate
 
 

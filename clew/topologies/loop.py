@@ -1,5 +1,5 @@
 """The plain loop, to which the other topologies add."""
 
-from clew.graph.topology import Topology
+from clew.topologies.topology import Topology
 
 TOPOLOGY = Topology("loop")

@@ -8,15 +8,16 @@ from clew.calling.prompts.results import as_data
 from clew.calling.prompts.side_request import grounds
 from clew.calling.replies.reader import make_calls
 from clew.config.texts import corrections, problems, prompts
-from clew.graph.asking import Question, Unusable, consult
-from clew.graph.budget import Halted
-from clew.graph.run import Run
-from clew.graph.topology import WORK, Topology, Undone
 from clew.ledger.entries import AnyEntry, Gathered, Notice, RawCall, Split, Task, Turn
 from clew.ledger.lane import Lane, first_halt, unfinished
+from clew.nodes.answer import Undone
+from clew.nodes.asking import Question, Unusable, consult
+from clew.nodes.budget import Halted
+from clew.nodes.run import Run
 from clew.result import Problem
 from clew.tools.builtin import own_tools
 from clew.tools.contract import Tool
+from clew.topologies.topology import WORK, Topology
 
 _MOST_LOOKS = 2
 

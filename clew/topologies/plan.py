@@ -8,18 +8,19 @@ from clew.calling.prompts.fit import DoesNotFit
 from clew.calling.prompts.results import digest
 from clew.calling.replies.reader import make_calls
 from clew.config.texts import corrections, problems, prompts
-from clew.graph.asking import Question, Unusable, consult
-from clew.graph.plan_steps import LINK, progress, ready_calls
-from clew.graph.run import Run
-from clew.graph.topology import Topology, Undone
 from clew.ledger.entries import Call, Notice, Plan, RawCall, Step, Turn
 from clew.ledger.lane import Lane
+from clew.nodes.answer import Undone
+from clew.nodes.asking import Question, Unusable, consult
+from clew.nodes.run import Run
 from clew.plain import shorten, to_text
 from clew.result import Problem
 from clew.tools.builtin import FOR_EACH, own_tools, tool_behind
 from clew.tools.contract import Tool
 from clew.tools.guards import guessed_id, objection
 from clew.tools.schemas import Schema
+from clew.topologies.plan_steps import LINK, progress, ready_calls
+from clew.topologies.topology import Topology
 
 
 async def plan(run: Run, lane: Lane) -> None:

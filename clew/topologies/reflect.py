@@ -7,13 +7,13 @@ from clew.calling.prompts.fit import DoesNotFit
 from clew.calling.prompts.side_request import grounds
 from clew.config.texts import corrections, prompts
 from clew.config.texts import problems as texts
-from clew.graph.asking import Question, Unusable, consult
-from clew.graph.run import Run
-from clew.graph.topology import Topology
 from clew.ledger.entries import Verdict
 from clew.ledger.lane import Lane
+from clew.nodes.asking import Question, Unusable, consult
+from clew.nodes.run import Run
 from clew.plain import shorten, to_text
 from clew.result import Problem
+from clew.topologies.topology import Topology
 
 _MOST_PROBLEMS = 4
 _PROBLEMS = {"type": "array", "items": {"type": "string", "maxLength": 300}, "maxItems": _MOST_PROBLEMS}

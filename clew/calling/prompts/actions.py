@@ -12,11 +12,11 @@ from clew.config.texts import prompts
 from clew.evidence.derived import bears_on, notable
 from clew.evidence.figures import Figure, Name
 from clew.evidence.index import Evidence
+from clew.evidence.sentences import split_sentences
 from clew.evidence.values import identifies
+from clew.evidence.words import words
 from clew.ledger.entries import Message
 from clew.plain import shorten, to_text
-from clew.text.sentences import split_sentences
-from clew.text.words import words
 from clew.tools.contract import Tool
 from clew.tools.schemas import Schema, outline, variants
 

@@ -9,10 +9,10 @@ from clew.config.texts import prompts
 from clew.config.texts.problems import call_text
 from clew.evidence.index import Evidence
 from clew.evidence.values import pieces
+from clew.evidence.words import words
 from clew.ledger.entries import Message, Purpose
 from clew.ledger.lane import CallRecord, Request
 from clew.plain import to_text
-from clew.text.words import words
 
 _MAX_PIECES = 20_000
 

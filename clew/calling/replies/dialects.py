@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from clew.evidence import loose_json
 from clew.ledger.entries import RawCall
-from clew.text import loose_json
 
 _NAME = r"(?P<name>[A-Za-z_][\w.:-]{0,79})"
 _GAP = r"\s{0,20}"

@@ -8,9 +8,9 @@ from typing import Any
 from clew.calling.replies.dialects import MARKERS, Found, find_calls
 from clew.calling.replies.selection import assemble
 from clew.config.texts import corrections
+from clew.evidence import loose_json
 from clew.ledger.entries import Call, RawCall, Reply, Turn
 from clew.plain import TooLarge, jsonable
-from clew.text import loose_json
 from clew.tools.arguments import mend_arguments, mend_name, read_arguments
 from clew.tools.contract import Tool
 

@@ -11,11 +11,11 @@ from clew.checks.check import Check, Draft, Findings
 from clew.checks.claims import NEGATION, Claim, Statement
 from clew.checks.ownership import subjects_of
 from clew.config.texts import problems
+from clew.evidence.dates import date_patterns, date_readings, moments_in, time_patterns
 from clew.evidence.figures import Figure
 from clew.evidence.index import Evidence, whole
 from clew.evidence.values import UUID
 from clew.plain import to_json
-from clew.text.dates import date_patterns, date_readings, moments_in, time_patterns
 
 _STANDARD = re.compile(r"(?:ISO|IEC|RFC|PEP|SHA|AES|RSA|UTF|IEEE|ECMA|COVID|ANSI|FIPS)[-_]?\d+", re.I)
 _OPAQUE = re.compile(r"[A-Z]{1,6}[-_]\d{3,}[\w-]*|#\d+|(?=.*\d)[0-9a-f]{7,}|[a-z]{2,6}_(?=.*\d)\w{8,}|.*@.*")

@@ -17,9 +17,9 @@ from clew.checks.ownership import Subjects, subjects_of
 from clew.checks.rounding import converted, written
 from clew.config.texts import problems
 from clew.evidence.figures import Figure
+from clew.evidence.numbers import show
 from clew.evidence.values import identifies
-from clew.text.numbers import show
-from clew.text.words import words
+from clew.evidence.words import words
 
 _CROWD = 30
 """Among more values than this, a small number is found by chance."""
@@ -53,7 +53,7 @@ class _Numbers:
 
     def _uses(self, statement: Statement) -> list[tuple[Claim, Subjects]]:
         """List a statement's numbers, but for the constants and results of shown working, which is recomputed here."""
-        text, shown, operands = statement.text, set(), []
+        text, shown, operands = statement.text, set[Claim](), []
         for equation in arithmetic.equations(statement):
             working, wrong = equation.working, equation.wrong_side(text)
             if not working.results() or (wrong and not equation.certain):

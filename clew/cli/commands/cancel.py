@@ -6,11 +6,11 @@ from clew.cli.flags import RUN_ID, add_common
 from clew.cli.options import config_of
 from clew.cli.reporting import say
 from clew.errors import RunError
+from clew.graph.cancelling import cancel
+from clew.ledger.store import open_store
 from clew.queue.carried import carried_by
 from clew.queue.client import Queue
 from clew.result import Result
-from clew.runner.cancelling import cancel
-from clew.store import open_store
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -14,8 +14,8 @@ from clew.cli.progress import Progress
 from clew.cli.reporting import command_line, say, send_traces, summary
 from clew.cli.terminal import print_result
 from clew.errors import ConfigError
+from clew.ledger.store import open_store
 from clew.result import Result
-from clew.store import open_store
 from clew.threads import wait_for
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from clew.cli.flags import add_common
 from clew.cli.options import config_of
 from clew.cli.terminal import age_of
 from clew.errors import ConfigError
-from clew.store import open_store
+from clew.ledger.store import open_store
 
 _UNDER_WAY = ("queued", "running")
 

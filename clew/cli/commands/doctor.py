@@ -12,10 +12,10 @@ from clew.cli.terminal import console, plain_text
 from clew.config.settings import Config, ModelConfig
 from clew.config.texts import prompts
 from clew.errors import ClewError
+from clew.ledger.store import open_store
 from clew.models.choose import choose, connect
 from clew.models.faults import ModelFault
 from clew.plain import to_json
-from clew.store import open_store
 from clew.threads import iterate
 from clew.tools.builtin import own_tools
 from clew.tools.load import Toolset, equip

@@ -20,9 +20,9 @@ from clew.evals.executors import check_cells, execute
 from clew.evals.suite import Suite, load_suite
 from clew.evals.trial import check_models, suite_with_key
 from clew.inputs import new_id
+from clew.ledger.store import open_postgres
 from clew.models.choose import choose
 from clew.models.faults import ModelFault
-from clew.store import open_postgres
 from clew.threads import wait_for
 
 REPEATS, CONCURRENCY = 10, 4

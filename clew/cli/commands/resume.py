@@ -6,7 +6,7 @@ from clew.cli.attending import attend
 from clew.cli.flags import RUN_ID, add_common, json_object
 from clew.cli.options import config_of, decision_of, flags
 from clew.errors import ConfigError
-from clew.store import is_postgres
+from clew.ledger.store import is_postgres
 
 
 def add_arguments(parser: ArgumentParser) -> None:

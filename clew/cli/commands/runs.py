@@ -8,9 +8,9 @@ from rich.text import Text
 from clew.cli.flags import TOPOLOGIES, add_common, positive
 from clew.cli.options import config_of
 from clew.cli.terminal import STATUS_COLOURS, age_of, console, plain_text, print_columns
+from clew.ledger.store import open_store
 from clew.plain import shorten
 from clew.result import RunSummary
-from clew.store import open_store
 
 STATUSES = ("answered", "flagged", "stopped", "waiting", "failed", "queued", "running", "interrupted")
 _HEADERS = ("ID", "Status", "Task", "Topology", "Model", "Tokens", "Cost", "Age")

@@ -10,8 +10,8 @@ from clew.cli.options import config_of
 from clew.cli.terminal import console, plain_text, printable
 from clew.cli.tree import print_tree
 from clew.errors import ConfigError, RunError
+from clew.ledger.store import open_store
 from clew.plain import to_json
-from clew.store import open_store
 from clew.views.timeline.page import page
 from clew.views.timeline.spans import Step, Timeline
 from clew.views.timeline.words import message_text, message_title

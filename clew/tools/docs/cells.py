@@ -3,8 +3,8 @@
 import re
 from typing import Any, NamedTuple
 
-from clew.text.dates import iso_readings
-from clew.text.numbers import by_decimal_mark
+from clew.evidence.dates import iso_readings
+from clew.evidence.numbers import by_decimal_mark
 
 _UNIT = r"(?:[A-Z]{0,2}\$|[€£¥₹%]|USD|EUR|GBP|CHF|JPY|CAD|AUD|kr\.?)"
 _AMOUNT = re.compile(

@@ -8,10 +8,10 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from clew.errors import ToolError
+from clew.evidence.numbers import as_number
 from clew.evidence.tables import grid_header, is_grid
 from clew.evidence.values import identifies, rows_of
 from clew.plain import to_text
-from clew.text.numbers import as_number
 from clew.tools.docs import formats
 from clew.tools.docs.page import Unreadable
 

@@ -8,7 +8,7 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from clew.errors import ToolError
-from clew.text.numbers import as_number
+from clew.evidence.numbers import as_number
 
 Node = dict[str, Any]
 

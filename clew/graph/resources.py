@@ -14,8 +14,7 @@ from clew.config.secrets import secrets_in_env_files, secrets_of, storable
 from clew.config.settings import Config, Role
 from clew.errors import ConfigError
 from clew.events import Event, Token, events_for
-from clew.graph.budget import Budget
-from clew.graph.run import Run
+from clew.graph.request import CodeParts, Listener, RunRequest, name_of
 from clew.ledger import entries as e
 from clew.ledger.ledger import Ledger
 from clew.ledger.upgrade import FORMAT
@@ -23,8 +22,9 @@ from clew.models.base import DEFAULT_WINDOW, Model
 from clew.models.choose import choose, connect
 from clew.models.faults import ModelFault
 from clew.models.health import require_working
+from clew.nodes.budget import Budget
+from clew.nodes.run import Run
 from clew.plain import clean
-from clew.runner.request import CodeParts, Listener, RunRequest, name_of
 from clew.tools.arguments import mend_arguments
 from clew.tools.builtin import BUILT_IN
 from clew.tools.contract import Tool

@@ -14,15 +14,15 @@ from clew.calling.prompts.tokens import weigh, weigh_messages
 from clew.calling.replies.reader import without_thoughts
 from clew.config.settings import Role
 from clew.config.texts import corrections, prompts
-from clew.graph import compat
-from clew.graph.run import Run
+from clew.evidence.loose_json import parse_reply
 from clew.ledger.entries import Learned, Notice, Purpose, Reply
 from clew.ledger.lane import Lane, Request
 from clew.models.base import Streaming
 from clew.models.faults import Down, ModelFault, Outage, Overflow, Unsupported
 from clew.models.retry import with_retries
+from clew.nodes import compat
+from clew.nodes.run import Run
 from clew.plain import jsonable, to_json
-from clew.text.loose_json import parse_reply
 from clew.tools.schemas import Schema
 
 T = TypeVar("T")

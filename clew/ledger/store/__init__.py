@@ -5,10 +5,10 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, TypeGuard
 
 from clew.errors import ConfigError, install_hint
-from clew.store.base import Store
+from clew.ledger.store.base import Store
 
 if TYPE_CHECKING:
-    from clew.store.postgres.store import PostgresStore
+    from clew.ledger.store.postgres.store import PostgresStore
 
 __all__ = ["Store", "is_postgres", "open_postgres", "open_store"]
 
@@ -24,7 +24,7 @@ def open_store(place: str | None) -> Store:
         raise ConfigError(f"store: {kind} is not supported. Give the path of a SQLite file, or a postgresql:// URL.")
     if place and _KEYWORDS.search(place):  # it would become a file, with the password in its name
         raise ConfigError("store: write a PostgreSQL database as postgresql://USER:PASSWORD@HOST:PORT/DATABASE.")
-    from clew.store.sqlite import SqliteStore
+    from clew.ledger.store.sqlite import SqliteStore
 
     return SqliteStore(place)
 
@@ -39,6 +39,6 @@ def open_postgres(place: str | None) -> "PostgresStore":
         raise ConfigError("The queue needs PostgreSQL. Set store, --store or CLEW_STORE to a postgresql:// URL.")
     if not all(map(find_spec, ("psycopg", "procrastinate"))):
         raise ConfigError(f"A PostgreSQL store needs an extra. {install_hint('postgres')}")
-    from clew.store.postgres.store import PostgresStore
+    from clew.ledger.store.postgres.store import PostgresStore
 
     return PostgresStore(place)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from clew.errors import StoreError
-from clew.store.postgres.session import Session
+from clew.ledger.store.postgres.session import Session
 
 STORE = (
     """CREATE TABLE runs (

@@ -1,16 +1,14 @@
 """LangGraph's checkpoints, in the store's own file and on its connection."""
 
-from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
-from sqlite3 import Cursor
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from sqlite3 import Connection, Cursor
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
-
-from clew.store.sqlite import SqliteStore
 
 # A resume reads only the latest checkpoint, and forks start from the ledger.
 _KEEP_ONLY_THE_LATEST = """
@@ -29,10 +27,10 @@ class Checkpoints(SqliteSaver):
     and one connection then serves every event loop.
     """
 
-    def __init__(self, store: SqliteStore) -> None:
+    def __init__(self, connection: Connection, guarded: Callable[[], AbstractContextManager[None]]) -> None:
         # With no modules allowed, a tampered checkpoint cannot name a class to import.
-        super().__init__(store.connection, serde=JsonPlusSerializer(allowed_msgpack_modules=None))
-        self._store = store
+        super().__init__(connection, serde=JsonPlusSerializer(allowed_msgpack_modules=None))
+        self._guarded = guarded
 
     def setup(self) -> None:
         if not self.is_setup:
@@ -41,7 +39,7 @@ class Checkpoints(SqliteSaver):
 
     @contextmanager
     def cursor(self, transaction: bool = True) -> Iterator[Cursor]:
-        with self._store.guarded(), super().cursor(transaction) as cursor:
+        with self._guarded(), super().cursor(transaction) as cursor:
             yield cursor
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:

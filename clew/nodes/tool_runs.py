@@ -10,9 +10,9 @@ from langchain_core.runnables.config import (
 from langgraph.config import get_config
 
 from clew.errors import ToolError
-from clew.graph import compat
 from clew.ledger.entries import Outcome
 from clew.ledger.lane import CallRecord
+from clew.nodes import compat
 from clew.plain import to_json
 from clew.tools.contract import Tool
 from clew.views.tracing.context import setting

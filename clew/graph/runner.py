@@ -13,20 +13,20 @@ from clew.config import load
 from clew.config.secrets import secrets_of
 from clew.config.settings import Config
 from clew.errors import ConfigError, RunError, StoreError
+from clew.graph.cancelling import cancellable
+from clew.graph.inheritance import inherited_by
+from clew.graph.invocation import NO_RECURSION_LIMIT, Graph
 from clew.graph.messages import Chat
-from clew.graph.run import Run
-from clew.graph.visit import NO_RECURSION_LIMIT, Graph
+from clew.graph.request import CodeParts, Listener, RunRequest
+from clew.graph.resources import Equipment
+from clew.graph.settings import settings_for, with_topology_of
 from clew.graph.wiring import build
 from clew.inputs import new_id, task_entry, valid_id
 from clew.ledger.entries import MAIN, Decision
 from clew.ledger.ledger import Ledger
+from clew.ledger.store import Store, open_store
+from clew.nodes.run import Run
 from clew.result import Result
-from clew.runner.cancelling import cancellable
-from clew.runner.equipment import Equipment
-from clew.runner.inheritance import inherited_by
-from clew.runner.request import CodeParts, Listener, RunRequest
-from clew.runner.settings import settings_for, with_topology_of
-from clew.store import Store, open_store
 
 Settings = Mapping[str, Any]
 Decide = Callable[[Ledger], Sequence[Decision]]

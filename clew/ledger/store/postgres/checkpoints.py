@@ -1,6 +1,6 @@
 """LangGraph's checkpoints, each on the connection of its run's owner."""
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,9 +10,8 @@ from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.postgres.base import BasePostgresSaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
-from clew.store.postgres.schema import migrate
-from clew.store.postgres.session import Session
-from clew.store.postgres.store import PostgresStore
+from clew.ledger.store.postgres.schema import migrate
+from clew.ledger.store.postgres.session import Session
 
 # Not "less than": ids follow the clock, and the last owner's may have been ahead.
 _EARLIER = "thread_id = %(thread_id)s AND checkpoint_ns = %(checkpoint_ns)s AND checkpoint_id <> %(checkpoint_id)s"
@@ -21,15 +20,15 @@ _EARLIER = "thread_id = %(thread_id)s AND checkpoint_ns = %(checkpoint_ns)s AND 
 class Checkpoints(BasePostgresSaver):
     """The blocking saver behind the async interface, as the ledger is, so that they can share that connection."""
 
-    def __init__(self, store: PostgresStore) -> None:
+    def __init__(self, shared: Session, session_of: Callable[[str], Session]) -> None:
         # With no modules allowed, a tampered checkpoint cannot name a class to import.
         super().__init__(serde=JsonPlusSerializer(allowed_msgpack_modules=None))
-        self._store = store
+        self._shared, self._session_of = shared, session_of
         # The saver's own set-up runs outside a transaction, and fails when two processes start at once.
-        migrate(store.shared, "checkpoint", [step.replace(" CONCURRENTLY", "") for step in self.MIGRATIONS])
+        migrate(shared, "checkpoint", [step.replace(" CONCURRENTLY", "") for step in self.MIGRATIONS])
 
     def _session(self, config: RunnableConfig | None) -> Session:
-        return self._store.session_of(config["configurable"]["thread_id"]) if config else self._store.shared
+        return self._session_of(config["configurable"]["thread_id"]) if config else self._shared
 
     @contextmanager
     def _saver(self, config: RunnableConfig | None) -> Iterator[PostgresSaver]:

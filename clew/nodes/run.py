@@ -14,13 +14,13 @@ from clew.calling.profile import ModelProfile
 from clew.calling.prompts.fit import Fitter
 from clew.config.settings import Config, Role
 from clew.evidence.index import Evidence
-from clew.graph.budget import Budget
 from clew.ledger.entries import MAIN, Learned, Notice
 from clew.ledger.lane import CallRecord, Lane
 from clew.ledger.ledger import Ledger
 from clew.models.base import Model, Traits
 from clew.models.faults import Down
 from clew.models.retry import with_retries
+from clew.nodes.budget import Budget
 from clew.plain import to_json
 from clew.tools.builtin import tool_behind
 from clew.tools.contract import Tool

@@ -14,7 +14,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from clew.config.secrets import without_password
 from clew.errors import ConfigError, Disconnected, StoreError
-from clew.store.base import Statement
+from clew.ledger.store.base import Statement
 
 T = TypeVar("T")
 

@@ -13,12 +13,12 @@ import psycopg
 
 from clew.errors import StoreError
 from clew.ledger import entries as e
-from clew.store.base import PATIENCE, Store, Writer, owned_elsewhere
-from clew.store.postgres import schema
-from clew.store.postgres.session import Session
+from clew.ledger.store.base import PATIENCE, Store, Writer, owned_elsewhere
+from clew.ledger.store.postgres import schema
+from clew.ledger.store.postgres.session import Session
 
 if TYPE_CHECKING:
-    from clew.store.postgres.checkpoints import Checkpoints
+    from clew.ledger.store.postgres.checkpoints import Checkpoints
 
 _LOCKS = """SELECT classid::bigint << 32 | objid::bigint AS key, pid FROM pg_locks
     WHERE locktype = 'advisory' AND granted AND objsubid = 1
@@ -67,9 +67,9 @@ class PostgresStore(Store):
         return {key for (key,) in self._select(f"SELECT queueing_lock FROM {_JOBS}")}
 
     def checkpoints(self) -> "Checkpoints":
-        from clew.store.postgres.checkpoints import Checkpoints
+        from clew.ledger.store.postgres.checkpoints import Checkpoints
 
-        return Checkpoints(self)
+        return Checkpoints(self.shared, self.session_of)
 
     def session_of(self, run_id: str) -> Session:
         return self._owned.get(run_id, self.shared)

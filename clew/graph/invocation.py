@@ -11,8 +11,8 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import RunControl
 
-from clew.graph.run import Run
 from clew.graph.state import Input, Output, State
+from clew.nodes.run import Run
 from clew.threads import wait_for
 from clew.views.tracing.context import setting, untraced
 

@@ -13,10 +13,10 @@ import filelock
 import platformdirs
 
 from clew.errors import RunError, StoreError
-from clew.store.base import PATIENCE, Statement, Store, Writer, owned_elsewhere
+from clew.ledger.store.base import PATIENCE, Statement, Store, Writer, owned_elsewhere
 
 if TYPE_CHECKING:
-    from clew.store.checkpoints import Checkpoints
+    from clew.ledger.store.checkpoints import Checkpoints
 
 _APPLICATION_ID = int.from_bytes(b"clew")
 _BUSY_SECONDS = 30
@@ -108,9 +108,9 @@ class SqliteStore(Store):
             lock.release()
 
     def checkpoints(self) -> "Checkpoints":
-        from clew.store.checkpoints import Checkpoints
+        from clew.ledger.store.checkpoints import Checkpoints
 
-        return Checkpoints(self)
+        return Checkpoints(self.connection, self.guarded)
 
     def _owned_among(self, run_ids: Iterable[str]) -> set[str]:
         owned = set()

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from clew.errors import RunError, StoreError
-from clew.store import Store
+from clew.ledger.store import Store
 from clew.threads import in_thread
 
 _LOOK_SECONDS = 0.3

@@ -1,0 +1,27 @@
+"""Which node a lane goes to next. That follows from the ledger alone, so it is the right one after any kill."""
+
+from clew.ledger.lane import Lane, unfinished
+from clew.nodes.run import Run
+from clew.topologies.topology import WORK, topologies
+
+
+def next_node(run: Run, lane: Lane) -> str:
+    """Name the node that has the lane's next piece of work."""
+    turn = lane.last_turn
+    if lane.halt or lane.result:
+        return "answer"
+    if turn and turn.open_calls:
+        return WORK if any(unfinished(record.workers) for record in turn.open_calls) else "verify"
+    if turn and turn.is_draft and not turn.verdict:
+        return "check"
+    if lane.unsent:
+        return "propose"
+    usual = "answer" if turn and turn.is_draft and not turn.rejection else "compact"
+    routes = (each.route(run, lane, usual) for each in topologies(run.config.topologies(of_workers=not lane.leads)))
+    return next(filter(None, routes), usual)
+
+
+def workers_due(run: Run, lane: Lane) -> list[Lane]:
+    """List the workers that can go on: those of the lane's open calls, or else those that its task was split among."""
+    calls = lane.last_turn.open_calls if lane.last_turn else []
+    return [worker for each in calls for worker in unfinished(each.workers)] or unfinished(run.ledger.workers)

@@ -1,1 +1,0 @@
-"""Reading text. Nothing here imports the rest of clew."""
