@@ -25,7 +25,7 @@ from clew.plain import to_text
 from clew.result import Usage
 from clew.tools.contract import Tool
 from clew.tools.execute import result_of
-from clew.tools.load import Toolset, equip
+from clew.tools.load import Toolset, load_toolset
 
 
 async def through_clew(task: str, config: Config) -> Result:
@@ -45,7 +45,7 @@ async def through_create_agent(task: str, config: Config) -> Result:
     chat = init_chat_model(model.name, **{name: value for name, value in options.items() if value is not None})
     result = Result(run_id="create_agent", status="answered")
     async with AsyncExitStack() as stack:
-        tools = (await equip(config, Toolset([], []), stack, lambda notice: None)).tools
+        tools = (await load_toolset(config, Toolset([], []), stack, lambda notice: None)).tools
         agent = create_agent(chat, list(map(as_langchain_tool, tools)), system_prompt=config.instructions or None)
         try:
             async for update in agent.astream({"messages": [("user", task)]}, {"recursion_limit": 2 * limits.steps}):

@@ -233,7 +233,7 @@ class Agent:
             raise AssertionError("`verify` gives it a worker, and never calls it")
 
         delegate.__name__ = name
-        return replace(as_tool(delegate), description=description, specialist=self._runner.equipment)
+        return replace(as_tool(delegate), description=description, specialist=self._runner.resources)
 
     def runs(self) -> list[RunSummary]:
         """The runs in the store, newest first."""

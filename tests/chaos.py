@@ -45,7 +45,7 @@ def attempt(folder, store, delay, from_the_start, items):
             killer.daemon = True
             killer.start()
 
-    def weigh(letter: int) -> str:
+    def estimate_tokens(letter: int) -> str:
         """Weigh a letter."""
         return "light"
 
@@ -64,7 +64,7 @@ def attempt(folder, store, delay, from_the_start, items):
         return "sent"
 
     config = {"store": store, "limits": {"steps": LETTERS + 1}}
-    model, read, steps = (reply_for_items, list_letters, 3) if items else (reply, weigh, LETTERS + 1)
+    model, read, steps = (reply_for_items, list_letters, 3) if items else (reply, estimate_tokens, LETTERS + 1)
     agent = Agent(config, model=ScriptedModel(model), tools=[read, send])
     if from_the_start:
         light_the_fuse()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from clew.calling.output import OutputType
 from clew.calling.profile import ModelProfile
-from clew.calling.prompts.fit import Fitter, Frame, Window
+from clew.calling.prompts.fit import PromptBuilder, PromptParts, Window
 from clew.calling.prompts.tokens import cut
 from clew.calling.replies import reader
 from clew.config.settings import Config
@@ -22,7 +22,7 @@ from clew.tools.items import LONG_LIST
 
 
 @dataclass(frozen=True)
-class Situation:
+class CallerContext:
     """One lane of a run, as a caller sees it."""
 
     ledger: Ledger
@@ -31,13 +31,13 @@ class Situation:
     profile: ModelProfile
     tools: Mapping[str, Tool]
     output: OutputType | None
-    fitter: Fitter
+    prompt_builder: PromptBuilder
     topology_notes: list[str]
     """What the topology has to tell the model, such as how far its plan has come."""
 
     @property
     def evidence(self) -> Evidence:
-        return self.fitter.evidence
+        return self.prompt_builder.evidence
 
     @property
     def next_id(self) -> int:
@@ -68,7 +68,7 @@ class Situation:
 class Caller(ABC):
     """It holds no state: all that it does follows from the ledger, so a run resumes at any point."""
 
-    now: Situation
+    context: CallerContext
 
     @abstractmethod
     def next(self, summary: str | None = None) -> list[AnyEntry]:
@@ -80,16 +80,16 @@ class Caller(ABC):
 
     def read(self, reply: Reply) -> Turn:
         """Return the turn that a reply amounts to."""
-        now, last = self.now, self.now.lane.last_turn
+        context, last = self.context, self.context.lane.last_turn
         return reader.read(
             reply,
-            now.tools,
-            now.next_id,
+            context.tools,
+            context.next_id,
             asked_again=bool(last and last.entry.unclear),
-            quotes=lambda text: any(text in cells.text for cells in now.evidence.cells),
+            quotes=lambda text: any(text in cells.text for cells in context.evidence.cells),
         )
 
-    def _fit(self, frame: Frame, summary: str | None, window: Window | None = None) -> list[AnyEntry]:
-        request, compaction = self.now.fitter.fit(frame, window or self.now.profile.window, summary)
-        request.shape = request.shape if self.now.profile.takes_schema else None
-        return [*([compaction] if compaction else []), request.after(self.now.lane.request)]
+    def _fit(self, frame: PromptParts, summary: str | None, window: Window | None = None) -> list[AnyEntry]:
+        request, compaction = self.context.prompt_builder.fit(frame, window or self.context.profile.window, summary)
+        request.shape = request.shape if self.context.profile.takes_schema else None
+        return [*([compaction] if compaction else []), request.after(self.context.lane.request)]

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from clew.errors import ConfigError
 from clew.evidence.loose_json import parse_reply
 from clew.plain import jsonable
-from clew.tools.arguments import mend_value
+from clew.tools.arguments import repair_value
 from clew.tools.schemas import Schema, faults, inline
 
 _YES_OR_NO = re.compile(r"\W*(yes|no)\s*(?:[^\w\s]|$)", re.I)
@@ -47,7 +47,7 @@ class OutputType:
             data = {self.flag: said[1].lower() == "yes"}
         if data is None:
             return None, ["it is not JSON"]
-        data = mend_value(jsonable(data), self.schema)
+        data = repair_value(jsonable(data), self.schema)
         found = faults(data, self.schema)
         if self.model and not found:
             try:

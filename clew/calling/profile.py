@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from clew.calling.prompts.fit import Window
 from clew.config.settings import Limits
 from clew.ledger.entries import Learned
-from clew.models.base import Model, Traits
+from clew.models.base import Capabilities, Model
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class ModelProfile:
 
     @classmethod
     def of(
-        cls, model: Model, traits: Traits, learned: Iterable[Learned], limits: Limits, scale: float
+        cls, model: Model, traits: Capabilities, learned: Iterable[Learned], limits: Limits, scale: float
     ) -> "ModelProfile":
         lessons, calling = [entry for entry in learned if entry.model == model.name], model.config.calling
         size = min([traits.window, *(entry.window for entry in lessons if entry.window)])

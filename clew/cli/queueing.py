@@ -9,7 +9,7 @@ from clew.cli.options import config_of, decision_of, flags
 from clew.cli.reporting import command_line, report, say
 from clew.config import load
 from clew.ledger.store import open_store
-from clew.queue.carried import carried_by
+from clew.queue.carried import queued_settings
 from clew.queue.client import Queue
 from clew.result import Result
 
@@ -18,7 +18,7 @@ _QUIET_SECONDS = 2
 
 def is_submitted(args: Namespace) -> bool:
     store = open_store(config_of(args).store)
-    return carried_by(store.open(store.find(args.id, strict=True))) is not None
+    return queued_settings(store.open(store.find(args.id, strict=True))) is not None
 
 
 def hand_back(args: Namespace) -> int:

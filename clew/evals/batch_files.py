@@ -21,7 +21,7 @@ _LATER_LINE: TypeAdapter[Sitting | Record] = TypeAdapter(Annotated[Sitting | Rec
 _BATCH_ID = re.compile(r"\w[\w.-]{0,59}")
 
 
-class Shelf:
+class BatchStore:
     """The batches of one store: in a folder beside a SQLite file, else in the user's data folder."""
 
     def __init__(self, store: str | None) -> None:

@@ -25,7 +25,7 @@ class Change(BaseModel):
     """B less A."""
 
 
-class Spending(BaseModel):
+class CostChange(BaseModel):
     """What a run takes, on average over the tasks."""
 
     a: float
@@ -46,10 +46,10 @@ class Comparison(BaseModel):
     right: Change
     silently_wrong: Change
     parts: Change
-    tokens: Spending
-    cost: Spending | None
+    tokens: CostChange
+    cost: CostChange | None
     """In US dollars. None unless both sides have a price."""
-    seconds: Spending
+    seconds: CostChange
     these_tasks: Verdict
     """How often B is right, against A."""
     similar_tasks: Verdict | None
@@ -182,9 +182,9 @@ def _change(tasks: list[list[Pair]], measure: Callable[[Record], float]) -> Chan
     return Change(a=means.a, b=means.b, difference=statistics.difference(_differences(tasks, measure)))
 
 
-def _spending(tasks: list[list[Pair]], measure: Callable[[Record], float]) -> Spending:
+def _spending(tasks: list[list[Pair]], measure: Callable[[Record], float]) -> CostChange:
     a, b = (fmean(fmean(measure(pair[side]) for pair in pairs) for pairs in tasks) for side in (0, 1))
-    return Spending(a=a, b=b, difference=b - a)
+    return CostChange(a=a, b=b, difference=b - a)
 
 
 def _has_prices(tasks: list[list[Pair]]) -> bool:

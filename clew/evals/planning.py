@@ -60,7 +60,7 @@ def without_secrets(plan: Plan) -> Plan:
     return plan.model_copy(update={"config": mask(storable(plan.config), secrets), "cells": cells})
 
 
-def taken_up(stored: Plan, config: Settings, cells: list[Cell] | None) -> Plan:
+def resumed_plan(stored: Plan, config: Settings, cells: list[Cell] | None) -> Plan:
     """The stored plan, with the secrets and the store of the settings given now. Those may change nothing else."""
     its_cells = [cell.model_copy(update={"settings": upgraded_settings(cell.settings)}) for cell in stored.cells]
     stored = stored.model_copy(update={"config": upgraded_settings(stored.config), "cells": its_cells})

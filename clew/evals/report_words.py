@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from clew.evals.batch import Split
-from clew.evals.compare import Change, Comparison, Spending
+from clew.evals.compare import Change, Comparison, CostChange
 from clew.evals.report import Report, Score
 from clew.evals.statistics import SMALLEST_GAP, Estimate, Interval
 from clew.views.timeline.spans import counted
@@ -130,7 +130,7 @@ def changes(comparison: Comparison) -> Table:
         spans = [_signed_span(interval) if interval else "" for interval in (gap.these_tasks, gap.similar_tasks)]
         return [*map(Figure, (name, percent(change.a), percent(change.b), _signed(gap.value), *spans))]
 
-    def spent(name: str, amount: Spending, form: str) -> list[Figure]:
+    def spent(name: str, amount: CostChange, form: str) -> list[Figure]:
         share = f"({amount.difference / amount.a:+.0%})" if amount.a else ""
         means = (Figure(format(each, form)) for each in (amount.a, amount.b))
         return [Figure(name), *means, Figure(format(amount.difference, f"+{form}"), share), Figure(""), Figure("")]

@@ -18,7 +18,7 @@ from clew.evals.trial import Trial, run_trial
 from clew.ledger.upgrade import upgraded_settings
 from clew.models.choose import choose
 from clew.models.faults import ModelFault
-from clew.queue.carried import harmless
+from clew.queue.carried import allowed_in_queue
 from clew.threads import in_thread
 from clew.version import __version__
 
@@ -46,7 +46,7 @@ class Outcome(BaseModel):
 
 
 def carried(settings: Mapping[str, Any]) -> load.Settings:
-    return harmless(settings, also=_FOR_MEASURING)
+    return allowed_in_queue(settings, also=_FOR_MEASURING)
 
 
 class EvalWorker:

@@ -117,7 +117,7 @@ def _columns(table: Table, known: dict[str, Column]) -> list[Column]:
     return list(known.values())
 
 
-def bears_on(figure: Figure, asked: frozenset[str]) -> bool:
+def is_relevant(figure: Figure, asked: frozenset[str]) -> bool:
     """Passages are seldom wanted counted or grouped, unless the task names the field."""
     return not figure.of_passages or bool(words(figure.group.kind if figure.group else figure.measure) & asked)
 
@@ -125,7 +125,7 @@ def bears_on(figure: Figure, asked: frozenset[str]) -> bool:
 def notable(figures: list[Figure], task: str, most: int) -> list[Figure]:
     """The few facts that are likeliest to matter to the task, in their own order."""
     asked = words(task)
-    figures = [figure for figure in figures if not figure.group or bears_on(figure, asked)]
+    figures = [figure for figure in figures if not figure.group or is_relevant(figure, asked)]
     if any(figure.how == "total" and words(figure.measure) & asked for figure in figures):  # it says which column
         figures = [figure for figure in figures if figure.how == "count" or words(figure.measure) & asked]
     interest = [_interest(figure.how, figure.measure, figure.path, figure.group, asked) for figure in figures]

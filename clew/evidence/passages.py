@@ -15,7 +15,7 @@ def passages_in(value: Any) -> list[dict[str, Any]]:
     return [each for each in found if isinstance(each, dict) and {"source", "text"} <= each.keys()]
 
 
-def drawn_on(answer: str, evidence: Evidence) -> list[str]:
+def sources_used(answer: str, evidence: Evidence) -> list[str]:
     """For each sentence, the source of the passage that holds most of its words. A small model seldom names it."""
     passages = [each for source in evidence.sources.values() for each in passages_in(source.data)][-_MOST_PASSAGES:]
     known = [(words(str(each["text"])[:10_000]), str(each["source"])) for each in passages]

@@ -21,7 +21,7 @@ NO_RECURSION_LIMIT = 10**9
 
 
 @dataclass
-class Visit:
+class Invocation:
     run: Run | None = None
     by_runner: bool = False
     """`Agent.run` and its kin have opened the run, and want its result, with no interrupt and no messages."""
@@ -39,13 +39,13 @@ class Visit:
         await self._stack.aclose()
 
 
-current_visit: ContextVar[Visit] = ContextVar("visit")
+current_invocation: ContextVar[Invocation] = ContextVar("visit")
 
 
 @contextmanager
-def _during(visit: Visit) -> Iterator[None]:
+def _during(invocation: Invocation) -> Iterator[None]:
     """LangChain's own tracer is kept out, since it masks nothing."""
-    with untraced(), setting(current_visit, visit):
+    with untraced(), setting(current_invocation, invocation):
         yield
 
 
@@ -55,16 +55,16 @@ class Graph(CompiledStateGraph[State, Any, Input, Output]):
     async def drive(self, run: Run, control: RunControl | None, context: Any) -> None:
         """Take a run that is open to its result. The ledger has every step, so only the end is checkpointed."""
         config = RunnableConfig(configurable={"thread_id": run.ledger.run_id}, recursion_limit=NO_RECURSION_LIMIT)
-        with _during(Visit(run, by_runner=True)):
+        with _during(Invocation(run, by_runner=True)):
             options: dict[str, Any] = {"stream_mode": [], "durability": "exit", "control": control}
             async for _ in super().astream(Input(), config, context=context, **options):
                 pass
 
     async def astream(self, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
-        chunks, visit = cast(AsyncGenerator[Any, None], super().astream(*args, **kwargs)), Visit()
+        chunks, invocation = cast(AsyncGenerator[Any, None], super().astream(*args, **kwargs)), Invocation()
         try:
             while True:
-                with _during(visit):
+                with _during(invocation):
                     chunk = await anext(chunks)
                 yield chunk
         except StopAsyncIteration:
@@ -72,13 +72,16 @@ class Graph(CompiledStateGraph[State, Any, Input, Output]):
         finally:
             with untraced():
                 await chunks.aclose()
-            await visit.leave()
+            await invocation.leave()
 
     def stream(self, *args: Any, **kwargs: Any) -> Iterator[Any]:
-        chunks, visit = cast(Generator[Any, None, None], super().stream(*args, **kwargs)), Visit(is_blocking=True)
+        chunks, invocation = (
+            cast(Generator[Any, None, None], super().stream(*args, **kwargs)),
+            Invocation(is_blocking=True),
+        )
         try:
             while True:
-                with _during(visit):
+                with _during(invocation):
                     chunk = next(chunks)
                 yield chunk
         except StopIteration:
@@ -86,4 +89,4 @@ class Graph(CompiledStateGraph[State, Any, Input, Output]):
         finally:
             with untraced():
                 chunks.close()
-            wait_for(visit.leave())
+            wait_for(invocation.leave())

@@ -8,7 +8,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage
 
 from clew import pictures
-from clew.calling.prompts.tokens import weigh
+from clew.calling.prompts.tokens import estimate_tokens
 from clew.config.texts import prompts
 from clew.errors import ConfigError
 from clew.graph.state import Input
@@ -40,7 +40,9 @@ class Chat:
 
     def entries(self, run_id: str, tokens: int) -> Iterator[e.AnyEntry]:
         """The task, after as many earlier exchanges as fit. With them all, a chat's store would grow quadratically."""
-        weights = itertools.accumulate(sum(weigh(clean(m.text)) for m in each) for each in reversed(self.exchanges))
+        weights = itertools.accumulate(
+            sum(estimate_tokens(clean(m.text)) for m in each) for each in reversed(self.exchanges)
+        )
         kept = self.exchanges[-max(1, sum(weight <= tokens for weight in weights)) :]
         ids = (f"r{number}" for number in itertools.count(1))
         had: set[str] = set()

@@ -25,16 +25,16 @@ from clew.models.health import require_working
 from clew.nodes.budget import Budget
 from clew.nodes.run import Run
 from clew.plain import clean
-from clew.tools.arguments import mend_arguments
+from clew.tools.arguments import repair_arguments
 from clew.tools.builtin import BUILT_IN
 from clew.tools.contract import Tool
-from clew.tools.load import Toolset, equip
+from clew.tools.load import Toolset, load_toolset
 from clew.version import __version__
 from clew.views.tracing import context as tracing
 
 
 @dataclass
-class Equipment:
+class Resources:
     """An agent's own settings, and what it was given in code."""
 
     config: Config
@@ -48,8 +48,8 @@ class Equipment:
         notices: list[str] = []
         async with AsyncExitStack() as stack:
             budget = Budget(request.config.limits, ledger)
-            run = await self.equipped(request.config, ledger, budget, store_is_local, stack, notices)
-            _tell_namesakes_apart(run, {})
+            run = await self.build_run(request.config, ledger, budget, store_is_local, stack, notices)
+            _qualify_shared_names(run, {})
             if request.checks_edits:
                 _check_edits(request.entries, run)
             listeners = [*code.listeners, *request.listeners]
@@ -73,11 +73,11 @@ class Equipment:
         if last and last.has_context and request.context is None:
             raise ConfigError("This run was given a context, which is never stored. Pass context= again to go on.")
 
-    async def equipped(
+    async def build_run(
         self, config: Config, ledger: Ledger, budget: Budget, is_local: bool, stack: AsyncExitStack, notices: list[str]
     ) -> Run:
         output = self._output(config)
-        toolset = await equip(config, Toolset(self.code.tools, self.code.checks), stack, notices.append)
+        toolset = await load_toolset(config, Toolset(self.code.tools, self.code.checks), stack, notices.append)
         if not self._has_model(config):  # after the tools, since picking one may start a download
             name, why = await choose()
             config = load.validate(load.merge(load.explicit(config), {"model": name}))
@@ -89,11 +89,11 @@ class Equipment:
         in_files = (secret for folder in folders for secret in secrets_in_env_files(folder))
         ledger.secrets = sorted({*ledger.secrets, *secrets_of(config), *in_files}, key=len, reverse=True)
         for tool in (tool for tool in toolset.tools if tool.specialist):
-            theirs: Equipment = tool.specialist
+            theirs: Resources = tool.specialist
             if not (theirs.config.model.name or theirs.code.models):  # it borrows its caller's
                 borrowed = theirs.config.model_copy(update={"model": config.model})
-                theirs = Equipment(borrowed, replace(theirs.code, models=self.code.models))
-            run.specialists[tool.name] = await theirs.equipped(theirs.config, ledger, budget, is_local, stack, notices)
+                theirs = Resources(borrowed, replace(theirs.code, models=self.code.models))
+            run.specialists[tool.name] = await theirs.build_run(theirs.config, ledger, budget, is_local, stack, notices)
         return run
 
     def _opening(self, request: RunRequest, config: Config) -> e.Opened:
@@ -117,7 +117,7 @@ class Equipment:
         config = self.config
         self._output(config)
         async with AsyncExitStack() as stack:
-            await equip(config, Toolset(self.code.tools, self.code.checks), stack, lambda notice: None)
+            await load_toolset(config, Toolset(self.code.tools, self.code.checks), stack, lambda notice: None)
             chains = self._models(config, stack).values() if self._has_model(config) else ()
             try:
                 for model in dict.fromkeys(chain[0] for chain in chains if len(chain) == 1):
@@ -161,7 +161,7 @@ class Equipment:
         return chains
 
 
-def _tell_namesakes_apart(run: Run, known: dict[str, list[Tool]], owner: str = "") -> None:
+def _qualify_shared_names(run: Run, known: dict[str, list[Tool]], owner: str = "") -> None:
     """So that a call is the repeat of another agent's only if both have the very same tool."""
     for name, tool in run.tools.items():
         namesakes = known.setdefault(name, [])
@@ -170,7 +170,7 @@ def _tell_namesakes_apart(run: Run, known: dict[str, list[Tool]], owner: str = "
             run.tools[name] = replace(tool, owner=same.owner if same else owner)
         namesakes.append(run.tools[name])
     for name in sorted(run.specialists):  # a resume must find the same owners, in whatever order they are given
-        _tell_namesakes_apart(run.specialists[name], known, f"{owner}{name}/")
+        _qualify_shared_names(run.specialists[name], known, f"{owner}{name}/")
 
 
 async def _trace(run: Run, stack: AsyncExitStack) -> None:
@@ -186,7 +186,7 @@ def _check_edits(entries: Sequence[e.AnyEntry], run: Run) -> None:
         call = run.ledger.calls[decision.call].call
         tool = run.of(run.ledger.lanes[decision.lane]).tools.get(call.tool)
         if tool and decision.arguments is not None:
-            decision.arguments = mend_arguments(decision.arguments, tool.parameters)
+            decision.arguments = repair_arguments(decision.arguments, tool.parameters)
             if faults := tool.faults(decision.arguments):
                 raise ConfigError(f"{call.tool} cannot take these arguments: {'; '.join(faults)}. It still waits.")
 

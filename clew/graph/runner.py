@@ -18,7 +18,7 @@ from clew.graph.inheritance import inherited_by
 from clew.graph.invocation import NO_RECURSION_LIMIT, Graph
 from clew.graph.messages import Chat
 from clew.graph.request import CodeParts, Listener, RunRequest
-from clew.graph.resources import Equipment
+from clew.graph.resources import Resources
 from clew.graph.settings import settings_for, with_topology_of
 from clew.graph.wiring import build
 from clew.inputs import new_id, task_entry, valid_id
@@ -35,7 +35,7 @@ Decide = Callable[[Ledger], Sequence[Decision]]
 class Runner:
     def __init__(self, config: Config, code: CodeParts, store: Store | None = None) -> None:
         self.config, self.code = config, code
-        self.equipment = Equipment(config, code)
+        self.resources = Resources(config, code)
         self._graphs: dict[tuple[str, ...], Graph] = {}
         if store:
             self.store = store
@@ -109,7 +109,7 @@ class Runner:
     async def validate(self) -> None:
         """Raise what would keep every run from starting."""
         self._own_graph(self.config)
-        await self.equipment.validate()
+        await self.resources.validate()
 
     async def drive(self, request: RunRequest, control: RunControl | None = None) -> Result:
         """Take an owned run to its result. Raises StoreError, or GraphDrained if `control` ends it early."""
@@ -139,7 +139,7 @@ class Runner:
             return
         instructions = "\n\n".join(filter(None, (self.config.instructions, chat.instructions)))
         config = self.config.model_copy(update={"instructions": instructions}) if instructions else self.config
-        window = await self.equipment.window() if chat.exchanges[1:] else 0
+        window = await self.resources.window() if chat.exchanges[1:] else 0
         with self.store.own(run_id := self._id_for(run_id)):
             said = Ledger(run_id)
             said.secrets = secrets_of(config)
@@ -159,7 +159,7 @@ class Runner:
 
     @asynccontextmanager
     async def _opened(self, request: RunRequest) -> AsyncIterator[Run]:
-        async with self.equipment.opened(request, self.store.is_local) as run:
+        async with self.resources.opened(request, self.store.is_local) as run:
             with cancellable(self.store, run.ledger.run_id, run.budget.cancel):
                 yield run
 

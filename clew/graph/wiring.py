@@ -17,7 +17,7 @@ from langgraph.types import Command
 from clew.calling.prompts.fit import DoesNotFit
 from clew.errors import RunFailed
 from clew.graph import wait
-from clew.graph.invocation import NO_RECURSION_LIMIT, Graph, current_visit
+from clew.graph.invocation import NO_RECURSION_LIMIT, Graph, current_invocation
 from clew.graph.messages import Chat, new_messages
 from clew.graph.routing import next_node, workers_due
 from clew.graph.state import Input, Output, State
@@ -109,7 +109,7 @@ class _Steps:
         return graph.add_edge(START, "begin")
 
     async def _enter(self, state: State) -> tuple[Run, Lane]:
-        run = await current_visit.get().enter(lambda: self._runs.reopened(state["run_id"]))
+        run = await current_invocation.get().enter(lambda: self._runs.reopened(state["run_id"]))
         lane = run.ledger.lanes[state.get("lane", MAIN)]
         return run.of(lane), lane
 
@@ -118,8 +118,8 @@ class _Steps:
             place = compat.has_checkpointer() and compat.place_in_thread()
             return self._runs.begun(hashlib.sha256(place.encode()).hexdigest()[:16] if place else None, Chat.of(state))
 
-        await current_visit.get().enter(begun)  # under `Agent.run` the visit has its run, and begins none
-        return _way_on(*await self._enter(state))
+        await current_invocation.get().enter(begun)  # under `Agent.run` the visit has its run, and begins none
+        return _to_next_node(*await self._enter(state))
 
     def _acting(self, name: str, act: Node) -> Step:
         async def step(state: State) -> Command[str]:
@@ -127,27 +127,27 @@ class _Steps:
             if next_node(run, lane) == name and not lane.result:
                 with run.trace.node(name, lane) if run.trace else nullcontext():
                     await act(run, lane)
-            return _way_out(run, lane, state) if name == "answer" and lane.result else _way_on(run, lane)
+            return _to_end(run, lane, state) if name == "answer" and lane.result else _to_next_node(run, lane)
 
         return step
 
     async def _work(self, state: State) -> Command[str]:
         """Take workers through this same graph, a few at a time. The ledger is their only checkpoint."""
         run, lane = await self._enter(state)
-        whole = current_visit.get().run
+        whole = current_invocation.get().run
         assert whole
         due = deque(workers_due(run, lane) if next_node(run, lane) == WORK else ())
 
         async def serve() -> None:
             while due:
-                await self._see_through(whole.of(worker := due.popleft()), worker)
+                await self._run_worker(whole.of(worker := due.popleft()), worker)
                 if worker.stops_others:
                     due.clear()
 
         await together(serve() for _ in range(run.config.workers.parallel))
-        return _way_on(run, lane)
+        return _to_next_node(run, lane)
 
-    async def _see_through(self, run: Run, worker: Lane) -> None:
+    async def _run_worker(self, run: Run, worker: Lane) -> None:
         graph = self._worker_graph(run.config.topologies(of_workers=not worker.leads))
         config: Any = {"run_name": f"worker {worker.name}", "recursion_limit": NO_RECURSION_LIMIT}
         with run.trace.worker(worker) if run.trace else nullcontext():
@@ -156,29 +156,29 @@ class _Steps:
         run.forget(worker)
 
     async def _wait(self, state: State) -> Command[str]:
-        visit = current_visit.get()
-        await visit.leave()
+        invocation = current_invocation.get()
+        await invocation.leave()
         decisions = wait.ask(self._runs.store.open(state["run_id"]), state["held"])
-        await compat.forget_resume_value(visit.is_blocking)
-        run = await visit.enter(
+        await compat.forget_resume_value(invocation.is_blocking)
+        run = await invocation.enter(
             lambda: self._runs.reopened(state["run_id"], lambda now: wait.still_due(decisions, now))
         )
-        return _way_on(run, run.ledger.main)
+        return _to_next_node(run, run.ledger.main)
 
 
 def _pointer(run: Run) -> State:
     return State(run_id=run.ledger.run_id, cursor=len(run.ledger.entries))
 
 
-def _way_on(run: Run, lane: Lane) -> Command[str]:
+def _to_next_node(run: Run, lane: Lane) -> Command[str]:
     return Command(update=_pointer(run), goto=next_node(run, lane))
 
 
-def _way_out(run: Run, lane: Lane, state: State) -> Command[str]:
+def _to_end(run: Run, lane: Lane, state: State) -> Command[str]:
     """Under its caller's checkpointer, a run that waits pauses the graph, and one that failed stops it there."""
     result, update = lane.result, _pointer(run)
     assert result
-    if lane.is_worker or current_visit.get().by_runner:
+    if lane.is_worker or current_invocation.get().by_runner:
         return Command(update=update, goto=END)
     if result.status == "failed" and compat.has_checkpointer():
         raise RunFailed(f"Run {result.run_id} failed, and can be resumed. {result.reason}")

@@ -99,7 +99,7 @@ class CallRecord:
     """The lane's previous call with the same arguments, if this one ran and brought the same."""
     is_insisted: bool = False
     """It is a write that was held back, and then asked for again."""
-    is_news: bool = False
+    is_progress: bool = False
     """It told its lane something new."""
     is_edited: bool = False
     """A person changed its arguments."""
@@ -272,15 +272,15 @@ class Lane:
         def is_idle(turn: TurnRecord) -> bool:
             # A draft has its own bound, and a reply that was cut off may fit the limit that holds now.
             is_fresh = turn.entry.seq < self.began or (turn.entry.cut_at or reply_tokens) < reply_tokens
-            is_news = turn.entry.lane != self.name or any(record.is_news for record in turn.calls)
-            return not (turn.is_draft or is_fresh or is_news)
+            is_progress = turn.entry.lane != self.name or any(record.is_progress for record in turn.calls)
+            return not (turn.is_draft or is_fresh or is_progress)
 
         return list(itertools.takewhile(is_idle, reversed(self.turns)))
 
     def sent_back(self, by: str) -> int:
         return sum(turn.rejection is not None and turn.rejection.by == by for turn in self.without_calls)
 
-    def take_on(self, task: Task) -> None:
+    def begin_task(self, task: Task) -> None:
         """Begin a task. After an earlier one, keep its calls as evidence and nothing else."""
         if self.task:
             answer = self.result.answer if self.result else ""

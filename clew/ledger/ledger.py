@@ -199,7 +199,7 @@ class Ledger:
                     lane.parent.ended.add(lane.name)
 
     def _begin(self, lane: Lane, task: e.Task) -> None:
-        lane.take_on(task)
+        lane.begin_task(task)
         if task.parent:
             lane.parent = self.calls[task.parent]
             lane.parent.workers.append(lane)
@@ -285,4 +285,4 @@ class Ledger:
         old = before.outcome if before and not is_volatile else None
         if old and (old.status, old.value, old.error) == (outcome.status, outcome.value, outcome.error):
             record.same_result_as = before
-        record.is_news = not record.same_result_as and not record.is_insisted
+        record.is_progress = not record.same_result_as and not record.is_insisted

@@ -36,7 +36,7 @@ _LIMIT_FIELDS = ("max_tokens", "num_predict", "max_output_tokens")
 
 
 @dataclass
-class Traits:
+class Capabilities:
     window: int = DEFAULT_WINDOW
     calls_tools: bool = True
     forces_calls: bool = True
@@ -82,14 +82,14 @@ class Model:
     async def reach(self) -> None:
         """Make sure that the server answers and has the model, where `probe` does not."""
 
-    async def probe(self) -> Traits:
+    async def probe(self) -> Capabilities:
         """Ask the server about the model. Raises a ModelFault when it cannot be used."""
         told = getattr(self.chat, "num_ctx", None) or (self.chat.profile or {}).get("max_input_tokens")
         window = self.config.context_tokens or told or self.listing.window or DEFAULT_WINDOW
         calls_tools = type(self.chat).bind_tools is not BaseChatModel.bind_tools
         limits = (getattr(self.chat, name, None) or 0 for name in _LIMIT_FIELDS)
         sees = (self.chat.profile or {}).get("image_inputs", True)
-        return Traits(window, calls_tools, reply_tokens=max(0, *limits) or None, sees=sees)
+        return Capabilities(window, calls_tools, reply_tokens=max(0, *limits) or None, sees=sees)
 
     async def aclose(self) -> None:
         """Let go of any connections."""

@@ -6,6 +6,7 @@ from typing import Any
 import openai
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.outputs import ChatResult
+from langchain_openai import ChatOpenAI
 from langchain_openai.chat_models.base import BaseChatOpenAI
 
 from clew.config.settings import ModelConfig
@@ -24,7 +25,7 @@ _THINKING = ("reasoning_content", "reasoning", "reasoning_details", "extra_conte
 _OF_CALLS = "extra_content_of_calls"
 
 
-class Faithful(BaseChatOpenAI):
+class LosslessChat(BaseChatOpenAI):
     """To mix in before ChatOpenAI or AzureChatOpenAI."""
 
     def _get_request_payload(self, input_: Any, *, stop: list[str] | None = None, **options: Any) -> Json:
@@ -98,13 +99,17 @@ def _with_thinking(sent: Json, message: BaseMessage, dialect: Dialect) -> Json:
     return sent | empty | {name: echoed[name] for name in _THINKING if name in echoed}
 
 
+class Chat(LosslessChat, ChatOpenAI):
+    """LangChain's OpenAI client, keeping all that a reply holds."""
+
+
 class OpenAIProtocolModel(Model):
-    def __init__(self, config: ModelConfig, kind: type[Faithful], **options: Any) -> None:
+    def __init__(self, config: ModelConfig, kind: type[LosslessChat], **options: Any) -> None:
         self._client = openai.DefaultAsyncHttpxClient(verify=ssl_context())
         self.config = config
         super().__init__(config, self.new_chat(kind, **options))
 
-    def new_chat(self, kind: type[Faithful], **options: Any) -> Faithful:
+    def new_chat(self, kind: type[LosslessChat], **options: Any) -> LosslessChat:
         return kind(
             temperature=self.config.temperature,
             reasoning_effort="none" if self.config.reasoning == "off" else self.config.reasoning,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from clew.calling.prompts.results import digest
 from clew.config.texts import problems as texts
 from clew.config.texts.problems import WHY_HELD, exact_call
-from clew.evidence.passages import drawn_on
+from clew.evidence.passages import sources_used
 from clew.ledger.entries import End, Halt
 from clew.ledger.lane import CallRecord, Lane
 from clew.nodes.budget import CANCELLED
@@ -55,7 +55,7 @@ async def answer(run: Run, lane: Lane, laid_out: Iterable[Undone] = ()) -> None:
         verdict, critique = lane.last_turn.verdict, lane.last_turn.critique
         result.answer, result.output, result.facts = verdict.text, verdict.output, verdict.facts
         result.unverified = verdict.unverified
-        result.sources = drawn_on(verdict.text, run.evidence(lane))
+        result.sources = sources_used(verdict.text, run.evidence(lane))
         # Typed output has no room for a remark, so there each one is a problem.
         remarks = [each for each in undone if not each.was_due and result.output is None]
         result.problems = [*verdict.problems, *(critique.problems if critique else [])]

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from clew.calling.profile import ModelProfile
 from clew.calling.prompts.actions import as_turns
 from clew.calling.prompts.side_request import side_request
-from clew.calling.prompts.tokens import weigh, weigh_messages
+from clew.calling.prompts.tokens import estimate_messages, estimate_tokens
 from clew.calling.replies.reader import without_thoughts
 from clew.config.settings import Role
 from clew.config.texts import corrections, prompts
@@ -73,7 +73,7 @@ async def ask(run: Run, lane: Lane, profile: ModelProfile, request: Request) -> 
         ledger.append(lane.name, reply)
         raise ModelFault(reply.refusal)
     if reply.metered:
-        estimate = weigh_messages(request.messages) + weigh(to_json(request.tools))
+        estimate = estimate_messages(request.messages) + estimate_tokens(to_json(request.tools))
         run.scales[model.name] = min(4.0, max(0.5, 1.03 * reply.input_tokens / estimate))
     return reply
 
@@ -96,7 +96,7 @@ def _spoken(tell: Callable[[str], None]) -> Callable[[str], None]:
     return hear
 
 
-async def ask_on_the_side(run: Run, lane: Lane, role: Role, build: Callable[[ModelProfile], Request]) -> Reply:
+async def ask_outside_conversation(run: Run, lane: Lane, role: Role, build: Callable[[ModelProfile], Request]) -> Reply:
     """Ask outside the conversation, and record both the request and the reply."""
     while True:
         profile = await run.profile(role)
@@ -122,7 +122,7 @@ class Question:
     """Tasks and their replies, for a model that has no tool calling."""
 
 
-async def consult(run: Run, lane: Lane, role: Role, question: Question, read: Callable[[Any], T]) -> T:
+async def ask_for_data(run: Run, lane: Lane, role: Role, question: Question, read: Callable[[Any], T]) -> T:
     """Ask for typed data, and once more with what was wrong. `read` raises Unusable, and in the end so does this."""
     text = question.text
 
@@ -132,7 +132,7 @@ async def consult(run: Run, lane: Lane, role: Role, question: Question, read: Ca
         return dataclasses.replace(request, shape=question.shape)
 
     async def attempt() -> T:
-        reply = await ask_on_the_side(run, lane, role, build)
+        reply = await ask_outside_conversation(run, lane, role, build)
         data = None if reply.cut_off else parse_reply(without_thoughts(reply.text))
         if data is None:
             raise Unusable("it was cut off" if reply.cut_off else "it is not JSON")

@@ -19,7 +19,7 @@ from clew.nodes.run import Run
 from clew.plain import clean, to_json
 from clew.result import Appendix, Problem, ToolResult
 from clew.tools.errors import describe
-from clew.tools.workbench import Workbench
+from clew.tools.scope import ToolScope
 
 
 async def check(run: Run, lane: Lane) -> None:
@@ -45,7 +45,7 @@ async def check(run: Run, lane: Lane) -> None:
 def _reviewed(draft: str, run: Run, lane: Lane) -> Verdict:
     """Fill in a draft's references, read it as typed output if it is to be, and run the built-in checks."""
     evidence, output, data = run.evidence(lane), run.output_of(lane), None
-    text, computed, found = fill(draft, Workbench(evidence))
+    text, computed, found = fill(draft, ToolScope(evidence))
     if output:
         data, faults = output.read(text)
         text = text if faults else to_json(data)

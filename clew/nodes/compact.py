@@ -1,13 +1,13 @@
 """compact: decide what the model sees next, within its window."""
 
 from clew.calling.prompts.results import as_data, inherited_effects
-from clew.calling.prompts.side_request import grounds, side_request
+from clew.calling.prompts.side_request import relevant_results, side_request
 from clew.calling.prompts.tokens import cut
 from clew.calling.replies.reader import without_thoughts
 from clew.config.texts import prompts
 from clew.ledger.entries import Compaction
 from clew.ledger.lane import Lane
-from clew.nodes.asking import ask_on_the_side
+from clew.nodes.asking import ask_outside_conversation
 from clew.nodes.completing import complete_list
 from clew.nodes.run import Run, role_of
 
@@ -37,10 +37,12 @@ async def _summarise(run: Run, lane: Lane, compaction: Compaction) -> str:
 
     def context(tokens: int) -> str:
         earlier = cut(before.digest, tokens // 4)
-        return f"{earlier}\n\n{grounds(leaving, run.evidence(lane), lane.task, set(), tokens * 2 // 3)}".strip()
+        return (
+            f"{earlier}\n\n{relevant_results(leaving, run.evidence(lane), lane.task, set(), tokens * 2 // 3)}".strip()
+        )
 
     task = prompts.task(lane.task)
-    reply = await ask_on_the_side(
+    reply = await ask_outside_conversation(
         run, lane, role_of(lane), lambda s: side_request("summary", s.window, prompts.SUMMARISE, context, task)
     )
     return as_data(without_thoughts(reply.text))

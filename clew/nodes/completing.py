@@ -9,7 +9,7 @@ from clew.calling.profile import ModelProfile
 from clew.calling.prompts import actions
 from clew.calling.prompts.results import as_data
 from clew.calling.prompts.side_request import side_request
-from clew.calling.prompts.tokens import weigh
+from clew.calling.prompts.tokens import estimate_tokens
 from clew.calling.replies.reader import without_thoughts
 from clew.checks.mentions import mentions
 from clew.config.texts import prompts
@@ -20,7 +20,7 @@ from clew.evidence.values import rows_of
 from clew.evidence.words import words
 from clew.ledger.entries import Turn, Verdict
 from clew.ledger.lane import Lane, Request
-from clew.nodes.asking import ask_on_the_side
+from clew.nodes.asking import ask_outside_conversation
 from clew.nodes.run import Run, role_of
 from clew.plain import shorten, to_json, to_text
 from clew.tools.arguments import fit_data
@@ -75,7 +75,7 @@ async def complete_list(run: Run, lane: Lane) -> bool:
     if not (source := _unread_list(run, lane)):
         return False
     items = rows_of(source.data) or []
-    is_cut_short = weigh(to_text(items[:500])) > run.fitter(lane).result_tokens
+    is_cut_short = estimate_tokens(to_text(items[:500])) > run.prompt_builder(lane).result_tokens
     if is_cut_short and _is_prose(items):
         job = await _question_for_each(run, lane, items)
     else:
@@ -174,5 +174,5 @@ async def _choose(
         request = side_request("choose", profile.window, system, lambda _: "", question, actions.as_turns(examples))
         return replace(request, shape=shape)
 
-    data = parse_reply(without_thoughts((await ask_on_the_side(run, lane, role_of(lane), build)).text))
+    data = parse_reply(without_thoughts((await ask_outside_conversation(run, lane, role_of(lane), build)).text))
     return data if isinstance(data, dict) else {}

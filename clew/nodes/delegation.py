@@ -15,7 +15,7 @@ from clew.plain import to_json, to_text
 from clew.tools.builtin import FOR_EACH, own_tools, tool_behind
 from clew.tools.contract import Tool
 from clew.tools.items import filled, item_arguments, items_of, with_item
-from clew.tools.workbench import workbench
+from clew.tools.scope import current_scope
 
 _MOST_HINTS = 2
 
@@ -51,7 +51,7 @@ def _job(run: Run, record: CallRecord) -> list[AnyEntry]:
     call, given = record.call, record.call.arguments
     if bool(given.get("tool")) == bool(given.get("task")):
         raise ToolError(*corrections.TOOL_OR_TASK)
-    values, is_founded = items_of(given["items"], workbench.get(), run.config.limits.items)
+    values, is_founded = items_of(given["items"], current_scope.get(), run.config.limits.items)
     items = Items(call=call.id, values=values, is_founded=is_founded)
     if given.get("tool"):
         tool = tool_behind(call.tool, given, run.tools)

@@ -20,7 +20,7 @@ from clew.threads import in_thread
 from clew.tools import processes
 from clew.tools.contract import Tool
 from clew.tools.execute import InDoubt, execute, is_there, needs_approval
-from clew.tools.guards import objection
+from clew.tools.guards import refusal_reason
 
 
 @dataclass
@@ -36,7 +36,7 @@ class OpenCall:
         self.key = record.started.key if record.started else secrets.token_hex(16)
         self.timeout = (self.tool and self.tool.options.timeout) or self.run.config.tools.timeout
         self.writes = bool((self.tool and self.tool.options.writes) or (record.started and record.started.writes))
-        self.objection = objection(self.call, self.run.tools, None) if record.started or record.held else None
+        self.refusal_reason = refusal_reason(self.call, self.run.tools, None) if record.started or record.held else None
 
     async def advance(self, slots: asyncio.Semaphore) -> None:
         """Run the call, unless it needs approval or the call limit is reached."""
@@ -48,7 +48,7 @@ class OpenCall:
             self._record(Outcome(call=self.call.id, status="unconfirmed", error=error, hint=hint))
         if record.outcome or record.waiting:
             return None
-        if self.objection or self._is_denied:
+        if self.refusal_reason or self._is_denied:
             return self._record(self._not_run())
         assert self.tool
         if await self._lacks_approval(self.tool):
@@ -96,7 +96,7 @@ class OpenCall:
         began_in, is_local = record.started.process, self.run.store_is_local
         # This comes first: "not there" settles nothing if the write could still land after it was said.
         is_over = may_run_again and await in_thread(lambda: processes.has_ended(began_in, is_local))
-        can_confirm = tool and tool.options.confirm and not self.objection
+        can_confirm = tool and tool.options.confirm and not self.refusal_reason
         there = await is_there(tool, self.call, self.key, self.timeout) if tool and can_confirm else None
         if there is True:
             value = corrections.CONFIRMED_AFTER_INTERRUPTION
@@ -127,8 +127,8 @@ class OpenCall:
         if decision and not decision.approved:
             outcome.status, outcome.error = "denied", corrections.DENIED
             outcome.hint = corrections.denied_hint(decision.note)
-        elif self.objection:
-            outcome.error, outcome.hint = self.objection
+        elif self.refusal_reason:
+            outcome.error, outcome.hint = self.refusal_reason
         if self.record.started and self.writes:
             outcome.status, outcome.error = "unconfirmed", corrections.NOT_KNOWN
         return outcome

@@ -30,13 +30,13 @@ def open_writes(calls: list[CallRecord], ledger: Ledger, evidence: Evidence, too
     made = [each for each in dict.fromkeys(every) if each.may_have_effects and succeeded(each)]
     made_good = {record.call.key: record.turn for record in made}
     failed = {record.call.key for record in calls if record.started and not succeeded(record)}
-    mending = _Mending([record for record in made if record.call.key not in failed], ledger, evidence, tool_of)
+    later_calls = _Corrections([record for record in made if record.call.key not in failed], ledger, evidence, tool_of)
     found: dict[str, str] = {}
     for record in calls:
         key = record.call.key or record.call.tool
         if made_good.get(key, 0) > record.turn or key in found or not (ending := _ending(record, calls)):
             continue
-        if correction := mending.correction_of(record):
+        if correction := later_calls.correction_of(record):
             made_good[key] = correction.turn
         else:
             found[key] = problems.write(record.call, *ending)
@@ -84,7 +84,7 @@ def held_back_writes(calls: list[CallRecord]) -> list[CallRecord]:
 
 
 @dataclass
-class _Mending:
+class _Corrections:
     """Finds the later call, with other arguments, that makes a failed write good."""
 
     made: list[CallRecord]

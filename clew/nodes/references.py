@@ -11,27 +11,27 @@ from clew.evidence.numbers import as_number, show
 from clew.plain import jsonable, to_text
 from clew.result import Problem
 from clew.tools.expression import evaluate
-from clew.tools.workbench import Workbench, settle
+from clew.tools.scope import ToolScope, settle
 
 _REFERENCE = re.compile(r"\{\{([^{}]{1,400})\}\}")
 _MAX_REFERENCES = 500
 _MAX_LENGTH = 4000
 
 
-def fill(draft: str, bench: Workbench) -> tuple[str, list[Figure], list[Problem]]:
+def fill(draft: str, scope: ToolScope) -> tuple[str, list[Figure], list[Problem]]:
     """Return the draft with its references filled in, the figures that were computed, and what went wrong."""
     computed, faults = [], {}
 
     def value_of(reference: re.Match[str]) -> str:
-        if not re.search(r"\br\d+\b", reference[1]) or _is_quoted(reference[1], bench.evidence):
+        if not re.search(r"\br\d+\b", reference[1]) or _is_quoted(reference[1], scope.evidence):
             return reference[0]
         try:
-            evaluation = evaluate(reference[1], bench.value)
+            evaluation = evaluate(reference[1], scope.value)
             value = settle(evaluation.value)
         except ToolError as error:
             faults[reference[0]] = f"{error.error}. {error.hint}"
             return reference[0]
-        if not evaluation.copies and not bench.unfounded(evaluation) and (number := as_number(value)) is not None:
+        if not evaluation.copies and not scope.unsupported(evaluation) and (number := as_number(value)) is not None:
             computed.append(
                 Figure(Decimal(number), "computed", reference[1].strip(), tuple(sorted(evaluation.results)))
             )

@@ -6,18 +6,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from clew.calling.caller import Caller, Situation
+from clew.calling.caller import Caller, CallerContext
 from clew.calling.constrained import ConstrainedCaller
 from clew.calling.native import NativeCaller
 from clew.calling.output import OutputType, output_for
 from clew.calling.profile import ModelProfile
-from clew.calling.prompts.fit import Fitter
+from clew.calling.prompts.fit import PromptBuilder
 from clew.config.settings import Config, Role
 from clew.evidence.index import Evidence
 from clew.ledger.entries import MAIN, Learned, Notice
 from clew.ledger.lane import CallRecord, Lane
 from clew.ledger.ledger import Ledger
-from clew.models.base import Model, Traits
+from clew.models.base import Capabilities, Model
 from clew.models.faults import Down
 from clew.models.retry import with_retries
 from clew.nodes.budget import Budget
@@ -47,8 +47,8 @@ class Run:
 
     def __post_init__(self) -> None:
         self._probing = asyncio.Lock()
-        self._traits: dict[Model, Traits] = {}
-        self._fitters: dict[str, Fitter] = {}
+        self._traits: dict[Model, Capabilities] = {}
+        self._prompt_builders: dict[str, PromptBuilder] = {}
 
     def of(self, lane: Lane) -> "Run":
         """The run as a lane sees it."""
@@ -92,22 +92,24 @@ class Run:
         return ModelProfile.of(model, self._traits[model], self.ledger.learned, self.config.limits, scale)
 
     def caller(self, lane: Lane, profile: ModelProfile, topology_notes: Sequence[str] = ()) -> Caller:
-        output, fitter = self.output_of(lane), self.fitter(lane)
-        now = Situation(self.ledger, lane, self.config, profile, self.tools, output, fitter, [*topology_notes])
-        return NativeCaller(now) if profile.calls_tools else ConstrainedCaller(now)
+        output, prompt_builder = self.output_of(lane), self.prompt_builder(lane)
+        context = CallerContext(
+            self.ledger, lane, self.config, profile, self.tools, output, prompt_builder, [*topology_notes]
+        )
+        return NativeCaller(context) if profile.calls_tools else ConstrainedCaller(context)
 
-    def fitter(self, lane: Lane) -> Fitter:
-        if lane.name not in self._fitters:
-            self._fitters[lane.name] = Fitter(lane, self._new_evidence(lane), self.config.memory)
-            self._fitters[lane.name].evidence.update(self.inherited(lane))
-        fitter = self._fitters[lane.name]
+    def prompt_builder(self, lane: Lane) -> PromptBuilder:
+        if lane.name not in self._prompt_builders:
+            self._prompt_builders[lane.name] = PromptBuilder(lane, self._new_evidence(lane), self.config.memory)
+            self._prompt_builders[lane.name].evidence.update(self.inherited(lane))
+        prompt_builder = self._prompt_builders[lane.name]
         if lane.is_worker and not lane.parent:
-            fitter.evidence.follow(self.ledger.main)
-        fitter.evidence.follow(lane)
-        return fitter
+            prompt_builder.evidence.follow(self.ledger.main)
+        prompt_builder.evidence.follow(lane)
+        return prompt_builder
 
     def evidence(self, lane: Lane) -> Evidence:
-        return self.fitter(lane).evidence
+        return self.prompt_builder(lane).evidence
 
     def tool_of(self, record: CallRecord) -> Tool | None:
         """Return the tool that does a call's work, among those of the lane that made it."""
@@ -119,7 +121,7 @@ class Run:
 
     def forget(self, lane: Lane) -> None:
         """Free what was worked out for a worker that has ended. A job may have thousands."""
-        self._fitters.pop(lane.name, None)
+        self._prompt_builders.pop(lane.name, None)
 
     def _new_evidence(self, lane: Lane) -> Evidence:
         # A part of a split task is the planner's wording, and no evidence. A call's worker knows only its task.

@@ -7,14 +7,14 @@ from clew.ledger.lane import CallRecord, Lane
 from clew.nodes.run import Run
 from clew.plain import to_json
 from clew.tools.builtin import tool_behind
-from clew.tools.guards import guessed_id, objection
+from clew.tools.guards import guessed_id, refusal_reason
 
 
 def refusal(run: Run, record: CallRecord, checks_ids: bool = True) -> Outcome | None:
     """Return the outcome of a new call, if it may not run."""
     call, lane = record.call, run.ledger.lanes[record.lane]
     evidence = run.evidence(lane) if checks_ids and "ids" not in run.config.checks.off else None
-    if why := objection(call, run.tools, evidence):
+    if why := refusal_reason(call, run.tools, evidence):
         return refused(run, record, *why, blames_id=why[1] == corrections.ID_HINT)
     if run.ledger.has_masks and MASK in to_json(call.arguments):
         return refused(run, record, corrections.MASKED, corrections.MASKED_HINT)

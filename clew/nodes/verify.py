@@ -4,14 +4,14 @@ from clew.ledger.lane import Lane
 from clew.nodes.run import Run
 from clew.nodes.schedule import run_in_order
 from clew.nodes.screening import refusal
-from clew.tools.workbench import Workbench, workbench
+from clew.tools.scope import ToolScope, current_scope
 
 
 async def verify(run: Run, lane: Lane) -> None:
     """Refuse the invalid calls of the lane's last turn, and run the others."""
     assert lane.last_turn
-    page = max(200, run.fitter(lane).result_tokens - 60)
-    workbench.set(Workbench(run.evidence(lane), page, run.config.tools.files))
+    page = max(200, run.prompt_builder(lane).result_tokens - 60)
+    current_scope.set(ToolScope(run.evidence(lane), page, run.config.tools.files))
     for record in lane.last_turn.open_calls:
         if not record.started and not record.held and (outcome := refusal(run, record)):
             run.ledger.append(lane.name, outcome)

@@ -29,7 +29,7 @@ HARMLESS = (
 )
 
 
-def harmless(settings: Mapping[str, Any], also: Collection[str] = ()) -> load.Settings:
+def allowed_in_queue(settings: Mapping[str, Any], also: Collection[str] = ()) -> load.Settings:
     """The settings as a run carries them, if it may. `also` names further keys that this kind of run may carry."""
     given, allowed = load.merge(jsonable(settings)), {*HARMLESS, *also}
     for key, _ in load.flattened(given):
@@ -41,7 +41,7 @@ def harmless(settings: Mapping[str, Any], also: Collection[str] = ()) -> load.Se
     return load.explicit(load.validate(given))
 
 
-def carried_by(ledger: Ledger) -> load.Settings | None:
+def queued_settings(ledger: Ledger) -> load.Settings | None:
     """What a submitted run carries, or None for any other run. A fork or a follow-up of one is no submitted run."""
     for opening in reversed(ledger.openings):
         if opening.queued is not None or opening.fork_of or opening.seq < ledger.main.began:
@@ -49,7 +49,7 @@ def carried_by(ledger: Ledger) -> load.Settings | None:
     return None
 
 
-def handing_over(ledger: Ledger, settings: load.Settings) -> Opened:
+def queue_opening(ledger: Ledger, settings: load.Settings) -> Opened:
     """The entry that gives a run to the workers."""
     opening = ledger.openings[-1] if ledger.openings else Opened(version=__version__, settings={})
     return Opened(
@@ -57,5 +57,5 @@ def handing_over(ledger: Ledger, settings: load.Settings) -> Opened:
         format=FORMAT,
         settings=load.merge(opening.settings, settings),
         from_code=opening.from_code,
-        queued=load.merge(carried_by(ledger) or {}, settings),
+        queued=load.merge(queued_settings(ledger) or {}, settings),
     )

@@ -16,7 +16,7 @@ from clew.inputs import decisions, new_id
 from clew.ledger.entries import MAIN, AnyEntry
 from clew.ledger.ledger import Ledger
 from clew.ledger.store import open_postgres
-from clew.queue.carried import ROUTES, carried_by, handing_over, harmless
+from clew.queue.carried import ROUTES, allowed_in_queue, queue_opening, queued_settings
 from clew.queue.ending import fail
 from clew.queue.polling import POLL_SECONDS, Patience
 from clew.queue.tasks import Submission
@@ -57,7 +57,7 @@ class Queue:
         """Queue all of them or none. Each is a task in words, or a record of `task`, `id` and `settings`."""
         if isinstance(tasks, str | Mapping):
             raise ConfigError("submit_many takes a list of tasks. For one task, use submit.")
-        common, submissions = harmless(settings or {}), []
+        common, submissions = allowed_in_queue(settings or {}), []
         for number, task in enumerate(tasks, 1):
             try:
                 submissions.append(Submission.of(task, common))
@@ -84,7 +84,7 @@ class Queue:
     def _create(self, submission: Submission) -> str:
         ledger = self._store.create(submission.run_id or new_id(self._store.has), [])
         ledger.secrets = self._secrets
-        ledger.append(MAIN, handing_over(ledger, submission.settings), submission.task)
+        ledger.append(MAIN, queue_opening(ledger, submission.settings), submission.task)
         return ledger.run_id
 
     def result(self, run_id: str, *, timeout: float | None = None) -> Result:
@@ -127,14 +127,14 @@ class Queue:
         settings: Settings | None = None,
     ) -> str:
         """Hand a submitted run back to the workers, and return its id. The arguments are those of Agent.resume."""
-        asked = harmless(load.merge(settings or {}, {"limits": limits} if limits else {}))
+        asked = allowed_in_queue(load.merge(settings or {}, {"limits": limits} if limits else {}))
         with self._store.own(run_id := self._store.find(run_id, strict=True)):
             ledger = self._submitted(run_id)
             if _changes_routes(ledger, asked):
                 raise ConfigError(f"Run {run_id} keeps the topology that it started with. To change it, fork the run.")
             if not ledger.main.final:
                 decided = decisions(ledger, approve, call, note, reply, arguments)
-                entries: list[AnyEntry] = [handing_over(ledger, asked), *decided]
+                entries: list[AnyEntry] = [queue_opening(ledger, asked), *decided]
                 # The job comes first: its worker waits for the lock, and if the entries never follow, finds no work.
                 with self._store.shared.transaction():
                     self._jobs.drop([run_id])
@@ -177,7 +177,7 @@ class Queue:
 
     def _submitted(self, run_id: str) -> Ledger:
         ledger = self._store.open(run_id)
-        if carried_by(ledger) is None:
+        if queued_settings(ledger) is None:
             raise RunError(f"Run {run_id} was not submitted to the queue, so the workers have no part in it.")
         ledger.secrets = self._secrets
         return ledger

@@ -15,7 +15,7 @@ from clew.graph.settings import with_topology_of
 from clew.ledger.entries import MAIN, Halt, Opened, Reply, Task
 from clew.ledger.ledger import Ledger
 from clew.ledger.store.postgres.store import PostgresStore
-from clew.queue.carried import carried_by, handing_over, harmless
+from clew.queue.carried import allowed_in_queue, queue_opening, queued_settings
 from clew.queue.claimed import ClaimedJob, HandedBack
 from clew.queue.ending import fail
 from clew.queue.jobs import Jobs
@@ -27,7 +27,7 @@ _HANDOVER_SECONDS = 3
 _SHORTEST_REST, _LONGEST_REST = 2, 60
 
 
-def carry_out(jobs: Jobs, runner: Runner, outage: float, claimed: ClaimedJob) -> str:
+def run_job(jobs: Jobs, runner: Runner, outage: float, claimed: ClaimedJob) -> str:
     store, run_id = runner.store, claimed.job.key
     assert isinstance(store, PostgresStore)
     # The job is the title to the run. Whoever still holds its lock is frozen, or has lost touch.
@@ -44,7 +44,7 @@ def carry_out(jobs: Jobs, runner: Runner, outage: float, claimed: ClaimedJob) ->
         ledger.secrets = secrets_of(runner.config)
         result = ledger.main.result or _go_on(runner, ledger, claimed)
         if (down_for := _down_for(ledger)) is not None and down_for < outage and not claimed.revoked:
-            ledger.append(MAIN, handing_over(ledger, {}).model_copy(update={"after_outage": True}))
+            ledger.append(MAIN, queue_opening(ledger, {}).model_copy(update={"after_outage": True}))
             raise HandedBack(result.reason or "", rest=min(max(down_for / 2, _SHORTEST_REST), _LONGEST_REST))
     return f"{result.status} ({result.reason})" if result.reason else result.status
 
@@ -83,6 +83,6 @@ def _down_for(ledger: Ledger) -> float | None:
 
 def _config_for(ledger: Ledger, own: Config) -> Config:
     """The worker's settings under those that the run carries. Of the stored ones, only the routes count."""
-    config = load.validate(load.merge(load.explicit(own), harmless(carried_by(ledger) or {})))
+    config = load.validate(load.merge(load.explicit(own), allowed_in_queue(queued_settings(ledger) or {})))
     has_begun = any(opening.queued is None for opening in ledger.openings)
     return with_topology_of(ledger, config, {}) if has_begun else config

@@ -13,7 +13,7 @@ from clew.config.files import decode
 from clew.errors import ConfigError
 from clew.inputs import task_entry, valid_id
 from clew.ledger.entries import Task
-from clew.queue.carried import harmless
+from clew.queue.carried import allowed_in_queue
 
 MOST_BYTES = 20_000_000
 MOST_TASKS = 10_000
@@ -42,7 +42,7 @@ class Submission:
         if type(run_id) not in (str, int, type(None)) or not isinstance(settings, Mapping):
             raise ConfigError("A task's id must be text, and its settings a record.")
         chosen = None if run_id is None else str(run_id)
-        return cls(valid_id(chosen), task_entry(record["task"]), harmless(load.merge(common, settings)))
+        return cls(valid_id(chosen), task_entry(record["task"]), allowed_in_queue(load.merge(common, settings)))
 
 
 def read_tasks(name: str) -> list[Any]:

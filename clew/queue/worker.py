@@ -53,10 +53,10 @@ class Worker:
             raise ConfigError("A worker needs a concurrency from 1, a grace from 0, and dead_after from 2 to 86400.")
         self._store = open_postgres(agent.config.store)  # with a connection that no run shares
         from clew.queue.jobs import Jobs  # only now is the extra known to be installed
-        from clew.queue.runs import carry_out
+        from clew.queue.runs import run_job
 
         self._jobs, self._runner = Jobs(self._store.shared), runner_of(agent)
-        self._works: dict[str, Work] = {RUN: functools.partial(carry_out, self._jobs, self._runner, outage)}
+        self._works: dict[str, Work] = {RUN: functools.partial(run_job, self._jobs, self._runner, outage)}
         self._concurrency, self._grace, self._dead_after = concurrency, grace, dead_after
         self._claimed: dict[int, ClaimedJob] = {}
         self._id: int | None = None

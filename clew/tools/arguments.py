@@ -24,7 +24,7 @@ def _only_match(given: str, names: Collection[str]) -> str | None:
     return matches[0] if len(matches) == 1 else None
 
 
-def mend_name(given: str, names: Collection[str]) -> str | None:
+def repair_name(given: str, names: Collection[str]) -> str | None:
     """The tool that is meant, despite a namespace, another case or a leaked token."""
     bare = re.split(r"<[|｜]|[(\[{]", given.strip(), maxsplit=1)[0]
     bare = re.sub(r":\d+$", "", bare)
@@ -50,7 +50,7 @@ def read_arguments(given: Any) -> dict[str, Any] | None:
     return given if isinstance(given, dict) else {} if given in (None, []) else None
 
 
-def mend_arguments(arguments: dict[str, Any], schema: Schema) -> dict[str, Any]:
+def repair_arguments(arguments: dict[str, Any], schema: Schema) -> dict[str, Any]:
     fields = schema.get("properties") or {}
     for wrapper in ("properties", "arguments", "parameters", "args", "input", "kwargs"):
         if wrapper not in fields and isinstance(arguments.get(wrapper), dict) and not set(arguments) & set(fields):
@@ -61,7 +61,7 @@ def mend_arguments(arguments: dict[str, Any], schema: Schema) -> dict[str, Any]:
         name = given if name != given and name in arguments else name
         field = fields.get(name, {})
         if name in schema.get("required", []) or name not in fields or not _means_unset(value, field):
-            mended[name] = mend_value(value, field)
+            mended[name] = repair_value(value, field)
     return mended
 
 
@@ -70,7 +70,7 @@ def fit_data(arguments: dict[str, Any], schema: Schema) -> dict[str, Any]:
     fields, required = schema.get("properties") or {}, schema.get("required", [])
     kept = ((name, value, fields.get(name, {})) for name, value in arguments.items())
     return {
-        name: mend_value(value, field)
+        name: repair_value(value, field)
         for name, value, field in kept
         if name in required or value not in (None, "") or not faults(value, field)
     }
@@ -86,7 +86,7 @@ def _means_unset(value: Any, schema: Schema) -> bool:
     return value in ("null", "None") and not faults(None, schema)
 
 
-def mend_value(value: Any, schema: Any) -> Any:
+def repair_value(value: Any, schema: Any) -> Any:
     if not isinstance(schema, dict) or not faults(value, schema):
         return value
     readings = [_read_as(value, variant) for variant in variants(schema)]
@@ -119,10 +119,10 @@ def _read_as(value: Any, schema: Schema) -> Any:
         if isinstance(value, str):
             return value
     if kind == "object" and isinstance(value, dict):
-        return mend_arguments(value, schema)
+        return repair_arguments(value, schema)
     # "A, B" may be one item or two, so it is not guessed at.
     if kind == "array" and value is not None and not (isinstance(value, str) and ("," in value or not text)):
-        return [mend_value(item, schema.get("items")) for item in (value if isinstance(value, list) else [value])]
+        return [repair_value(item, schema.get("items")) for item in (value if isinstance(value, list) else [value])]
     return value
 
 

@@ -10,51 +10,53 @@ from clew.evidence.values import pieces
 from clew.plain import to_text
 from clew.threads import in_thread
 from clew.tools.adapt import as_tool
-from clew.tools.arguments import mend_name
+from clew.tools.arguments import repair_name
 from clew.tools.contract import Tool
 from clew.tools.expression import evaluate
 from clew.tools.options import tool
-from clew.tools.workbench import Qualified, settle, workbench
+from clew.tools.scope import Computed, current_scope, settle
 
 
 @tool(reads=True, examples={"add up the prices in result r2": {"expression": "sum(r2.price)"}})
-async def calculate(expression: str) -> Qualified:
+async def calculate(expression: str) -> Computed:
     """Exact arithmetic in Python syntax, over results by id: r1.total / r2.total, sum(r1.price),
     count(x for x in r1 if x.state == "open"), max(r1, "price"). Also mean, min, sorted, round, days_between."""
-    bench = workbench.get()
-    evaluation = await in_thread(lambda: evaluate(expression, functools.cache(bench.value)))
-    unfounded = bench.unfounded(evaluation)
-    return Qualified(settle(evaluation.value), not unfounded, corrections.unfounded(unfounded) if unfounded else "")
+    scope = current_scope.get()
+    evaluation = await in_thread(lambda: evaluate(expression, functools.cache(scope.value)))
+    unsupported = scope.unsupported(evaluation)
+    return Computed(
+        settle(evaluation.value), not unsupported, corrections.unsupported(unsupported) if unsupported else ""
+    )
 
 
 @tool(reads=True)
-async def recall(result: str = "", search: str = "", page: int = 1) -> Qualified:
+async def recall(result: str = "", search: str = "", page: int = 1) -> Computed:
     """Read an earlier result (r1, r2, ...) page by page, or search it. With no result, search them all."""
-    bench = workbench.get()
+    scope = current_scope.get()
     if not result and not search:
         raise ToolError("nothing to recall", "Give a result's id, words to search for, or both.")
     if search:
-        ids = [result] if result else list(bench.evidence.sources)
+        ids = [result] if result else list(scope.evidence.sources)
         wanted = search.lower().split()
-        lines = (f"{id}: {line}" for id in ids for line in pieces(bench.value(id)))
+        lines = (f"{id}: {line}" for id in ids for line in pieces(scope.value(id)))
         text = "\n".join(line for line in lines if all(word in line.lower() for word in wanted))
         if not text:
             raise ToolError("no line holds all of those words", "Search for fewer words.")
     else:
-        text = "\n".join(pieces(value)) if isinstance(value := bench.value(result), list) else to_text(value)
-    size = bench.page_characters
+        text = "\n".join(pieces(value)) if isinstance(value := scope.value(result), list) else to_text(value)
+    size = scope.page_characters
     pages = -(-len(text) // size) or 1
     if not 1 <= page <= pages:
         raise ToolError(f"there is no page {page}", f"The pages are 1 to {pages}.")
-    return Qualified(text[(page - 1) * size : page * size], evidence=False, hint=f"Page {page} of {pages}.")
+    return Computed(text[(page - 1) * size : page * size], evidence=False, hint=f"Page {page} of {pages}.")
 
 
 @tool(reads=True)
-async def sql(query: str) -> Qualified:
+async def sql(query: str) -> Computed:
     """One DuckDB SELECT. Results are tables by id, as in: select team, count(*) from r1 group by team."""
     from clew.tools.sql.query import answer  # late, since DuckDB is slow to import
 
-    return await answer(query, workbench.get())
+    return await answer(query, current_scope.get())
 
 
 def for_each(
@@ -90,5 +92,5 @@ def own_tools(tools: Mapping[str, Tool]) -> list[Tool]:
 def tool_behind(name: str, arguments: Mapping[str, Any], tools: Mapping[str, Tool]) -> Tool | None:
     """Return the tool that does a call's work: its own, or for a `for_each` the one that it calls for each item."""
     if (own := tools.get(name)) is FOR_EACH:
-        return tools.get(mend_name(str(arguments.get("tool")), tools) or "")
+        return tools.get(repair_name(str(arguments.get("tool")), tools) or "")
     return own

@@ -37,7 +37,7 @@ class Tool:
     reports_itself: bool = False
     """To LangChain's callbacks, as its own tools do."""
     specialist: Any = None
-    """For an agent that is used as a tool, its Equipment. Such a call is never invoked: it gets a worker."""
+    """For an agent that is used as a tool, its Resources. Such a call is never invoked: it gets a worker."""
     origin: Any = None
     """The function, or the setting, that it was made from. Two agents' tools are one if name and origin are equal."""
     owner: str = ""

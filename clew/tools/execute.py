@@ -21,7 +21,7 @@ from clew.threads import in_thread
 from clew.tools.contract import Tool
 from clew.tools.errors import Unfinished, describe, innermost, is_of_kind, leaves_doubt, short
 from clew.tools.options import Arguments
-from clew.tools.workbench import Qualified
+from clew.tools.scope import Computed
 from clew.views.tracing.context import within_call
 
 _BAD_ARGUMENT = re.compile(
@@ -59,7 +59,7 @@ async def execute(tool: Tool, call: Call, key: str, timeout: float) -> Outcome:
     result = task.result() if done else TimeoutError()
     if isinstance(result, GraphInterrupt):
         raise result
-    if isinstance(result, Qualified):
+    if isinstance(result, Computed):
         outcome.value, outcome.evidence, outcome.hint = result.value, result.evidence, result.hint
         outcome.computed, outcome.made_up = result.evidence, result.made_up
     elif isinstance(result, Unfinished):
@@ -120,7 +120,7 @@ def _finished(value: Any) -> Any:
     if isinstance(value, Iterator):  # the tool's own code is still to run, and its errors are the call's
         return _Data(jsonable(value))
     try:
-        return _Data(replace(value, value=jsonable(value.value)) if isinstance(value, Qualified) else jsonable(value))
+        return _Data(replace(value, value=jsonable(value.value)) if isinstance(value, Computed) else jsonable(value))
     except Exception as error:
         raise _NotKept(str(error) if isinstance(error, TooLarge) else describe(error)) from None
 

@@ -18,7 +18,7 @@ _ID_PARAMETER = re.compile(r"(?:^|_)(?i:ids?)$|[a-z]I[dD]s?$")
 _SERIAL = re.compile(r"(?=(\b[A-Za-z]+[-_]?\d{3,}$|(?<!\d)\d{5,}$))")  # the end of an id, with and without its letters
 
 
-def objection(call: Call, tools: Mapping[str, Tool], evidence: Evidence | None) -> tuple[str, str] | None:
+def refusal_reason(call: Call, tools: Mapping[str, Tool], evidence: Evidence | None) -> tuple[str, str] | None:
     """Why a call may not run, with a hint. Ids are checked against the evidence, if that is given."""
     tool = tools.get(call.tool)
     if tool is None:

@@ -6,12 +6,12 @@ from typing import Any
 from clew.errors import ToolError
 from clew.evidence.values import rows_of
 from clew.plain import jsonable, shorten, to_text
-from clew.tools.arguments import fit_data, mend_arguments
+from clew.tools.arguments import fit_data, repair_arguments
 from clew.tools.contract import Tool
 from clew.tools.expression import evaluate
 from clew.tools.options import Arguments
 from clew.tools.quoting import with_values
-from clew.tools.workbench import Workbench, settle
+from clew.tools.scope import ToolScope, settle
 
 LONG_LIST = 20
 """From so many items on, a list is work for `for_each` and `sql`."""
@@ -22,12 +22,12 @@ OWN_COLUMNS = ("item", "status", "error")
 _PLACEHOLDER = re.compile(r"\{\{\s*item((?:\.[^.{}]+?)*)\s*\}\}")
 
 
-def items_of(given: str | list[Any], bench: Workbench, most: int) -> tuple[list[Any], bool]:
+def items_of(given: str | list[Any], scope: ToolScope, most: int) -> tuple[list[Any], bool]:
     """The list, and whether it comes from results alone."""
     values, is_founded = given, False
     if isinstance(given, str):
-        evaluation = evaluate(given.strip().removeprefix("{{").removesuffix("}}"), bench.value)
-        values, is_founded = jsonable(settle(evaluation.value)), not bench.unfounded(evaluation)
+        evaluation = evaluate(given.strip().removeprefix("{{").removesuffix("}}"), scope.value)
+        values, is_founded = jsonable(settle(evaluation.value)), not scope.unsupported(evaluation)
     if (items := rows_of(values)) is None:
         raise ToolError("items is not a list", 'Give a list, or an expression for one, such as "r1" or "r1.id".')
     if len(items) > most:
@@ -48,7 +48,7 @@ def item_arguments(tool: Tool, template: Arguments | None, items: list[Any], is_
     """
     if not template and (name := sole_parameter(tool)):
         template = {name: f"{{{{item.{name}}}}}" if items and isinstance(items[0], dict) else "{{item}}"}
-    template = mend_arguments(template or {}, tool.parameters)
+    template = repair_arguments(template or {}, tool.parameters)
     found: list[Arguments] = filled(template, items)
     command = template.get(tool.options.shell)
     if isinstance(command, str) and not (is_own_list and _PLACEHOLDER.fullmatch(command)):

@@ -42,7 +42,9 @@ class Toolset:
         return tools | {name: tool for name, tool in BUILT_IN.items() if name not in tools}
 
 
-async def equip(config: Config, from_code: Toolset, stack: AsyncExitStack, notify: Callable[[str], None]) -> Toolset:
+async def load_toolset(
+    config: Config, from_code: Toolset, stack: AsyncExitStack, notify: Callable[[str], None]
+) -> Toolset:
     """The tools and checks of one run. Whatever they hold open is closed with `stack`."""
     found = [given for path in config.tools.python for given in _tools_in(path)]
     if folder := config.tools.docs:

@@ -5,13 +5,13 @@ from typing import Any
 from clew.calling.prompts import actions
 from clew.calling.prompts.fit import DoesNotFit
 from clew.calling.prompts.results import as_data
-from clew.calling.prompts.side_request import grounds
+from clew.calling.prompts.side_request import relevant_results
 from clew.calling.replies.reader import make_calls
 from clew.config.texts import corrections, problems, prompts
 from clew.ledger.entries import AnyEntry, Gathered, Notice, RawCall, Split, Task, Turn
 from clew.ledger.lane import Lane, first_halt, unfinished
 from clew.nodes.answer import Undone
-from clew.nodes.asking import Question, Unusable, consult
+from clew.nodes.asking import Question, Unusable, ask_for_data
 from clew.nodes.budget import Halted
 from clew.nodes.run import Run
 from clew.result import Problem
@@ -30,7 +30,10 @@ async def split(run: Run, lane: Lane) -> None:
         return _look(data, reads, run) if isinstance(data, dict) and "tool" in data else _parts(data, most)
 
     try:
-        found, why = await consult(run, lane, "planner", _question(run, lane, reads), read), "The task does not split"
+        found, why = (
+            await ask_for_data(run, lane, "planner", _question(run, lane, reads), read),
+            "The task does not split",
+        )
     except (Unusable, DoesNotFit) as fault:
         found, why = [], f"No valid split ({'; '.join(fault.args)})"
     if isinstance(found, Turn):
@@ -53,7 +56,7 @@ def _question(run: Run, lane: Lane, reads: list[Tool]) -> Question:
     return Question(
         "split",
         prompts.system(prompts.splitting(most, actions.describe(tools), bool(reads)), run.config.instructions),
-        lambda tokens: grounds(lane.calls, evidence, lane.task, set(), tokens - 40) if lane.calls else "",
+        lambda tokens: relevant_results(lane.calls, evidence, lane.task, set(), tokens - 40) if lane.calls else "",
         prompts.task(lane.task),
         actions.action_shape(reads, evidence, parts) if reads else parts,
         _examples([task for task, _ in actions.worked(tools)]),

@@ -11,13 +11,13 @@ from clew.config.texts import corrections, problems, prompts
 from clew.ledger.entries import Call, Notice, Plan, RawCall, Step, Turn
 from clew.ledger.lane import Lane
 from clew.nodes.answer import Undone
-from clew.nodes.asking import Question, Unusable, consult
+from clew.nodes.asking import Question, Unusable, ask_for_data
 from clew.nodes.run import Run
 from clew.plain import shorten, to_text
 from clew.result import Problem
 from clew.tools.builtin import FOR_EACH, own_tools, tool_behind
 from clew.tools.contract import Tool
-from clew.tools.guards import guessed_id, objection
+from clew.tools.guards import guessed_id, refusal_reason
 from clew.tools.schemas import Schema
 from clew.topologies.plan_steps import LINK, progress, ready_calls
 from clew.topologies.topology import Topology
@@ -60,7 +60,7 @@ async def _ask_for_steps(run: Run, lane: Lane) -> list[Step]:
     shape = actions.record(steps={"type": "array", "items": steps, "maxItems": most})
     examples = [(task, {"steps": [{"goal": task, **call}]}) for task, call in actions.worked(tools)]
     question = Question("plan", system, so_far, prompts.task(lane.task), shape, examples)
-    return await consult(run, lane, "planner", question, lambda data: _validated(data, most, run, lane))
+    return await ask_for_data(run, lane, "planner", question, lambda data: _validated(data, most, run, lane))
 
 
 def _linkable_arguments(tool: Tool) -> Schema:
@@ -86,7 +86,7 @@ def _validated(data: Any, most: int, run: Run, lane: Lane) -> list[Step]:
     for number, (step, call) in enumerate(zip(given, calls, strict=True), 1):
         known = step.get("arguments") is not None
         is_literal = known and not LINK.search(to_text(call.arguments))
-        if (is_literal or call.tool not in run.tools) and (refusal := objection(call, run.tools, None)):
+        if (is_literal or call.tool not in run.tools) and (refusal := refusal_reason(call, run.tools, None)):
             faults.append(corrections.bad_step(number, *refusal))
         elif is_literal and _guesses_an_id(call, run, lane):
             known = False  # it is for the model to fill in, once an earlier step has found it
@@ -102,7 +102,7 @@ def _validated(data: Any, most: int, run: Run, lane: Lane) -> list[Step]:
 def _guesses_an_id(call: Call, run: Run, lane: Lane) -> bool:
     evidence = run.evidence(lane)
     return "ids" not in run.config.checks.off and any(
-        guard(call, run.tools, evidence) for guard in (objection, guessed_id)
+        guard(call, run.tools, evidence) for guard in (refusal_reason, guessed_id)
     )
 
 

@@ -4,12 +4,12 @@ from typing import Any
 
 from clew.calling.prompts.actions import record
 from clew.calling.prompts.fit import DoesNotFit
-from clew.calling.prompts.side_request import grounds
+from clew.calling.prompts.side_request import relevant_results
 from clew.config.texts import corrections, prompts
 from clew.config.texts import problems as texts
 from clew.ledger.entries import Verdict
 from clew.ledger.lane import Lane
-from clew.nodes.asking import Question, Unusable, consult
+from clew.nodes.asking import Question, Unusable, ask_for_data
 from clew.nodes.run import Run
 from clew.plain import shorten, to_text
 from clew.result import Problem
@@ -32,12 +32,12 @@ async def critique(run: Run, lane: Lane) -> None:
     question = Question(
         "critique",
         prompts.system(prompts.CRITIC, run.config.instructions),
-        lambda tokens: grounds(lane.calls, run.evidence(lane), draft.text, cited, tokens),
+        lambda tokens: relevant_results(lane.calls, run.evidence(lane), draft.text, cited, tokens),
         f"{prompts.task(lane.task)}\n\n{prompts.draft(draft.text)}",
         _SHAPE,
     )
     try:
-        found = await consult(run, lane, "critic", question, _problems)
+        found = await ask_for_data(run, lane, "critic", question, _problems)
         send_back = bool(found) and lane.sent_back("critic") < run.config.critic.rounds
     except (Unusable, DoesNotFit):
         found, send_back = [texts.UNREADABLE_VERDICT], False

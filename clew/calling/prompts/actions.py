@@ -9,7 +9,7 @@ from typing import Any
 from clew.calling.prompts.results import as_data
 from clew.calling.replies.selection import OWN_WORDS
 from clew.config.texts import prompts
-from clew.evidence.derived import bears_on, notable
+from clew.evidence.derived import is_relevant, notable
 from clew.evidence.figures import Figure, Name
 from clew.evidence.index import Evidence
 from clew.evidence.sentences import split_sentences
@@ -115,7 +115,7 @@ def choices(evidence: Evidence, task: str) -> list[str]:
     """True statements that bear on the task: derived facts, values, and passages with their sources."""
     asked = words(task)
     scored: dict[object, tuple[float, str]] = {}
-    offered = [figure for figure in evidence.derived.figures if bears_on(figure, asked) and not figure.counts_calls]
+    offered = [figure for figure in evidence.derived.figures if is_relevant(figure, asked) and not figure.counts_calls]
     derived = notable(offered, task, 60)
     # Beside passages, a short text such as a title says little, unless the task asks for it.
     passages = {cells.source.id for cells in evidence.cells if cells.has_prose}

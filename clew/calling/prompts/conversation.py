@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from clew.calling.prompts.tokens import weigh, weigh_messages
+from clew.calling.prompts.tokens import estimate_messages, estimate_tokens
 from clew.ledger.entries import Message
 from clew.plain import to_json
 
@@ -25,7 +25,7 @@ class Shown(NamedTuple):
 def said(role: Literal["user", "assistant"], *parts: str, pictures: Sequence[str] = ()) -> Shown:
     text = "\n\n".join(filter(None, parts)) or "…"  # some servers refuse an empty one
     messages = [Message(role=role, text=text, pictures=[*pictures])]
-    return Shown(messages, weigh_messages(messages))
+    return Shown(messages, estimate_messages(messages))
 
 
 @dataclass
@@ -48,7 +48,7 @@ class Conversation:
             self.reminded[key] = last.model_copy(update={"text": f"{last.text}\n\n{reminder}"})
         self.messages[-1] = self.reminded[key]
         self.reminders.append(reminder)
-        self.weight += weigh(reminder)
+        self.weight += estimate_tokens(reminder)
 
     def length_since(self, text: str, most: int) -> int:
         """The characters that have come after the latest message that ends with a text, counted up to `most`."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from clew.calling.prompts.conversation import Conversation, Reminded, Shown, said
 from clew.calling.prompts.progress import progress_through_lists
 from clew.calling.prompts.results import as_data, digest, is_cut_short, show_result
-from clew.calling.prompts.tokens import cut, weigh, weigh_messages, within
+from clew.calling.prompts.tokens import cut, estimate_messages, estimate_tokens, within
 from clew.config.settings import Memory
 from clew.config.texts import corrections, prompts
 from clew.evidence.index import Evidence
@@ -48,7 +48,7 @@ class Window:
 
 
 @dataclass
-class Frame:
+class PromptParts:
     """What a request holds besides the turns."""
 
     system: str
@@ -65,7 +65,7 @@ class Frame:
 
 
 @dataclass
-class Fitter:
+class PromptBuilder:
     lane: Lane
     evidence: Evidence
     memory: Memory
@@ -74,7 +74,7 @@ class Fitter:
     _shown: dict[tuple[TurnRecord, int, bool], Shown] = field(default_factory=dict)
     _reminded: Reminded = field(default_factory=dict)
 
-    def fit(self, frame: Frame, window: Window, summary: str | None = None) -> tuple[Request, Compaction | None]:
+    def fit(self, frame: PromptParts, window: Window, summary: str | None = None) -> tuple[Request, Compaction | None]:
         """The next request, and the compaction that it needs, if any."""
         lane, free = self.lane, self._free(frame, window)
         self.result_tokens = min(self.memory.result_tokens, int(free * _ONE_RESULT))
@@ -91,19 +91,20 @@ class Fitter:
                 self._shown.clear()
                 self._reminded.clear()
                 return request, compaction
+        task, system, tools = map(estimate_tokens, (lane.task, frame.system, to_json(request.tools)))
         raise DoesNotFit(
-            f"The task (about {weigh(lane.task):,} tokens), the instructions ({weigh(frame.system):,}) and the tools "
-            f"({weigh(to_json(request.tools)):,}) do not fit a window of {window.size:,} tokens with "
+            f"The task (about {task:,} tokens), the instructions ({system:,}) and the tools "
+            f"({tools:,}) do not fit a window of {window.size:,} tokens with "
             f"{window.reply_tokens:,} kept for the reply. Raise model.context_tokens, or shorten the largest of them."
         )
 
-    def _free(self, frame: Frame, window: Window) -> int:
+    def _free(self, frame: PromptParts, window: Window) -> int:
         """The room for turns. It ignores small changes of scale, so that a turn reads the same in every prompt."""
         tools = to_json(_schemas([*frame.tools, *frame.reserve]))
-        fixed = weigh(frame.system + tools + self.lane.task) + weigh_messages(frame.examples)
+        fixed = estimate_tokens(frame.system + tools + self.lane.task) + estimate_messages(frame.examples)
         return max(0, int(window.room / max(1.0, int(window.scale * 4) / 4)) - fixed)
 
-    def _cut(self, frame: Frame, room: int) -> int:
+    def _cut(self, frame: PromptParts, room: int) -> int:
         """Where the turns that stay begin: the latest one, and those before it that fit a small share."""
         turns, spent = self.lane.turns, 0
         for position in range(len(turns) - 1, -1, -1):
@@ -121,18 +122,17 @@ class Fitter:
         if summary:
             return prompts.summary(cut(summary, tokens))
         thread = self._thread(position, tokens // 3)
-        return (
-            f"{prompts.digest(digest(calls, self.evidence, self.lane.task, tokens - weigh(thread)))}\n{thread}".strip()
-        )
+        lines = digest(calls, self.evidence, self.lane.task, tokens - estimate_tokens(thread))
+        return f"{prompts.digest(lines)}\n{thread}".strip()
 
     def _thread(self, position: int, tokens: int) -> str:
         """How far the calls have come through each list, and the latest that the model said beside them."""
         turns = (turn for turn in reversed(self.lane.turns[:position]) if turn.calls and turn.entry.text)
         said = (prompts.remark(turn.calls[0].call.id, shorten(turn.entry.text, 400)) for turn in turns)
         lists = within(map(as_data, progress_through_lists(self.evidence)), tokens // 2)
-        return "\n".join((*lists, *reversed(within(said, tokens - weigh("\n".join(lists))))))
+        return "\n".join((*lists, *reversed(within(said, tokens - estimate_tokens("\n".join(lists))))))
 
-    def _request(self, frame: Frame, window: Window, compaction: Compaction | None, room: int) -> Request:
+    def _request(self, frame: PromptParts, window: Window, compaction: Compaction | None, room: int) -> Request:
         lane = self.lane
         head = [Message(role="system", text=frame.system), *(frame.examples if room else ())]
         shown_parts = list(self._compacted(compaction, frame, room) if compaction else self._whole(frame, room))
@@ -145,13 +145,15 @@ class Fitter:
         conversation.remind(reminder := self._reminder(frame, window, conversation, room))
         is_whole = not compaction and all(shown.is_whole for _, shown in shown_parts)
         tools = _schemas([*frame.tools, *(() if is_whole else frame.reserve)])
-        new = shown_parts[-1][1].weight + weigh(reminder)
-        tokens = window.tokens(weigh_messages(head) + weigh(to_json(tools)) + conversation.weight - new, new)
+        new = shown_parts[-1][1].weight + estimate_tokens(reminder)
+        tokens = window.tokens(
+            estimate_messages(head) + estimate_tokens(to_json(tools)) + conversation.weight - new, new
+        )
         messages, kept = [*head, *conversation.messages], "" if frame.as_text else reminder
         sizes = tokens, window.size, window.reply_tokens
         return Request("propose", messages, tools, frame.shape, *sizes, frame.must_call, kept)
 
-    def _whole(self, frame: Frame, room: int) -> Iterator[tuple[int, Shown]]:
+    def _whole(self, frame: PromptParts, room: int) -> Iterator[tuple[int, Shown]]:
         """The conversation as it went, each part with the seq of its entry."""
         lane = self.lane
         told = [(turn.entry.seq, self._turn(turn, frame, room)) for turn in lane.turns]
@@ -161,7 +163,7 @@ class Fitter:
             told.append((earlier.ended, said("assistant", earlier.answer)))
         yield from sorted(told, key=lambda part: part[0])
 
-    def _compacted(self, compaction: Compaction, frame: Frame, room: int) -> Iterator[tuple[int, Shown]]:
+    def _compacted(self, compaction: Compaction, frame: PromptParts, room: int) -> Iterator[tuple[int, Shown]]:
         lane = self.lane
         share = int(room * _EARLIER_TASKS)
         told = (
@@ -173,10 +175,10 @@ class Fitter:
         )
         yield from ((turn.entry.seq, self._turn(turn, frame, room)) for turn in lane.turns[compaction.cut :])
 
-    def _task(self, frame: Frame) -> str:
+    def _task(self, frame: PromptParts) -> str:
         return prompts.task(self.lane.task) if frame.examples else self.lane.task
 
-    def _reminder(self, frame: Frame, window: Window, conversation: Conversation, room: int) -> str:
+    def _reminder(self, frame: PromptParts, window: Window, conversation: Conversation, room: int) -> str:
         """What went wrong with the last reply, the notes that the prompt lacks, and the task if it lies far back."""
         task, last = self.lane.task, self.lane.last_turn
         told = [last.entry.correction] if last and self._is_left_out(last, frame) and not frame.must_call else []
@@ -185,15 +187,15 @@ class Fitter:
         farthest = max(_TASK_DISTANCE, 4 * len(task))
         distance = conversation.length_since(task, farthest) + sum(map(len, lines))
         is_far = window.size <= _SMALL_WINDOW and distance > farthest
-        is_due = is_far or (frame.as_text and distance > 0 and weigh(task) < room / 4)
+        is_due = is_far or (frame.as_text and distance > 0 and estimate_tokens(task) < room / 4)
         return "\n".join((*lines, *(["", prompts.task(task)] if is_due else []))).strip()
 
-    def _is_left_out(self, turn: TurnRecord, frame: Frame) -> bool:
+    def _is_left_out(self, turn: TurnRecord, frame: PromptParts) -> bool:
         """A model that sees its own bad reply writes it again. It sees one only to be asked what it meant."""
         is_asked = turn.entry.unclear and turn is self.lane.last_turn and not frame.must_call and not frame.shape
         return not is_asked if turn.entry.correction else turn.is_draft and not turn.rejection
 
-    def _turn(self, turn: TurnRecord, frame: Frame, room: int) -> Shown:
+    def _turn(self, turn: TurnRecord, frame: PromptParts, room: int) -> Shown:
         if self._is_left_out(turn, frame):
             return Shown([], 0)
         key = (turn, room, frame.as_text)
@@ -215,7 +217,7 @@ class Fitter:
             messages = [Message(role="assistant", text=cut(turn.entry.text, room // 10), calls=calls, echo=turn.echo)]
             messages += (Message(role="tool", text=text, answers=c.id) for c, text in zip(calls, results, strict=True))
             messages[-1].pictures = pictures
-        return Shown(messages, weigh_messages(messages), not any(map(is_cut_short, results)))
+        return Shown(messages, estimate_messages(messages), not any(map(is_cut_short, results)))
 
     def _rejection(self, turn: TurnRecord, as_text: bool, room: int) -> Shown:
         problems = turn.rejection.problems[:8] if turn.rejection else []
@@ -225,7 +227,7 @@ class Fitter:
             Message(role="assistant", text=to_json({"answer": draft}) if as_text else draft),
             Message(role="user", text=told),
         ]
-        return Shown(messages, weigh_messages(messages))
+        return Shown(messages, estimate_messages(messages))
 
 
 def _schemas(tools: list[Tool]) -> list[Schema]:

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from clew.calling.prompts.tokens import cut, weigh, within
+from clew.calling.prompts.tokens import cut, estimate_tokens, within
 from clew.config.texts import corrections, prompts
 from clew.config.texts.problems import call_text
 from clew.evidence.index import Evidence
@@ -45,7 +45,7 @@ def show_result(record: CallRecord, evidence: Evidence, task: str, tokens: int) 
     notes += [source.outcome.hint] if source.outcome.hint else [corrections.NOTHING_FOUND] * found_nothing(source)
     notes += [prompts.CITE] * bool(passages_in(value))
     text = _start_of(value, tokens * 4 + 1)
-    shown = cut(text, tokens - weigh(" ".join(notes)))
+    shown = cut(text, tokens - estimate_tokens(" ".join(notes)))
     if len(shown) < len(text) and source.items and source.workers:  # the model has no need to read the items again
         shown = cut(to_text([row | {"item": shorten(to_text(row["item"]), 30)} for row in value[:10]]), _FIRST_ROWS)
         notes.append(prompts.first_rows(len(value)))
@@ -96,7 +96,7 @@ def brief(record: CallRecord, evidence: Evidence, task: str, tokens: int) -> str
     elif outcome.status == "ok":
         facts = "; ".join(within(facts_of(record.source.call.id, evidence, task, 4), tokens // 2))
         text = shorten(_start_of(outcome.value, tokens * 16), tokens * 4)
-        start = cut(text, tokens - weigh(facts))
+        start = cut(text, tokens - estimate_tokens(facts))
         ending = f"{start}{'…' * (start != text)}" + (f" [{facts}]" if facts else "")
     else:
         ending = f"{outcome.status}: {shorten(outcome.error, 160)}"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from clew.calling.prompts.fit import DoesNotFit, Window
 from clew.calling.prompts.results import as_data, facts_of, show_result
-from clew.calling.prompts.tokens import weigh, weigh_messages, within
+from clew.calling.prompts.tokens import estimate_messages, estimate_tokens, within
 from clew.config.texts import prompts
 from clew.config.texts.problems import call_text
 from clew.evidence.index import Evidence
@@ -27,7 +27,11 @@ def side_request(
 ) -> Request:
     """One question. `context` gives the background, in at most so many tokens."""
     room = (
-        int(window.room / max(window.scale, 1.0)) - weigh(system) - weigh(question) - weigh_messages([*examples]) - 20
+        int(window.room / max(window.scale, 1.0))
+        - estimate_tokens(system)
+        - estimate_tokens(question)
+        - estimate_messages([*examples])
+        - 20
     )
     for tokens in (room, room // 2, 0):
         user = "\n\n".join(filter(None, (context(tokens) if tokens > 0 else "", question)))
@@ -36,13 +40,13 @@ def side_request(
             *(examples if tokens > 0 else ()),
             Message(role="user", text=user),
         ]
-        size = window.tokens(0, weigh_messages(messages))
+        size = window.tokens(0, estimate_messages(messages))
         if size <= window.room:
             return Request(purpose, messages, [], None, size, window.size, window.reply_tokens)
     raise DoesNotFit(f"The request to {purpose} does not fit a window of {window.size:,} tokens.")
 
 
-def grounds(calls: list[CallRecord], evidence: Evidence, text: str, cited: set[str], tokens: int) -> str:
+def relevant_results(calls: list[CallRecord], evidence: Evidence, text: str, cited: set[str], tokens: int) -> str:
     """The results that a text rests on: whole where they fit, and else the pieces that share most words with it."""
     about = words(text)
     outcomes = {r: r.outcome for r in dict.fromkeys(call.source for call in calls) if r.outcome and r.started}
@@ -53,16 +57,16 @@ def grounds(calls: list[CallRecord], evidence: Evidence, text: str, cited: set[s
     shown = {}
     for count, record in enumerate(sorted(wanted, key=lambda r: len(texts[r]))):  # short ones leave room for long ones
         share = tokens // (len(wanted) - count) - 60
-        if weigh(texts[record][: share * 4 + 4]) < share * 0.8:
+        if estimate_tokens(texts[record][: share * 4 + 4]) < share * 0.8:
             shown[record] = show_result(record, evidence, text, share)
         else:
             found = list(dict.fromkeys(pieces(outcomes[record].value)))[:_MAX_PIECES]
             facts = within(facts_of(record.call.id, evidence, text), share // 3)
             best = sorted(found, key=lambda piece: -len(words(piece) & about))
-            kept = set(within([piece[: share * 2] for piece in best], share - weigh(" ".join(facts))))
+            kept = set(within([piece[: share * 2] for piece in best], share - estimate_tokens(" ".join(facts))))
             body = "\n".join(piece[: share * 2] for piece in found if piece[: share * 2] in kept)
             shown[record] = prompts.result(record.call.id, record.call.tool, as_data(body))
             shown[record] += "\n" + prompts.facts(facts) if facts else ""
         shown[record] = f"{as_data(call_text(record.call))}\n{shown[record]}"
-        tokens -= weigh(shown[record])
+        tokens -= estimate_tokens(shown[record])
     return "\n".join(shown[record] for record in outcomes if record in shown)

@@ -14,7 +14,7 @@ _MARKS = (string.punctuation + "\n").encode()
 
 
 @functools.lru_cache(maxsize=2048)  # most of a prompt was in the one before
-def weigh(text: str) -> int:
+def estimate_tokens(text: str) -> int:
     """Many tokenizers spend a token on each digit, most of one on a mark, and up to two on a CJK character."""
     data = text.encode()
     digits = len(data) - len(data.translate(None, _DIGITS))
@@ -23,17 +23,17 @@ def weigh(text: str) -> int:
     return int((len(text) - digits - marks) / 3.4 + digits + marks * 0.7 + extra_bytes * 0.85) + 1
 
 
-def weigh_messages(messages: list[Message]) -> int:
+def estimate_messages(messages: list[Message]) -> int:
     calls = (to_json([call.tool, call.arguments]) for message in messages for call in message.calls)
-    thinking = sum(weigh(message.echo.thinking) for message in messages if message.echo)
-    texts = sum(weigh(message.text) + _MESSAGE + _PICTURE * len(message.pictures) for message in messages)
-    return texts + thinking + sum(weigh(call) + 3 * _MESSAGE for call in calls)
+    thinking = sum(estimate_tokens(message.echo.thinking) for message in messages if message.echo)
+    texts = sum(estimate_tokens(message.text) + _MESSAGE + _PICTURE * len(message.pictures) for message in messages)
+    return texts + thinking + sum(estimate_tokens(call) + 3 * _MESSAGE for call in calls)
 
 
 def cut(text: str, tokens: int) -> str:
     """As much of the start of a text as weighs `tokens` at most."""
     text = text[: max(0, tokens) * 4]
-    while text and (weight := weigh(text)) > tokens:
+    while text and (weight := estimate_tokens(text)) > tokens:
         text = text[: len(text) * tokens // weight]
     return text
 
@@ -42,7 +42,7 @@ def within(lines: Iterable[str], tokens: int) -> list[str]:
     """As many of the first lines as weigh `tokens` at most."""
     kept = []
     for line in lines:
-        if (tokens := tokens - weigh(line) - 1) < 0:
+        if (tokens := tokens - estimate_tokens(line) - 1) < 0:
             break
         kept.append(line)
     return kept

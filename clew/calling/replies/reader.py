@@ -11,7 +11,7 @@ from clew.config.texts import corrections
 from clew.evidence import loose_json
 from clew.ledger.entries import Call, RawCall, Reply, Turn
 from clew.plain import TooLarge, jsonable
-from clew.tools.arguments import mend_arguments, mend_name, read_arguments
+from clew.tools.arguments import read_arguments, repair_arguments, repair_name
 from clew.tools.contract import Tool
 
 Tools = Mapping[str, Tool]
@@ -105,7 +105,7 @@ def make_calls(written: list[RawCall], tools: Tools, first_id: int) -> list[Call
     """Calls with ids of our own, and with what can be mended mended. `verify` refuses what is still wrong."""
     calls = []
     for number, raw in enumerate(written, first_id):
-        name = mend_name(raw.name, tools)
+        name = repair_name(raw.name, tools)
         arguments = _arguments(raw.arguments, tools[name] if name else None)
         # The name goes back to the server with the history, and some servers refuse odd ones.
         call = Call(
@@ -128,13 +128,13 @@ def _arguments(given: Any, tool: Tool | None) -> dict[str, Any] | None:
         return arguments
     by_position = {str(index): name for index, name in enumerate(tool.properties) if name not in arguments}
     named = {by_position.get(key, key): value for key, value in arguments.items()}
-    mended: dict[str, Any] = jsonable(mend_arguments(named, tool.parameters))
+    mended: dict[str, Any] = jsonable(repair_arguments(named, tool.parameters))
     return mended
 
 
 def _is_call(found: Found, text: str, tools: Tools) -> bool:
     """Data and prose can have a call's form too, so it must name a tool or use a dialect's own syntax."""
-    if all(mend_name(call.name, tools) for call in found.calls):
+    if all(repair_name(call.name, tools) for call in found.calls):
         return True
     before = text[max(0, found.start - 60) : found.start].rstrip("[ \n")
     if found.marked or any(marker.end() == len(before) for marker in MARKERS.finditer(before)):
@@ -163,7 +163,7 @@ def _meant(found: list[Found], text: str) -> list[Found]:
 def _announced_reads(found: list[Found], text: str, tools: Tools) -> list[Found]:
     """The calls amid prose, if the model says that it is about to make them and none can do harm."""
     apart = [each for each in found if _stands_apart(each, text)]
-    named = [tools.get(mend_name(call.name, tools) or "") for each in apart for call in each.calls]
+    named = [tools.get(repair_name(call.name, tools) or "") for each in apart for call in each.calls]
     only_read = all(tool and tool.options.may_run_unasked for tool in named)
     return apart if only_read and promises(text, tools) and not _is_program(text) else []
 

@@ -10,7 +10,7 @@ from clew.cli.options import config_of
 from clew.cli.terminal import console, plain_text, printable, table
 from clew.errors import ClewError
 from clew.evals.batch import Batch
-from clew.evals.batch_files import Shelf
+from clew.evals.batch_files import BatchStore
 from clew.plain import shorten
 
 
@@ -19,10 +19,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
-    shelf, found = Shelf(config_of(args).store), []
-    for batch_id in shelf.ids():
+    batch_store, found = BatchStore(config_of(args).store), []
+    for batch_id in batch_store.ids():
         try:
-            found.append(_summary(shelf.open(batch_id)))
+            found.append(_summary(batch_store.open(batch_id)))
         except ClewError as error:
             print(f"clew: {printable(str(error))}", file=sys.stderr)
     if args.json:

@@ -8,7 +8,7 @@ from clew.cli.reporting import say
 from clew.errors import RunError
 from clew.graph.cancelling import cancel
 from clew.ledger.store import open_store
-from clew.queue.carried import carried_by
+from clew.queue.carried import queued_settings
 from clew.queue.client import Queue
 from clew.result import Result
 
@@ -23,7 +23,7 @@ def main(args: Namespace) -> int:
     for name in args.ids:
         try:
             ledger = store.open(run_id := store.find(name, strict=True))
-            if carried_by(ledger) is not None:
+            if queued_settings(ledger) is not None:
                 result: Result | None = Queue(config_of(args)).cancel(run_id)
             else:
                 cancel(store, run_id, may_wait=True)

@@ -9,7 +9,7 @@ from clew.cli.terminal import console
 from clew.errors import ConfigError
 from clew.evals import compare as comparing
 from clew.evals import report_words as words
-from clew.evals.batch_files import Shelf
+from clew.evals.batch_files import BatchStore
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,11 +19,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
-    shelf = Shelf(config_of(args).store)
+    batch_store = BatchStore(config_of(args).store)
 
     def sides(name: str) -> list[comparing.Side]:
         batch_id, _, cell = name.partition(":")
-        batch = shelf.open(shelf.find(batch_id))
+        batch = batch_store.open(batch_store.find(batch_id))
         return [comparing.Side(batch, each) for each in ([batch.plan.cell(cell)] if cell else batch.plan.cells)]
 
     if args.b is None and ":" in args.a:

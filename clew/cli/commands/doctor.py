@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import AsyncExitStack
 from typing import Literal
 
-from clew.calling.prompts.tokens import weigh
+from clew.calling.prompts.tokens import estimate_tokens
 from clew.cli.flags import add_common
 from clew.cli.options import config_of
 from clew.cli.terminal import console, plain_text
@@ -18,7 +18,7 @@ from clew.models.faults import ModelFault
 from clew.plain import to_json
 from clew.threads import iterate
 from clew.tools.builtin import own_tools
-from clew.tools.load import Toolset, equip
+from clew.tools.load import Toolset, load_toolset
 
 Finding = tuple[Literal["ok", "warning", "problem"], str]
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
@@ -45,7 +45,7 @@ async def _examine(config: Config) -> AsyncGenerator[Finding, None]:
     notices: list[str] = []
     try:
         async with AsyncExitStack() as stack:
-            tools = (await equip(config, Toolset([], []), stack, notices.append)).by_name
+            tools = (await load_toolset(config, Toolset([], []), stack, notices.append)).by_name
         own = ", ".join(tool.name for tool in own_tools(tools))
         yield ("ok", f"Tools: {own}") if own else ("warning", "No tools. Give --docs, or tools.python.")
     except ClewError as error:
@@ -56,7 +56,7 @@ async def _examine(config: Config) -> AsyncGenerator[Finding, None]:
     )
     for notice in notices:
         yield "warning", notice
-    fixed = weigh(prompts.SYSTEM + config.instructions + to_json([tool.schema for tool in tools.values()]))
+    fixed = estimate_tokens(prompts.SYSTEM + config.instructions + to_json([tool.schema for tool in tools.values()]))
     for settings in config.models:
         try:
             async for finding in _examine_model(settings, config, fixed):

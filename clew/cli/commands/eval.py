@@ -15,7 +15,7 @@ from clew.config.load import flattened
 from clew.errors import ClewError, ConfigError
 from clew.evals import matrix, planning
 from clew.evals.batch import Batch, Cell, Plan, Record
-from clew.evals.batch_files import Shelf
+from clew.evals.batch_files import BatchStore
 from clew.evals.executors import check_cells, execute
 from clew.evals.suite import Suite, load_suite
 from clew.evals.trial import check_models, suite_with_key
@@ -69,21 +69,21 @@ def main(args: Namespace) -> int:
         raise ConfigError("Name a suite, such as site, or give --resume BATCH.")
     check_outputs(args)
     store = config_of(args).store
-    shelf = Shelf(store)
-    batch_id = shelf.find(args.resume) if args.resume else args.id or new_id()
+    batch_store = BatchStore(store)
+    batch_id = batch_store.find(args.resume) if args.resume else args.id or new_id()
     config = load.explicit(load.load(args.config, {"store": store}))
     with reserved_stdout(args.owns_process) as out:
         try:
-            with shelf.own(batch_id):
-                batch, plan, suite = (_resume if args.resume else _begin)(args, shelf, batch_id, config)
-                _work(args, shelf, batch, plan, suite)
+            with batch_store.own(batch_id):
+                batch, plan, suite = (_resume if args.resume else _begin)(args, batch_store, batch_id, config)
+                _work(args, batch_store, batch, plan, suite)
         except ModelFault as fault:
             print(f"clew: {printable(str(fault))}", file=sys.stderr)
             return EXIT_CODES["failed"]
         return present(batch, args, out)
 
 
-def _begin(args: Namespace, shelf: Shelf, batch_id: str, config: load.Settings) -> tuple[Batch, Plan, Suite]:
+def _begin(args: Namespace, batch_store: BatchStore, batch_id: str, config: load.Settings) -> tuple[Batch, Plan, Suite]:
     """The batch as it is stored, its plan with the secrets that running it needs, and its suite."""
     suite = load_suite(args.suite)
     config = _for_the_queue(config) if args.queue else config
@@ -105,7 +105,7 @@ def _begin(args: Namespace, shelf: Shelf, batch_id: str, config: load.Settings) 
         _pick_model(plan, suite)
         wait_for(check_models(planning.configs_of(plan, suite)))
     sitting = planning.sitting(plan, args.repeats or REPEATS, args.concurrency or CONCURRENCY)
-    return shelf.create(planning.without_secrets(plan), sitting), plan, suite
+    return batch_store.create(planning.without_secrets(plan), sitting), plan, suite
 
 
 def _for_the_queue(config: load.Settings) -> load.Settings:
@@ -126,16 +126,18 @@ def _pick_model(plan: Plan, suite: Suite) -> None:
         say(f"Using {name}: {why}", "yellow")
 
 
-def _resume(args: Namespace, shelf: Shelf, batch_id: str, config: load.Settings) -> tuple[Batch, Plan, Suite]:
+def _resume(
+    args: Namespace, batch_store: BatchStore, batch_id: str, config: load.Settings
+) -> tuple[Batch, Plan, Suite]:
     """The command that began the batch may be given again, or none of it."""
-    batch = shelf.open(batch_id)
+    batch = batch_store.open(batch_id)
     if batch.plan.queued and args.concurrency:
         raise ConfigError(f"Batch {batch_id} runs on the workers. Give --concurrency to those.")
     if args.queue and not batch.plan.queued:
         raise ConfigError(f"Batch {batch_id} began without --queue, and the workers may have other settings.")
     config = _for_the_queue(config) if batch.plan.queued else config
     stored, cells = batch.plan, _cells(args, load.merge(batch.plan.config, config))
-    plan = planning.taken_up(stored, config, None if cells == [Cell(name="default")] else cells)
+    plan = planning.resumed_plan(stored, config, None if cells == [Cell(name="default")] else cells)
     if args.suite and Path(args.suite).stem != stored.suite:
         raise ConfigError(f"Batch {batch_id} is of the suite {stored.suite}. For {args.suite}, start a new batch.")
     plan.source = _source(args.suite) if args.suite else stored.source
@@ -153,8 +155,8 @@ def _resume(args: Namespace, shelf: Shelf, batch_id: str, config: load.Settings)
     if batch.missing or repeats != batch.repeats:
         if not plan.queued:
             wait_for(check_models(planning.configs_of(plan, suite)))
-        shelf.mend(batch_id)
-        shelf.add(batch, planning.sitting(plan, repeats, args.concurrency or batch.sittings[-1].concurrency))
+        batch_store.mend(batch_id)
+        batch_store.add(batch, planning.sitting(plan, repeats, args.concurrency or batch.sittings[-1].concurrency))
     return batch, plan, suite
 
 
@@ -176,11 +178,11 @@ def _cells(args: Namespace, config: load.Settings) -> list[Cell]:
     return matrix.with_twins(cells) if args.twice else cells
 
 
-def _work(args: Namespace, shelf: Shelf, batch: Batch, plan: Plan, suite: Suite) -> None:
+def _work(args: Namespace, batch_store: BatchStore, batch: Batch, plan: Plan, suite: Suite) -> None:
     progress = BatchProgress(batch, args.show_holdout)
 
     def keep(record: Record) -> None:
-        shelf.add(batch, record)
+        batch_store.add(batch, record)
         progress.show(record)
 
     try:
@@ -190,5 +192,5 @@ def _work(args: Namespace, shelf: Shelf, batch: Batch, plan: Plan, suite: Suite)
         if batch.records or args.resume or isinstance(stop, KeyboardInterrupt):
             say(f"\nThe runs so far are kept. To go on: {command_line(args, 'eval', '--resume', plan.id)}", "yellow")
         else:  # a mistake in the set-up leaves no trace, and does not use the id up
-            shelf.discard(plan.id)
+            batch_store.discard(plan.id)
         raise

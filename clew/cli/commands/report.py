@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from clew.cli.batch_reports import check_outputs, present
 from clew.cli.flags import BATCH_ID, add_common, add_outputs
 from clew.cli.options import config_of
-from clew.evals.batch_files import Shelf
+from clew.evals.batch_files import BatchStore
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -17,5 +17,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> int:
     check_outputs(args)
-    shelf = Shelf(config_of(args).store)
-    return present(shelf.open(shelf.find(args.id)), args, sys.stdout)
+    batch_store = BatchStore(config_of(args).store)
+    return present(batch_store.open(batch_store.find(args.id)), args, sys.stdout)

@@ -136,7 +136,7 @@ def bad_step(number: int, error: str, hint: str) -> str:
     return f"step {number}: {error}. {hint.rstrip('.')}"
 
 
-def unfounded(operands: Iterable[str], what: str = "This") -> str:
+def unsupported(operands: Iterable[str], what: str = "This") -> str:
     return (
         f"{what} does not count as evidence, because {', '.join(operands)} came from neither the task nor a result. "
         "Refer to results by id."

@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from clew.config.settings import ModelConfig
-from clew.models.base import DEFAULT_WINDOW, Traits
+from clew.models.base import DEFAULT_WINDOW, Capabilities
 from clew.models.embedded.weights import fetch_weights
 from clew.models.faults import ModelFault
 from clew.models.http import bearer, require_page
-from clew.models.openai_protocol import OpenAIProtocolModel
+from clew.models.openai_protocol import Chat, OpenAIProtocolModel
 from clew.models.prices import FREE, Listing
-from clew.models.providers.openai import Chat
 from clew.threads import in_thread
 
 _KEY = secrets.token_hex(16)
@@ -46,13 +45,13 @@ class GgufModel(OpenAIProtocolModel):
     def listing(self) -> Listing:
         return Listing(FREE)
 
-    async def probe(self) -> Traits:
+    async def probe(self) -> Capabilities:
         url = await in_thread(self._load)
         self.chat = self.new_chat(Chat, **self._options, base_url=f"{url}/v1")
         about = await require_page(f"{url}/props", bearer(_KEY), self.name)
         size = (await require_page(f"{url}/v1/models", bearer(_KEY), self.name))["data"][0]["meta"]
         window = min(about["default_generation_settings"]["n_ctx"], size["n_ctx_train"])
-        return Traits(window, "tools" in about["chat_template"], forces_calls=False)
+        return Capabilities(window, "tools" in about["chat_template"], forces_calls=False)
 
     def _load(self) -> str:
         thinks = self.config.reasoning not in (None, "off")  # on a CPU, thinking takes minutes

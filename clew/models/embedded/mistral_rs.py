@@ -13,7 +13,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 
 from clew.config.settings import ModelConfig
 from clew.ledger.lane import Request
-from clew.models.base import DEFAULT_WINDOW, Bound, Model, Traits
+from clew.models.base import DEFAULT_WINDOW, Bound, Capabilities, Model
 from clew.models.embedded.weights import fetch_weights
 from clew.models.faults import ModelFault
 from clew.models.prices import FREE, Listing
@@ -93,14 +93,14 @@ class SafetensorsModel(Model):
     def listing(self) -> Listing:
         return Listing(FREE)
 
-    async def probe(self) -> Traits:
+    async def probe(self) -> Capabilities:
         folder = await in_thread(lambda: fetch_weights(self.config.model_id))
         try:
             trained = json.loads((folder / "config.json").read_bytes()).get("max_position_embeddings")
         except (OSError, ValueError):
             raise ModelFault(f"{folder} is not a model's folder: it has no readable config.json.") from None
         wanted = self.config.context_tokens or DEFAULT_WINDOW
-        return Traits(min(wanted, trained or wanted), "tools" in _template(folder), forces_calls=False)
+        return Capabilities(min(wanted, trained or wanted), "tools" in _template(folder), forces_calls=False)
 
     def bind(self, request: Request) -> Bound:
         return self.chat.bind(request=request)

@@ -9,7 +9,7 @@ from clew.config.secrets import without_login
 from clew.config.settings import ModelConfig
 from clew.errors import require_extra
 from clew.ledger.lane import Request
-from clew.models.base import THINKING_TOKENS, Bound, Model, Traits
+from clew.models.base import THINKING_TOKENS, Bound, Capabilities, Model
 from clew.models.http import require_page, required_key
 from clew.models.prices import Listing, listing
 from clew.plain import merge_data
@@ -38,7 +38,7 @@ class AnthropicModel(Model):
         headers = {"x-api-key": self._key.get_secret_value(), "anthropic-version": "2023-06-01"}
         await require_page(f"{self._url}/v1/models/{quote(self.config.model_id)}", headers, self.name)
 
-    async def probe(self) -> Traits:
+    async def probe(self) -> Capabilities:
         return replace(await super().probe(), reply_tokens=None)
 
     def bind(self, request: Request) -> Bound:

@@ -10,13 +10,13 @@ from clew.errors import ConfigError
 from clew.models.base import Model
 from clew.models.dialect import Dialect
 from clew.models.http import require_page, required_key
-from clew.models.openai_protocol import Faithful, OpenAIProtocolModel
+from clew.models.openai_protocol import LosslessChat, OpenAIProtocolModel
 from clew.models.prices import Listing, listing
 
 _API_VERSION = "2025-04-01-preview"
 
 
-class _Chat(Faithful, AzureChatOpenAI):
+class _Chat(LosslessChat, AzureChatOpenAI):
     pass
 
 

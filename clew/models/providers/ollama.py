@@ -17,7 +17,7 @@ from clew.config.secrets import without_login
 from clew.config.settings import ModelConfig
 from clew.ledger.entries import Reply
 from clew.ledger.lane import Request
-from clew.models.base import DEFAULT_WINDOW, Bound, Model, Traits
+from clew.models.base import DEFAULT_WINDOW, Bound, Capabilities, Model
 from clew.models.faults import Down, Garbled, ModelFault, Outage, classify, retry_after
 from clew.models.http import api_key, bearer, fetch, ssl_context
 from clew.models.prices import FREE, Listing
@@ -90,7 +90,7 @@ class OllamaModel(Model):
     def listing(self) -> Listing:
         return Listing(FREE)
 
-    async def probe(self) -> Traits:
+    async def probe(self) -> Capabilities:
         model_id = self.config.model_id
         try:
             shown = await fetch(f"{self._url}/api/show", bearer(self._key), {"model": model_id})
@@ -109,7 +109,7 @@ class OllamaModel(Model):
         self._window = min(wanted, trained or wanted)
         can = shown.get("capabilities", ["tools"])
         self._can_think = "thinking" in can
-        return Traits(self._window, "tools" in can, forces_calls=False, sees="vision" in can)
+        return Capabilities(self._window, "tools" in can, forces_calls=False, sees="vision" in can)
 
     def bind(self, request: Request) -> Bound:
         # num_ctx stays the same for every request, since a change reloads the model.

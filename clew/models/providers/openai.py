@@ -5,24 +5,19 @@ import difflib
 import os
 
 import httpx
-from langchain_openai import ChatOpenAI
 
 from clew.config.secrets import without_login
 from clew.config.settings import ModelConfig
 from clew.errors import ConfigError
-from clew.models.base import DEFAULT_WINDOW, Model, Traits
+from clew.models.base import DEFAULT_WINDOW, Capabilities, Model
 from clew.models.dialect import Dialect, LimitField
 from clew.models.faults import ModelFault
 from clew.models.http import api_key, bearer, fetch, require_page
-from clew.models.openai_protocol import Faithful, OpenAIProtocolModel
+from clew.models.openai_protocol import Chat, OpenAIProtocolModel
 from clew.models.prices import Listing, listing
 
 _OPENAI = "https://api.openai.com/v1"
 _WINDOW_FIELDS = ("max_model_len", "loaded_context_length", "context_length", "context_window")
-
-
-class Chat(Faithful, ChatOpenAI):
-    pass
 
 
 class OpenAIModel(OpenAIProtocolModel):
@@ -57,12 +52,12 @@ class OpenAIModel(OpenAIProtocolModel):
             close = ", ".join(difflib.get_close_matches(self.config.model_id, names, n=5, cutoff=0))
             raise ModelFault(f"{self.address} has no model {self.config.model_id}. The closest are: {close}.")
 
-    async def probe(self) -> Traits:
+    async def probe(self) -> Capabilities:
         if self._hosted:
             return await super().probe()
         window = self.config.context_tokens or await self._served_window() or self.listing.window or DEFAULT_WINDOW
         # Told that it must call, a model on llama.cpp may still talk up to its limit first. Under a schema it cannot.
-        return Traits(window, forces_calls=self.listing.window is not None)
+        return Capabilities(window, forces_calls=self.listing.window is not None)
 
     async def _served_window(self) -> int | None:
         """vLLM and OpenRouter tell it in the model list, LM Studio in its own, and llama.cpp in /props."""

@@ -18,7 +18,7 @@ from clew.tools.docs.passages import cut
 from clew.tools.files.export import exported
 from clew.tools.files.folder import Folder
 from clew.tools.options import Options, tool
-from clew.tools.workbench import workbench
+from clew.tools.scope import current_scope
 
 PART = 6000
 MAX_FILES = 10_000
@@ -67,9 +67,9 @@ def file_tools(root: Path) -> list[Any]:
 
     def export(result: str, path: str) -> str:
         """Write a whole earlier result (r1, r2, ...) to a .csv, .json, .md or .xlsx file."""
-        bench = workbench.get()
-        value = bench.value(result.strip("{} "))
-        if any(each.outcome and each.outcome.masked for each in bench.evidence.calls) and MASK in to_json(value):
+        scope = current_scope.get()
+        value = scope.value(result.strip("{} "))
+        if any(each.outcome and each.outcome.masked for each in scope.evidence.calls) and MASK in to_json(value):
             raise ToolError(*corrections.MASKED_EXPORT)
         data, count = exported(value, Path(path).suffix.lower())
         return f"Wrote {count} rows to {path}.{_replace(folder, path, data)}"
@@ -94,7 +94,7 @@ def _is_on_record(folder: Folder, path: str) -> bool:
         text = _readable(folder.text(path)[0])
     except ToolError:
         return False
-    calls = workbench.get().evidence.calls
+    calls = current_scope.get().evidence.calls
     return any(text in (each.outcome and each.outcome.value, each.call.arguments.get("content")) for each in calls)
 
 

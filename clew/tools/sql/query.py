@@ -15,8 +15,8 @@ from clew.plain import shorten
 from clew.threads import in_thread
 from clew.tools.expression import RESULT_ID
 from clew.tools.files.folder import Folder
+from clew.tools.scope import Computed, ToolScope
 from clew.tools.sql import tables, tree
-from clew.tools.workbench import Qualified, Workbench
 
 MAX_SECONDS = 30
 MAX_ROWS = 100_000
@@ -29,22 +29,22 @@ _SETTINGS: dict[str, Any] = {
 }
 
 
-async def answer(query: str, bench: Workbench) -> Qualified:
+async def answer(query: str, scope: ToolScope) -> Computed:
     db = duckdb.connect(config=_SETTINGS)
     try:
         async with asyncio.timeout(MAX_SECONDS):
-            return await in_thread(lambda: _answer(db, query, bench))
+            return await in_thread(lambda: _answer(db, query, scope))
     except TimeoutError:
         raise ToolError(f"the query took longer than {MAX_SECONDS} seconds", "Ask for less.") from None
     finally:
         db.interrupt()
 
 
-def _answer(db: duckdb.DuckDBPyConnection, query: str, bench: Workbench) -> Qualified:
+def _answer(db: duckdb.DuckDBPyConnection, query: str, scope: ToolScope) -> Computed:
     parsed = tree.parsed(db, query)
     names = [name for name in tree.table_names(parsed) if RESULT_ID.fullmatch(name.lower()) or "." in name]
     try:
-        _load(db, names, parsed, bench)
+        _load(db, names, parsed, scope)
         cursor = db.execute(tree.written(db, parsed) if any(tree.file_arguments(parsed)) else query)
         columns = _distinct([column[0] for column in cursor.description])
         rows = cursor.fetchmany(MAX_ROWS + 1)
@@ -52,18 +52,18 @@ def _answer(db: duckdb.DuckDBPyConnection, query: str, bench: Workbench) -> Qual
         raise ToolError(shorten(str(error).partition("\n")[0], 300), _described(db, names)) from None
     if len(rows) > MAX_ROWS:
         raise ToolError(f"the query gives more than {MAX_ROWS:,} rows", "Group them, or add a limit.")
-    result = Qualified([dict(zip(columns, map(_plain, row), strict=True)) for row in rows], evidence=True)
-    return _qualified(result, parsed["statements"][0]["node"], columns, names, bench)
+    result = Computed([dict(zip(columns, map(_plain, row), strict=True)) for row in rows], evidence=True)
+    return _qualified(result, parsed["statements"][0]["node"], columns, names, scope)
 
 
-def _load(db: duckdb.DuckDBPyConnection, names: list[str], parsed: tree.Node, bench: Workbench) -> None:
+def _load(db: duckdb.DuckDBPyConnection, names: list[str], parsed: tree.Node, scope: ToolScope) -> None:
     """Give the query its tables. After that DuckDB can reach those files, and nothing else."""
     files = []
 
     def file(name: str) -> Path:
-        if bench.folder is None:
+        if scope.folder is None:
             raise ToolError(f"there is no table {name}", "The tables are the results, by their ids.")
-        files.append(Folder(bench.folder).file(name))
+        files.append(Folder(scope.folder).file(name))
         return files[-1]
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -71,32 +71,32 @@ def _load(db: duckdb.DuckDBPyConnection, names: list[str], parsed: tree.Node, be
             if "." in name:
                 tables.add_file(db, name, file(name), Path(scratch))
             else:
-                tables.add_rows(db, name, bench.value(name), Path(scratch))
+                tables.add_rows(db, name, scope.value(name), Path(scratch))
     for literal in tree.file_arguments(parsed):
         literal["text"] = str(file(literal["text"]))
     db.execute(f"SET allowed_paths = [{', '.join(tables.literal(str(path)) for path in files)}]")
     db.execute("SET enable_external_access = false; SET lock_configuration = true")
 
 
-def _qualified(result: Qualified, node: tree.Node, columns: list[str], names: list[str], bench: Workbench) -> Qualified:
+def _qualified(result: Computed, node: tree.Node, columns: list[str], names: list[str], scope: ToolScope) -> Computed:
     """A constant in the outermost select list taints its own column, and one anywhere else the whole result."""
-    evidence = bench.evidence
+    evidence = scope.evidence
 
-    def unfounded(part: Any) -> list[str]:
+    def unsupported(part: Any) -> list[str]:
         found = ((value, scales) for value, scales in tree.constants(part) if not (scales and value in PLAIN_CONSTANTS))
         return [
             str(value) for value, _ in found if not evidence.holds(value if isinstance(value, str) else float(value))
         ]
 
     selected = node.get("select_list", [])
-    by_column = dict(zip(columns, map(unfounded, selected), strict=True)) if len(selected) == len(columns) else {}
-    elsewhere = unfounded({key: part for key, part in node.items() if key != "select_list" or not by_column})
+    by_column = dict(zip(columns, map(unsupported, selected), strict=True)) if len(selected) == len(columns) else {}
+    elsewhere = unsupported({key: part for key, part in node.items() if key != "select_list" or not by_column})
     elsewhere += [
         n for n in names if "." not in n and evidence.aliases.get(n.lower(), n.lower()) not in evidence.sources
     ]
     result.evidence, result.made_up = not elsewhere, [column for column, found in by_column.items() if found]
     if doubtful := elsewhere or [value for found in by_column.values() for value in found]:
-        result.hint = corrections.unfounded(
+        result.hint = corrections.unsupported(
             doubtful, "This" if elsewhere else f"The column {', '.join(result.made_up)}"
         )
     return result

@@ -15,7 +15,7 @@ from clew.tools.expression import Evaluation, evaluate
 
 
 @dataclass
-class Workbench:
+class ToolScope:
     """The caller's evidence, the room for one result, and the folder of `tools.files`."""
 
     evidence: Evidence
@@ -29,7 +29,7 @@ class Workbench:
             raise ToolError(f"there is no result {result_id}", f"The latest results are: {known}.")
         return as_data(outcome.value)
 
-    def unfounded(self, evaluation: Evaluation) -> list[str]:
+    def unsupported(self, evaluation: Evaluation) -> list[str]:
         """The operands and results of an expression that come from the model alone."""
         evidence = self.evidence
         found = [id for id in sorted(evaluation.results) if evidence.aliases.get(id, id) not in evidence.sources]
@@ -56,7 +56,7 @@ class Workbench:
 
 
 @dataclass
-class Qualified:
+class Computed:
     """A built-in tool's value, with how far it counts as evidence."""
 
     value: Any
@@ -65,7 +65,7 @@ class Qualified:
     made_up: list[str] = field(default_factory=list)
 
 
-workbench: ContextVar[Workbench] = ContextVar("workbench")
+current_scope: ContextVar[ToolScope] = ContextVar("current_scope")
 
 
 def settle(value: Any) -> Any:
