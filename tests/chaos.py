@@ -45,10 +45,12 @@ def attempt(folder, store, delay, from_the_start, items):
             killer.daemon = True
             killer.start()
 
-    def estimate_tokens(letter: int) -> str:
+    @tool(reads=True)
+    def weigh(letter: int) -> str:
         """Weigh a letter."""
         return "light"
 
+    @tool(reads=True)
     def list_letters() -> list:
         """The letters to send."""
         return list(range(items))
@@ -64,7 +66,7 @@ def attempt(folder, store, delay, from_the_start, items):
         return "sent"
 
     config = {"store": store, "limits": {"steps": LETTERS + 1}}
-    model, read, steps = (reply_for_items, list_letters, 3) if items else (reply, estimate_tokens, LETTERS + 1)
+    model, read, steps = (reply_for_items, list_letters, 3) if items else (reply, weigh, LETTERS + 1)
     agent = Agent(config, model=ScriptedModel(model), tools=[read, send])
     if from_the_start:
         light_the_fuse()

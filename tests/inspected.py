@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from clew import ToolError
+from clew import ToolError, tool
 from clew.testing import call
 
 STOCK = {"A-100": 1240, "B-200": 75}
@@ -18,6 +18,7 @@ ANSWER = "A-100 has 1,240 units. B-200 has 75 units."
 PARTS = [f"Count {sku}." for sku in STOCK]
 
 
+@tool(reads=True)
 async def get_stock(sku: str) -> dict:
     """Units in stock."""
     await asyncio.sleep(0.05)

@@ -11,7 +11,7 @@ from langgraph.graph import START, StateGraph
 from pydantic import BaseModel
 from shop import LOOK_UP_ALL, RIGHT, TASK, WRONG, page_turner
 
-from clew import Agent, ConfigError, RunError, events
+from clew import Agent, ConfigError, RunError, events, tool
 from clew.testing import ScriptedModel, call
 
 
@@ -87,6 +87,7 @@ def test_events_tell_the_run_in_order(scripted, shop):
 def test_leaving_a_stream_leaves_a_run_that_resumes(scripted):
     release = threading.Event()
 
+    @tool(reads=True)
     def wait() -> str:
         """Wait."""
         release.wait(20)

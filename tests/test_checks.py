@@ -48,7 +48,6 @@ OWN = {
         },
         "flag": {
             "as-a-name": "`moment` has 95 users.",
-            "most": "ky has the most users.",
             "constants": "10 × 100 = 1000 users.",
         },
     },

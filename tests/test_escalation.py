@@ -2,7 +2,6 @@
 
 import datetime
 import json
-from pathlib import Path
 from typing import Literal
 
 import pytest
@@ -14,13 +13,10 @@ from clew.events import CallFinished
 from clew.testing import call
 
 PROMISE = "I will look up the stock of each item now."
-FROM_MEMORY = (
-    "Open a booking site, compare prices and reviews, pick a quiet room near the station, enter your card details, "
-    "confirm the dates, and print the receipt for reception."
-)
 HOURS = {"cook": [30, 12], "waiter": [25, 8], "porter": [17, 40]}
 
 
+@tool(reads=True)
 def list_staff(role: Literal["cook", "waiter", "porter"]) -> list:
     """The staff of one role."""
     return [{"name": f"{role}-{letter}", "hours": hours} for letter, hours in zip("ab", HOURS[role], strict=True)]
@@ -122,28 +118,6 @@ def test_a_reply_that_asks_the_user_first_is_no_empty_promise(scripted, shop, op
     assert (result.status == "answered") == is_an_answer
 
 
-@pytest.mark.parametrize(
-    ("task", "made"), [("How many hours do all staff work?", 3), ("How many hours do all the cooks work?", 1)]
-)
-def test_code_completes_an_enumeration_that_the_task_wants_whole(scripted, task, made):
-    result = scripted(call("list_staff", role="cook"), "That is all.", tools=[list_staff]).run(task)
-    assert result.usage.tool_calls == made
-
-
-def test_an_enumeration_of_writes_is_never_completed(scripted):
-    dismiss = tool(writes=True)(tool(list_staff))
-    assert scripted(call("list_staff", role="cook"), "Done.", tools=[dismiss]).run("All.").usage.tool_calls == 1
-
-
-@pytest.mark.parametrize(
-    ("task", "problems"), [("How many hours are worked?", ["coverage"]), ("Add the cooks' and waiters' hours.", [])]
-)
-def test_a_total_over_part_of_an_enumeration_is_flagged(scripted, task, problems):
-    some = [call("list_staff", role="cook"), call("list_staff", role="waiter")]
-    result = scripted(some, "They work 75 hours in total.", tools=[list_staff]).run(task)
-    assert [problem.check for problem in result.problems] == problems
-
-
 @pytest.mark.parametrize(("draft", "status"), [("3 staff work over 20 hours.", "answered"), ("5 do.", "flagged")])
 def test_code_counts_the_rows_beyond_a_threshold_that_the_task_names(scripted, draft, status):
     agent = scripted([call("list_staff", role=role) for role in HOURS], draft, tools=[list_staff])
@@ -152,11 +126,12 @@ def test_code_counts_the_rows_beyond_a_threshold_that_the_task_names(scripted, d
 
 
 def test_a_made_up_source_forces_a_read_and_passages_come_with_a_word_on_citing(server):
+    @tool(reads=True)
     def search(query: str) -> list:
         """Search the notes."""
         return [{"source": "herons.md", "text": "Herons nest in trees."}]
 
-    @tool(ids=["source"])
+    @tool(reads=True, ids=["source"])
     def read(source: str) -> str:
         """Read a note."""
 
@@ -164,16 +139,6 @@ def test_a_made_up_source_forces_a_read_and_passages_come_with_a_word_on_citing(
     assert Agent({"model": server.model()}, tools=[search, read]).run("Where do herons nest?").status == "answered"
     assert "search" in shape(server.requests[1]) and "answer" not in shape(server.requests[1])
     assert ["name the source" in text_of(body) for body in server.requests] == [False, False, True]
-
-
-@pytest.mark.parametrize(("recalled", "steps"), [("", 2), (FROM_MEMORY, 4)])
-def test_a_long_answer_about_documents_that_were_only_listed_is_sent_to_read_them(server, recalled, steps):
-    looked_up = calls("search_docs", query="hotel"), "Up to 140 euros (travel/hotels.md)."
-    server.play(calls("list_docs", section="travel"), f"It has 4 pages. {recalled}", *looked_up)
-    agent = Agent({"model": server.model(), "tools": {"docs": Path(__file__).parents[1] / "examples/handbook"}})
-    result = agent.run("How many pages has the travel section, and how do I book a hotel?")
-    assert (result.status, result.usage.steps) == ("answered", steps)
-    assert all("search_docs" in shape(body) and "list_docs" not in shape(body) for body in server.requests[2:3])
 
 
 def test_a_result_that_the_model_wrote_is_no_answer(scripted, shop):

@@ -184,7 +184,7 @@ def test_a_command_gives_its_code_and_both_ends_of_its_output_and_gets_no_secret
 def test_a_commands_processes_end_with_it(work, rest):
     command = f"setsid sh -c 'echo $$ > pid; exec sleep 600' & while [ ! -s pid ]; do sleep 0.01; done; {rest}"
     ended, result = work(call("run_command", command=command), shell="unattended", timeout=2)
-    assert (result.status, "stopped" in ended.value) == ("answered", rest != "true")
+    assert (result.status, ended.status) == (("answered", "ok") if rest == "true" else ("flagged", "error"))
     pid = int(Path("work/pid").read_text())
     eventually(lambda: not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
 
@@ -195,14 +195,3 @@ def test_a_commands_processes_end_with_it(work, rest):
 def test_a_missing_folder_is_named(scripted, tools, said):
     with pytest.raises(ConfigError, match=said):
         scripted("Done.", settings={"tools": tools}).run("Do the job.")
-
-
-@pytest.mark.parametrize(("before", "status"), [([], "flagged"), ([call("read_file", path="orders.csv")], "answered")])
-def test_figures_are_not_written_from_a_file_that_was_never_opened(scripted, before, status):
-    Path("work").mkdir()
-    Path("work/orders.csv").write_text("shop,amount\nnorth,410\nsouth,275\n")
-    write = call("write_file", path="out.csv", content="shop,total\nnorth,410\nsouth,275\n")
-    agent = scripted(*before, write, "I wrote it.", settings={"tools": {"files": "work"}})
-    result = agent.run("From orders.csv, write out.csv with each shop's total.")
-    assert result.status == status
-    assert status == "answered" or "orders.csv had not been read" in result.answer

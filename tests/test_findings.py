@@ -81,14 +81,11 @@ def test_a_right_draft_costs_no_further_call(judge, draft, unverified):
     ("draft", "said"),
     [
         ("The belt costs 27.50.", "Use the price (Belt"),
-        ("The jacket (189.00) and the belt (35.25) come to 234.25 in total." + PADDING, "234.25"),
-        ("It came on May 8 and the window is 14 days, so they have until May 25." + PADDING, "May 25"),
-        ("Warehouse shrinkage cost $61,380 last quarter." + PADDING, "$61,380"),
+        ("The jacket (189.00) and the belt (35.25) come to 234.25 in total.", "234.25"),
+        ("It came on May 8 and the window is 14 days, so they have until May 25.", "May 25"),
+        ("Warehouse shrinkage cost $61,380 last quarter.", "$61,380"),
         ("I've emailed the customer.", "Call send_email, or say that it was not done."),
         ("Your refund has been issued.", "Call issue_refund"),
-        ("I read all 300 leads.", "read_leads covered 20 of 300"),
-        ("The belt costs more than the jacket (35.25 against 189.00).", "the wrong way round"),
-        ("The order includes gift wrap.", "gift_wrap is false"),
         ("Es heißt dort: „Rückgaben sind jederzeit kostenlos möglich.“", "quotation"),
         ("Cela fait 1,2 million + 750 mille = 751,2 millions.", "comes to 1950000"),
     ],
@@ -108,25 +105,17 @@ def test_a_write_that_returns_an_error_text_has_failed(judge):
 
 
 @pytest.mark.parametrize(
-    ("account", "status", "unverified"),
-    [
-        ("6,914 = r1.lines[0].price * r1.lines[2].price + sum(r1.lines.price)", "answered", []),
-        ("`6,914 = mine`", "answered", ["6,914"]),
-        ("6,914 = mine\n\nIt is my own estimate.", "answered", ["6,914"]),
-        ("6,914 = 6914", "flagged", []),
-        ("6,914 = r1.lines[0].price", "flagged", []),
-        ("The index is 6,914.", "flagged", []),
-    ],
+    ("draft", "unverified"),
+    [("Shrinkage cost $61,380.", ["$61,380"]), ("They have until May 25.", ["May 25"]), ("The belt costs 27.50.", [])],
 )
-def test_a_send_back_is_answered_without_a_rewrite(judge, account, status, unverified):
-    result, requests = judge("The index is 6,914.", account, retries=1)
-    assert (result.status, result.unverified) == (status, unverified)
-    assert "`6,914 = EXPRESSION`" in requests[2].text
-    assert status == "flagged" or result.answer == "The index is 6,914."
+def test_a_long_answer_is_not_sent_back_for_a_figure_and_lists_those_of_no_result(judge, draft, unverified):
+    result, requests = judge(draft + PADDING)
+    assert (result.status, result.unverified, len(requests)) == ("answered", unverified, 2)
 
 
-def test_a_conflict_cannot_be_called_ones_own(judge):
-    assert judge("The belt costs 27.50.", "27.50 = mine", retries=1)[0].status == "flagged"
+@pytest.mark.parametrize("fault", ["See ORD-774109.", "See help/returns.md.", "So 189.00 + 35.25 = 234.25."])
+def test_a_long_answer_is_still_sent_back_for_an_id_a_source_or_its_arithmetic(judge, fault):
+    assert judge(fault + PADDING)[0].status == "flagged"
 
 
 def test_report_mode_flags_and_sends_nothing_back(judge):

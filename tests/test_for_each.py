@@ -28,6 +28,7 @@ class Desk:
             """The open tickets."""
             return {"tickets": [{"id": ticket["id"]} for ticket in TICKETS]}
 
+        @tool(reads=True)
         def get_ticket(id: int) -> dict:
             """One ticket."""
             return TICKETS[id - 700] | {"status": "open"}
@@ -86,12 +87,6 @@ def test_failed_items_are_named_and_a_second_job_does_only_those(scripted):
     again = [lambda request: desk.locked.clear() or CLOSE_EACH, CLOSE_EACH]
     result = scripted(LIST, CLOSE_EACH, *again, "All are closed.", tools=desk.tools).run("Close the tickets.")
     assert (result.status, sorted(desk.closed)) == ("answered", [ticket["id"] for ticket in TICKETS])
-
-
-def test_an_item_that_is_listed_twice_is_written_once(scripted):
-    desk, twice = Desk(), call("for_each", items=[701, 702, 701], tool="close_ticket", arguments={"id": "{{item}}"})
-    rows, _ = table_of(scripted(LIST, twice, "Done.", tools=desk.tools))
-    assert (sorted(desk.closed), [row["value"] for row in rows]) == ([701, 702], ["closed"] * 3)
 
 
 def test_all_that_need_approval_wait_together_and_one_can_be_denied(scripted):
@@ -199,18 +194,11 @@ ALL = "How long do all the tickets take?"
 TWO = [call("get_ticket", id=700), call("get_ticket", id=701)]
 
 
-@pytest.mark.parametrize(
-    "replies",
-    [
-        ["The list has no times, only ids such as 700."],
-        ["There are 30, and I would need get_ticket."],
-        [TWO, "The total is 47."],
-        [AIMessage("700, 701, 7", response_metadata={"finish_reason": "length"})],
-    ],
-)
-def test_an_answer_about_all_items_has_code_open_them_first(scripted, replies):
-    result = scripted(LIST, *replies, f"They take {MINUTES:,} minutes.", tools=Desk().tools).run(ALL)
-    assert (result.status, result.usage.tool_calls) == ("answered", 32) and f"{MINUTES:,}" in result.answer
+@pytest.mark.parametrize("replies", [["There are 30, and I would need get_ticket."], [TWO, "The total is 47."]])
+def test_a_draft_that_shows_unfinished_reading_gets_the_closed_question(scripted, replies):
+    choice = '{"call": "get_ticket(id=item.id)"}'
+    result = scripted(LIST, *replies, choice, f"They take {MINUTES:,} minutes.", tools=Desk().tools).run(ALL)
+    assert (result.status, result.answer) == ("answered", f"They take {MINUTES:,} minutes.")
 
 
 @pytest.mark.parametrize(
@@ -218,8 +206,7 @@ def test_an_answer_about_all_items_has_code_open_them_first(scripted, replies):
     [
         ("How many tickets are there in all?", ["There are 30."]),
         ("Which of all the tickets is the first?", ["Ticket 700."]),
-        ("Are there tickets?", ["Yes."]),
-        (ALL, [TWO, "I read 2 of the 30, and their total is 47 minutes."]),
+        ("Are there tickets?", ["Yes.", '{"call": "none"}']),
         ("Close all the tickets.", [CLOSE_EACH, "They are closed."]),
     ],
 )

@@ -176,12 +176,12 @@ class TestCompletingAList:
                 """The crates."""
                 return [{"code": f"K-{300 + n}"} for n in range(25)]
 
-            def estimate_tokens(crate: str) -> dict:
+            def weigh(crate: str) -> dict:
                 """Weigh one crate."""
                 ran.append(crate)
                 return {"kilos": 12}
 
-            return scripted(call("list_crates"), *replies, tools=[list_crates, marked(estimate_tokens, kind)])
+            return scripted(call("list_crates"), *replies, tools=[list_crates, marked(weigh, kind)])
 
         return build
 

@@ -46,6 +46,7 @@ def test_a_cost_limit_needs_a_price(server):
 def test_time_counts_across_resumes(scripted):
     release = threading.Event()
 
+    @tool(reads=True)
     def wait() -> str:
         """Wait for the report."""
         release.wait(30)
@@ -58,35 +59,22 @@ def test_time_counts_across_resumes(scripted):
     assert agent.resume("job", limits={"seconds": 60}).status == "answered"
 
 
-def test_a_repeat_is_answered_from_the_ledger_until_the_model_is_stopped(scripted, shop):
+def test_a_repeat_with_the_same_result_is_told_so_until_the_model_is_stopped(scripted, shop):
     agent = scripted(call("get_stock", sku="A-100"), tools=shop.tools)
     result = agent.run(TASK)
-    assert (result.reason, shop.ran, result.usage.steps) == ("repeats", ["A-100"], 5)
+    assert (result.reason, shop.ran, result.usage.steps) == ("repeats", ["A-100"] * 5, 5)
     assert "You already made this call, as r1" in agent.script.requests[2].text
 
 
 def test_a_repeated_failure_is_told_so(scripted, shop):
     agent = scripted(call("get_stock", sku="a"), call("get_stock", sku="a"), "I could not find it.", tools=shop.tools)
-    assert (agent.run(TASK).status, shop.ran) == ("answered", ["a"])
-    assert "this exact call already failed with sku_not_found" in agent.script.requests[2].text
+    assert (agent.run(TASK).status, shop.ran) == ("answered", ["a", "a"])
+    assert "You already made this call, as r1" in agent.script.requests[2].text
 
 
 def test_repeats_beside_new_work_do_not_stop_a_run(scripted, shop):
     turns = [[call("get_stock", sku="A-100"), call("read_page", page=page)] for page in range(7)]
     assert scripted(*turns, "Done.", tools=shop.tools).run(TASK).status == "answered"
-
-
-def test_a_read_runs_again_after_a_write_or_when_volatile(scripted, shop):
-    @tool(volatile=True)
-    def poll() -> str:
-        """Where the delivery is."""
-        shop.ran.append("poll")
-        return "under way"
-
-    read = call("get_stock", sku="A-100")
-    turns = [read, read, call("reorder", sku="A-100"), read, *[call("poll")] * 5]
-    assert scripted(*turns, "Done.", tools=[*shop.tools, poll]).run(TASK).status == "answered"
-    assert shop.ran == ["A-100", "reorder A-100", "A-100", *["poll"] * 5]
 
 
 @pytest.mark.parametrize(

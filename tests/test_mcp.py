@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from command import clew
 from server import calls
 
 from clew import Agent, ConfigError
@@ -50,10 +51,6 @@ def serve():
         process.communicate()
 
 
-def clew(*arguments):
-    return subprocess.run([sys.executable, "-m", "clew", *arguments], capture_output=True, text=True)
-
-
 def stored():
     return b"".join(path.read_bytes() for path in Path().glob("runs.db*") if path.is_file())
 
@@ -91,12 +88,11 @@ def test_only_writes_wait_for_approval_and_a_failed_one_is_named():
     assert_gone(trial.seen[0])
 
 
-def test_a_subset_and_volatile_reads():
-    shop = SHOP | {"tools": ["list_*", "photo"], "volatile": "list_stock"}
-    both = [call("list_stock"), call("photo")]
-    trial = Trial({"shop": shop}, both, both).run()
-    assert trial.model.requests[0].tools == ["list_stock", "photo"]
-    assert trial.result.usage.tool_calls == 3
+@pytest.mark.parametrize(("volatile", "status"), [("list_stock", "answered"), ("photo", "stopped")])
+def test_a_subset_and_volatile_reads(volatile, status):
+    shop = SHOP | {"tools": ["list_*", "photo"], "volatile": volatile}
+    trial = Trial({"shop": shop}, *[call("list_stock")] * 5).run()
+    assert (trial.model.requests[0].tools, trial.result.status) == (["list_stock", "photo"], status)
 
 
 def test_paged_lists_clashing_names_and_foreign_schemas():

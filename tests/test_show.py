@@ -12,7 +12,7 @@ from crew import at_work
 from inspected import ANSWER, TASK, both, get_stock, script
 from server import Refuse, Say, calls
 
-from clew import Agent, Queue, events
+from clew import Agent, Queue, events, tool
 from clew.cli.main import main
 from clew.testing import call
 
@@ -138,6 +138,7 @@ def test_the_record(scripted, clew):
 def test_results_are_recorded_as_they_come_and_shown_as_they_were_asked_for(scripted, clew):
     overtaken = threading.Event()
 
+    @tool(reads=True)
     def fetch(name: str) -> str:
         """Fetch one thing."""
         assert name == "quick" or overtaken.wait(20)

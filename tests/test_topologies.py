@@ -166,6 +166,7 @@ def test_a_failed_step_leads_to_a_bounded_new_plan(scripted, shop):
     assert "sku_not_found" in agent.script.requests[1].text and agent.script.requests[3].tools
 
 
+@tool(reads=True)
 def find_item(name: str) -> list:
     """The items of that name."""
     return [{"sku": sku, "name": name} for sku in {"bolt": ["B-200"], "all": STOCK}[name]]
@@ -205,7 +206,7 @@ def test_the_orchestrator_looks_before_it_splits(server, shop):
     assert (result.status, sorted(shop.ran)) == ("answered", list(STOCK)) and "C-300" in text_of(server.requests[1])
 
 
-@pytest.mark.parametrize(("name", "ran"), [("get_stock", ["A-100"]), ("reorder", [])])
+@pytest.mark.parametrize(("name", "ran"), [("get_stock", ["A-100"] * 2), ("reorder", [])])
 def test_a_look_never_writes_and_the_looks_end(scripted, shop, name, ran):
     look = json.dumps({"tool": name, "arguments": {"sku": "A-100"}})
     agent = scripted(
@@ -323,4 +324,4 @@ def test_reading_what_another_worker_read_is_no_repeat(server, shop):
 
     server.play(reply)
     config = {"model": server.model(), "topology": "orchestrate", "workers": {"parallel": 1}}
-    assert (Agent(config, tools=shop.tools).run("Read.").status, shop.ran) == ("answered", list(range(5)))
+    assert (Agent(config, tools=shop.tools).run("Read.").status, shop.ran) == ("answered", [*range(5)] * 2)

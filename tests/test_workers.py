@@ -84,6 +84,7 @@ def test_a_write_that_outlasts_the_grace_waits_for_a_person(server, database):
 
 
 def work_until_poisoned(store, folder):
+    @tool(reads=True)
     def explode() -> str:
         """Kill the process, the first two times with a neighbour at work."""
         if len(list(folder.glob("death-*"))) < 2:
@@ -91,6 +92,7 @@ def work_until_poisoned(store, folder):
         (folder / f"death-{os.getpid()}").touch()
         os.kill(os.getpid(), signal.SIGKILL)
 
+    @tool(reads=True)
     def linger() -> str:
         """Stay until the second death."""
         (folder / f"neighbour-{os.getpid()}").touch()

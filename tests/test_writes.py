@@ -55,12 +55,12 @@ def test_held_calls_are_settled_one_by_one(scripted, shop):
     turn = [call("discard", sku="A-100"), call("discard", sku="B-200"), call("get_stock", sku="C-300")]
     agent = scripted(turn, "Done.", tools=shop.tools)
     waiting = agent.run("Discard A-100 and B-200.", run_id="job")
-    assert ([(p.id, p.why) for p in waiting.pending], shop.ran) == ([("r1", "approval"), ("r2", "approval")], ["C-300"])
+    assert ([(p.id, p.why) for p in waiting.pending], shop.ran) == ([("r1", "approval"), ("r2", "approval")], [])
     with pytest.raises(RunError, match="r1, r2"):
         agent.resume("job", approve=True, call="r3")
     assert [p.id for p in agent.resume("job", approve=True, call="r2").pending] == ["r1"]
     result = agent.resume("job", approve=False, note="It still sells.")
-    assert (result.status, shop.ran) == ("flagged", ["C-300", "discard B-200"])
+    assert (result.status, shop.ran) == ("flagged", ["discard B-200", "C-300"])
     assert 'discard(sku="A-100") was denied' in result.answer and "It still sells." in agent.script.requests[1].text
 
 
@@ -154,9 +154,9 @@ def test_an_opaque_id_must_come_from_the_task_or_a_result(scripted, accounts, ar
     assert (bool(closed), result.status) == (runs, "answered" if runs else "flagged")
 
 
-def test_a_refused_write_that_is_owned_up_to_is_no_problem(scripted, accounts):
+def test_a_refused_write_flags_the_run_and_the_model_is_told_the_way_out(scripted, accounts):
     agent = scripted(call("close", account="K-1"), "I could not find that account.", tools=accounts[0])
-    assert agent.run("Close my account.").status == "answered"
+    assert agent.run("Close my account.").status == "flagged"
     assert "Look it up first" in agent.script.requests[1].text
 
 
@@ -192,7 +192,7 @@ def test_what_a_later_success_makes_good(scripted, orders, failing, left_open):
 @pytest.mark.parametrize("draft", ["It is closed. Anything else?", "Closed, and no longer active."])
 def test_a_refused_write_cannot_be_told_as_done(scripted, accounts, draft):
     result = scripted(call("close", account="K-1"), draft, tools=accounts[0]).run("Close K-1-B.")
-    assert result.status == "flagged" and 'close(account="K-1"), as it was refused' in result.answer
+    assert result.status == "flagged" and 'close(account="K-1") did not run' in result.answer
 
 
 def test_a_write_that_was_held_back_is_named_if_another_may_have_undone_the_first(scripted):

@@ -13,7 +13,7 @@ from clew.config.texts import problems
 from clew.evidence.figures import Figure
 from clew.ledger.entries import Verdict
 from clew.ledger.lane import Lane
-from clew.nodes.completing import complete_list, rests_on_evidence
+from clew.nodes.completing import complete_list
 from clew.nodes.references import fill
 from clew.nodes.run import Run
 from clew.plain import clean, to_json
@@ -28,7 +28,7 @@ async def check(run: Run, lane: Lane) -> None:
     verdict = _reviewed(lane.last_turn.entry.text, run, lane)
     if verdict.output is None and promises(verdict.text, run.tools):  # it was sent back, and came again
         verdict.problems.append(Problem(check="reply", message=problems.ONLY_A_PROMISE))
-    if not rests_on_evidence(verdict, run, lane) and await complete_list(run, lane):
+    if await complete_list(run, lane, verdict):
         return  # the draft is dropped unseen, and the model answers again once the items are read
     is_readable = not any(problem.check == "output" for problem in verdict.problems)
     found: list[Problem | Appendix] = []

@@ -65,14 +65,26 @@ def _is_given(values: list[Any], run: Run, lane: Lane) -> bool:
     return 0 < sum(map(run.evidence(lane).holds, texts)) < len(texts)
 
 
-def rests_on_evidence(verdict: Verdict, run: Run, lane: Lane) -> bool:
-    """Whether a draft passed its checks with a value from the results."""
-    return not verdict.problems and bool(verdict.facts or mentions(verdict.text[:2000], run.evidence(lane)))
+def _rests_on_evidence(verdict: Verdict, run: Run, lane: Lane) -> bool:
+    """Whether a draft passed its checks with a value from the results, and shows no sign of unfinished reading.
+
+    Such signs are the name of a tool, and a figure that spans several calls though the task picks no items out.
+    """
+    evidence = run.evidence(lane)
+    if verdict.problems or any(tool.name in verdict.text for tool in own_tools(run.tools)):
+        return False
+    if any(len(fact.results) > 1 for fact in verdict.facts):
+        return bool(evidence.names_given())
+    return bool(verdict.facts or mentions(verdict.text[:2000], evidence))
 
 
-async def complete_list(run: Run, lane: Lane) -> bool:
-    """If a long list's items are unread, ask the model what to do for each. Return whether a `for_each` was begun."""
-    if not (source := _unread_list(run, lane)):
+async def complete_list(run: Run, lane: Lane, verdict: Verdict | None = None) -> bool:
+    """If a long list's items are unread, ask the model what to do for each. Return whether a `for_each` was begun.
+
+    Args:
+        verdict: That on the model's draft. Without one, its reply was cut off or only promised a call.
+    """
+    if not (source := _unread_list(run, lane)) or (verdict and _rests_on_evidence(verdict, run, lane)):
         return False
     items = rows_of(source.data) or []
     is_cut_short = estimate_tokens(to_text(items[:500])) > run.prompt_builder(lane).result_tokens
