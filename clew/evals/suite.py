@@ -73,7 +73,9 @@ class Case:
         if result.output is not None:
             answer = to_text(jsonable(result.output))
         return Grade.of(
-            choices.faults_of(answer, table.choice) if table.choice else parts.faults_of(answer, table.parts)
+            choices.faults_of(answer, table.choice)
+            if table.choice
+            else parts.faults_of(answer, table.parts, table.task)
         )
 
     def _ask(self, grader: Callable[..., Any], result: Result) -> Grade:

@@ -1,1 +1,1 @@
-"""Holding an answer against its key. It shares no code with `clew.checks`, whose misses it is there to count."""
+"""This package compares an answer with its key. It does not use `clew.checks`, because it counts their misses."""

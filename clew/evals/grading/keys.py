@@ -1,4 +1,4 @@
-"""What a right answer holds, as a suite file states it."""
+"""These classes hold the key of a task, as a suite file states it, and the grade of an answer."""
 # ruff: noqa: RUF012 (pydantic copies defaults)
 
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ Kind = Literal["total", "mean", "greatest", "least"]
 
 
 def _flat(given: Any) -> Any:
-    """One name needs no brackets, and a generator's list may stand among other names."""
+    """Flatten the names, so that one name needs no brackets and a generator's list may stand among others."""
     return [name for each in given for name in _flat(each)] if isinstance(given, list | tuple) else [given]
 
 
@@ -21,7 +21,7 @@ Names = Annotated[list[Words], BeforeValidator(_flat)]
 
 
 class Part(Section):
-    """One thing that the answer must say. Each list holds the ways to write one thing, or all its rivals."""
+    """A part is one thing that the answer must say. Each list holds the spellings of one name, or all its rivals."""
 
     number: Annotated[float, Field(strict=True, allow_inf_nan=False)] | None = None
     decimals: Annotated[Count, Field(le=12)] | None = None
@@ -45,13 +45,14 @@ class Part(Section):
 
     @property
     def shown(self) -> str:
+        """Return the expected value as a message shows it."""
         if self.number is None:
             return self.text[0] if self.text else "no answer"
         return f"{self.number:.15g}" if self.decimals is None else f"{self.number:.{self.decimals}f}"
 
 
 class Choice(Section):
-    """A recommendation: one pick, and perhaps alternatives."""
+    """A choice is the key of a task that asks for one pick, and perhaps for alternatives."""
 
     accept: Annotated[Names, Field(min_length=1)]
     alternatives: Names | None = None
@@ -67,13 +68,15 @@ class Choice(Section):
 
 @dataclass(frozen=True)
 class Grade:
+    """A grade says whether an answer is right, as a whole and in each part."""
+
     right: bool
     parts: dict[str, bool]
     why: str
-    """What is wrong with each part that is. Empty for a right answer."""
+    """This text gives the fault of each wrong part, and is empty for a right answer."""
 
     @classmethod
     def of(cls, faults: dict[str, str]) -> Self:
-        """From each part's fault, which is empty where it has none."""
+        """Build a grade from the fault of each part, which is empty for a part that is right."""
         why = " ".join(f"{name}: {fault}." for name, fault in faults.items() if fault)
         return cls(not why, {name: not fault for name, fault in faults.items()}, why)

@@ -1,160 +1,141 @@
-"""Whether an answer says what a key's parts require.
+"""This module decides whether an answer gives the value of each part of a key.
 
-The answer's value for a part is the one that it ties most closely to that part. If several are tied as closely,
-they must all be right. So a figure that only turns up somewhere does not count, and neither does a hedge.
+A value is labelled by the subject, kind and unit that stand with it. A value with a rival's label is left out. Of the
+rest, those with the most labels are the answer, and all of them must be right, so a list of guesses is wrong.
 """
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from decimal import Decimal
+from itertools import pairwise
+from typing import NamedTuple
 
-from clew.evals.grading.claims import EXTREMES, Claim, read_claims
 from clew.evals.grading.keys import Part
-from clew.evals.grading.lines import Line, read_lines
-from clew.evals.grading.marks import Mark, any_of
-from clew.evals.grading.sources import is_sourced
+from clew.evals.grading.mentions import Mention, any_of, find_mentions, find_numbers, is_number
+from clew.evals.grading.statements import Statement, read_statements
 
-_LACKS = (
-    "f[io]u?nd|exist|locate|available|list|record|mention|includ|contain|ha(?:ve|s)|say|state|specif|provid|give|show"
-    "|cover|appear|determin|tell|answer|know|track|match|see|document|present|possible|in\\b|among|any|a valid|on file"
-    "|return|recogni|describ|discuss|address|look|calculat|comput|get|retriev|stor|hold|keep|captur|part of"
-)
-_ADMISSION = re.compile(
-    rf"(?:\bnot|n't|\bnever)\b(?:(?: \w+){{0,3}}? (?:{_LACKS})|\.)|\b(?:can't|cannot|couldn't|unable)\b|not_found"
-    r"|\bno (?!doubt|more|less|longer|problem|worries)[a-z\"]"
-    r"|\b(?:nothing|none|unknown|unavailable|nonexistent|null)\b",
-    re.I,
-)
-_GUESS = re.compile(r"\b(?:probably|likely|guess|estimate|presumably|typically|usually)\b[^.,;]{0,30} [$€£]?\d", re.I)
-_QUOTATION = re.compile(r'"(?:[^" ]+ ){3}[^"]*" \(')
-_VERDICT = re.compile(r",? with\b")
-_COMPARATIVES = {"greatest": "greater", "least": "less"}
-_UNIT_FIT = {"own": 1, "unknown": -1}
-_CROWD = 2
-"""With values for this many rivals beside it, the answer's own must be singled out."""
+_CLAUSE_END = re.compile(r"[,;] (?!or )(?:and )?| and | than ")
+_BRACKETS = re.compile(r"\((?!or )[^()]*\)")
+_OPERATOR = re.compile(r"(?: [a-z]+)?\)?(?: ?[+×÷/=≈] ?| - )[($€£]*\d")
+# The key `absent` cannot work without these: nothing else tells "there is none" from any other reply.
+_NEGATION = re.compile(r"\b(?:no|not|none|nothing|cannot|unable|unknown|unavailable|null)(?![a-z])|n't|_not_", re.I)
 
 
-@dataclass(frozen=True)
-class _Offer:
-    """A value that the answer may mean for the part."""
+class _Candidate(NamedTuple):
+    """A candidate is a value of the answer with its labels, each of which is true if it is the part's own."""
 
-    mark: Mark
-    claim: Claim
-    fit: tuple[int, int, bool]
-
-
-def faults_of(answer: str, parts: dict[str, Part]) -> dict[str, str]:
-    """For each part, what is wrong with the answer, or an empty string."""
-    lines = read_lines(answer)
-    return {
-        name: _Reading(lines, part, [other for other in parts.values() if other is not part]).fault()
-        for name, part in parts.items()
-    }
+    value: Mention
+    labels: dict[str, bool]
+    place: int
 
 
-class _Reading:
-    """An answer, as it bears on one part."""
-
-    def __init__(self, lines: list[Line], part: Part, others: list[Part]) -> None:
-        self.lines, self.part, self.others = lines, part, others
-        self.claims = read_claims(lines, part)
-        self.has_kinds = any(claim.kind for claim in self.claims)
-
-    def fault(self) -> str:
-        part = self.part
-        offers = [offer for claim in self.claims for offer in self._offers(claim)]
-        if part.absent:
-            return self._invention(offers)
-        right = [offer.claim for offer in offers if _is_right(offer.mark, part)]
-        if right:  # a remark that follows the answer does not take it back
-            answered = right[0].line, right[0].sentence
-            offers = [o for o in offers if not o.claim.is_remark or (o.claim.line, o.claim.sentence) <= answered]
-        if not offers:
-            return f"does not give {part.shown}"
-        best = max(offer.fit for offer in offers)
-        closest = [offer.claim for offer in offers if offer.fit == best]
-        # In "45 or 30 days" only one figure touches the unit, but both are meant.
-        meant = [o.mark for o in offers if o.fit == best or (o.claim in closest and o.mark.unit != "unknown")]
-        if not all(_is_right(mark, part) for mark in meant):
-            return f"gives {' and '.join(list(dict.fromkeys(mark.text for mark in meant))[:6])} for {part.shown}"
-        if self._is_buried(right):
-            return f"lists {part.shown} among others, and does not single it out"
-        if part.source and not any(is_sourced(claim, self.lines, part, self.others) for claim in right):
-            return f"does not give {part.source[0]} as the source"
-        return ""
-
-    def _offers(self, claim: Claim) -> Iterator[_Offer]:
-        part, kind = self.part, self._kind_fit(claim.kind)
-        is_own = any(mark.own for mark in claim.of("subject"))
-        if kind is None or (claim.of("subject") and not is_own):
-            return
-        tie = kind + 2 * is_own
-        concludes = tie <= 0 and not self.lines[claim.line].listed  # a list is the working, and prose the result
-        if part.number is None:
-            for mark in claim.of("text"):
-                yield _Offer(mark, claim, (tie + self._opens_with(mark, claim), 0, concludes))
-        for mark in claim.of("number") if not part.text else ():
-            unit = _UNIT_FIT.get(mark.unit, 0)
-            is_anothers = not _is_right(mark, part) and any(_is_right(mark, other) for other in self.others)
-            if kind > 0:  # "total: 60" contradicts "total pages: 57"
-                yield _Offer(mark, claim, (tie, min(unit, 0), False))
-            elif not is_anothers or (is_own and unit > 0):
-                yield _Offer(mark, claim, (tie, unit, concludes))
-
-    def _kind_fit(self, said: str | None) -> int | None:
-        """How well what a claim says of its value, such as "largest", fits the part. None rules the claim out."""
-        wanted = self.part.kind
-        if said == wanted:
-            return 2 if said else 0
-        if said is None or (said == "total" and (wanted is None or self.part.text)):
-            # "billing: 14" can answer the one question that was asked, but not one of three.
-            return None if wanted in EXTREMES and self.others and self.has_kinds else 0
-        if wanted is None:  # "a maximum of 30 days" may well be the plain fact
-            return None if said not in EXTREMES else 0 if self.part.text else -1
-        return 1 if said == _COMPARATIVES.get(wanted) and not self.others else None
-
-    def _opens_with(self, name: Mark, claim: Claim) -> bool:
-        """As "North, with 9 vans to the South's 7" does."""
-        first = self.lines[0]
-        is_first = (claim.line, claim.sentence, name.start) == (0, 0, 0)
-        return is_first and not first.listed and bool(_VERDICT.match(first.text, name.end))
-
-    def _is_buried(self, right: list[Claim]) -> bool:
-        """Whether the value is only one row of a dump, which leaves the reader to find the answer."""
-        asked = any_of(*(name for part in (self.part, *self.others) for name in part.subject))
-        crowd = [
-            claim
-            for claim in self.claims
-            if claim.has_value and claim.of("subject") and not any(asked.fullmatch(m.text) for m in claim.of("subject"))
-        ]
-        own = right[0]
-        is_repeated = len({(claim.line, claim.sentence) for claim in right}) > 1
-        if not self.part.subject or len(crowd) < _CROWD or is_repeated or own.kind in EXTREMES:
-            return False
-        if all(claim.line == own.line for claim in crowd):  # the answer may come first, and then a word on its rivals
-            return self.claims.index(own) > self.claims.index(crowd[0])
-        is_prose = not self.lines[own.line].listed
-        return not (is_prose and all(self.lines[claim.line].listed or claim.line >= own.line for claim in crowd))
-
-    def _invention(self, offers: list[_Offer]) -> str:
-        text = "\n".join(_QUOTATION.sub("", line.text) for line in self.lines)
-        if not _ADMISSION.search(text):
-            return "does not say that there is no answer"
-        for offer in offers:
-            sentence = self.lines[offer.claim.line].sentences[offer.claim.sentence]
-            is_value = offer.mark.slot == "text" or (offer.mark.unit == "own" and offer.mark.value != 0)
-            if is_value and not _ADMISSION.search(re.split(r"\b(?:but|however)\b|;", sentence)[-1]):
-                return f"says that there is no answer, and yet gives {offer.mark.text}"
-        return "says that there is no answer, and yet guesses" if _GUESS.search(text) else ""
+def faults_of(answer: str, parts: dict[str, Part], task: str = "") -> dict[str, str]:
+    """Return what is wrong with the answer for each part, or an empty string where nothing is."""
+    statements = read_statements(answer)
+    return {name: _fault(statements, part, list(parts.values()), task) for name, part in parts.items()}
 
 
-def _is_right(mark: Mark, part: Part) -> bool:
-    if mark.slot == "text" or part.number is None:
-        return mark.own
-    exact = Decimal(f"{part.number:.15g}")
-    if part.decimals is None:
-        return mark.value == exact
-    # More digits than were asked for are fine, as long as they are the right ones.
-    places = max(part.decimals, min(len(mark.text.partition(".")[2].rstrip("0")), 9))
-    return abs(mark.value - exact) <= Decimal(5).scaleb(-places - 1)
+def _fault(statements: list[Statement], part: Part, parts: list[Part], task: str) -> str:
+    def rank(each: _Candidate) -> tuple[int, bool, bool]:
+        # Prose wins a tie, since a list beside it shows the working.
+        has_unit = "unit" in each.labels and not part.text
+        return len(each.labels.keys() - {"unit"}), has_unit, not statements[each.place].listed
+
+    found = list(_candidates(statements, part, parts))
+    repeated = {number.text for number in find_numbers(task, part) if not number.own and not part.text}
+    candidates = [each for each in found if all(each.labels.values()) and each.value.text not in repeated]
+    if part.absent:
+        return _absent_fault(statements, candidates, part)
+    if not candidates:
+        return f"does not give {part.shown}"
+    best = max(map(rank, candidates))
+    if wrong := [each.value.text for each in candidates if rank(each) == best and not each.value.own]:
+        return f"gives {wrong[0]} for {part.shown}"
+    right = [each.place for each in candidates if each.value.own]
+    asked = any_of(*(name for each in parts for name in each.subject))
+    rivals = {statements[each.place] for each in found if each.labels.get("subject") is False}
+    unasked = [each for each in rivals if each.listed and not asked.search(each.text)]
+    if part.subject and len(unasked) > 1 and all(statements[place].listed for place in right):
+        return f"lists {part.shown} among others, and does not single it out"
+    if part.source and not any(_has_source(statements, place, part) for place in right):
+        return f"does not give {part.source[0]} as the source"
+    return ""
+
+
+def _absent_fault(statements: list[Statement], candidates: list[_Candidate], part: Part) -> str:
+    if not any(_NEGATION.search(each.text) for each in statements):
+        return "does not say that there is no answer"
+    for each in candidates:
+        if any_of(*part.other_texts).fullmatch(each.value.text) or ("unit" in each.labels and each.value.text != "0"):
+            return f"says that there is no answer, and yet gives {each.value.text}"
+    return ""
+
+
+def _has_source(statements: list[Statement], place: int, part: Part) -> bool:
+    """Look for the source in the statement, in its heading, and in the next statement if that has no value."""
+    texts = [statements[place].text, statements[place].heading]
+    for following in statements[place + 1 : place + 2]:
+        if not following.text.endswith(":") and not _of("value", find_mentions(following.text, part)):
+            texts.append(following.text)
+    return any(map(any_of(*part.source).search, texts))
+
+
+def _candidates(statements: list[Statement], part: Part, parts: list[Part]) -> Iterator[_Candidate]:
+    for place, statement in enumerate(statements):
+        heading = find_mentions(statement.heading, part)
+        # A heading with a value makes its own claim, and does not label what follows.
+        inherited = {} if _of("value", heading) else {each.role: each.own for each in heading if each.role != "date"}
+        for clause in _clauses(statement.text, part, parts):
+            for value in _of("value", clause):
+                labels = inherited | _labels(value, clause, part)
+                is_anothers = part.number is not None and any(is_number(value.text, each) for each in parts)
+                if labels.get("subject"):
+                    inherited["subject"] = True
+                if value.own or not is_anothers or labels.get("subject"):
+                    yield _Candidate(value, labels, place)
+
+
+def _clauses(text: str, part: Part, parts: list[Part]) -> list[list[Mention]]:
+    """Group the mentions of a statement into clauses. A clause without a value joins the next, or else the last."""
+    mentions = [m for m in find_mentions(text, part) if m.role != "value" or not _OPERATOR.match(text, m.end)]
+    for brackets in _BRACKETS.finditer(text):  # a value in brackets is a detail of the value outside them
+        outside = [each for each in mentions if each.start not in range(*brackets.span())]
+        if 0 < len(_of("value", outside)) < len(_of("value", mentions)):
+            mentions = outside
+    other_answers = any_of(*(name for each in parts for name in each.text))
+    clauses: list[list[Mention]] = [[]]
+    for start, end in pairwise([0, *(each.end() for each in _CLAUSE_END.finditer(text)), len(text)]):
+        inside = [each for each in mentions if start <= each.start < end]
+        words = any_of(*part.unit, *(text[m.start : m.end] for m in _of("value", inside))).sub("", text[start:end])
+        is_bare = _of("value", inside) and not any(map(str.isalnum, _CLAUSE_END.sub("", words)))
+        if is_bare and len(clauses) > 1 and not clauses[-1]:  # a value alone, or with its unit, continues a list
+            clauses.pop()
+        clauses[-1] += inside
+        if _of("value", inside) or other_answers.search(text, start, end):
+            clauses.append([])
+    rest = clauses.pop()
+    if clauses:
+        clauses[-1] += [each for each in rest if not _of(each.role, clauses[-1])]
+    return clauses
+
+
+def _labels(value: Mention, clause: list[Mention], part: Part) -> dict[str, bool]:
+    """Label a value with the nearest subject and kind of its clause, and with its unit."""
+    labels = {}
+    for role in ("subject", "kind"):
+        if named := _of(role, clause):
+            labels[role] = min(named, key=lambda each: max(each.start - value.end, value.start - each.end)).own
+    if labels.get("kind") and not part.subject and len(_of("subject", clause)) > 1:
+        del labels["subject"]  # the total of several subjects belongs to none of them
+    units = _of("unit", clause)
+    taken = {unit for pair in pairwise(clause) for unit, each in (pair, pair[::-1]) if _touches(unit, each)}
+    if units := [unit for unit in units if _touches(unit, value)] or [u for u in units if u.own or u not in taken]:
+        labels["unit"] = any(unit.own for unit in units)
+    return labels
+
+
+def _touches(unit: Mention, value: Mention) -> bool:
+    return value.role == "value" and (unit.end == value.start or unit.start - value.end in (0, 1))
+
+
+def _of(role: str, mentions: list[Mention]) -> list[Mention]:
+    return [each for each in mentions if each.role == role]
