@@ -70,7 +70,7 @@ def test_the_table_has_a_row_an_item_and_uses_up_none_of_the_runs_calls(scripted
 
 
 def test_it_is_offered_once_there_is_a_long_list(scripted):
-    agent = scripted(LIST, "Done.", tools=Desk().tools)
+    agent = scripted(LIST, "There are 30.", tools=Desk().tools)
     agent.run("List the tickets.")
     assert ["for_each" in request.tools for request in agent.script.requests] == [False, True]
 
@@ -114,7 +114,9 @@ def test_all_that_need_approval_wait_together_and_one_can_be_denied(scripted):
 )
 def test_a_mistake_is_refused_before_any_item_starts(scripted, arguments, said):
     desk = Desk()
-    agent = scripted(LIST, call("for_each", **arguments), "I could not.", tools=desk.tools, limits={"items": 40})
+    agent = scripted(
+        LIST, call("for_each", **arguments), "I could not close the 30.", tools=desk.tools, limits={"items": 40}
+    )
     agent.run("Close the tickets.")
     assert (desk.closed, len(agent.script.requests)) == ([], 3)
     assert said in agent.script.requests[2].text

@@ -6,11 +6,10 @@ import gzip
 import json
 import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from command import clew
 from npm_registry import NpmRegistry, months_ago
 from server import calls
 
@@ -401,8 +400,6 @@ def test_mistakes_in_the_settings_are_named(settings, message):
 
 
 def test_the_token_is_not_stored_and_a_resume_asks_for_it(registry, server):
-    def clew(*arguments):
-        return subprocess.run([sys.executable, "-m", "clew", *arguments], capture_output=True, text=True)
 
     registry.publish("formik", description=f"Sent {TOKEN}")
     server.play(calls("search_packages", query="form"), calls("get_package_info", name="formik"), advice("formik"))

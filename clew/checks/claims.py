@@ -1,6 +1,7 @@
 """Reading a sentence's claims: numbers, dates, versions, ids, sources and quotations."""
 
 import functools
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -127,6 +128,12 @@ def read(draft: str, evidence: Evidence) -> list[Statement]:
         in_row = [mention for cell in sentence.row for mention in named(cell)]
         around = in_row or next(filter(None, map(named, sentence.above)), [])
         statements.append(Statement(sentence.text, masked, claims, found, around, "".join(sentence.above[:1])))
+    for heading, lines in itertools.groupby(statements, lambda each: each.heading):
+        # In a short entry of a list, a line "Source: …" gives the source of the others.
+        entry = list(lines)
+        cited = [each.mentions for each in entry if each.text.lower().startswith("source:")]
+        for each in entry if heading and len(entry) <= 3 and len(cited) == 1 else ():
+            each.around = each.around + cited[0]
     return statements
 
 

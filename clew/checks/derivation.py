@@ -50,12 +50,13 @@ class Term(NamedTuple):
     """The values that it is made of. None is used twice."""
     results: tuple[str, ...] = ()
     column: str = ""
-    """The column that it comes from, if the draft does not state it and that has a total of its own."""
+    """The column that it comes from, if the draft neither states nor names it, and that has a total of its own."""
+    is_total: bool = False
 
 
-def term(value: float, results: tuple[str, ...] = (), column: str = "") -> Term:
+def term(value: float, results: tuple[str, ...] = ()) -> Term:
     """Return a plain value as a term."""
-    return Term(value, show(value), frozenset([value]), results, column)
+    return Term(value, show(value), frozenset([value]), results)
 
 
 def derive(span: ValueRange, tiers: Iterable[list[Term]]) -> Term | None:
@@ -72,25 +73,36 @@ def derive(span: ValueRange, tiers: Iterable[list[Term]]) -> Term | None:
     return None
 
 
-def tiers_for(claim: Claim, stated: list[Term], draft: Draft) -> Iterator[list[Term]]:
-    """Yield what can be worked out from the draft's figures, from those it names, from any, and in two steps."""
-    stated = [each for each in stated if claim.size not in each.parts]  # none that was worked out from the claim
-    sums = itertools.accumulate(stated, lambda a, b: _joined("{} + {}", a.value + b.value, a, b))
-    yield [*_combined(claim, stated, stated), *sums, *_spans(draft.text)]
-    names = {name.key for each in draft.statements for name in each.mentions} or draft.evidence.names_given()
-    named = [figure for name in sorted(names) for figure in draft.evidence.figures_of(name) if figure.how != "mean"]
-    asked = (term(number) for number in draft.evidence.task_numbers if number not in _YEARS)
-    near = _distinct([*stated, *asked, *_terms(named, draft)])[:_MOST_OPERANDS]
-    yield [*_combined(claim, near, near + _factors(draft)), *_sums_of(named)]
-    latest = (figure for cells in reversed(draft.evidence.cells) for figure in _quantities(cells))
-    wholes = (figure for figure in draft.evidence.derived.figures if figure.how in ("count", "total"))
+def tiers_for(claim: Claim, beside: list[Term], stated: list[Term], draft: Draft) -> Iterator[list[Term]]:
+    """Yield what can be worked out, in tiers of ever farther operands.
+
+    They are the figures of the claim's sentence, then those that the draft states or names, then any, and last a few
+    in two steps.
+    """
+    evidence = draft.evidence
+    # A figure that was worked out from the claim cannot vouch for it.
+    beside, stated = ([each for each in terms if claim.size not in each.parts] for terms in (beside, stated))
+    yield [*_combined(claim, beside, beside), *_running_sums(beside), *_spans(draft.text)]
+    own_names = {name.key for each in draft.statements for name in each.mentions}
+    names = own_names or evidence.names_given()
+    named = [figure for name in sorted(names) for figure in evidence.figures_of(name) if figure.how != "mean"]
+    asked = (term(number) for number in evidence.task_numbers if number not in _YEARS)
+    picked = (each._replace(column="") if own_names else each for each in _terms(named, draft))
+    near = _distinct([*stated, *asked, *picked])[:_MOST_OPERANDS]
+    yield [*_combined(claim, near, near + _factors(draft)), *_running_sums(stated), *_sums_of(named)]
+    latest = (figure for cells in reversed(evidence.cells) for figure in _quantities(cells))
+    wholes = [figure for figure in evidence.derived.figures if figure.how in ("count", "total")]
     known = _distinct([*near, *_terms(itertools.chain(latest, wholes), draft)])[:_MOST_OPERANDS]
-    texts = (cells.text[:2000] for cells in (draft.evidence.given, *draft.evidence.cells[-5:]))
+    texts = (cells.text[:2000] for cells in (evidence.given, *evidence.cells[-5:]))
     yield [*_combined(claim, known, known + _factors(draft)), *_spans(" ".join(texts))]
-    counts = {float(each.value) for each in draft.evidence.derived.figures if each.how == "count"}
+    counts = {float(each.value) for each in wholes if each.how == "count"}
     few = [each for each in known if each.value not in counts][:_FOR_TWO_STEPS]
-    halfway = _combined(None, few, few)
+    halfway = [each for each in _combined(None, few, few) if each.value > 1]
     yield _combined(claim, halfway, few) + _combined(claim, few, halfway)
+
+
+def _running_sums(terms: list[Term]) -> list[Term]:
+    return list(itertools.accumulate(terms, lambda a, b: _joined("{} + {}", a.value + b.value, a, b)))[1:]
 
 
 def _quantities(cells: Cells) -> Iterator[Figure]:
@@ -104,19 +116,29 @@ def _quantities(cells: Cells) -> Iterator[Figure]:
 def _terms(figures: Iterable[Figure], draft: Draft) -> list[Term]:
     totals = {each.measure for each in draft.evidence.derived.figures if each.how == "total"}
     counted = itertools.islice((each for each in figures if not identifies(each.measure)), 4 * _MOST_OPERANDS)
-    return [term(abs(float(f.value)), f.results, f.measure if f.measure in totals else "") for f in counted]
+    return [
+        term(abs(float(f.value)), f.results)._replace(
+            column=f.measure * (f.measure in totals), is_total=f.how == "total"
+        )
+        for f in counted
+    ]
 
 
 def _combined(claim: Claim | None, left: list[Term], right: list[Term]) -> list[Term]:
-    """Combine each two terms. Two rows of one column are not added, since a total that lacks a row would then pass."""
+    """Combine each two terms in each way that can give the claim."""
     operations = _SHARES if claim and claim.percent else _AMOUNTS
     return [
         _joined(form, value, a, b)
         for a, b in itertools.product(left, right)
         if a.value and b.value and a.parts.isdisjoint(b.parts)
         for form, apply in operations.items()
-        if (value := apply(a.value, b.value)) > 0 and not (apply is operator.add and a.column and a.column == b.column)
+        if (value := apply(a.value, b.value)) > 0 and not _drops_a_row(apply, a, b)
     ]
+
+
+def _drops_a_row(operation: object, a: Term, b: Term) -> bool:
+    """Whether it gives a part of a column's total, which is how a small model gets that total wrong."""
+    return a.column == b.column != "" and (operation is operator.add or (operation is operator.sub and a.is_total))
 
 
 def _joined(form: str, value: float, a: Term, b: Term) -> Term:

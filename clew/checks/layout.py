@@ -99,6 +99,7 @@ def _from_markdown(text: str) -> Iterator[Sentence]:
     text = re.sub(r"\s{0,9}\n\s{0,9}(?=[=≈])", " ", text)  # working that goes on over several lines
     open_items: list[tuple[int, str]] = []  # headings have negative depths, and list items their indent
     header: list[str] = []
+    rows = 0
     for line in (line for line in text.splitlines() if line.strip() and not _RULER.fullmatch(line)):
         heading = _HEADING.match(line)
         body = line.lstrip("# *") if heading else line
@@ -110,7 +111,8 @@ def _from_markdown(text: str) -> Iterator[Sentence]:
         above = tuple(item[1] for item in reversed(open_items))
         if body.startswith("|"):
             cells = [_plain(cell) for cell in body.strip("|").split("|")][:_MOST_CELLS]
-            for at, cell in enumerate(cells):
+            rows = rows + 1 if header else 0
+            for at, cell in list(enumerate(cells))[cells[0] == str(rows) :]:  # a row's number is no claim
                 yield Sentence(cell, (*cells[:at], *cells[at + 1 :], *header[at : at + 1]), above)
             header = header or cells
             continue

@@ -26,7 +26,7 @@ class Mention:
 
 
 def mentions(text: str, evidence: Evidence) -> list[Mention]:
-    """Find the longest known name at each place. One that is also a common word counts only with a capital."""
+    """Find the longest known name at each place. One that may be a common word must keep its capital."""
     tokens = [token.span() for token in _TOKEN.finditer(text)]
     found: list[Mention] = []
     for index, (start, _) in enumerate(tokens):
@@ -35,7 +35,8 @@ def mentions(text: str, evidence: Evidence) -> list[Mention]:
         for _, end in reversed(tokens[index : index + _MOST_TOKENS]):
             key = name_key(text[start:end])
             is_common = (key in STOP_WORDS or key in NUMBER_WORDS) and not (start and text[start].isupper())
-            if not is_common and not _JOINED.match(text, end - 1) and (kinds := evidence.kinds(key)):
-                found.append(Mention(start, end, key, frozenset(kinds)))
+            names = [] if is_common or _JOINED.match(text, end - 1) else evidence.names(key)
+            if names and not (text[start:end].islower() and key.isalpha() and all(n.text.istitle() for n in names)):
+                found.append(Mention(start, end, key, frozenset(name.kind for name in names)))
                 break
     return found

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from clew.checks.claims import NEGATION, Claim, Statement
@@ -9,8 +10,12 @@ from clew.checks.mentions import Mention
 from clew.evidence.figures import LINE, Figure, Name
 
 # A comma within a number is no break.
-_BREAK = re.compile(r"[;—]|,(?!\d)|(?<!\d),| [-–] (?!\d)|\b(?:and|but|while|whereas|than|versus|vs|against)\b")
-_IN_A_LIST = re.compile(r"\W?(?: [a-z]+){0,2}(?:,| and|, and) \W?")
+_BREAK = re.compile(r"[;—]|,(?!\d)|(?<!\d),| [-–] (?!\d)|\b(?:and|but|while|whereas|than|as|versus|vs|against)\b")
+# A clause that starts so has a subject of its own.
+_NEW_SUBJECT = re.compile(
+    r"(?:than|as|versus|vs|against|;)|\W*(?:\w+ )?\W*(?:the|an?|another|others?|next|from)\b", re.I
+)
+_IN_A_LIST = re.compile(r"\W?(?: [a-z]+){0,2}(?:,| and|, and| against| vs\.?) \W?")
 
 
 @dataclass
@@ -19,6 +24,8 @@ class Subjects:
 
     names: list[Mention]
     clause: str = ""
+    own: Sequence[Mention] = ()
+    """Those of them that stand in its own clause."""
 
     def rival(self, figure: Figure) -> Name | None:
         """Return the figure's owner, if the sentence gives the claim to another of that owner's kind."""
@@ -39,7 +46,7 @@ def subjects_of(claim: Claim, statement: Statement) -> Subjects:
     text = statement.masked
     names = [each for each in statement.mentions if not each.start <= claim.start < each.end]
     breaks = [each for each in _BREAK.finditer(text) if not any(m.start <= each.start() < m.end for m in names)]
-    start = max((each.end() for each in breaks if each.end() <= claim.start), default=0)
+    start = max((each.start() for each in breaks if each.end() <= claim.start), default=0)
     end = min((each.start() for each in breaks if each.start() >= claim.end), default=len(text))
     cited, plain = [each for each in names if _is_source(each)], [each for each in names if not _is_source(each)]
     own = _in_parallel(claim, statement, plain) or [each for each in plain if start <= each.start < end]
@@ -48,7 +55,10 @@ def subjects_of(claim: Claim, statement: Statement) -> Subjects:
         return Subjects(cited, text[start:end])
     kinds = {kind for each in plain for kind in each.kinds}
     inherited = [each for each in statement.around if kinds.isdisjoint(each.kinds)]
-    return Subjects(own + inherited + cited, text[start:end])
+    # A name with no rival in its sentence holds for the later clauses too.
+    sole = [each for each in plain if len({other.key for other in plain if other.kinds & each.kinds}) == 1]
+    shared = [] if _NEW_SUBJECT.match(text, start) else [each for each in sole if each.end <= start]
+    return Subjects(own + shared + inherited + cited, text[start:end], own)
 
 
 def _is_source(mention: Mention) -> bool:
@@ -58,6 +68,5 @@ def _is_source(mention: Mention) -> bool:
 def _in_parallel(claim: Claim, statement: Statement, names: list[Mention]) -> list[Mention]:
     """In "A and B have 1 and 2", find the name in the same place of the other list."""
     figures = statement.of_kind(claim.kind)
-    pairs: list[tuple[Claim | Mention, Claim | Mention]] = [*itertools.pairwise(figures), *itertools.pairwise(names)]
-    are_lists = all(_IN_A_LIST.fullmatch(statement.masked, a.end, b.start) for a, b in pairs)
-    return [names[figures.index(claim)]] if len(names) == len(figures) > 1 and are_lists else []
+    is_a_list = all(_IN_A_LIST.fullmatch(statement.masked, a.end, b.start) for a, b in itertools.pairwise(figures))
+    return [names[figures.index(claim)]] if len(names) == len(figures) > 1 and is_a_list else []

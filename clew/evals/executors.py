@@ -41,7 +41,7 @@ async def _here(batch: Batch, plan: Plan, suite: Suite, keep: Callable[[Record],
                 task=task,
                 seed=seed,
                 config=plan.config,
-                settings=cell.settings,
+                settings=plan.cell(cell.name).settings,
             )
             keep(Record(cell=cell.name, **dict(await run_trial(trial, suite))))
 

@@ -25,7 +25,7 @@ _CROWD = 30
 """Among more values than this, a small number is found by chance."""
 _MOST_CANDIDATES, _MOST_WEIGHED, _FEW = 20_000, 50, 20
 _TOTAL = re.compile(r"\b(?:total|altogether|in all|combined)\b", re.I)
-_MEAN = words("mean average")
+_OF_THE_WHOLE = re.compile(rf"{_TOTAL.pattern}|\b(?:of|all|across|per|mean|averag\w+|together)\b|/", re.I)
 _SCALE_IN_USE = r"thousand|million|billion|[$€£'’ (_]000s?\b|[$€£_](?:k|m|bn)\b"
 _IN_A_NAME = re.compile(r"(?:\b[A-Z]{2,6}|(?<=[a-z,] )[A-Z][a-z]+) $")
 
@@ -39,7 +39,7 @@ class _Numbers:
     def __init__(self, draft: Draft, findings: Findings) -> None:
         self.draft, self.evidence, self.findings = draft, draft.evidence, findings
         self.computed = list(draft.computed)
-        self.stated: list[Term] = []
+        self.stated: dict[Claim, Term] = {}
         """The draft's numbers that are settled so far. The rest may be worked out from them."""
 
     def check(self) -> None:
@@ -66,7 +66,7 @@ class _Numbers:
             operands += [claim for claim in working.claims if not working.is_constant(claim)] or working.claims
             for result, *_ in (side.claims for side in equation.sides if len(side.claims) == 1 and not wrong):
                 self._settle(result, Figure(Decimal(repr(result.size)), "computed", "shown working"))
-                self.stated[-1] = self.stated[-1]._replace(parts=frozenset(each.size for each in operands))
+                self.stated[result] = self.stated[result]._replace(parts=frozenset(each.size for each in operands))
         # An operand may be anyone's, as the sentence is about the result.
         others = (claim for claim in statement.of_kind("number") if claim not in shown)
         return [
@@ -77,7 +77,7 @@ class _Numbers:
     def _settle(self, claim: Claim, figure: Figure | None) -> bool:
         if figure:
             size = abs(float(figure.value))
-            self.stated.append(term(size if abs(size - claim.size) < claim.size / 100 else claim.size, figure.results))
+            self.stated[claim] = term(size if abs(size - claim.size) < claim.size / 100 else claim.size, figure.results)
             self.computed += [figure] * (figure.how == "computed")
             self.findings.holds(claim.text, figure)
         return figure is not None
@@ -119,11 +119,11 @@ class _Numbers:
             return True
         is_negative = Decimal(figure.value) < 0
         if claim.negative != is_negative and (claim.negative or not arithmetic.DECREASE.search(statement.text)):
-            return not figure.value or not subjects.clause or claim.money
+            return not figure.value or not subjects.clause or (claim.money and is_negative)
         if figure.measure.startswith("distinct "):  # it is seldom meant, so the draft must name what it counts
             return bool(words(figure.measure) & said)
-        if figure.how == "mean" and any(name.kinds & figure.over for name in subjects.names):
-            return bool(said & _MEAN)
+        if figure.how in ("total", "mean") and any(name.kinds & figure.over for name in subjects.own):
+            return bool(_OF_THE_WHOLE.search(subjects.clause))
         if figure.counts_calls:
             return bool(said)
         return bool(subjects.names) or not _TOTAL.search(subjects.clause) or not self._totals_over(figure)
@@ -158,18 +158,28 @@ class _Numbers:
 
     def _derive_or_fail(self, claim: Claim, statement: Statement, subjects: Subjects) -> None:
         other, meant = self._conflict(claim, statement, subjects)
+        beside = [self.stated[each] for each in statement.claims if each in self.stated]
         for span in written(claim, statement.text) if claim.size else ():
-            # A number that is another's figure is derived only from the draft's own.
-            tiers = itertools.islice(tiers_for(claim, self.stated, self.draft), 1 if other else None)
+            # A number that is another's figure is derived only from its own sentence.
+            tiers = itertools.islice(
+                tiers_for(claim, beside, [*self.stated.values()], self.draft), 1 if other else None
+            )
             if found := derive(span, tiers):
                 self._settle(claim, Figure(span.value, "computed", found.working, found.results))
                 return
         if other:
             self.findings.fails("numbers", claim.text, problems.conflict(claim.text, statement.text, other, meant))
-        elif _is_the_models_own(claim, statement):
+        elif _is_the_models_own(claim, statement) or self._is_in_a_longer_word(claim):
             self.findings.cannot_verify(claim.text)
         else:
             self.findings.fails("numbers", claim.text, problems.absent(claim.text, statement.text, meant))
+
+    def _is_in_a_longer_word(self, claim: Claim) -> bool:
+        """Whether the evidence has the digits as the end of an id, the start of a version or a part of 2h28m."""
+        digits = re.escape(claim.text)
+        return claim.digits > 1 and any(
+            self.evidence.matching(rf"{digits}(?<=[a-z*]{digits})(?!\d)|{digits}(?<=\.\d{{1}})\.\d")
+        )
 
     def _conflict(self, claim: Claim, statement: Statement, subjects: Subjects) -> tuple[Figure | None, Figure | None]:
         """Find the figure that the number really is, if it is another's, and the one that belongs in its place."""
@@ -191,8 +201,9 @@ def _is_the_models_own(claim: Claim, statement: Statement) -> bool:
     """Whether an absent number is a round proposal, a part of a name, or a count of a few things picked by reading."""
     before, after = statement.masked[: claim.start], statement.masked[claim.end :]
     is_plain = not (claim.money or claim.percent or claim.size % 1)
-    is_picked = after.startswith(" of ") or before.lower().endswith("the ") or statement.text.endswith(":")
-    if is_plain and (_IN_A_NAME.search(before) or (claim.size <= _FEW and is_picked)):
+    is_in_a_name = _IN_A_NAME.search(before) and all(each.end != claim.start - 1 for each in statement.mentions)
+    is_picked = after.startswith(" of ") or before.lower().endswith(("the ", "other ")) or statement.text.endswith(":")
+    if is_plain and (is_in_a_name or (claim.size <= _FEW and is_picked)):
         return True
     return (claim.percent and claim.size == 100) or (claim.digits <= 2 and statement.is_supposed)
 

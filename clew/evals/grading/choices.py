@@ -5,7 +5,7 @@ from typing import Any
 from clew.evals.grading.keys import Choice
 from clew.evals.grading.mentions import any_of
 from clew.evals.grading.statements import read_statements
-from clew.text.loose_json import parse_reply
+from clew.evidence.loose_json import parse_reply
 
 
 def faults_of(answer: str, choice: Choice) -> dict[str, str]:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from clew.evals.grading.keys import Part
 from clew.evals.grading.statements import plain_text
-from clew.text.dates import DATE, ISO_DATE, date_readings
-from clew.text.numbers import SPELLED, spelled_value
+from clew.evidence.dates import DATE, ISO_DATE, date_readings
+from clew.evidence.numbers import SPELLED, spelled_value
 
 _DIGITS = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?"
 _NO_DENOMINATOR = r"(?<!\d of )(?<!\d of the )(?<![Oo]ut of )"  # "7 of 40" gives 7

@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from clew.evidence import loose_json
+from clew.evidence.sentences import split_sentences
 from clew.plain import to_text
-from clew.text import loose_json
-from clew.text.sentences import split_sentences
 
 _FENCE = re.compile(r"^\s*```\w*\s*$", re.M)
 _BULLET = re.compile(r"(?:[-*+•]|\(?\d{1,2}[.)])\s+")
