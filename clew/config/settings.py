@@ -17,7 +17,6 @@ WorkerTopology = Annotated[str, OneOf(lambda: [name for name in TOPOLOGIES.names
 # `arithmetic` is a part of `numbers`, and `ids` guards calls.
 CheckName = Annotated[str, OneOf(lambda: [*CHECKS.names, "arithmetic", "ids"])]
 Aid = Literal["facts", "examples", "narrowing", "expansion"]
-_SHORT_REPLY = 2048
 
 
 class Prices(Section):
@@ -120,7 +119,7 @@ class Limits(Section):
     items: Positive = 10_000
     """The items of one `for_each`. Each has `steps`, `tool_calls` and `repeats` to itself."""
     reply_tokens: Positive = 25_000
-    """The length of one reply, with its thinking. At most a quarter of the window, or half if you set it above 2048."""
+    """The length of one reply, with its thinking. At most a quarter of the window, or half if you set it."""
     tokens: Positive = 1_000_000
     """Input and output tokens together."""
     seconds: Amount = 1800
@@ -129,8 +128,8 @@ class Limits(Section):
     """US dollars. Needs a known price."""
 
     def reply_room(self, window: int) -> int:
-        is_raised = "reply_tokens" in self.model_fields_set and self.reply_tokens > _SHORT_REPLY
-        return min(self.reply_tokens, window // (2 if is_raised else 4))
+        is_set = "reply_tokens" in self.model_fields_set
+        return min(self.reply_tokens, window // (2 if is_set else 4))
 
 
 class ToolsConfig(Section):
