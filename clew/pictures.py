@@ -1,7 +1,6 @@
 """Pictures, from a task or from a tool's result. A run keeps each once, and names it by its digest."""
 
 import base64
-import binascii
 import hashlib
 import os
 from collections.abc import Iterable
@@ -49,7 +48,7 @@ def taken_from(outcome: Outcome, ledger: Ledger) -> list[Picture]:
         if isinstance(data, dict) and (encoded := _encoded(data)):
             try:
                 found.append(_picture(base64.b64decode(encoded)))
-            except (ValueError, binascii.Error) as error:
+            except ValueError as error:
                 is_other_bytes = data.keys() == {"base64"} and len(encoded) < MAX_BYTES
                 return data if is_other_bytes else {"not_shown": data.get("mime_type") or str(error)}
             return PICTURE

@@ -137,12 +137,9 @@ def iterate(items: AsyncGenerator[T, None]) -> Iterator[T]:
             return [item]
         return []
 
-    async def close() -> None:
-        await items.aclose()
-
     try:
         while taken := wait_for(take()):
             yield taken[0]
     finally:
         if not sys.is_finalizing():  # by then the loop's thread no longer runs
-            wait_for(close())
+            wait_for(items.aclose())

@@ -23,7 +23,6 @@ _MOST_BEARERS = 50
 _LINE_LABEL = re.compile(
     r"^[-* ]{0,4}((?=\S{0,40}[A-Za-z])[\w.-]{0,30}[\d/][\w./-]{0,60}(?=[:,\s])|[^\W\d]{2,30}(?=: \W?\d))", re.M
 )
-_HEADING_ID = re.compile(r"(?:[A-Za-z]+ ){1,3}([A-Z]+-\d[\d-]*)\n")  # "Invoice X-12" names the text under it
 _MOST_LINES_TEXT = 200_000
 _AROUND = 160
 
@@ -80,8 +79,7 @@ class Cells:
         self._records: list[Record] = []
         self._fields: list[Any] = []
         root = Record([source.data], None, "")
-        heading = _HEADING_ID.match(source.data) if isinstance(source.data, str) and how == "value" else None
-        self._owners = names_in(source.arguments) + ((Name("heading", heading[1]),) if heading else ())
+        self._owners = names_in(source.arguments)
         for name in self._owners:
             self._labels[name.key].append((name, root))
         self._walk(root)

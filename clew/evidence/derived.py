@@ -48,13 +48,9 @@ def derive(table: Table, known: dict[str, Column] | None = None, bounds: Iterabl
     noun = table.noun or "items"
     of_passages = any(type(cell) is str and cell.count(" ") > 10 for row in rows[:5] for cell in row.values())
 
-    @functools.cache
-    def shared_owners(measure: str) -> tuple[Name, ...]:
-        return (*periods_in([measure]), *table.owners)
-
     def add(value: Number, how: How, measure: str, *whose: Name, group: Name | None = None) -> None:
         over = _NO_KINDS if how in _EXTREMES else _spanned(kinds, group)
-        owners = whose + shared_owners(measure)
+        owners = (*whose, *periods_in([measure]), *table.owners)
         crowd = len(rows) if group or how in _EXTREMES else 0
         derived.figures.append(
             Figure(Decimal(value), how, measure, table.results, table.path, owners, over, group, crowd, of_passages)

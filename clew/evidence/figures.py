@@ -16,8 +16,6 @@ How = Literal["value", "text", "given", "computed", "count", "total", "mean", "l
 LINE = "line"
 """The kind of the names that start the lines of a plain text."""
 
-PERIOD = "period"
-
 _PERIOD = re.compile(r"\b(?:(?:19|20)\d\d|[QH]\d|FY\d\d)\b")
 _EDGES = string.punctuation + string.whitespace + "“”‘’«»…。"
 _SOURCE_KINDS = re.compile(r"source|url|uri|link|href|path|file|doc(?:ument)?$", re.I)
@@ -73,7 +71,7 @@ def names_in(fields: dict[str, Any]) -> tuple[Name, ...]:
 
 def periods_in(header: list[str]) -> list[Name]:
     """The years or quarters that a grid's columns stand for."""
-    return [Name(PERIOD, found[0]) for text in header if len(found := _PERIOD.findall(text)) == 1]
+    return [Name("period", found[0]) for text in header if len(found := _PERIOD.findall(text)) == 1]
 
 
 @dataclass(slots=True)

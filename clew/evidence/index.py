@@ -11,14 +11,13 @@ from typing import Any
 from clew.evidence import echoes
 from clew.evidence.cells import Cells
 from clew.evidence.derived import Derived, combined, derive
-from clew.evidence.figures import Figure, How, Name, name_key
+from clew.evidence.figures import Figure, How, name_key
 from clew.evidence.numbers import DIGITS, readings
 from clew.evidence.siblings import Siblings
 from clew.evidence.tables import Source
 from clew.evidence.values import as_data, rows_of
 from clew.ledger.lane import CallRecord, Lane
 
-GIVEN = "task"
 _MOST_BOUNDS = 2
 
 
@@ -32,7 +31,7 @@ class Evidence:
         """Whether the model is shown what is derived. The checks know it either way."""
         self.task_numbers = {float(number) for number in numbers}
         self.users_words = "\n".join(given)
-        self.given = Cells(Source(GIVEN, "", {}, f"{today}\n{self.users_words}".strip()), "given")
+        self.given = Cells(Source("task", "", {}, f"{today}\n{self.users_words}".strip()), "given")
         self.sources: dict[str, Source] = {}
         """The results that are data, in order."""
         self.calls: list[CallRecord] = []
@@ -170,10 +169,7 @@ class Evidence:
 
     def kinds(self, key: str) -> set[str]:
         """The kinds of name that a key is known as. None, if it is no name."""
-        return {name.kind for name in self.names(key)}
-
-    def names(self, key: str) -> list[Name]:
-        return [name for cells in self.cells for name, _ in cells.bearers(key)]
+        return {name.kind for cells in self.cells for name, _ in cells.bearers(key)}
 
     def names_a_row(self, key: str) -> bool:
         """Whether a name picks out a few records within a result, and not a whole result or a large group."""

@@ -17,9 +17,6 @@ SPELLED = re.compile(
 )
 # Digits that are part of a name, a path, a date or a version are no figures. It looks behind last, to scan fast.
 DIGITS = re.compile(r"[0-9](?<![0-9A-Za-z_.].)(?<![A-Za-z][-/].)[0-9]*+(?:[.,'\u202f\u00a0][0-9]++)*+")
-NUMBER = r"(?<!\d)\d[\d,]{0,40}(?:\.\d{1,40})?(?<!,)(?!\d)"
-"""A pattern for a number in English prose."""
-
 _CELL = re.compile(r"([-−+(]?)\s*[$€£¥]?\s*([-−(]?)(\d[\d,.]{0,40})\)?\s?(?:[%€$£]|[a-zA-Z]{2,12})?\)?")
 _WITH_MARK = {
     mark: re.compile(
