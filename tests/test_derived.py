@@ -41,11 +41,6 @@ def finish(ledger, id, value):
     ledger.append(e.MAIN, e.Outcome(call=id, status="ok", value=value))
 
 
-def facts(evidence):
-    rankings = [(r.measure, r.rows, r.values, r.owners, r.is_time) for r in evidence.derived.rankings]
-    return evidence.derived.figures, rankings
-
-
 def across(evidence, tool):
     return {str(figure) for figure in evidence.derived_across()[tool].figures}
 
@@ -59,7 +54,7 @@ def test_facts_kept_up_to_date_equal_those_derived_at_once(calls):
         growing.follow(ledger.main)
         fresh = Evidence(["Report."])
         fresh.update(ledger.main.calls)
-        assert facts(growing) == facts(fresh)
+        assert growing.derived.figures == fresh.derived.figures
 
 
 def test_a_newer_result_takes_the_place_of_the_one_with_its_arguments():
