@@ -36,7 +36,7 @@ __all__ = [
 ]
 
 # Imported on first use, so that `clew --help` does not wait for LangGraph.
-_HOMES = {
+_MODULES = {
     "Agent": "clew.agent",
     "Appendix": "clew.result",
     "Config": "clew.config.settings",
@@ -49,6 +49,6 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'clew' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(_MODULES[name]), name)

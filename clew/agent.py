@@ -1,4 +1,4 @@
-"""The Agent: the library's front door."""
+"""The Agent, which is the library's entry point."""
 
 import asyncio
 import functools
@@ -28,7 +28,7 @@ Settings = Mapping[str, Any]
 
 
 class Agent:
-    """Runs tasks, many at once if asked to.
+    """An agent runs tasks with a model and tools. One agent can run many tasks at once.
 
     Args:
         config: The path of a TOML file, a preset's name, a dict or a Config.
@@ -64,6 +64,7 @@ class Agent:
 
     @property
     def config(self) -> Config:
+        """The agent's settings, merged from all their sources."""
         return self._runner.config
 
     @property
@@ -104,11 +105,11 @@ class Agent:
         settings: Settings | None = None,
         context: Any = None,
     ) -> Result:
-        """Go on with a run. One that has its answer just gives it again.
+        """Continue a run. One that already has its answer just returns it again.
 
         Args:
             approve: Approve or deny the calls that wait for a person.
-            call: The id of the one call to settle. Unset: all of them.
+            call: The id of the one call to decide on. Unset: all of them.
             note: What the model is told with the approval or the denial.
             reply: The answer to a tool's question.
             arguments: With an approval, what the call is to run with in place of its own.
@@ -138,7 +139,7 @@ class Agent:
     async def afork(
         self, run_id: str, *, at: int, new_id: str | None = None, settings: Settings | None = None, context: Any = None
     ) -> Result:
-        """Go on from just after step `at` of a run, as a new run. It is told of the old run's later effects."""
+        """Start a new run from just after step `at` of another. Its model is told of the old run's later effects."""
         return await self._runner.fork(run_id, at, new_id, settings or {}, context)
 
     def astream(
@@ -156,7 +157,7 @@ class Agent:
         return _events_of(lambda tell: start(task, run_id, follows, settings, [tell], context, images))
 
     def astream_resume(self, run_id: str, **given: Any) -> AsyncGenerator[Event, None]:
-        """As `aresume`, with its arguments, and yield the events."""
+        """Continue a run, with the arguments of `aresume`, and yield its events."""
         return _events_of(lambda tell: self._resumed([tell], run_id, **given))
 
     async def acancel(self, run_id: str) -> None:
@@ -173,7 +174,7 @@ class Agent:
         context: Any = None,
         images: Iterable[Image] = (),
     ) -> Result:
-        """As `arun`, blocking."""
+        """Run a task, and return its result. This is the blocking form of `arun`, which describes the arguments."""
         return wait_for(
             self.arun(task, run_id=run_id, follows=follows, settings=settings, context=context, images=images)
         )
@@ -191,13 +192,13 @@ class Agent:
         settings: Settings | None = None,
         context: Any = None,
     ) -> Result:
-        """As `aresume`, blocking."""
+        """Continue a run. This is the blocking form of `aresume`, which describes the arguments."""
         return wait_for(self._resumed((), run_id, approve, call, note, reply, arguments, limits, settings, context))
 
     def fork(
         self, run_id: str, *, at: int, new_id: str | None = None, settings: Settings | None = None, context: Any = None
     ) -> Result:
-        """As `afork`, blocking."""
+        """Start a new run from just after a step of another. This is the blocking form of `afork`."""
         return wait_for(self.afork(run_id, at=at, new_id=new_id, settings=settings, context=context))
 
     def stream(
@@ -210,22 +211,22 @@ class Agent:
         context: Any = None,
         images: Iterable[Image] = (),
     ) -> Iterator[Event]:
-        """As `astream`, blocking."""
+        """Run a task, and yield its events. This is the blocking form of `astream`."""
         return iterate(
             self.astream(task, run_id=run_id, follows=follows, settings=settings, context=context, images=images)
         )
 
     def stream_resume(self, run_id: str, **given: Any) -> Iterator[Event]:
-        """As `astream_resume`, blocking."""
+        """Continue a run, and yield its events. This is the blocking form of `astream_resume`."""
         return iterate(self.astream_resume(run_id, **given))
 
     def cancel(self, run_id: str) -> None:
-        """As `acancel`, blocking. From `on_event` it does not wait."""
+        """Stop a run. This is the blocking form of `acancel`, but called from `on_event` it does not wait."""
         store = self._runner.store
         cancel(store, store.find(run_id, strict=True), may_wait=not is_on_a_loop())
 
     def as_tool(self, name: str, description: str) -> Any:
-        """This agent as a tool of another, with the one parameter `task`. Its work is a part of its caller's run."""
+        """Return this agent as a tool with the one parameter `task`. Its work is a part of its caller's run."""
         if self.config.topology == "orchestrate":
             raise ConfigError("An agent that is used as a tool cannot orchestrate. It can still use for_each.")
 
@@ -236,7 +237,7 @@ class Agent:
         return replace(as_tool(delegate), description=description, specialist=self._runner.resources)
 
     def runs(self) -> list[RunSummary]:
-        """The runs in the store, newest first."""
+        """List the runs in the store, newest first."""
         return self._runner.store.runs()
 
     def delete(self, run_id: str) -> None:
@@ -245,7 +246,7 @@ class Agent:
 
 
 def runner_of(agent: Agent) -> Runner:
-    """For the queue's workers and the chat. It is no attribute, since those of an Agent are public for good."""
+    """Return an agent's runner, for the queue and the chat. As an attribute it would have to stay public for good."""
     return agent._runner  # noqa: SLF001
 
 

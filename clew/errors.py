@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 
 class ClewError(Exception):
-    """A mistake or fault whose message names the cause."""
+    """The base class of clew's own errors. The message names the cause."""
 
 
 class ConfigError(ClewError, ValueError):
@@ -37,10 +37,11 @@ class ToolError(Exception):
 
 
 def install_hint(extra: str) -> str:
-    """By its path, since a package of the same name in a registry is someone else's."""
+    """Say how to install an extra. It gives a path, since the package named clew in a registry is someone else's."""
     return f'In a clone of clew, run: pip install ".[{extra}]"'
 
 
 def require_extra(extra: str, *modules: str, user: str) -> None:
+    """Raise ConfigError unless an extra's modules are installed. `user` names the feature that needs them."""
     if not all(map(find_spec, modules)):
         raise ConfigError(f"{user} needs an extra. {install_hint(extra)}")

@@ -24,6 +24,8 @@ __all__ = [
 
 
 class Event(BaseModel):
+    """The base class of all events."""
+
     run_id: str
     worker: str | None = None
     usage: Usage
@@ -31,10 +33,12 @@ class Event(BaseModel):
 
 
 class Started(Event):
-    """The run began, or was taken up again."""
+    """The run began, or was resumed."""
 
 
 class Notice(Event):
+    """The run has a message for a person, which the model is not shown."""
+
     text: str
 
 
@@ -45,18 +49,24 @@ class Token(Event):
 
 
 class ModelReplied(Event):
+    """A model call got its reply."""
+
     purpose: str
     text: str
     seconds: float
 
 
 class CallStarted(Event):
+    """A tool call began to run."""
+
     id: str
     tool: str
     arguments: dict[str, Any]
 
 
 class CallFinished(Event):
+    """A tool call ended, or was turned down without running. `status` says which."""
+
     id: str
     tool: str
     arguments: dict[str, Any]
@@ -76,16 +86,21 @@ class ItemFinished(Event):
 
 
 class Checked(Event):
+    """The checks or the critic judged a draft."""
+
     by: str
     problems: list[Problem]
     sent_back: bool
 
 
 class Finished(Event):
+    """The run ended, stopped or began to wait for a person. This is the last event of a stream."""
+
     result: Result
 
 
 def events_for(entry: entries.AnyEntry, ledger: Ledger) -> Iterator[Event]:
+    """Yield the events that a new entry of the ledger gives rise to."""
     if event := _event_for(entry, ledger):
         yield event
     lane = ledger.lanes[entry.lane]

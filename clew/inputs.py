@@ -1,4 +1,4 @@
-"""What a person hands in, checked: a task, an id, or a word on the calls that wait."""
+"""Validating what a person gives a run: its task, its id, and decisions on the calls that wait."""
 
 import re
 import secrets
@@ -14,20 +14,21 @@ _RUN_ID = re.compile(r"\w[\w.:@/-]{0,199}")
 
 
 def new_id(is_taken: Callable[[str], bool] = lambda _: False) -> str:
-    """Ids are short enough to type, so among tens of thousands of them some are drawn twice."""
+    """Draw a run id that is not taken. Ids are short enough to type, so among tens of thousands some collide."""
     while is_taken(drawn := secrets.token_hex(4)):
         pass
     return drawn
 
 
 def valid_id(run_id: str | None) -> str | None:
-    """The id that was chosen, if one was."""
+    """Return the run id that a person chose, if any. Raise ConfigError if it is not allowed."""
     if run_id is not None and not _RUN_ID.fullmatch(run_id):
         raise ConfigError(f"{run_id!r} cannot be a run id. Use up to 200 letters, digits and the signs _ . : @ / -")
     return run_id
 
 
 def task_entry(task: str, pictures: Iterable[e.Picture] = ()) -> e.Task:
+    """Return the ledger entry for a task. Raise ConfigError if the task is empty."""
     if not isinstance(task, str) or not task.strip():
         raise ConfigError("The task is empty. Say in words what the agent is to do.")
     return e.Task(text=clean(task), pictures=[each.digest for each in pictures])
@@ -41,6 +42,7 @@ def decisions(
     reply: Any = None,
     arguments: Mapping[str, Any] | None = None,
 ) -> list[e.Decision]:
+    """Turn a person's approval, denial or reply into an entry for each call that it applies to."""
     waiting = {pending.id: pending for pending in ledger.pending}
     if arguments is not None and not (approve and isinstance(arguments, Mapping)):
         raise ConfigError("Arguments go with an approval, as one object that holds all of them.")
@@ -67,8 +69,8 @@ def decisions(
     if arguments is not None and [waiting[id].why for id in settled] != ["approval"]:
         editable = ", ".join(id for id, each in waiting.items() if each.why == "approval")
         raise ConfigError(f"Arguments go to one call that needs approval, of: {shorten(editable, 200) or 'none'}.")
-    word: dict[str, Any] = {"approved": bool(approve), "note": clean(note), "arguments": jsonable(arguments)}
-    return [e.Decision(lane=ledger.calls[id].lane, call=id, **word) for id in settled]
+    fields: dict[str, Any] = {"approved": bool(approve), "note": clean(note), "arguments": jsonable(arguments)}
+    return [e.Decision(lane=ledger.calls[id].lane, call=id, **fields) for id in settled]
 
 
 def _deniable(ledger: Ledger) -> list[str]:

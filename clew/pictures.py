@@ -17,11 +17,12 @@ Image = str | os.PathLike[str] | bytes
 
 MAX_BYTES = 10_000_000
 MAX_PICTURES = 20
-"""Of one task, or of one result."""
+"""The most pictures that one task or one result may have."""
 _KINDS = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
 def given(images: Iterable[Image]) -> list[Picture]:
+    """Read the pictures that go with a task. Raise ConfigError if there are too many, or one cannot be used."""
     images = [images] if isinstance(images, str | bytes | os.PathLike) else list(images)
     if len(images) > MAX_PICTURES:
         raise ConfigError(f"A task may have {MAX_PICTURES} pictures, and this one has {len(images)}.")
@@ -37,11 +38,12 @@ def given(images: Iterable[Image]) -> list[Picture]:
 
 
 def new_to(ledger: Ledger, pictures: Iterable[Picture]) -> list[Picture]:
+    """Return those of the pictures that the ledger does not hold yet, each once."""
     return list({each.digest: each for each in pictures if each.digest not in ledger.pictures}.values())
 
 
 def taken_from(outcome: Outcome, ledger: Ledger) -> list[Picture]:
-    """Put a mention in the place of each picture in a result, and give those that the run does not have yet."""
+    """Replace each picture in a result with a placeholder, and return the pictures that the run does not have yet."""
     found: list[Picture] = []
 
     def without_pictures(data: Any, depth: int) -> Any:
@@ -64,7 +66,7 @@ def taken_from(outcome: Outcome, ledger: Ledger) -> list[Picture]:
 
 
 def _encoded(data: dict[str, Any]) -> str | None:
-    """Of bytes as a result holds them, or of a content block of LangChain, MCP or OpenAI."""
+    """Return the base64 text of a result's bytes, or of an image block of LangChain, MCP or OpenAI."""
     if data.get("type") == "image_url" and isinstance(link := data.get("image_url"), dict):
         return str(link.get("url")).partition(";base64,")[2]
     is_one = data.keys() == {"base64"} or data.get("type") == "image"

@@ -18,30 +18,32 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False)  # `dumps` would build one at ea
 
 
 class TooLarge(ValueError):
-    pass
+    """A value is too large or too deeply nested to be stored."""
 
 
 def clean(text: str) -> str:
-    """Text that UTF-8 can encode: lone surrogates become replacement characters."""
+    """Return text that UTF-8 can encode: lone surrogates become replacement characters."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def to_json(value: Any) -> str:
+    """Encode plain data as JSON, without escaping the characters outside ASCII."""
     return _ENCODER.encode(value)
 
 
 def to_text(value: Any) -> str:
+    """Return a string as it is, and any other plain data as JSON."""
     return value if isinstance(value, str) else to_json(value)
 
 
 def shorten(text: str, length: int) -> str:
-    """One line of at most `length` characters."""
+    """Return a text as one line of at most `length` characters."""
     line = " ".join(text[: length * 4].split())
     return line if len(line) <= length and len(text) <= length * 4 else line[: length - 1] + "…"
 
 
 def jsonable(value: Any) -> Any:
-    """`value` as JSON data. Raises TooLarge past the ceilings, so an endless generator ends too."""
+    """Convert a value to JSON data. Raise TooLarge past the limits on size and depth, so an endless generator ends."""
     size = 0
 
     def convert(item: Any, depth: int) -> Any:
@@ -107,11 +109,12 @@ def _simpler(item: Any) -> Any:
 
 
 def is_cursor(item: Any) -> bool:
+    """Whether an object looks like a database cursor."""
     return hasattr(item, "fetchone") and hasattr(item, "description")
 
 
 def _records_of(frame: Any) -> Any:
-    """A data frame's rows, with its index unless that only numbers them."""
+    """Return a data frame's rows, with its index unless that only numbers them."""
     if not hasattr(frame, "index"):  # polars
         return frame.to_dicts()
     index = frame.index
@@ -121,7 +124,7 @@ def _records_of(frame: Any) -> Any:
 
 
 def _number(number: Decimal) -> int | float | str:
-    """A JSON number where one holds it exactly, else its digits."""
+    """Return a JSON number if one holds the value exactly, or else its digits as text."""
     if not number.is_finite() or abs(number.adjusted()) > 290:
         return str(number)
     if number == number.to_integral_value():
@@ -137,7 +140,7 @@ def is_empty(value: Any) -> bool:
 
 
 def merge_data(below: Any, above: Any) -> Any:
-    """JSON data with other data on top of it, at every depth."""
+    """Merge two JSON values at every depth. Where they differ, `above` wins."""
     if not isinstance(below, Mapping) or not isinstance(above, Mapping):
         return above
     return {**below, **{key: merge_data(below.get(key), value) for key, value in above.items()}}

@@ -1,4 +1,4 @@
-"""What is added to clew as one file: a topology, a check or a provider. The module's name is its name."""
+"""Finding the topologies, checks and providers. Each is one module, and has that module's name."""
 
 import functools
 import pkgutil
@@ -9,15 +9,17 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Registry:
+    """The modules of one package, from each of which one object is loaded by the module's name."""
+
     package: str
     member: str
-    """What each of its modules defines."""
+    """The name of the object that each of the modules defines."""
     others: tuple[str, ...] = ()
-    """The modules of the package that are no members."""
+    """The package's helper modules, which define no such object."""
 
     @property
     def names(self) -> list[str]:
-        """Found without importing any of them."""
+        """The names of the modules, which are found without importing any of them."""
         return [name for name in _modules_in(tuple(import_module(self.package).__path__)) if name not in self.others]
 
     def __getitem__(self, name: str) -> Any:

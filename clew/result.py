@@ -27,6 +27,7 @@ class Usage(BaseModel):
 
     @property
     def tokens(self) -> int:
+        """The input and output tokens together."""
         return self.input_tokens + self.output_tokens
 
 
@@ -34,9 +35,9 @@ class Fact(BaseModel):
     """A figure of the answer, and the place in the evidence that it was checked against."""
 
     text: str
-    """As the answer writes it."""
+    """The figure as the answer writes it."""
     value: str
-    """As the evidence holds it."""
+    """The figure as the evidence holds it."""
     label: str
     results: list[str]
     """The ids of the results that it comes from."""
@@ -78,6 +79,8 @@ class ToolResult(BaseModel):
 
 
 class Result(BaseModel):
+    """How a run ended, with its answer, what the checks found, and what it spent."""
+
     run_id: str
     status: Status
     reason: str | None = None
@@ -110,6 +113,6 @@ class RunSummary(BaseModel):
 
 @dataclass(frozen=True)
 class Appendix:
-    """Returned by a check, alone or among its problems, to put text under the answer. It is not itself checked."""
+    """Text that a check returns, alone or among its problems, to go under the answer. It is not itself checked."""
 
     text: str

@@ -27,6 +27,7 @@ class Request:
 
     @property
     def text(self) -> str:
+        """The text of all the messages, joined by newlines."""
         return "\n".join(message.text for message in self.messages)
 
 
@@ -35,12 +36,12 @@ _ids = itertools.count(1)
 
 
 def call(tool: str, /, **arguments: Any) -> ToolCall:
-    """A reply that calls one tool. A list of these calls several in one turn."""
+    """Build a reply that calls one tool. A list of such replies calls several tools in one turn."""
     return ToolCall(name=tool, args=arguments, id=f"call_{next(_ids)}")
 
 
 class ScriptedModel(BaseChatModel):
-    """Gives its replies in order, then the last one for ever. A function is asked for its reply."""
+    """A model that gives its replies in order, and then repeats the last. A function is called to get its reply."""
 
     _replies: Sequence[Reply | Callable[[Request], Reply]] = PrivateAttr()
     _requests: list[Request] = PrivateAttr(default_factory=list)
@@ -51,7 +52,7 @@ class ScriptedModel(BaseChatModel):
 
     @property
     def requests(self) -> list[Request]:
-        """Every request so far."""
+        """Every request that the model has been sent so far."""
         return self._requests
 
     @property

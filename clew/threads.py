@@ -1,4 +1,4 @@
-"""The two bridges between blocking and async code."""
+"""Running blocking code from async code, and async code from blocking code."""
 
 import asyncio
 import concurrent.futures
@@ -47,7 +47,7 @@ async def in_thread(function: Callable[[], T]) -> T:
 
 @functools.cache
 def _idle_threads(process: int) -> list[Inbox]:
-    """Starting a thread costs more than most calls do, so a few are kept."""
+    """Return the inboxes of a process's idle threads. A few are kept, as starting one costs more than most calls."""
     return []
 
 
@@ -67,7 +67,7 @@ async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> An
 
 
 async def together(coroutines: Iterable[Coroutine[Any, Any, None]]) -> None:
-    """Run them at once. The first error ends the others, and unlike a task group's is raised as it is."""
+    """Run coroutines concurrently. The first error cancels the others, and is not wrapped as in a TaskGroup."""
     tasks = [asyncio.create_task(each) for each in coroutines]
     try:
         await asyncio.gather(*tasks)
@@ -99,6 +99,7 @@ def wait_for(coroutine: Coroutine[Any, Any, T]) -> T:
 
 
 def is_on_a_loop() -> bool:
+    """Whether an event loop is running in this thread."""
     try:
         return bool(asyncio.get_running_loop())
     except RuntimeError:
@@ -106,6 +107,7 @@ def is_on_a_loop() -> bool:
 
 
 def in_background(coroutine: Coroutine[Any, Any, T]) -> concurrent.futures.Future[T]:
+    """Start a coroutine on a background event loop, and return its future."""
     # An async tool that runs another agent is itself on a background loop, and needs the next one.
     return asyncio.run_coroutine_threadsafe(coroutine, _loop(os.getpid(), getattr(_thread, "depth", 0)))
 
@@ -115,7 +117,7 @@ _thread = threading.local()
 
 @functools.cache
 def _loop(process: int, depth: int) -> asyncio.AbstractEventLoop:
-    """One lasting loop, because a user's model or tool may hold connections that are bound to it."""
+    """Start a background loop that is never closed, as a user's model or tool may hold connections bound to it."""
     loop = asyncio.new_event_loop()
 
     def serve() -> None:
@@ -130,7 +132,7 @@ def _loop(process: int, depth: int) -> asyncio.AbstractEventLoop:
 
 
 def iterate(items: AsyncGenerator[T, None]) -> Iterator[T]:
-    """An async generator's items, from blocking code."""
+    """Yield an async generator's items to blocking code."""
 
     async def take() -> list[T]:
         async for item in items:

@@ -27,7 +27,7 @@ _MAY_HOLD_SECRETS = {"api_key", "token", "mcp"}
 
 
 def load(source: Source = None, *overrides: Mapping[str, Any]) -> Config:
-    """Later wins: the file, the environment, a dict or Config given in code, then each override."""
+    """Build a Config. Later sources win: the file, the environment, a dict or Config in code, then each override."""
     if source is None or isinstance(source, Config | Mapping):
         layers, file = (
             [from_environment(), from_code(source or {})],
@@ -35,11 +35,12 @@ def load(source: Source = None, *overrides: Mapping[str, Any]) -> Config:
         )
     else:
         layers = [from_file(source), from_environment()]
-        file = ConfigFile(str(_at_home(source).resolve()), [key for key, _ in flattened(layers[0])])
+        file = ConfigFile(str(_expand_home(source).resolve()), [key for key, _ in flattened(layers[0])])
     return validate(merge(*layers, *map(from_code, overrides))).loaded_from(file)
 
 
 def validate(settings: Settings) -> Config:
+    """Turn settings into a Config, or raise a ConfigError that explains each mistake."""
     try:
         return Config.model_validate(settings)
     except ValidationError as error:
@@ -47,6 +48,7 @@ def validate(settings: Settings) -> Config:
 
 
 def merge(*layers: Mapping[str, Any]) -> Settings:
+    """Merge layers of settings table by table. A later layer wins."""
     merged: Settings = {}
     for layer in layers:
         for key, value in layer.items():
@@ -70,7 +72,7 @@ def _other_provider(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
 
 
 def changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> Settings:
-    """The settings of `after` that `before` does not share."""
+    """Return the settings of `after` that differ from those of `before`."""
     changed: Settings = {}
     for key, value in after.items():
         if isinstance(value, Mapping) and isinstance(before.get(key), Mapping) and key != "output":
@@ -82,7 +84,7 @@ def changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> Settings:
 
 
 def flattened(settings: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    """Each setting under its dotted key. An empty table counts as one."""
+    """Yield each setting with its dotted key. An empty table counts as one setting."""
     for key, value in settings.items():
         if isinstance(value, Mapping) and value:
             yield from ((f"{key}.{below}", part) for below, part in flattened(value))
@@ -91,7 +93,7 @@ def flattened(settings: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
 
 
 def without(settings: Mapping[str, Any], keys: Collection[str], above: str = "") -> Settings:
-    """Settings less those with the given dotted keys, and less the tables that this leaves empty."""
+    """Return settings without those that have the given dotted keys, and without the tables that this leaves empty."""
     kept: Settings = {}
     for key, value in settings.items():
         if not isinstance(value, Mapping) or not value:
@@ -102,7 +104,7 @@ def without(settings: Mapping[str, Any], keys: Collection[str], above: str = "")
 
 
 def explicit(section: BaseModel) -> Settings:
-    """The settings that were given and not defaulted, as JSON data, with their secrets in clear."""
+    """Return the settings that were given and not defaulted, as JSON data, with their secrets in clear."""
     settings = section.model_dump(mode="json", exclude_unset=True)
     for key in section.model_fields_set:
         value = getattr(section, key)
@@ -122,11 +124,13 @@ def _revealed(value: Any) -> Any:
 
 
 def from_code(given: Mapping[str, Any] | Config) -> Settings:
+    """Return the settings of a dict or a Config, with paths resolved against the working folder."""
     return anchored(explicit(given) if isinstance(given, Config) else merge(given), Path.cwd())
 
 
 def from_file(name: str | os.PathLike[str]) -> Settings:
-    path = _at_home(name)
+    """Read the settings of a TOML file or a preset. A file's paths are resolved against its own folder."""
+    path = _expand_home(name)
     folder = path.absolute().parent
     if not path.is_file():
         presets = {preset.stem: preset for preset in sorted(PRESETS.glob("*.toml"))}
@@ -141,7 +145,7 @@ def from_file(name: str | os.PathLike[str]) -> Settings:
 
 
 def from_environment() -> Settings:
-    """`CLEW_STORE`, `CLEW_MODEL`, `CLEW_LIMITS__STEPS` and so on, after loading `./.env`."""
+    """Load `./.env`, and read the settings in `CLEW_STORE`, `CLEW_MODEL`, `CLEW_LIMITS__STEPS` and so on."""
     if Path(".env").is_file():
         dotenv.load_dotenv(stream=io.StringIO(read_text(Path(".env"))))
     keys = {name[5:].lower().replace("__", "."): text for name, text in os.environ.items() if name.startswith("CLEW_")}
@@ -150,7 +154,7 @@ def from_environment() -> Settings:
 
 
 def from_pairs(pairs: Iterable[str]) -> Settings:
-    """`limits.steps=40` as nested settings. A value is TOML where it reads as TOML, else text."""
+    """Turn pairs such as `limits.steps=40` into nested settings. A value is TOML if it parses as TOML, else text."""
     layers = []
     for pair in pairs:
         key, equals, text = pair.partition("=")
@@ -168,7 +172,7 @@ def from_pairs(pairs: Iterable[str]) -> Settings:
     return merge(*layers)
 
 
-def _at_home(path: str | os.PathLike[str]) -> Path:
+def _expand_home(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
 
 
@@ -177,7 +181,7 @@ def anchored(settings: Settings, folder: Path) -> Settings:
 
     def anchor(path: Any) -> Any:
         is_path = isinstance(path, str | os.PathLike) and "://" not in str(path)
-        return os.path.normpath(folder / _at_home(path)) if is_path else path
+        return os.path.normpath(folder / _expand_home(path)) if is_path else path
 
     if "store" in settings:
         settings["store"] = anchor(settings["store"])

@@ -1,4 +1,4 @@
-"""Taking secrets out of data, in every form that code is likely to have put them in."""
+"""Masking secrets in data, also where they are escaped, URL-encoded or cut short."""
 
 import functools
 import json
@@ -9,25 +9,25 @@ from urllib.parse import quote, quote_plus
 
 from clew.config.variables import MASK
 
-_TELLING = 6
-"""So much of the start of a secret is masked where a cut has left only that."""
+_PREFIX = 6
+"""A secret that was cut short is still masked if at least this many of its first characters are left."""
 _LONG_LINE = 12
 
 
 def mask(data: Any, secrets: Sequence[str]) -> Any:
-    """JSON data with each secret replaced, wherever it stands."""
+    """Return JSON data with each secret replaced by the mask, in keys and values at every depth."""
     if isinstance(data, dict):
         return {mask(key, secrets): mask(value, secrets) for key, value in data.items()}
     if isinstance(data, list):
         return [mask(value, secrets) for value in data]
     if isinstance(data, str):
         for form in _forms(tuple(secrets)):
-            data = _without(form, data) if form[:_TELLING] in data else data
+            data = _without(form, data) if form[:_PREFIX] in data else data
     return data
 
 
 def may_hold(json_text: str, secrets: Sequence[str]) -> bool:
-    """A quick look, since few texts hold a secret."""
+    """Whether some JSON may contain a secret. This test is much faster than `mask`, and few texts pass it."""
     return any(start in json_text for start in _starts(tuple(secrets)))
 
 
@@ -36,7 +36,7 @@ def _without(form: str, text: str) -> str:
         return MASK if form.startswith(found[0]) else found[0]
 
     rest = f"[{re.escape(''.join(set(form)))}]{{0,{len(form)}}}?"
-    cut_short = rf"{re.escape(form[:_TELLING])}{rest}(?=…|\.\.\.)"
+    cut_short = rf"{re.escape(form[:_PREFIX])}{rest}(?=…|\.\.\.)"
     return re.sub(cut_short, unless_other_text, text.replace(form, MASK))
 
 
@@ -54,4 +54,4 @@ def _forms(secrets: tuple[str, ...]) -> list[str]:
 
 @functools.lru_cache(maxsize=16)
 def _starts(secrets: tuple[str, ...]) -> set[str]:
-    return {json.dumps(form[:_TELLING], ensure_ascii=False)[1:-1] for form in _forms(secrets)}
+    return {json.dumps(form[:_PREFIX], ensure_ascii=False)[1:-1] for form in _forms(secrets)}

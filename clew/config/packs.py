@@ -23,6 +23,8 @@ Patterns = Annotated[list[str], BeforeValidator(_as_patterns)]
 
 
 class McpServer(Section):
+    """The settings of one MCP server, under `[tools.mcp.NAME]`."""
+
     command: Text | None = None
     """The program that serves over standard input and output."""
     args: list[Text] = []
@@ -54,6 +56,8 @@ class McpServer(Section):
 
 
 class NpmConfig(Section):
+    """The settings of the npm pack, under `[tools.npm]`."""
+
     registry: str | None = None
     """The registry's address. Unset: as npm is configured."""
     token: Secret | None = None

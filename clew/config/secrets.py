@@ -71,7 +71,7 @@ def _keys_of(config: Config) -> Iterator[str]:
 
 
 def _secrets_in(variables: Mapping[str, str | None], is_secret: Callable[[str, str], bool]) -> Iterator[str]:
-    """Yield the secret values, and the secrets within addresses. A plain word comes with what marks it as one."""
+    """Yield the secret values, and the secrets within URLs. A plain word comes with its `NAME=` or its login."""
     for name, value in ((name, value) for name, value in variables.items() if value and not value.startswith("$")):
         if "://" not in value or _SECRET_NAME.search(name.upper()):
             plain = (f"{name}={quote}{value}{quote}" for quote in ("", "'", '"'))
@@ -84,7 +84,7 @@ def _secrets_in(variables: Mapping[str, str | None], is_secret: Callable[[str, s
 
 
 def _is_key(name: str, value: str) -> bool:
-    """Whether a variable of the environment is a secret. Many there are sessions and sockets, which are none."""
+    """Whether an environment variable is a secret. The test is strict, as many name only sessions and sockets."""
     return bool(_SECRET_NAME.search(name.upper()) or (name.upper().endswith("_KEY") and _RANDOM.search(value)))
 
 
@@ -102,7 +102,7 @@ def _is_distinctive(value: str) -> bool:
 
 
 def without_secrets(environment: Mapping[str, str], config: Config) -> dict[str, str]:
-    """For a command: without the variables that hold a secret, or are named like one."""
+    """Return the environment for a command, without the variables that hold a secret or are named like one."""
     named = (value for name, value in environment.items() if _is_key(name, value))
     secrets = list(filter(_is_distinctive, (*_keys_of(config), *named)))
     keys = {"CLEW_STORE", *(model.api_key_env for model in config.models)}
@@ -130,21 +130,23 @@ def secrets_of_server(server: McpServer) -> Iterator[str]:
 
 
 def _secrets_among(arguments: list[str]) -> list[str]:
-    """As in `--api-key KEY`, `--token=KEY` and `Authorization: Bearer KEY`."""
+    """List the secrets in arguments such as `--api-key KEY`, `--token=KEY` and `Authorization: Bearer KEY`."""
     with_the_next = map(" ".join, itertools.pairwise([*arguments, ""]))
     return [secret for pair in with_the_next for secret in _SECRET_ARGUMENT.findall(pair)]
 
 
 def without_login(url: str) -> str:
+    """Return a URL without its user name and password."""
     return _LOGIN.sub("", url)
 
 
 def without_password(url: str) -> str:
+    """Return a database's URL without its password."""
     return _PASSWORD.sub(lambda found: found["before"] or "", url).rstrip("?&")
 
 
 def storable(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Settings as a run keeps them: no key, no login in an address, and not the store's own place."""
+    """Return settings as a run stores them: with no API key, no login in a URL, and no `store`."""
     kept: dict[str, Any] = {}
     for key, value in settings.items():
         if key == "mcp":
@@ -161,7 +163,7 @@ def storable(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _storable_service(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """A secret leaves a mark, so that a resume asks for it and does not go on without."""
+    """Replace a service's secrets with the mask, so that a resume asks for them instead of going on without."""
 
     def public(text: str, secrets: Iterable[str] = ()) -> str:
         return MASK if _KEYED_ADDRESS.search(text) or any(secret in text for secret in secrets) else text

@@ -1,4 +1,4 @@
-"""What every table of settings is built from."""
+"""The base class and the value types of all tables of settings."""
 
 from collections.abc import Callable
 from typing import Annotated
@@ -6,20 +6,20 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 
-def _no_switch(given: object) -> object:
+def _not_boolean(given: object) -> object:
     if isinstance(given, bool):
         raise ValueError("should be a number, not true or false")
     return given
 
 
-Positive = Annotated[int, Field(gt=0), BeforeValidator(_no_switch)]
-Count = Annotated[int, Field(ge=0), BeforeValidator(_no_switch)]
-Amount = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_no_switch)]
+Positive = Annotated[int, Field(gt=0), BeforeValidator(_not_boolean)]
+Count = Annotated[int, Field(ge=0), BeforeValidator(_not_boolean)]
+Amount = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_boolean)]
 Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class OneOf(AfterValidator):
-    """A name out of a list that a new file can add to."""
+    """A validator for a name that must be in a list. It gets the list when it runs, since a new file can add to it."""
 
     def __init__(self, names: Callable[[], list[str]]) -> None:
         def known(name: str) -> str:
@@ -32,4 +32,6 @@ class OneOf(AfterValidator):
 
 
 class Section(BaseModel):
+    """The base class of a table of settings. It rejects unknown keys."""
+
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, hide_input_in_errors=True)

@@ -18,7 +18,7 @@ _SHARED_KEYS = ("command", "args", "env", "cwd", "url", "headers")
 
 
 def servers_of(tools: ToolsConfig) -> dict[str, McpServer]:
-    """Each server, with its variables filled in. A table adds to the file's entry of the same name."""
+    """Return each MCP server, with its variables filled in. A table adds to the file's entry of the same name."""
     listed = _listed_in(tools.mcp_file) if tools.mcp_file else {}
     tables = {name: load.explicit(server) for name, server in tools.mcp.items()}
     servers = load.validate({"tools": {"mcp": load.merge(listed, tables)}}).tools.mcp

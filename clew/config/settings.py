@@ -20,6 +20,8 @@ Aid = Literal["facts", "examples", "narrowing", "expansion"]
 
 
 class Prices(Section):
+    """A model's prices, under `[model.prices]`."""
+
     input: Price
     """US dollars for a million input tokens."""
     output: Price
@@ -31,6 +33,8 @@ class Prices(Section):
 
 
 class ModelConfig(Section):
+    """The settings of one model, under `[model]` or under a role such as `[critic.model]`."""
+
     name: str | None = None
     """`PROVIDER:NAME`, such as `openai:gpt-5.4-mini` or `ollama:qwen3:8b`. Unset: clew picks one and says why."""
     base_url: str | None = None
@@ -90,19 +94,21 @@ class ModelConfig(Section):
 
     @property
     def provider(self) -> str:
+        """The part of the name before the first colon, such as `ollama`."""
         return (self.name or "").partition(":")[0]
 
     @property
     def model_id(self) -> str:
+        """The part of the name after the first colon, by which the provider knows the model."""
         return (self.name or "").partition(":")[2]
 
     @property
     def chain(self) -> list["ModelConfig"]:
         """This model, and then its fallbacks."""
-        return [self, *(each.beside(self) for each in self.fallbacks)]
+        return [self, *(each.with_server_of(self) for each in self.fallbacks)]
 
-    def beside(self, main: "ModelConfig") -> "ModelConfig":
-        """On the same server as another model, it shares that one's address and key."""
+    def with_server_of(self, main: "ModelConfig") -> "ModelConfig":
+        """Return this model with the address and key of `main`, if it has the same provider and no address itself."""
         if self.provider != main.provider or self.base_url:
             return self
         shared = {"base_url", "api_key", "api_key_env", "max_tokens_field"} - self.model_fields_set
@@ -110,6 +116,8 @@ class ModelConfig(Section):
 
 
 class Limits(Section):
+    """The limits at which a run stops, under `[limits]`."""
+
     steps: Positive = 30
     """Model calls that got a reply."""
     tool_calls: Count = 100
@@ -128,11 +136,14 @@ class Limits(Section):
     """US dollars. Needs a known price."""
 
     def reply_room(self, window: int) -> int:
+        """Return the most tokens that one reply may take in a context window of this size."""
         is_set = "reply_tokens" in self.model_fields_set
         return min(self.reply_tokens, window // (2 if is_set else 4))
 
 
 class ToolsConfig(Section):
+    """The settings that give the agent tools, under `[tools]`."""
+
     python: list[Path] = []
     """Python files whose tools the agent gets."""
     docs: Path | None = None
@@ -156,6 +167,8 @@ class ToolsConfig(Section):
 
 
 class Memory(Section):
+    """The settings of compaction, under `[memory]`."""
+
     policy: Literal["digest", "trim", "summary"] = "digest"
     """What stands in for older turns when the window is full."""
     result_tokens: Positive = 6000
@@ -163,6 +176,8 @@ class Memory(Section):
 
 
 class Checks(Section):
+    """The settings of the checks on drafts, under `[checks]`."""
+
     mode: Literal["repair", "report"] = "repair"
     """Under `report` nothing is sent back, and problems flag the result."""
     retries: Count = 2
@@ -174,11 +189,15 @@ class Checks(Section):
 
 
 class Aids(Section):
+    """The switches for what code does to help a model, under `[aids]`."""
+
     off: list[Aid] = []
     """Aids to switch off, to measure what each is worth."""
 
 
 class Planner(Section):
+    """The settings of planning, under `[planner]`."""
+
     enabled: bool = False
     """Plan under any topology."""
     model: ModelConfig | None = None
@@ -190,6 +209,8 @@ class Planner(Section):
 
 
 class Critic(Section):
+    """The settings of the critic, which reviews drafts, under `[critic]`."""
+
     enabled: bool = False
     """Reflect under any topology."""
     model: ModelConfig | None = None
@@ -199,6 +220,8 @@ class Critic(Section):
 
 
 class Workers(Section):
+    """The settings of the workers that take a task's parts or a `for_each`'s items, under `[workers]`."""
+
     topology: WorkerTopology = "loop"
     """The topology of each worker."""
     model: ModelConfig | None = None
@@ -212,12 +235,16 @@ class Workers(Section):
 
 
 class ConfigFile(NamedTuple):
+    """The file that a Config was loaded from."""
+
     path: str
     keys: list[str]
-    """Of the settings that it holds, such as `limits.steps`."""
+    """The dotted keys of the settings that the file holds, such as `limits.steps`."""
 
 
 class Config(Section):
+    """All the settings of an agent."""
+
     topology: Topology = "loop"
     """The routes through the graph."""
     instructions: str = ""
@@ -240,10 +267,11 @@ class Config(Section):
 
     @property
     def file(self) -> ConfigFile | None:
-        """The file that it was loaded from."""
+        """The file that these settings were loaded from, if any."""
         return self._file
 
     def loaded_from(self, file: ConfigFile | None) -> Self:
+        """Record the file that these settings were loaded from, and return them."""
         self._file = file
         return self
 
@@ -253,7 +281,7 @@ class Config(Section):
         return str(given) if isinstance(given, Path) else given
 
     def topologies(self, of_workers: bool = False) -> tuple[str, ...]:
-        """Those that a lane runs under: planning and reflection go with any other."""
+        """Return the topologies that a lane runs under. Planning and reflection combine with any other."""
         if of_workers:
             return (self.workers.topology,)
         added = {"plan": self.planner.enabled, "reflect": self.critic.enabled}
@@ -261,12 +289,13 @@ class Config(Section):
         return (*own, *(name for name, is_on in added.items() if is_on or name == self.topology))
 
     def model_for(self, role: Role) -> ModelConfig:
+        """Return the model of a role: its own if it has one, else `[model]` with any keys that the role sets."""
         own = {"planner": self.planner.model, "critic": self.critic.model, "worker": self.workers.model}.get(role)
         if own is None:
             return self.model
         if own.name is None:
             return self.model.model_copy(update={key: getattr(own, key) for key in own.model_fields_set})
-        return own.beside(self.model)
+        return own.with_server_of(self.model)
 
     @property
     def models(self) -> list[ModelConfig]:

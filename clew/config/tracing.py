@@ -8,6 +8,8 @@ from clew.config.section import Section
 
 
 class Tracing(Section):
+    """The settings of tracing to LangSmith, under `[langsmith]`."""
+
     enabled: bool | None = None
     """Send traces to LangSmith. Unset: only if `LANGSMITH_TRACING` is `true`."""
     project: str | None = Field(default=None, coerce_numbers_to_str=True)
@@ -23,6 +25,6 @@ class Tracing(Section):
 
 
 def variable(*names: str) -> str | None:
-    """The first of LangSmith's variables that is set. The SDK would remember what it read before `.env` was loaded."""
+    """Return the first of these LangSmith variables that is set. The SDK may have cached them before `.env` loaded."""
     values = (os.getenv(f"{prefix}_{name}", "").strip() for name in names for prefix in ("LANGSMITH", "LANGCHAIN"))
     return next(filter(None, values), None)

@@ -1,4 +1,4 @@
-"""Settings that stand for something else: `${NAME}`, and the mark left where a run did not store a secret."""
+"""Placeholders in settings: `${NAME}` for an environment variable, and the mask for a secret that was not stored."""
 
 import os
 import re
@@ -13,7 +13,7 @@ _ONLY_A_VARIABLE = re.compile(r"(?:(?:Bearer|Basic|Token) )?\$\{(?:env:)?\w+\}",
 
 
 def resolve(text: str, key: str) -> str:
-    """The value of the setting `key`, with its variables filled in."""
+    """Return the text of the setting `key` with its variables filled in. Raise ConfigError if a value is missing."""
     if text == MASK:
         raise ConfigError(
             f"{key} may be a secret, so the run did not store it. Give it again, with -c and the config file or "
@@ -30,5 +30,5 @@ def resolve(text: str, key: str) -> str:
 
 
 def withheld(text: str) -> str:
-    """What a run may store of a secret setting: the name of its variable, or else the mark."""
+    """Return what a run may store of a secret setting: its `${NAME}` if it is only that, or else the mask."""
     return text if _ONLY_A_VARIABLE.fullmatch(text) else MASK

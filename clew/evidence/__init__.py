@@ -1,1 +1,1 @@
-"""What the tools' results establish, indexed and summed by code."""
+"""The tools' results as searchable evidence, the facts that code derives from them, and helpers that read text."""

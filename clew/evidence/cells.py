@@ -1,4 +1,4 @@
-"""One result, taken apart into cells that can be searched by value."""
+"""An index of one result, in which its numbers, texts and names can be looked up."""
 
 import bisect
 import functools
@@ -19,7 +19,7 @@ _NO_FIGURE = re.compile(r"-(?:(?<=\d{4}-)\d\d-\d\d(?:t[\d:.]+)?|[0-9a-f]{4}-[0-9
 _SLUG = re.compile(r"(?=.*[A-Za-z])(?=.*[-_/])[\w./#-]+", re.A)  # "13-sigma" is a name
 _SEPARATOR = "\n\0\n"
 _PROSE = 80  # a text of this length is read as prose, and a shorter one as a value of its record
-_MOST_BEARERS = 50
+_MOST_RECORDS = 50
 _LINE_LABEL = re.compile(
     r"^[-* ]{0,4}((?=\S{0,40}[A-Za-z])[\w.-]{0,30}[\d/][\w./-]{0,60}(?=[:,\s])|[^\W\d]{2,30}(?=: \W?\d))", re.M
 )
@@ -28,7 +28,7 @@ _AROUND = 160
 
 
 class Record:
-    """A dict or list within a result."""
+    """A dict or list within a result, with a link to the one that contains it."""
 
     __slots__ = ("crowd", "data", "header", "key", "parent")
 
@@ -40,6 +40,7 @@ class Record:
             self.crowd = max(self.crowd, len(parent.data))
 
     def measure(self, key: str | int) -> str:
+        """Return what the value under a key measures: the name of its field, its column or its list."""
         if isinstance(key, str):
             return key
         if self.header and key < len(self.header):
@@ -47,12 +48,14 @@ class Record:
         return self.parent.measure(self.key) if self.parent else ""
 
     def path(self, key: str | int) -> str:
+        """Return the path from the top of the result to the value under a key, such as `orders[2].amount`."""
         if self.parent is None:
             return ""
         above = self.parent.path(self.key)
         return f"{above}[{key}]" if isinstance(key, int) else f"{above}.{key}".lstrip(".")
 
     def owners(self, key: str | int) -> tuple[Name, ...]:
+        """Return the names that say whose the value under a key is, the nearest first."""
         own: tuple[Name, ...] = ()
         if self.header:
             own = names_in(dict(zip(self.header, self.data, strict=False)))
@@ -67,13 +70,13 @@ Cell = tuple[Record, Any]
 
 
 class Cells:
-    """The numbers, texts and names of one result."""
+    """The index of one result's numbers, texts and names. A cell is a record with one of its keys."""
 
     def __init__(self, source: Source, how: How = "value") -> None:
         self.source, self.how = source, how
         self.numbers: dict[float, list[Cell]] = defaultdict(list)
         self._labels: dict[str, list[tuple[Name, Record]]] = defaultdict(list)
-        """The names that are no value of a cell: arguments, keys, flags and years."""
+        """The names that are not the value of a cell: arguments, a map's keys, boolean fields and years."""
         self._texts: list[str] = []
         # Two lists and not one of pairs: so many small objects would keep the garbage collector busy.
         self._records: list[Record] = []
@@ -83,7 +86,7 @@ class Cells:
         for name in self._owners:
             self._labels[name.key].append((name, root))
         self._walk(root)
-        self.bearers = functools.cache(self._bearers)
+        self.records_named = functools.cache(self._records_named)
         if isinstance(source.data, str):
             for label in _LINE_LABEL.findall(source.data[:_MOST_LINES_TEXT]):
                 self._labels[name_key(label)].append((Name(LINE, label), root))
@@ -130,23 +133,24 @@ class Cells:
     def _place(self, index: int) -> Cell:
         return self._records[index], self._fields[index]
 
-    def holding(self, key: str) -> list[Cell]:
-        """The first cells whose text is a name."""
+    def _cells_with_name(self, key: str) -> list[Cell]:
+        """Return the first cells whose text is the name with this key."""
         keys, known = self._keys
         indexes = (index for index, other in enumerate(keys) if other == key) if key in known else ()
-        return [self._place(index) for index in itertools.islice(indexes, _MOST_BEARERS)]
+        return [self._place(index) for index in itertools.islice(indexes, _MOST_RECORDS)]
 
-    def _bearers(self, key: str) -> list[tuple[Name, Record]]:
-        """The first records that bear a name. A cell is only read as a name when it is asked for, as few ever are."""
-        places = self.holding(key)
+    def _records_named(self, key: str) -> list[tuple[Name, Record]]:
+        """Return the first records that have a name. Cells are read as names only on demand, as few ever are."""
+        places = self._cells_with_name(key)
         if (number := key.rpartition(" ")[2]).isdecimal() and len(number) < 30:  # as in "page 3"
             places += (cell for cell in self.numbers.get(int(number), ())[:2000] if identifies(str(cell[1])))
-            places += self.holding(number)
+            places += self._cells_with_name(number)
         names = ((name_in(record.measure(at), record.data[at]), record) for record, at in places if record.header != [])
-        return self._labels.get(key, [])[:_MOST_BEARERS] + [(name, r) for name, r in names if name and name.key == key]
+        return self._labels.get(key, [])[:_MOST_RECORDS] + [(name, r) for name, r in names if name and name.key == key]
 
     @functools.cached_property
     def fields(self) -> list[str]:
+        """The names of the result's fields, going by a sample of its cells."""
         numeric = (found[0] for found in itertools.islice(self.numbers.values(), 500))
         return list(
             dict.fromkeys(
@@ -156,6 +160,7 @@ class Cells:
 
     @functools.cached_property
     def lowered(self) -> str:
+        """All the result's texts, joined and in lower case. Positions are the same as in `text`."""
         return self.text.replace("İ", "I").lower()  # the one letter whose lower case is longer
 
     @functools.cached_property
@@ -177,7 +182,7 @@ class Cells:
                 values += [value for part in token.split(",") for value in readings(part)]
             for value in values:
                 found[float(value)].append(token)
-        # To look for each word is many times faster than one scan for them all.
+        # Searching for each word is many times faster than one scan for them all.
         present = (word for word in (*NUMBER_WORDS, *TENS) if len(self.text) < 10**6 and word in self.lowered)
         places = (place.start() for word in present for place in re.finditer(word, self.lowered))
         matches = filter(None, (SPELLED.match(self.lowered, place) for place in places))
@@ -190,15 +195,16 @@ class Cells:
         return sorted(self.numbers.keys() | self.written.keys())
 
     def between(self, low: float, high: float) -> Iterator[Figure]:
-        """The figures whose size lies in a range."""
+        """Yield the figures whose absolute value lies in a range."""
         for size in self._sorted[bisect.bisect_left(self._sorted, low) : bisect.bisect_right(self._sorted, high)]:
             for record, key in self.numbers.get(size, ()):
                 yield self.figure(record, key, Decimal(repr(record.data[key])))
             for token in self.written.get(size, ()):
-                found = (self.figure_at(position, Decimal(repr(size))) for position in self._whole(token))
+                found = (self.figure_at(position, Decimal(repr(size))) for position in self._positions_of(token))
                 yield from (figure for figure in found if not _SLUG.fullmatch(figure.around))
 
-    def _whole(self, token: str) -> Iterator[int]:
+    def _positions_of(self, token: str) -> Iterator[int]:
+        """Yield each position where a token stands in the text as a complete number."""
         text = self._figures_text
         for found in re.finditer(rf"{re.escape(token)}(?![0-9]|[.,][0-9])", text):
             whole = (DIGITS if token[0].isdigit() else SPELLED).match(text, found.start())
@@ -206,6 +212,7 @@ class Cells:
                 yield found.start()
 
     def figure(self, record: Record, key: str | int, value: Decimal | str, around: str = "") -> Figure:
+        """Return a cell's value as a figure, with its measure, path and owners."""
         how: How = "text" if around and self.how == "value" else self.how
         crowd = max(record.crowd, len(record.data) if type(key) is int or len(record.data) > 50 else 0)
         owners = record.owners(key) + self._owners
@@ -213,7 +220,7 @@ class Cells:
         return Figure(value, how, measure, (self.source.id,), record.path(key), owners, crowd=crowd, around=around)
 
     def figure_at(self, position: int, value: Decimal | str) -> Figure:
-        """The figure that stands at a place in the text."""
+        """Return the figure for a value that was found at a position in `text`."""
         index = bisect.bisect_right(self._starts, position) - 1
         text, offset = self._texts[index], position - self._starts[index]
         number = as_number(text) if isinstance(value, Decimal) else None
@@ -230,7 +237,7 @@ class Cells:
         return figure
 
     def figures(self) -> Iterator[Figure]:
-        """Every value, numbers first."""
+        """Yield every value of the result as a figure, numbers first."""
         for found in self.numbers.values():
             yield from (self.figure(record, key, Decimal(repr(record.data[key]))) for record, key in found)
         for text, record, key in zip(self._texts, self._records, self._fields, strict=True):
@@ -238,8 +245,8 @@ class Cells:
                 yield self.figure(record, key, text)
 
     def figures_of(self, record: Record, key: str) -> Iterator[Figure]:
-        """The numbers in a record that bears a name, and in the records just below it."""
-        for holder, field in _scalars(record, 0):
+        """Yield the numbers that belong to the name `key`, from a record and the records just below it."""
+        for holder, field in _leaf_cells(record, 0):
             number = as_number(holder.data[field])
             if number is not None:
                 figure = self.figure(holder, field, Decimal(number))
@@ -247,10 +254,10 @@ class Cells:
                     yield figure
 
 
-def _scalars(record: Record, depth: int) -> Iterator[Cell]:
+def _leaf_cells(record: Record, depth: int) -> Iterator[Cell]:
     items = record.data.items() if type(record.data) is dict else enumerate(record.data)
     for key, value in itertools.islice(items, 200):
         if type(value) is dict and depth < 2:
-            yield from _scalars(Record(value, record, key), depth + 1)
+            yield from _leaf_cells(Record(value, record, key), depth + 1)
         else:
             yield record, key

@@ -1,4 +1,4 @@
-"""Running totals of a table's columns. Each reads a row once, so a table that grows costs only its new rows."""
+"""Running totals of a table's columns. A column reads each row once, so a growing table costs only its new rows."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from clew.evidence.tables import Row
 from clew.evidence.values import identifies
 
 SAMPLE = 200
-"""The first so many rows settle which fields a table has, and which of them may hold numbers."""
+"""The number of leading rows that decide which fields a table has, and which of them may hold numbers."""
 
 _MAX_GROUPS = 24
 _MAX_TIES = 5
@@ -21,23 +21,29 @@ Number = Decimal | int
 
 @dataclass
 class Sum:
+    """A running total, with the count of the numbers in it."""
+
     total: Number = 0
     count: int = 0
 
     def add(self, numbers: list[Number]) -> None:
+        """Add numbers to the total."""
         self.total = sum(numbers, self.total)
         self.count += len(numbers)
 
     @property
     def mean(self) -> Decimal:
+        """The mean of the numbers that were added."""
         return Decimal(self.total) / self.count
 
 
 @dataclass
 class Extreme:
+    """The least or the greatest value of a column."""
+
     value: Number
     rows: list[int] = field(default_factory=list)
-    """The first few that have it."""
+    """The indexes of the first few rows that have the value."""
 
 
 @dataclass
@@ -47,20 +53,22 @@ class _Breakdown:
 
 
 class Column:
+    """One column of a table, with its running total, its extremes and the count of each value."""
+
     def __init__(self, name: str) -> None:
         self.name = name
         self.cells: list[Any] = []
         self.numbers: list[Number | None] = []
         self.sum = Sum()
         self.extremes: list[Extreme] = []
-        """The least and the greatest."""
+        """The least and the greatest number, in that order."""
         self.counts: Counter[Any] = Counter()
         """How often each value occurs. Counting stops once there are too many to group by."""
         self._filled = 0
         self._breakdowns: dict[Column, _Breakdown] = defaultdict(_Breakdown)
 
-    def catch_up(self, rows: list[Row]) -> None:
-        """Read the rows that were appended since the last time."""
+    def read_new_rows(self, rows: list[Row]) -> None:
+        """Read the rows that were appended to the table since the last call."""
         start = len(self.cells)
         new = [row.get(self.name) for row in rows[start:]]
         self.cells += new
@@ -89,11 +97,11 @@ class Column:
 
     @property
     def is_measure(self) -> bool:
-        """Whether it is a column of numbers, with perhaps a few gaps or remarks."""
+        """Whether the column holds numbers, with perhaps a few gaps or remarks."""
         return self.sum.count >= 2 and self.sum.count >= 0.6 * self._filled
 
     def groups(self) -> dict[Any, Name]:
-        """Its values, each as a name, if it has few."""
+        """Map each of the column's values to its name, if it has few enough values to group rows by."""
         distinct = len(self.counts) - (None in self.counts)
         if not 1 < distinct <= _MAX_GROUPS or (distinct == len(self.cells) and type(self.cells[0]) is not bool):
             return {}
@@ -104,7 +112,7 @@ class Column:
         return {value: name for value, name in named.items() if name}
 
     def sums_by(self, other: "Column") -> dict[Any, Sum]:
-        """Its numbers, added up for each value of another column."""
+        """Return the sum of this column's numbers for each value of another column."""
         breakdown, parts = self._breakdowns[other], defaultdict(list)
         for cell, number in zip(other.cells[breakdown.rows_read :], self.numbers[breakdown.rows_read :], strict=True):
             if number is not None:

@@ -7,13 +7,13 @@ from datetime import date, datetime
 
 MONTHS = ("january february march april may june july august september october november december").split()  # noqa: SIM905
 
-_ELSEWHERE = (
+_OTHER_LANGUAGES = (
     "Januar Februar März April Mai Juni Juli August September Oktober November Dezember",
     "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
     "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
     "januari februari maart april mei juni juli augustus september oktober november december",
 )
-_NUMBER_OF = {name: n for names in _ELSEWHERE for n, name in enumerate(names.split(), 1)} | {
+_NUMBER_OF = {name: n for names in _OTHER_LANGUAGES for n, name in enumerate(names.split(), 1)} | {
     name.title()[:length]: n for n, name in enumerate(MONTHS, 1) for length in (3, 4 if n == 9 else 3, None)
 }
 _MONTH = rf"(?:{'|'.join(_NUMBER_OF)})\b\.?"
@@ -39,7 +39,7 @@ Date = tuple[int | None, int, int | None]
 
 
 def date_readings(text: str) -> list[Date]:
-    """Year, month and day, where given. 01/02/2024 has two readings, and so has 3-5 May."""
+    """List the (year, month, day) that a text can mean; a missing part is None. 01/02/2024 and 3-5 May have two."""
     numbers = [int(number) for number in re.findall(r"\d+", text)]
     year = next((number for number in numbers if number > 999), None)
     rest = [number for number in numbers if number != year]
@@ -51,7 +51,7 @@ def date_readings(text: str) -> list[Date]:
 
 
 def date_patterns(wanted: Date) -> list[str]:
-    """Patterns, in lower case, for the ways that evidence may write a date."""
+    """Return lower-case regular expressions for the ways that the evidence may write a date."""
     year, month, day = wanted
     if not 1 <= month <= 12:
         return []
@@ -75,7 +75,7 @@ def date_patterns(wanted: Date) -> list[str]:
 
 
 def moments_in(text: str) -> Iterator[float]:
-    """Yield a text's dates as day numbers, and its times as parts of a day. A date with no year is in this one."""
+    """Yield a text's dates as day numbers, and its times as fractions of a day. The year defaults to this year."""
     for found in DATE.finditer(text):
         for year, month, day in date_readings(found[0]):
             with contextlib.suppress(ValueError):
@@ -90,13 +90,14 @@ def _hour_and_minute(text: str) -> tuple[int, int]:
 
 
 def time_patterns(text: str) -> list[str]:
+    """Return lower-case regular expressions for a time of day, on the 24-hour and the 12-hour clock."""
     hour, minute = _hour_and_minute(text)
     twelve = rf"{hour % 12 or 12}(?::{minute:02}){'?' * (minute == 0)} ?{'ap'[hour >= 12]}\.?m"
     return [rf"(?<![\d:])(?:0?{hour}[:.h](?:{minute:02}|{minute}(?!\d))|{twelve})"]
 
 
 def iso_readings(text: str) -> dict[str, str]:
-    """A text that is one whole date, in ISO form under each order that makes sense: `day` first, or `month`."""
+    """Convert a text that is one whole date to ISO form, for each order that is valid: `day` first or `month` first."""
     if named := _NAMED.fullmatch(text):
         months = [n for n, name in enumerate(MONTHS, 1) if name.startswith((named[2] or named[3]).lower())]
         parts = dict.fromkeys(["day", "month"], (int(named[5]), sum(months), int(named[1] or named[4])))

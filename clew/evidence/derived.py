@@ -1,4 +1,4 @@
-"""Derived facts: what code can count, sum and rank in any table."""
+"""Derived facts: the counts, totals, means and extremes that code computes from any table."""
 
 import functools
 import itertools
@@ -19,11 +19,13 @@ _NO_KINDS = frozenset[str]()
 
 @dataclass
 class Derived:
+    """The derived facts of one or more tables."""
+
     figures: list[Figure] = field(default_factory=list)
     _lines: dict[tuple[str, int], list[str]] = field(default_factory=dict)
 
     def lines(self, task: str, most: int) -> list[str]:
-        """Its notable figures in words. Each compaction asks for them again."""
+        """Return the facts most relevant to a task, as text. They are cached, since each compaction asks again."""
         if (task, most) not in self._lines:
             self._lines[task, most] = [str(figure) for figure in notable(self.figures, task, most)]
         return self._lines[task, most]
@@ -35,7 +37,7 @@ def combined(parts: Iterable[Derived]) -> Derived:
 
 
 def derive(table: Table, known: dict[str, Column] | None = None, bounds: Iterable[Decimal] = ()) -> Derived:
-    """For the table, its count; for a numeric column, total, mean and extremes; for a column of few values, groups.
+    """Compute a table's count, each numeric column's total, mean and extremes, and counts, totals and means by group.
 
     Args:
         known: For a table that grows, where to keep its columns, so that the next call reads only the new rows.
@@ -49,7 +51,7 @@ def derive(table: Table, known: dict[str, Column] | None = None, bounds: Iterabl
     of_passages = any(type(cell) is str and cell.count(" ") > 10 for row in rows[:5] for cell in row.values())
 
     def add(value: Number, how: How, measure: str, *whose: Name, group: Name | None = None) -> None:
-        over = _NO_KINDS if how in _EXTREMES else _spanned(kinds, group)
+        over = _NO_KINDS if how in _EXTREMES else _kinds_without(kinds, group)
         owners = (*whose, *periods_in([measure]), *table.owners)
         crowd = len(rows) if group or how in _EXTREMES else 0
         derived.figures.append(
@@ -70,7 +72,7 @@ def derive(table: Table, known: dict[str, Column] | None = None, bounds: Iterabl
             for row in extreme.rows:
                 add(extreme.value, how, measure.name, *sorted(names_in(rows[row]), key=lambda name: name.kind != KEY))
         for bound in bounds:
-            for side, count in _sides(measure, bound).items():
+            for side, count in _counts_around(measure, bound).items():
                 add(count, "count", f"{noun} with {measure.name} {side} {show(bound)}")
     for column in others:
         if not (groups := column.groups()):
@@ -88,7 +90,8 @@ def derive(table: Table, known: dict[str, Column] | None = None, bounds: Iterabl
     return derived
 
 
-def _sides(column: Column, bound: Decimal) -> dict[str, int]:
+def _counts_around(column: Column, bound: Decimal) -> dict[str, int]:
+    """Count a column's numbers above and below a bound, if the bound lies within their range."""
     least, greatest = column.extremes
     if not least.value <= bound <= greatest.value:
         return {}
@@ -99,8 +102,8 @@ def _sides(column: Column, bound: Decimal) -> dict[str, int]:
 
 
 @functools.lru_cache(maxsize=1024)
-def _spanned(kinds: frozenset[str], group: Name | None) -> frozenset[str]:
-    """Figures share these sets, as one takes more memory than the figure itself."""
+def _kinds_without(kinds: frozenset[str], group: Name | None) -> frozenset[str]:
+    """Remove a group's own kind from a set. It is cached, since a set takes more memory than the figure that has it."""
     return kinds - {group.kind} if group else kinds
 
 
@@ -109,28 +112,28 @@ def _columns(table: Table, known: dict[str, Column]) -> list[Column]:
     for name in list(dict.fromkeys(itertools.chain(known, *table.rows[read:SAMPLE])))[:_MAX_COLUMNS]:
         if name not in known:
             known[name] = Column(name)
-        known[name].catch_up(table.rows)
+        known[name].read_new_rows(table.rows)
     return list(known.values())
 
 
 def is_relevant(figure: Figure, asked: frozenset[str]) -> bool:
-    """Passages are seldom wanted counted or grouped, unless the task names the field."""
+    """Whether a fact is worth showing. For a fact about passages, the task's words (`asked`) must name its field."""
     return not figure.of_passages or bool(words(figure.group.kind if figure.group else figure.measure) & asked)
 
 
 def notable(figures: list[Figure], task: str, most: int) -> list[Figure]:
-    """The few facts that are likeliest to matter to the task, in their own order."""
+    """Select the facts that are likeliest to matter to the task, and keep their order."""
     asked = words(task)
     figures = [figure for figure in figures if not figure.group or is_relevant(figure, asked)]
-    if any(figure.how == "total" and words(figure.measure) & asked for figure in figures):  # it says which column
+    if any(figure.how == "total" and words(figure.measure) & asked for figure in figures):  # the task names a column
         figures = [figure for figure in figures if figure.how == "count" or words(figure.measure) & asked]
-    interest = [_interest(figure.how, figure.measure, figure.path, figure.group, asked) for figure in figures]
-    ranked = sorted(range(len(figures)), key=interest.__getitem__, reverse=True)
-    return [figures[index] for index in sorted(ranked[:most]) if interest[index] > -1]
+    priority = [_priority(figure.how, figure.measure, figure.path, figure.group, asked) for figure in figures]
+    ranked = sorted(range(len(figures)), key=priority.__getitem__, reverse=True)
+    return [figures[index] for index in sorted(ranked[:most]) if priority[index] > -1]
 
 
 @functools.lru_cache(maxsize=4096)
-def _interest(how: How, measure: str, path: str, group: Name | None, asked: frozenset[str]) -> float:
+def _priority(how: How, measure: str, path: str, group: Name | None, asked: frozenset[str]) -> float:
     usual = {"count": 3, "total": 3, "greatest": 2, "mean": 1.5, "least": 1.5}
     grouped = (1.5 if how == "count" else 3) - len(words(" ".join(group)) & asked) if group else 0
     minor = 3 * measure.startswith("distinct ") + 3 * path.count("[")

@@ -1,4 +1,4 @@
-"""What a tool only hands back is no evidence, if the model made it up."""
+"""Exclude from the evidence any invented argument that a tool repeats in its result. Such a value is an "echo"."""
 
 import re
 from collections.abc import Iterator
@@ -9,14 +9,14 @@ from clew.evidence.numbers import DIGITS, readings
 
 Echo = str | float
 
-_SHORT = 400  # a longer text may hold the model's words by right, as a page holds the query that found it
+_SHORT = 400  # a longer text may really contain the model's words, as a page contains the query that found it
 
 
-def claims_in(argument: Any) -> Iterator[Echo]:
-    """The parts of an argument that an answer could state: numbers, ids, paths and quotable phrases."""
+def quotable_parts(argument: Any) -> Iterator[Echo]:
+    """Yield the parts of an argument that an answer could state: numbers, ids, paths and phrases."""
     if isinstance(argument, dict | list):
         for part in argument.values() if isinstance(argument, dict) else argument:
-            yield from claims_in(part)
+            yield from quotable_parts(part)
     elif isinstance(argument, str):
         if len(argument) > 3 and (re.search(r"[\d/@.]", argument) or argument.count(" ") > 2):
             yield argument
@@ -27,7 +27,7 @@ def claims_in(argument: Any) -> Iterator[Echo]:
 
 
 def without(data: Any, echoes: set[Echo], in_lists: bool) -> Any:
-    """A result with the echoes blanked. Its lists are taken for data of its own, unless lists were passed in."""
+    """Return a result with the echoes blanked. Its lists count as the tool's own data and stay, unless `in_lists`."""
     if isinstance(data, dict):
         return {key: without(value, echoes, in_lists) for key, value in data.items()}
     if isinstance(data, list):

@@ -1,4 +1,4 @@
-"""A figure: one value that the evidence establishes, with what it measures and whose it is."""
+"""Figures, which are single values of the evidence, and the names that say whose they are."""
 
 import functools
 import re
@@ -19,33 +19,37 @@ LINE = "line"
 _PERIOD = re.compile(r"\b(?:(?:19|20)\d\d|[QH]\d|FY\d\d)\b")
 _EDGES = string.punctuation + string.whitespace + "“”‘’«»…。"
 _SOURCE_KINDS = re.compile(r"source|url|uri|link|href|path|file|doc(?:ument)?$", re.I)
-FREE_TEXT = frozenset(("query", "q", "question", "prompt", "search", "keywords"))
+_FREE_TEXT = frozenset(("query", "q", "question", "prompt", "search", "keywords"))
 _NO_NAME = re.compile(r"(?!\d{4}-[01]\d$)v?[\d\W]+|\d{4}-\d\d-\d\d[T ].*")
 
 
 class Name(NamedTuple):
+    """A text that identifies a record or a group, such as the "A-100" in its field `sku`."""
+
     kind: str
-    """The field or parameter that holds it: names of one kind are rivals for a figure."""
+    """The field or parameter that holds the name. The checks look for a figure given to another name of its kind."""
     text: str
 
     @property
     def key(self) -> str:
+        """The form in which the name is looked up."""
         return name_key(self.text)
 
     @property
     def is_source(self) -> bool:
+        """Whether the name is a URL, a path or a document, going by its field or its text."""
         return bool(_SOURCE_KINDS.search(self.kind)) or (
             "/" in self.text and " " not in self.text and self.text[0] != "@"
         )
 
 
 def name_key(text: str) -> str:
-    """A name as it is looked up: lower case, without the punctuation around it."""
+    """Return a name as it is looked up: in lower case, and without the punctuation around it."""
     return text.lower().strip(_EDGES).replace("_", " ")
 
 
 def name_in(field: str, value: Any) -> Name | None:
-    """The name that a field gives its record: a short text, or a number such as "page 3"."""
+    """Return the name that a field gives its record, if it holds a short text or an identifying number ("page 3")."""
     may_name = type(value) is int or (type(value) is str and len(value) <= 300)
     return _name_in(field, value) if may_name else None
 
@@ -58,7 +62,7 @@ def _name_in(field: str, value: str | int) -> Name | None:
         noun = re.sub(r"[_ ]?(?:id|Id|ID|no|nr)$", "", field) or field
         return Name(field, str(value) if field.endswith("year") else f"{noun} {value}")
     is_short = (len(value) <= 60 and value.count(" ") <= 6) or " " not in value
-    if not value or not is_short or field in FREE_TEXT:
+    if not value or not is_short or field in _FREE_TEXT:
         return None
     if not value[0].isalpha() and (_NO_NAME.fullmatch(value) or as_number(value) is not None):
         return _name_in(field, int(value)) if value.isdecimal() else None
@@ -66,16 +70,19 @@ def _name_in(field: str, value: str | int) -> Name | None:
 
 
 def names_in(fields: dict[str, Any]) -> tuple[Name, ...]:
+    """Return the names that a record's fields give it."""
     return tuple(name for field, value in fields.items() if (name := name_in(field, value)))
 
 
 def periods_in(header: list[str]) -> list[Name]:
-    """The years or quarters that a grid's columns stand for."""
+    """Return the years or quarters that a grid's column headers stand for."""
     return [Name("period", found[0]) for text in header if len(found := _PERIOD.findall(text)) == 1]
 
 
 @dataclass(slots=True)
 class Figure:
+    """One value of the evidence, with how it was obtained, what it measures, where it stands and whose it is."""
+
     value: Decimal | str
     how: How
     measure: str = ""
@@ -87,7 +94,7 @@ class Figure:
     group: Name | None = None
     """For an aggregate of some rows, what they have in common."""
     crowd: int = 0
-    """Among how many values it stands. In a crowd, any small number turns up by chance."""
+    """The size of the collection that the value stands in. In a large one, any small number occurs by chance."""
     of_passages: bool = False
     """It is an aggregate of rows that are read for their text, as search results are."""
     around: str = ""
@@ -97,7 +104,7 @@ class Figure:
 
     @property
     def counts_calls(self) -> bool:
-        """Whether it is only the number of sibling calls, which the model itself chose."""
+        """Whether the figure is only the number of sibling calls, which the model itself chose."""
         return (
             self.how == "count"
             and len(self.results) > 1
@@ -107,7 +114,7 @@ class Figure:
 
     @property
     def series(self) -> str:
-        """The same for figures of one sort, which can be added up: a field's, or the values of one map."""
+        """A name shared by figures that can be added up: those of one field, or the values of one map."""
         is_keyed = self.owners and self.owners[0].text == self.measure
         return (
             (self.path.removesuffix(self.measure).rstrip(".").rpartition(".")[2] or "value")
@@ -117,7 +124,7 @@ class Figure:
 
     @property
     def label(self) -> str:
-        """What it is, in words: "total amount (C17, shipped)"."""
+        """A description of the figure, such as "total amount (C17, shipped)"."""
         prefix = {"count": "number of", "total": "total", "mean": "mean", "least": "least", "greatest": "greatest"}
         what = f"{prefix.get(self.how, '')} {self.measure.replace('_', ' ')}".strip() or "value"
         whose = ", ".join(
@@ -127,6 +134,7 @@ class Figure:
 
     @property
     def shown(self) -> str:
+        """The value as text."""
         return self.value if isinstance(self.value, str) else show(self.value)
 
     def __str__(self) -> str:

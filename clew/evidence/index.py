@@ -1,4 +1,4 @@
-"""All that an answer may rest on: the task, the instructions, and the results of calls."""
+"""The evidence, which is all that an answer may rest on: the task, the instructions, and the results of calls."""
 
 import functools
 import itertools
@@ -22,7 +22,7 @@ _MOST_BOUNDS = 2
 
 
 class Evidence:
-    """Grows with a lane. Results are indexed once, and only when something is looked up."""
+    """One lane's evidence, which grows as its calls end. Each result is indexed once, at the first look-up after it."""
 
     def __init__(self, given: Iterable[str], shows_facts: bool = True, task: str = "", today: str = "") -> None:
         numbers = list(dict.fromkeys(value for digits in DIGITS.findall(task) for value in readings(digits)[:1]))
@@ -39,20 +39,21 @@ class Evidence:
         self.aliases: dict[str, str] = {}
         """For a repeated call's id, the id of the call that ran."""
         self._seen: set[CallRecord] = set()
-        self._waiting: list[tuple[Source, How]] = []
+        self._unindexed: list[tuple[Source, How]] = []
         self._cells: list[Cells] = []
         self._derived: dict[Source, Derived] = {}
         self._siblings: dict[str, Siblings] = {}
-        self._settled: dict[Lane, int] = defaultdict(int)
-        """How many of a lane's first calls have had their last word."""
+        self._finished: dict[Lane, int] = defaultdict(int)
+        """For each lane, how many of its leading calls have an outcome and need not be read again."""
 
     def follow(self, lane: Lane) -> None:
-        """Take in what a lane's calls have brought since the last time."""
-        latest = lane.calls[self._settled[lane] :]
+        """Add the results that a lane's calls have brought since the last time."""
+        latest = lane.calls[self._finished[lane] :]
         self.update(latest)
-        self._settled[lane] += next((i for i, call in enumerate(latest) if not call.source.outcome), len(latest))
+        self._finished[lane] += next((i for i, call in enumerate(latest) if not call.source.outcome), len(latest))
 
     def update(self, calls: Iterable[CallRecord]) -> None:
+        """Add the results and errors of those calls that have ended and are not yet in the evidence."""
         for asked in calls:
             record = asked.source
             outcome, call = record.outcome, record.call
@@ -62,22 +63,24 @@ class Evidence:
                 continue
             self._seen.add(record)
             self.calls.append(record)
-            if record.items:  # its table holds what these brought
+            if record.items:  # a `for_each`, whose own result already holds those of its items
                 made = [each for each in record.below() if each.started and each.outcome and each not in self._seen]
                 self.calls += made
                 self._seen.update(made)
             elif record.workers:
                 self.update(record.below())
-            if outcome.status == "error":  # it establishes nothing about its arguments
-                said = self._unechoed(f"{outcome.error} {outcome.hint}", call.arguments)
-                self._waiting.append((Source(call.id, call.tool, {}, said), "text"))
+            if outcome.status == "error":  # a failed call is no evidence for its arguments
+                said = self._without_echoes(f"{outcome.error} {outcome.hint}", call.arguments)
+                self._unindexed.append((Source(call.id, call.tool, {}, said), "text"))
             elif outcome.status == "ok" and outcome.evidence:
                 arguments = {} if outcome.computed else call.arguments
-                data = _without(as_data(outcome.value), outcome.made_up)
+                data = _without_columns(as_data(outcome.value), outcome.made_up)
                 echoed = {} if record.is_edited else arguments  # a person's values are evidence
-                source = Source(call.id, call.tool, {} if record.items else arguments, self._unechoed(data, echoed))
+                source = Source(
+                    call.id, call.tool, {} if record.items else arguments, self._without_echoes(data, echoed)
+                )
                 self.longest_list = max(self.longest_list, len(rows_of(data) or ()))
-                self._waiting.append((source, "computed" if outcome.computed else "value"))
+                self._unindexed.append((source, "computed" if outcome.computed else "value"))
                 self.sources[call.id] = source
                 if not record.items and not outcome.computed:
                     self._siblings.setdefault(call.tool, Siblings(call.tool, self._bounds)).add(source)
@@ -86,38 +89,42 @@ class Evidence:
 
     @property
     def cells(self) -> list[Cells]:
-        waiting, self._waiting = self._waiting, []
+        """The index of each result and error, oldest first."""
+        waiting, self._unindexed = self._unindexed, []
         self._cells += (Cells(source, how) for source, how in waiting)
         return self._cells
 
     @property
     def has_writes(self) -> bool:
+        """Whether any call started as a write."""
         return any(record.started and record.started.writes for record in self.calls)
 
     @property
     def is_large(self) -> bool:
-        """Whether a pattern with no fixed start would be slow to search for."""
+        """Whether the evidence has so much text that a pattern with no fixed start would be slow to search for."""
         return sum(len(cells.text) for cells in self.cells) > 500_000
 
-    def _unechoed(self, data: Any, arguments: dict[str, Any]) -> Any:
-        """Judged against what came before: the model's own values cannot vouch for themselves."""
-        passed = set(echoes.claims_in(arguments))
+    def _without_echoes(self, data: Any, arguments: dict[str, Any]) -> Any:
+        """Blank the arguments that a result repeats, unless the earlier evidence holds them too."""
+        passed = set(echoes.quotable_parts(arguments))
         in_lists = any(isinstance(value, list | dict) for value in arguments.values())
         if not passed or echoes.without(data, passed, in_lists) == data:
             return data
         return echoes.without(data, {value for value in passed if not self.holds(value)}, in_lists)
 
     def derived_from(self, source: Source) -> Derived:
+        """Return the derived facts of one result."""
         if source not in self._derived:
             self._derived[source] = combined(derive(table, bounds=self._bounds) for table in source.tables)
         return self._derived[source]
 
     def derived_across(self) -> dict[str, Derived]:
-        """For each tool that was called with several arguments, what its results come to together."""
+        """Return, for each tool that was called with several arguments, the facts derived across its results."""
         return {tool: siblings.derived() for tool, siblings in self._siblings.items() if len(siblings.calls) > 1}
 
     @functools.cached_property
     def derived(self) -> Derived:
+        """All derived facts: those across sibling calls, and then those of each result."""
         return combined([*self.derived_across().values(), *map(self.derived_from, self.sources.values())])
 
     @functools.cached_property
@@ -129,14 +136,14 @@ class Evidence:
         return found
 
     def between(self, low: Decimal, high: Decimal) -> Iterator[Figure]:
-        """Every figure whose size lies in a range: the latest results first, then derived facts, then the task."""
+        """Yield the figures whose size is in a range: the latest results first, then derived facts, then the task."""
         for cells in reversed(self.cells):
             yield from cells.between(float(low), float(high))
         yield from (figure for figure in self.derived.figures if low <= abs(Decimal(figure.value)) <= high)
         yield from self.given.between(float(low), float(high))
 
     def matching(self, pattern: str, near: str = "") -> Iterator[Figure]:
-        """Every place where a pattern, written in lower case, stands in the text of the evidence.
+        """Yield a figure for every match of a lower-case regular expression in the text of the evidence.
 
         A pattern that starts with no fixed text is slow to search for. `near` is a fixed text within it.
         """
@@ -168,13 +175,13 @@ class Evidence:
         return any(figure.how != "computed" for figure in self.matching(whole(id) + r"(?![-_][a-z])"))
 
     def kinds(self, key: str) -> set[str]:
-        """The kinds of name that a key is known as. None, if it is no name."""
-        return {name.kind for cells in self.cells for name, _ in cells.bearers(key)}
+        """Return the fields in which a name occurs. The set is empty if the key is no known name."""
+        return {name.kind for cells in self.cells for name, _ in cells.records_named(key)}
 
     def names_a_row(self, key: str) -> bool:
         """Whether a name picks out a few records within a result, and not a whole result or a large group."""
-        bearers = (cells.bearers(key) for cells in self.cells)
-        return any(0 < len(found) <= 3 and any(r.crowd or len(r.data) > 50 for _, r in found) for found in bearers)
+        named = (cells.records_named(key) for cells in self.cells)
+        return any(0 < len(found) <= 3 and any(r.crowd or len(r.data) > 50 for _, r in found) for found in named)
 
     def is_folder(self, name: str) -> bool:
         """Whether some result gives a path that goes through a folder of this name."""
@@ -188,27 +195,27 @@ class Evidence:
         return " ".join(dict.fromkeys(field for cells in self.cells for field in cells.fields))
 
     def figures_of(self, key: str) -> list[Figure]:
-        """The numbers that belong to a name."""
+        """Return the numbers that belong to a name, in the results and in the derived facts."""
         own = (
             figure
             for cells in reversed(self.cells)
-            for _, record in cells.bearers(key)[:20]
+            for _, record in cells.records_named(key)[:20]
             for figure in cells.figures_of(record, key)
         )
         return [*own, *self._derived_by_name.get(key, ())]
 
     def names_given(self) -> set[str]:
-        """The keys of the names that the task itself uses."""
+        """Return the keys of the results' names that the task or the instructions use too."""
         tokens = self.given.text.split()
         phrases = (" ".join(tokens[i : i + n]) for n in (1, 2, 3) for i in range(min(len(tokens), 2000)))
         return {key for key in {name_key(re.sub(r"['’]s\b", "", phrase)) for phrase in phrases} if self.kinds(key)}
 
 
-def _without(data: Any, columns: list[str]) -> Any:
+def _without_columns(data: Any, columns: list[str]) -> Any:
     return [{name: value for name, value in row.items() if name not in columns} for row in data] if columns else data
 
 
 def whole(text: str) -> str:
-    """A pattern for a text that is not part of a longer id. It starts with the text, so that the search is fast."""
+    """Return a pattern for a text that is not part of a longer id. It starts with the text, so the search is fast."""
     escaped = re.escape(text.lower())
     return rf"{escaped}(?<![0-9a-z]{escaped})(?![0-9a-z]|[-.][0-9])"

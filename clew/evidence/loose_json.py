@@ -1,4 +1,4 @@
-"""JSON as models write it."""
+"""Parsing the JSON that models write, which is often malformed or surrounded by prose."""
 
 import json
 import re
@@ -12,7 +12,7 @@ _TOKEN = re.compile(r"""\\.|["'{}\[\]]""", re.S)
 
 
 def closing(text: str, start: int) -> int | None:
-    """The index just past the bracket that closes the one at `start`, or None if it never closes."""
+    """Return the index just past the bracket that closes the one at `start`, or None if it never closes."""
     depth, quote = 0, ""
     for token in _TOKEN.finditer(text, start):
         mark = token[0]
@@ -32,7 +32,7 @@ def closing(text: str, start: int) -> int | None:
 
 
 def parse(text: str) -> Any:
-    """One object or array, mended where it is sloppy. One that was cut short is never completed: None."""
+    """Parse one object or array, repairing small faults. One that was cut short is never completed: it gives None."""
     text = text.strip().rstrip(",")
     if text[:1] not in ("{", "[") or closing(text, 0) != len(text):
         return None
@@ -47,7 +47,7 @@ def parse(text: str) -> Any:
 
 
 def parse_reply(text: str) -> Any:
-    """The JSON that a reply consists of, also in a code fence or after a few words."""
+    """Parse the JSON that a reply consists of, also in a code fence or after a few words."""
     fenced = re.search(r"```(?:json)?\s*(?=[{\[])", text)
     opening = fenced.end() if fenced else min((i for i in (text.find("{"), text.find("[")) if i >= 0), default=-1)
     end = closing(text, opening) if opening >= 0 else None

@@ -1,4 +1,4 @@
-"""Numbers as people and tools write them."""
+"""Reading and formatting numbers as people and tools write them."""
 
 import re
 from decimal import Decimal
@@ -15,7 +15,7 @@ TENS = {"twenty": 20, "thirty": 30, "forty": 40, "fifty": 50, "sixty": 60, "seve
 SPELLED = re.compile(
     rf"\b(?:({'|'.join(TENS)})(?:[- ]({'|'.join(list(NUMBER_WORDS)[1:10])}))?|({'|'.join(NUMBER_WORDS)}))\b", re.I
 )
-# Digits that are part of a name, a path, a date or a version are no figures. It looks behind last, to scan fast.
+# Digits that are part of a name, a path, a date or a version are no figures. The lookbehinds come second, for speed.
 DIGITS = re.compile(r"[0-9](?<![0-9A-Za-z_.].)(?<![A-Za-z][-/].)[0-9]*+(?:[.,'\u202f\u00a0][0-9]++)*+")
 _CELL = re.compile(r"([-−+(]?)\s*[$€£¥]?\s*([-−(]?)(\d[\d,.]{0,40})\)?\s?(?:[%€$£]|[a-zA-Z]{2,12})?\)?")
 _WITH_MARK = {
@@ -29,25 +29,26 @@ _SPACES = str.maketrans("\u00a0\u202f\u2009", "   ")
 
 
 def by_decimal_mark(digits: str) -> dict[str, Decimal]:
-    """The value of digits with separators, under each mark that makes sense of them: 1.234 has two, and 1.5 one."""
+    """Return the value of some digits under each decimal mark that is valid for them: 1.234 has two, and 1.5 one."""
     digits = digits.translate(_SPACES)
     marks = (mark for mark, form in _WITH_MARK.items() if digits and form.fullmatch(digits) and digits.count(mark) < 2)
     return {mark: Decimal(re.sub(f"[^0-9{mark}]", "", digits).replace(mark, ".")) for mark in marks}
 
 
 def readings(digits: str) -> list[Decimal]:
-    """The values that digits with separators can stand for, the English reading first."""
+    """List the values that digits with separators can stand for, the English reading first."""
     if digits.isdecimal():
         return [Decimal(digits)]
     return list(dict.fromkeys(by_decimal_mark(re.sub(r"['\s]", "", digits)).values()))
 
 
 def spelled_value(match: re.Match[str]) -> int:
+    """Return the value of a match of `SPELLED`, such as 42 for "forty-two"."""
     return sum((NUMBER_WORDS | TENS)[word.lower()] for word in match.groups() if word)
 
 
 def as_number(value: Any) -> Decimal | int | None:
-    """A cell's number, also from text such as "$ 1,452.4", "(12)" or "4 kg". Floats count as they print."""
+    """Return a cell's number, also from text such as "$ 1,452.4", "(12)" or "4 kg". Floats count as they print."""
     kind = type(value)
     if kind is int or kind is Decimal:
         return value  # type: ignore[no-any-return]
@@ -60,7 +61,7 @@ def as_number(value: Any) -> Decimal | int | None:
 
 
 def show(number: Decimal | int | float) -> str:
-    """A number without an exponent or needless zeros, and a long fraction to four places."""
+    """Format a number without an exponent or trailing zeros, and a long fraction to four places."""
     exact = Decimal(repr(number)) if isinstance(number, float) else Decimal(number)
     places = max(4, 3 - exact.adjusted())
     text = f"{exact:f}"

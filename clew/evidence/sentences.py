@@ -1,4 +1,4 @@
-"""Where sentences end."""
+"""Splitting text into sentences."""
 
 import re
 
@@ -10,7 +10,7 @@ _INITIAL = re.compile(r"\b\w\.$")
 
 
 def split_sentences(text: str, edited: bool = False) -> list[str]:
-    """The sentences of a paragraph, without the white space between them.
+    """Split a paragraph into sentences, without the white space between them.
 
     Args:
         edited: The text is a document's, where no sentence begins in lower case or ends in an initial.

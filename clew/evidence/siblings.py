@@ -1,4 +1,4 @@
-"""Sibling calls: one tool called with several arguments, and what their results come to together."""
+"""Derived facts across sibling calls, which are calls of one tool with different arguments."""
 
 import json
 from collections import defaultdict
@@ -10,11 +10,11 @@ from clew.evidence.columns import Column
 from clew.evidence.derived import Derived, combined, derive
 from clew.evidence.figures import name_in, names_in
 from clew.evidence.numbers import DIGITS, as_number
-from clew.evidence.tables import Row, Source, Table, as_row, pooled
+from clew.evidence.tables import Row, Source, Table, as_row, joined_lists
 
 
 class Siblings:
-    """The latest result for each of a tool's arguments. A further call costs only its own rows."""
+    """One tool's latest result for each set of arguments. A further call costs only the reading of its own rows."""
 
     def __init__(self, tool: str, bounds: Sequence[Decimal] = ()) -> None:
         self._bounds = bounds
@@ -23,30 +23,31 @@ class Siblings:
         self._same: dict[str, Any] = {}
         """The arguments that all the calls share."""
         self._derived: Derived | None = None
-        self._start_over()
+        self._reset()
 
-    def _start_over(self) -> None:
+    def _reset(self) -> None:
         self._unread = list(self.calls.values())
         self._ids: tuple[str, ...] = ()
         self._rows: list[Row] = []
-        """One for each call that has been read."""
-        self._pools: dict[str, list[Row]] = defaultdict(list)
-        """Their lists of records, joined by path."""
+        """One row for each call that has been read."""
+        self._joined: dict[str, list[Row]] = defaultdict(list)
+        """The lists of records in those calls' results, joined by path."""
         self._columns: dict[str | None, dict[str, Column]] = defaultdict(dict)
 
     def add(self, source: Source) -> None:
+        """Add a call's result, in place of any earlier one with the same arguments."""
         arguments = source.arguments
         key = json.dumps(arguments, sort_keys=True)
         same = {k: v for k, v in self._same.items() if arguments.get(k) == v} if self.calls else arguments
         is_outdated = key in self.calls or same != self._same  # a row is replaced, or each gains a label
         self.calls[key], self._same, self._derived = source, same, None
         if is_outdated:
-            self._start_over()
+            self._reset()
         else:
             self._unread.append(source)
 
     def derived(self) -> Derived:
-        """Return what the results so far come to together."""
+        """Return the facts derived across the results so far."""
         if self._derived is None:
             unread, self._unread = self._unread, []
             for source in unread:
@@ -55,7 +56,7 @@ class Siblings:
             ids, owners = self._ids, names_in(self._same)
             varied = (key for call in self.calls.values() for key in call.arguments if key not in self._same)
             tables: dict[str | None, Table] = {None: Table(ids, "", next(varied, self._noun), owners, self._rows)}
-            tables |= {path: Table(ids, path, path, owners, rows, counted=False) for path, rows in self._pools.items()}
+            tables |= {path: Table(ids, path, path, owners, rows, counted=False) for path, rows in self._joined.items()}
             self._derived = combined(derive(table, self._columns[key], self._bounds) for key, table in tables.items())
         return self._derived
 
@@ -66,14 +67,14 @@ class Siblings:
             for key, value in source.arguments.items()
             if key not in self._same
         }
-        own = as_row(lone_number(source), self._noun)
+        own = as_row(_single_number(source), self._noun)
         self._rows.append(which | {key: value for key, value in own.items() if key not in which})
-        for path, rows in pooled([(source.data, which)]).items():
-            self._pools[path] += rows
+        for path, rows in joined_lists([(source.data, which)]).items():
+            self._joined[path] += rows
 
 
-def lone_number(source: Source) -> Any:
-    """A result, or the one number in it if it is a short text such as "In stock: 12 units"."""
+def _single_number(source: Source) -> Any:
+    """Return the one number in a short text result such as "In stock: 12 units", or else the result itself."""
     if not isinstance(source.data, str) or len(source.data) > 120:
         return source.data
     found = [digits for digits in DIGITS.findall(source.data) if digits not in map(str, source.arguments.values())]

@@ -30,11 +30,14 @@ class Source:
 
     @functools.cached_property
     def tables(self) -> list["Table"]:
+        """The tables in the result, at every depth."""
         return _tables_in(self)
 
 
 @dataclass(eq=False)
 class Table:
+    """A list, a map or a grid of a result, or the results of sibling calls, as rows."""
+
     results: tuple[str, ...]
     path: str
     noun: str
@@ -56,7 +59,7 @@ def _tables_in(source: Source) -> list[Table]:
                 for index, item in records.items():
                     yield from visit(item, f"{path}[{index}]", noun, owners, depth + 1)
                 parents = [(item, _labels(item)) for item in records.values() if not _is_flat(item)]
-                for key, rows in pooled(parents).items() if len(records) > 1 else ():
+                for key, rows in joined_lists(parents).items() if len(records) > 1 else ():
                     yield Table((source.id,), f"{path}.{key}".lstrip("."), key, owners, rows, counted=False)
             return
         keyed = is_map(data)
@@ -80,8 +83,8 @@ def _labels(record: dict[str, Any]) -> Row:
     return {name.kind: name.text for name in names_in(record)[:1]}
 
 
-def pooled(parents: list[tuple[Any, Row]]) -> dict[str, list[Row]]:
-    """The lists that several records have under one key, as one list each. A row gains its record's labels."""
+def joined_lists(parents: list[tuple[Any, Row]]) -> dict[str, list[Row]]:
+    """Join the lists that several records have under the same key. Each row gains the labels of its record."""
     lists: dict[str, list[Row]] = defaultdict(list)
     for data, labels in parents:
         for key, items in data.items() if isinstance(data, dict) else [("", data)]:
@@ -93,7 +96,7 @@ def pooled(parents: list[tuple[Any, Row]]) -> dict[str, list[Row]]:
 
 
 def is_map(data: dict[str, Any]) -> bool:
-    """Whether the keys may name things, as in {"north": 3, "south": 5}: all the values are of one sort."""
+    """Whether a dict's keys may name things, as in {"north": 3, "south": 5}, because its values are all of one type."""
     if len(data) < 2 or type(next(iter(data.values()))) not in (int, float, dict, list):
         return False
     sorts = {_sort_of(value) for value in itertools.islice(data.values(), 50)} - {"empty"}
@@ -109,7 +112,7 @@ def _sort_of(value: Any) -> object:
 
 
 def grid_header(rows: list[Any]) -> tuple[list[str], int]:
-    """For a list of lists, its columns' names and the number of header rows."""
+    """Return the column names of a list of lists, and the number of its header rows."""
 
     def is_heading(cell: Any) -> bool:
         return isinstance(cell, str) and (as_number(cell) is None or (cell[:2] in ("19", "20") and cell[:4].isdigit()))
@@ -124,6 +127,7 @@ def grid_header(rows: list[Any]) -> tuple[list[str], int]:
 
 
 def is_grid(data: list[Any]) -> bool:
+    """Whether a list is a grid, which is a list of lists."""
     return bool(data) and all(type(row) is list for row in data)
 
 
@@ -135,7 +139,7 @@ def _rows(items: list[Any], noun: str) -> list[Row]:
 
 
 def as_row(item: Any, noun: str) -> Row:
-    """An item as a row: nested records spread out, and each nested list as its length."""
+    """Flatten an item into a row: a nested record becomes dotted fields, and a nested list its length."""
     if type(item) is not dict:
         return {noun: len(item) if type(item) is list else item}
     if _is_flat(item):

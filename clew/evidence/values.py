@@ -1,4 +1,4 @@
-"""Results as data, and what their fields mean."""
+"""Helpers that read a tool's result as data."""
 
 import functools
 import json
@@ -19,7 +19,7 @@ _IDENTIFIER = re.compile(
 
 
 def as_data(value: Any) -> Any:
-    """A result as data. JSON that came as text counts, also one record a line or inside an envelope."""
+    """Return a result with its JSON text parsed, also if that is one record a line or stands in a field of a dict."""
     if isinstance(value, dict) and len(value) < 50:
         return {key: as_data(part) if isinstance(part, str) else part for key, part in value.items()}
     if not isinstance(value, str) or value.lstrip()[:1] not in ("{", "["):
@@ -33,7 +33,7 @@ def as_data(value: Any) -> Any:
 
 
 def rows_of(data: Any) -> list[Any] | None:
-    """A result's list: itself, or the one list that it wraps."""
+    """Return a result's list, which is the result itself or the one list that it wraps."""
     if isinstance(data, dict):
         lists = [value for value in data.values() if isinstance(value, list)]
         lists = [each for each in lists if each and isinstance(each[0], dict)] or lists
@@ -42,7 +42,7 @@ def rows_of(data: Any) -> list[Any] | None:
 
 
 def pieces(data: Any) -> Iterator[str]:
-    """A result in pieces that each make sense alone: records, and sentences."""
+    """Split a result into pieces that each make sense alone: records and sentences."""
     if isinstance(data, str):
         yield from (sentence for line in data.split("\n") for sentence in split_sentences(line))
     elif isinstance(data, list):
@@ -56,5 +56,5 @@ def pieces(data: Any) -> Iterator[str]:
 
 @functools.lru_cache(maxsize=4096)
 def identifies(field: str) -> bool:
-    """Whether a field's numbers name things, so that their total means nothing."""
+    """Whether a field's numbers identify things, as ids and years do, so that their total means nothing."""
     return bool(_IDENTIFIER.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", field).lower()))

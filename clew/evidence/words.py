@@ -1,4 +1,4 @@
-"""Words, as far as it takes to tell whether two texts speak of the same thing."""
+"""Stemming English words, just enough to tell whether two texts speak of the same thing."""
 
 import functools
 import re
@@ -19,6 +19,7 @@ _ENDING = re.compile(r"(?<=\w{4})(?:er|or|en|e|y|ly|al|ion|ment|(?<=(\w))\1)$")
 
 @functools.lru_cache(maxsize=4096)
 def stem(word: str) -> str:
+    """Return a word in lower case and without its inflection, such as "ship" for "Shipped"."""
     word = _DOUBLED.sub(r"\1\2", word.lower())
     for ending, replacement in _INFLECTIONS.items():
         if word.endswith(ending) and len(word) - len(ending) >= 3:
@@ -28,12 +29,12 @@ def stem(word: str) -> str:
 
 @functools.lru_cache(maxsize=4096)
 def words(text: str) -> frozenset[str]:
-    """The stems of the words that carry meaning, also in snake_case and camelCase names."""
+    """Return the stems of a text's words, less the stop words. Names in snake_case and camelCase are split."""
     found = _WORD.findall(_CONTRACTION.sub("", text))
     return frozenset(stem(word) for word in found if word.lower() not in STOP_WORDS)
 
 
 @functools.lru_cache(maxsize=4096)
 def roots(text: str) -> frozenset[str]:
-    """Shorter than stems, so that "manages" finds a manager, and "shipped" a shipment."""
+    """Return a text's stems without their suffixes, so that "manages" matches "manager", and "shipped" "shipment"."""
     return frozenset(_ENDING.sub("", _ENDING.sub("", stem)) for stem in words(_PLURAL_ACRONYM.sub("", text)))

@@ -19,6 +19,8 @@ Purpose = Literal["propose", "choose", "summary", "plan", "split", "critique"]
 
 
 class Entry(Data):
+    """The base class of all entries. `Ledger.append` fills in these fields."""
+
     seq: int = 0
     lane: str = MAIN
     at: float = 0.0
@@ -30,7 +32,7 @@ class Entry(Data):
 
 
 class Opened(Entry):
-    """A process took the run up: to start it, to go on, or to hand it to the queue."""
+    """A process opened the run: to start it, to resume it, or to hand it to the queue."""
 
     kind: Literal["opened"] = "opened"
     version: str
@@ -38,7 +40,7 @@ class Opened(Entry):
     """The format of the entries from here to the next opening. `upgrade.py` reads the older ones."""
     settings: dict[str, Any]
     agent_settings: dict[str, Any] = {}
-    """The agent's own, before flags and other overrides."""
+    """The agent's own settings, before flags and other overrides."""
     config_file: str = ""
     file_keys: list[str] = []
     """The settings that the config file held."""
@@ -48,27 +50,27 @@ class Opened(Entry):
     thread: str = ""
     """For a follow-up, the id of the run that began the conversation."""
     continues: bool = False
-    """The graph was only paused between two nodes, so what they had settled still holds."""
+    """The graph was only paused between two nodes, so the lanes keep their halts and results."""
     queued: dict[str, Any] | None = None
     """When the run is handed to the queue, the settings that it carries. A worker has its own for the rest."""
     after_outage: bool = False
-    """A worker handed it back, and no person."""
+    """A worker, and not a person, put the run back in the queue after an outage."""
     has_context: bool = False
     """Its tools were given a context, which is never stored."""
 
 
 class Task(Entry):
-    """The task, a follow-up, or in a worker's lane its part."""
+    """The task of a lane: the run's task, a follow-up, or a worker's part."""
 
     kind: Literal["task"] = "task"
     text: str
     parent: str = ""
-    """For a worker that a call set off, that call."""
+    """For a worker that a call started, the id of that call."""
     pictures: list[str] = []
 
 
 class Picture(Entry):
-    """Kept once, however often it is given. Other entries name it by its digest."""
+    """A picture, which is stored once however often it is given. Other entries name it by its digest."""
 
     kind: Literal["picture"] = "picture"
     digest: str
@@ -77,7 +79,7 @@ class Picture(Entry):
 
 
 class Items(Entry):
-    """What a `for_each` goes through, with a call for each item unless each gets a worker."""
+    """The items of a `for_each`, with a call for each item unless each gets a worker."""
 
     kind: Literal["items"] = "items"
     call: str
@@ -102,14 +104,14 @@ class Notice(Entry):
 
 
 class Learned(Entry):
-    """What a server's refusal taught about a model."""
+    """A limit of a model that its server's error revealed."""
 
     kind: Literal["learned"] = "learned"
     model: str
     window: int | None = None
     unsupported: Literal["tools", "schema", "pictures"] | None = None
     down: bool = False
-    """Its fallback takes over until the run is next taken up."""
+    """The model is down, so its fallback takes over until the run is next resumed."""
 
 
 class Compaction(Entry):
@@ -129,11 +131,11 @@ class Prompt(Entry):
     """How many leading messages the previous request had too."""
     messages: list[Message]
     tools: list[dict[str, Any]] | None = None
-    """None when they are the previous request's."""
+    """None when the tools are those of the previous request."""
     shape: dict[str, Any] | None = None
     must_call: bool = False
     reminder: str = ""
-    """What its last message ends with. Later requests keep it there, so that they start as this one does."""
+    """The note at the end of the last message. Later requests keep it there, so that they share this prefix."""
     tokens: int
     window: int
     reply_tokens: int
@@ -167,7 +169,7 @@ class Reply(Entry):
 
 
 class Turn(Entry):
-    """What a reply or a plan amounts to: calls, a draft, or a correction to send back."""
+    """What a reply or a plan asks for: calls or a draft. For an unusable reply, the correction to send back."""
 
     kind: Literal["turn"] = "turn"
     text: str = ""
@@ -180,19 +182,23 @@ class Turn(Entry):
     planned: bool = False
     facts: list[Fact] | None = None
     doubts: list[Problem] = []
-    """Only format 1 has these two, for a draft that code wrote."""
+    """Only format 1 has `facts` and `doubts`, for a draft that code wrote."""
 
 
 class Held(Entry):
+    """A call waits for a person: for approval, for an answer, or because its write may already have happened."""
+
     kind: Literal["held"] = "held"
     call: str
     why: Literal["approval", "uncertain", "question"]
     question: Any = None
     signature: str = ""
-    """The tool's, when the person was asked. An approval holds for no other."""
+    """The tool's signature when the person was asked. An approval is valid only for that signature."""
 
 
 class Decision(Entry):
+    """A person approved, denied or answered a call."""
+
     kind: Literal["decision"] = "decision"
     call: str
     approved: bool
@@ -200,17 +206,19 @@ class Decision(Entry):
     reply: Any = None
     """The answer to a question."""
     arguments: dict[str, Any] | None = None
-    """What the person put in place of the model's."""
+    """The arguments that the person put in place of the model's."""
 
 
 class Started(Entry):
+    """A call is about to run."""
+
     kind: Literal["started"] = "started"
     call: str
     key: str = ""
     """The idempotency key."""
     reads: bool = False
     writes: bool = False
-    """With neither of these two, the tool is unmarked, and may have effects."""
+    """With neither `reads` nor `writes`, the tool is unmarked, and may have effects."""
     volatile: bool = False
     process: str = ""
     """For a write, the process that makes it."""
@@ -228,7 +236,7 @@ class Outcome(Entry):
     error: str = ""
     hint: str = ""
     cause: Literal["argument", "passing"] | None = None
-    """For an error: other arguments may mend it, or time may."""
+    """For an error, whether other arguments may fix it (`argument`), or it may go away by itself (`passing`)."""
     same_as: str = ""
     writes: bool = False
     evidence: bool = True
@@ -242,7 +250,7 @@ class Outcome(Entry):
 
 
 class Verdict(Entry):
-    """What the checks, or the critic, made of the latest draft."""
+    """The judgement of the checks, or of the critic, on the latest draft."""
 
     kind: Literal["verdict"] = "verdict"
     by: Literal["check", "critic"]
@@ -258,14 +266,14 @@ class Verdict(Entry):
 
 
 class Plan(Entry):
-    """With no steps, the lane goes on as a plain loop."""
+    """The planner's steps. With no steps, the lane goes on as a plain loop."""
 
     kind: Literal["plan"] = "plan"
     steps: list[Step] = []
 
 
 class Split(Entry):
-    """With no parts, the run goes on as a plain loop."""
+    """The parts that the task was split into. With no parts, the run goes on as a plain loop."""
 
     kind: Literal["split"] = "split"
     parts: list[str] = []
@@ -284,10 +292,12 @@ class Halt(Entry):
     status: Literal["stopped", "waiting", "failed"]
     reason: str | None = None
     outage: bool = False
-    """It failed because the model was down, which time may mend."""
+    """The lane failed because the model was down, so a later try may succeed."""
 
 
 class End(Entry):
+    """The lane ended with this result. A resume may reopen one that has no answer."""
+
     kind: Literal["end"] = "end"
     result: Result
 
@@ -320,6 +330,6 @@ ENTRY: TypeAdapter[AnyEntry] = TypeAdapter(AnyEntry)
 
 
 def dump(entry: AnyEntry) -> str:
-    """The entry's JSON, without the fields that hold their default."""
+    """Return an entry's JSON, without the fields that hold their default."""
     fields = entry.model_dump_json(exclude_defaults=True)
     return f'{{"kind":"{entry.kind}",{fields[1:]}'

@@ -1,4 +1,4 @@
-"""One line of work, the run's own or a worker's, as its entries leave it."""
+"""The state of one lane, which is the run's own line of work or a worker's, as built from its entries."""
 
 import bisect
 import itertools
@@ -45,13 +45,13 @@ class Request:
     window: int = 0
     reply_tokens: int = 0
     must_call: bool = False
-    """The reply must be a call, if the server can see to that."""
+    """The reply must be a call, if the server can enforce that."""
     reminder: str = ""
     pictures: Mapping[str, Picture] = field(default_factory=dict)
-    """Those that the model may be shown, by their digests."""
+    """The pictures that the model may be shown, by their digests."""
 
     def after(self, previous: "Request | None") -> Prompt:
-        """This request as an entry that holds only what is new."""
+        """Return this request as an entry that holds only what differs from the previous request."""
         before = previous.messages if previous else []
         pairs = enumerate(zip(before, self.messages, strict=False))
         shared = next((i for i, (a, b) in pairs if a is not b and a != b), min(len(before), len(self.messages)))
@@ -70,6 +70,7 @@ class Request:
 
     @classmethod
     def restore(cls, prompt: Prompt, previous: "Request | None") -> "Request":
+        """Rebuild a request from its entry and the previous request. This is the reverse of `after`."""
         messages = (previous.messages[: prompt.shared] if previous else []) + prompt.messages
         tools = previous.tools if previous and prompt.tools is None else prompt.tools or []
         sizes = prompt.tokens, prompt.window, prompt.reply_tokens
@@ -78,6 +79,8 @@ class Request:
 
 @dataclass(eq=False)
 class CallRecord:
+    """The state of one tool call, gathered from all the entries about it."""
+
     call: Call
     lane: str
     turn: int
@@ -85,7 +88,7 @@ class CallRecord:
     started: Started | None = None
     held: Held | None = None
     decision: Decision | None = None
-    """A person's word that no start has used up yet."""
+    """A person's decision on the call. It is cleared when the call starts."""
     approved_as: str | None = None
     """The signature of the tool that a person approved it for."""
     note: str = ""
@@ -100,7 +103,7 @@ class CallRecord:
     is_insisted: bool = False
     """It is a write that was held back, and then asked for again."""
     is_progress: bool = False
-    """It told its lane something new."""
+    """The call brought its lane something new."""
     is_edited: bool = False
     """A person changed its arguments."""
     parent: "CallRecord | None" = None
@@ -110,25 +113,27 @@ class CallRecord:
     workers: "list[Lane]" = field(default_factory=list)
     """A `for_each` has a call or a worker for each item, and a specialist has one worker."""
     ended: set[str] = field(default_factory=set)
-    """Those of them that have, by their ids and names."""
+    """The ids of the children, and the names of the workers, that have ended."""
 
     def below(self) -> "Iterator[CallRecord]":
-        """Every call that was made on its behalf."""
+        """Yield every call that was made on this call's behalf, at any depth."""
         for each in (*self.children, *(record for worker in self.workers for record in worker.calls)):
             yield each
             yield from each.below()
 
     @property
     def may_have_effects(self) -> bool:
-        """Whether it began and is no declared read. A call that hands work on has no effects of its own."""
+        """Whether the call started and is not a declared read. One that delegates has no effects of its own."""
         return self.started is not None and not self.started.reads and not (self.items or self.workers)
 
     @property
     def waiting(self) -> bool:
+        """Whether the call waits for a person's decision."""
         return self.held is not None and self.decision is None and self.outcome is None
 
     @property
     def status(self) -> str | None:
+        """The status of the call's outcome, or None if it has not ended."""
         return self.outcome.status if self.outcome else None
 
     @property
@@ -139,6 +144,8 @@ class CallRecord:
 
 @dataclass(eq=False)
 class TurnRecord:
+    """One turn, with its calls, the reply that it came from, and the verdicts on its draft."""
+
     entry: Turn
     calls: list[CallRecord]
     reply: Reply | None = None
@@ -148,14 +155,17 @@ class TurnRecord:
 
     @property
     def echo(self) -> Echo | None:
+        """The data that the server wants sent back with this turn's calls, if any."""
         return self.reply.echo if self.reply else None
 
     @property
     def is_draft(self) -> bool:
+        """Whether the turn is a draft answer, and neither calls nor a correction."""
         return not self.calls and not self.entry.correction
 
     @property
     def open_calls(self) -> list[CallRecord]:
+        """The turn's calls that have no outcome yet."""
         return [record for record in self.calls if record.outcome is None]
 
     @property
@@ -176,6 +186,8 @@ class Exchange(NamedTuple):
 
 @dataclass(eq=False)
 class Lane:
+    """The state of one line of work. A run has a main lane, and each worker a lane of its own."""
+
     name: str
     task: str = ""
     began: int = 0
@@ -183,7 +195,7 @@ class Lane:
     earlier: list[Exchange] = field(default_factory=list)
     turns: list[TurnRecord] = field(default_factory=list)
     without_calls: list[TurnRecord] = field(default_factory=list)
-    """The drafts and unusable replies among them. They are few, however long the run."""
+    """The turns that are drafts or unusable replies. They are few, however long the run."""
     calls: list[CallRecord] = field(default_factory=list)
     latest: dict[str, CallRecord] = field(default_factory=dict)
     """For each call key, the latest call that ran for the current task."""
@@ -195,37 +207,39 @@ class Lane:
     request: Request | None = None
     """The latest request."""
     reminders: dict[int, str] = field(default_factory=dict)
-    """What prompts have ended with, by the `place` at which they did."""
+    """The note that each prompt ended with, by the lane's `place` at that time."""
     unsent: bool = False
-    """The latest request is a proposal's, and has had no reply."""
+    """The latest request asks for the next turn, and has had no reply."""
     plans: list[Plan] = field(default_factory=list)
     split: Split | None = None
     gathered: bool = False
     halt: Halt | None = None
     result: Result | None = None
     parent: CallRecord | None = None
-    """The call that it works for."""
+    """For a worker that a call started, that call."""
     account: str = MAIN
     """The lane whose limits on steps and calls it uses up: each item has its own."""
     pictures: list[str] = field(default_factory=list)
-    """The task's."""
+    """The digests of the task's pictures."""
 
     @property
     def is_worker(self) -> bool:
+        """Whether this is a worker's lane, and not the main one."""
         return self.name != MAIN
 
     @property
     def is_item(self) -> bool:
+        """Whether the lane works on one item of a `for_each`."""
         return self.parent is not None and self.parent.items is not None
 
     @property
     def leads(self) -> bool:
-        """Whether it is an agent's own line of work: the run's, or a specialist's."""
+        """Whether the lane is an agent's own line of work: the run's main lane, or a specialist's."""
         return not self.is_worker or (self.parent is not None and not self.is_item)
 
     @property
     def shared_halt(self) -> Halt | None:
-        """Its halt, if that holds up the run and not only this worker."""
+        """The lane's halt, if that holds up the whole run and not only this worker."""
         halt = self.halt
         if not halt or halt.reason in ("repeats", "reply_tokens"):
             return None
@@ -234,16 +248,17 @@ class Lane:
 
     @property
     def stops_others(self) -> bool:
-        """While one waits for a person the others go on, so that all who need one wait together."""
+        """Whether the lane's halt stops the other workers. Waiting does not, so a person can decide for all at once."""
         return (halt := self.shared_halt) is not None and halt.status != "waiting"
 
     @property
     def last_turn(self) -> TurnRecord | None:
+        """The latest turn, if there is one."""
         return self.turns[-1] if self.turns else None
 
     @property
     def final(self) -> bool:
-        """Whether it has a result that no resume will change."""
+        """Whether the lane has a result that no resume will change."""
         return self.result is not None and self.result.status in ("answered", "flagged")
 
     @property
@@ -253,11 +268,12 @@ class Lane:
 
     @property
     def effects(self) -> list[CallRecord]:
-        """Its calls that may have had effects, with those that were made on their behalf."""
+        """The current task's calls that may have had effects, including those made on their behalf."""
         return [each for record in self.own_calls for each in (record, *record.below()) if each.may_have_effects]
 
     @property
     def own_turns(self) -> list[TurnRecord]:
+        """The turns of the current task, and not of one that it follows up."""
         return self.turns[bisect.bisect(self.turns, self.began, key=lambda turn: turn.entry.seq) :]
 
     @property
@@ -267,7 +283,7 @@ class Lane:
         return max(self.began, next(usable, 0))
 
     def idle_turns(self, reply_tokens: int) -> list[TurnRecord]:
-        """The latest turns in a row that brought nothing new, the latest first."""
+        """Return the latest turns in a row that brought nothing new, the latest first."""
 
         def is_idle(turn: TurnRecord) -> bool:
             # A draft has its own bound, and a reply that was cut off may fit the limit that holds now.
@@ -278,6 +294,7 @@ class Lane:
         return list(itertools.takewhile(is_idle, reversed(self.turns)))
 
     def sent_back(self, by: str) -> int:
+        """Count the drafts of the current task that `by`, which is "check" or "critic", sent back."""
         return sum(turn.rejection is not None and turn.rejection.by == by for turn in self.without_calls)
 
     def begin_task(self, task: Task) -> None:
@@ -290,7 +307,8 @@ class Lane:
         self.plans, self.without_calls, self.latest, self.gathered = [], [], {}, False
         self.compaction = self.split = self.halt = self.result = None
 
-    def adopt(self, turn: TurnRecord) -> None:
+    def add_turn(self, turn: TurnRecord) -> None:
+        """Add a turn and its calls to the lane."""
         self.turns.append(turn)
         self.calls.extend(turn.calls)
         if not turn.calls:
@@ -298,10 +316,10 @@ class Lane:
 
 
 def unfinished(workers: list[Lane]) -> list[Lane]:
-    """Those that can go on now."""
+    """Return the workers that have no result yet, or none at all if one has halted in a way that stops the others."""
     return [] if any(each.stops_others for each in workers) else [each for each in workers if each.result is None]
 
 
 def first_halt(workers: Iterable[Lane]) -> Halt | None:
-    """What holds them up. A person's word comes first, since no other setting mends that."""
+    """Return the halt that holds the workers up. Waiting for a person comes first, since no setting resolves that."""
     return min(filter(None, (each.shared_halt for each in workers)), key=lambda h: h.status != "waiting", default=None)

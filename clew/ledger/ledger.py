@@ -1,4 +1,4 @@
-"""The ledger: entries go in, and the run's state follows from them alone."""
+"""The ledger, which is a run's append-only list of entries. The run's state is computed from them alone."""
 
 import time
 from collections import Counter
@@ -14,14 +14,16 @@ from clew.ledger.upgrade import FORMAT, upgraded
 from clew.result import PendingCall, Usage
 
 Save = Callable[[list[e.AnyEntry], list[str]], None]
-"""Stores entries, given with their JSON, all or none."""
+"""A function that stores entries, given with their JSON, in one transaction."""
 
 
 class Ledger:
+    """One run's entries, with the lanes, calls and usage that follow from them."""
+
     def __init__(self, run_id: str, entries: Iterable[e.AnyEntry] = (), save: Save | None = None) -> None:
         self.run_id = run_id
         self.entries: list[e.AnyEntry] = []
-        """As they were stored. All else here follows from their upgraded form."""
+        """The entries as they were stored. All other state is computed from their upgraded form."""
         self.lanes = {e.MAIN: Lane(e.MAIN)}
         self.calls: dict[str, CallRecord] = {}
         self.latest: dict[str, CallRecord] = {}
@@ -33,9 +35,9 @@ class Ledger:
         self.usage = Usage()
         self.steps: Counter[str] = Counter()
         self.tool_calls: Counter[str] = Counter()
-        """What each account has used of the limits on them."""
+        """The steps and the tool calls that each lane's `account` has used."""
         self.workers: list[Lane] = []
-        """Those that the current task was split among."""
+        """The workers that the current task was split among."""
         self.next_id = 1
         """The number of the next call. The calls of a `for_each` are numbered under its own."""
         self.pictures: dict[str, e.Picture] = {}
@@ -51,19 +53,22 @@ class Ledger:
         self.start_clock()
 
     def start_clock(self) -> None:
+        """Start counting running time from now, on top of the time that the entries record."""
         self._origin = time.monotonic() - self.usage.seconds
 
     @property
     def main(self) -> Lane:
+        """The run's main lane."""
         return self.lanes[e.MAIN]
 
     @property
     def clock(self) -> float:
-        """Running time so far."""
+        """The seconds that the run has been running, over all its resumes."""
         return time.monotonic() - self._origin
 
     @property
     def settings(self) -> dict[str, Any]:
+        """The settings that the run was last opened with."""
         return self.openings[-1].settings
 
     @property
@@ -73,11 +78,12 @@ class Ledger:
 
     @property
     def today(self) -> date:
-        """When the run was last taken up. It does not turn at midnight, which would change the start of its prompts."""
+        """The day on which the run was last opened. A change at midnight would alter the start of its prompts."""
         return date.fromtimestamp(self.openings[-1].at)
 
     @property
     def pending(self) -> list[PendingCall]:
+        """The calls that wait for a person."""
         return [
             PendingCall(
                 id=r.call.id, tool=r.call.tool, arguments=r.call.arguments, why=r.held.why, question=r.held.question
@@ -93,7 +99,7 @@ class Ledger:
         return {part: r.answer for part, r in results if r and all(p.check == "writes" for p in r.problems)}
 
     def until_step(self, step: int) -> list[e.AnyEntry]:
-        """The entries up to a step of the current task and all that came of it, but not its end."""
+        """Return the entries up to a step of the current task, with that step's calls and verdicts, but no `End`."""
         kept, steps = self.entries[: self.main.began], 0
         for entry in self.entries[self.main.began :]:
             is_next = isinstance(entry, e.Reply) or (isinstance(entry, e.Compaction | e.Prompt) and not entry.lane)
@@ -111,7 +117,7 @@ class Ledger:
         Nothing is awaited, so no cancellation can come between.
 
         Args:
-            may_wait: Nothing is lost if a kill takes these, so they are stored along with the next.
+            may_wait: Losing these entries in a kill does no harm, so they are stored along with the next ones.
         """
         stamped, texts, clock = [], [], round(self.clock, 3)
         for seq, entry in enumerate(entries, len(self.entries) + 1):
@@ -176,7 +182,7 @@ class Ledger:
                 self.calls.update((record.call.id, record) for record in records)
                 self.next_id += len(records)
                 reply = next((each for each in self.entries[-2:] if isinstance(each, e.Reply)), None)
-                lane.adopt(TurnRecord(entry, records, reply))
+                lane.add_turn(TurnRecord(entry, records, reply))
             case e.Held() | e.Decision() | e.Started() | e.Outcome():
                 self._advance(self.calls[entry.call], entry)
             case e.Verdict(by="check"):
@@ -190,7 +196,7 @@ class Ledger:
             case e.Gathered():
                 lane.gathered = True
                 for turn in (turn for worker in self.workers for turn in worker.turns if turn.calls):
-                    lane.adopt(turn)
+                    lane.add_turn(turn)
             case e.Halt():
                 lane.halt = entry
             case e.End():
@@ -252,7 +258,7 @@ class Ledger:
                 record.decision = entry
                 if entry.reply is not None:
                     record.replies.append(entry.reply)
-                if entry.arguments is not None:  # the model's own stay in its turn
+                if entry.arguments is not None:  # the model's own arguments stay in its turn
                     record.call = record.call.model_copy(update={"arguments": entry.arguments})
                     record.is_edited = True
                 if entry.approved and record.held:

@@ -1,4 +1,4 @@
-"""What entries are made of. Their JSON is the store's format too."""
+"""The values that entries contain. Their JSON is a part of the store's format too."""
 
 from typing import Any, Literal
 
@@ -6,16 +6,20 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Data(BaseModel):
+    """The base class of all that is stored. It rejects unknown fields."""
+
     model_config = ConfigDict(extra="forbid")
 
 
 class Call(Data):
+    """A tool call that the model or a plan asked for."""
+
     id: str
-    """Also the id of its result: r1, r2 and so on."""
+    """The id of the call and of its result: r1, r2 and so on."""
     tool: str
     arguments: dict[str, Any]
     key: str = ""
-    """The same for identical calls."""
+    """A key that is the same for identical calls."""
     fault: str = ""
     """Why the arguments could not be read."""
 
@@ -38,7 +42,7 @@ class RawCall(Data):
 
 
 class Echo(Data):
-    """What a server wants back with the calls that its model made, such as its thinking. No other model is sent it."""
+    """Data that a server wants back with its model's calls, such as the thinking. No other model is sent it."""
 
     model: str
     ids: list[str] = []
@@ -50,12 +54,15 @@ class Echo(Data):
 
     @property
     def thinking(self) -> str:
+        """The model's thinking as text, wherever the server put it."""
         parts = (block.get("thinking") for block in self.blocks if isinstance(block, dict))
         field = self.fields.get("reasoning_content") or self.fields.get("reasoning")
         return "".join(part for part in (field, *parts) if isinstance(part, str))
 
 
 class Message(Data):
+    """One message of a request, in a form that no provider owns."""
+
     role: Literal["system", "user", "assistant", "tool"]
     text: str = ""
     calls: list[Call] = []
@@ -63,11 +70,13 @@ class Message(Data):
     """The id of the call that a tool message answers."""
     echo: Echo | None = None
     pictures: list[str] = []
-    """Their digests."""
+    """The digests of the message's pictures."""
 
 
 class Step(Data):
+    """One step of a plan."""
+
     goal: str
     tool: str
     arguments: dict[str, Any] | None = None
-    """None when they are left to the model. One may be a link to an earlier step's result."""
+    """None when the arguments are left to the model. An argument may be a link to an earlier step's result."""

@@ -16,7 +16,7 @@ _KEYWORDS = re.compile(r"\b(?:host|hostaddr|dbname|user)=\S+\s+\w+=")
 
 
 def open_store(place: str | None) -> Store:
-    """The store that the setting `store` names."""
+    """Open the SQLite or PostgreSQL store that the setting `store` names."""
     if is_postgres(place):
         return open_postgres(place)
     if place and "://" in place:
@@ -30,11 +30,12 @@ def open_store(place: str | None) -> Store:
 
 
 def is_postgres(place: str | None) -> TypeGuard[str]:
+    """Whether the setting `store` is a PostgreSQL URL."""
     return place is not None and place.startswith(("postgresql://", "postgres://"))
 
 
 def open_postgres(place: str | None) -> "PostgresStore":
-    """The store, for what only PostgreSQL can do."""
+    """Open a store that must be PostgreSQL, as the queue's must. Raise ConfigError for any other."""
     if not is_postgres(place):
         raise ConfigError("The queue needs PostgreSQL. Set store, --store or CLEW_STORE to a postgresql:// URL.")
     if not all(map(find_spec, ("psycopg", "procrastinate"))):

@@ -23,7 +23,7 @@ Statement = tuple[str, *tuple[object, ...]]
 """SQL, and a value for each of its question marks."""
 
 Writer = Callable[[Sequence[Statement], bool], None]
-"""Runs statements, all or none, and if told to, flushes them to disk."""
+"""A function that runs statements in one transaction, and flushes them to disk if its second argument is true."""
 
 PATIENCE = 0.3
 """Seconds to wait for a run's lock, which others may hold for an instant."""
@@ -38,21 +38,24 @@ _HAND_DOWN = (
     "INSERT INTO entries SELECT runs.id, seq, body FROM runs JOIN entries ON run = follows WHERE follows = ?",
     "UPDATE runs SET follows = (SELECT follows FROM runs AS up WHERE up.id = runs.follows) WHERE follows = ?",
 )
-"""What gives a run's entries to its follow-ups, before it is deleted."""
+"""The statements that copy a run's entries to its follow-ups, before the run is deleted."""
 
 
 class Store(ABC):
+    """The base class of the databases that hold runs."""
+
     place: str
-    """Where it is, fit to be shown."""
+    """The store's path or URL, without any password."""
     is_local = False
     """Only this machine can reach it."""
 
     @abstractmethod
     def own(self, run_id: str, patience: float = PATIENCE) -> AbstractContextManager[None]:
-        """Be the run's one owner. The lock is freed when its process dies."""
+        """Hold a run's lock, so that nobody else works on it. The lock is freed when its process dies."""
 
     @abstractmethod
-    def checkpoints(self) -> "BaseCheckpointSaver[Any]": ...
+    def checkpoints(self) -> "BaseCheckpointSaver[Any]":
+        """Return a LangGraph checkpoint saver that writes to this store."""
 
     @abstractmethod
     def _owned_among(self, run_ids: Iterable[str]) -> set[str]: ...
@@ -65,10 +68,10 @@ class Store(ABC):
 
     @abstractmethod
     def _other_tables(self) -> dict[str, str]:
-        """The libraries' tables that exist by now, each with its column of run ids."""
+        """Return the libraries' tables that exist by now, each with its column of run ids."""
 
     def queued(self) -> set[str]:
-        """The runs that the workers have yet to see through."""
+        """Return the ids of the runs in the queue that no worker has finished yet."""
         return set()
 
     def create(self, run_id: str, inherited: list[e.AnyEntry], follows: str | None = None) -> Ledger:
@@ -90,6 +93,7 @@ class Store(ABC):
         return Ledger(run_id, inherited, save)
 
     def open(self, run_id: str) -> Ledger:
+        """Load a run's ledger. Entries that are appended to it are stored."""
         rows = self._select(_ENTRIES, clean(run_id))
         if not rows:
             raise self._unknown(run_id)
@@ -118,11 +122,11 @@ class Store(ABC):
                 yield f"UPDATE runs SET {change[0]} WHERE id = ?", *change[1:], run_id
 
     def _needs_flush(self, entry: e.AnyEntry) -> bool:
-        """An effect must be on record before it happens, even if the power fails. Only then is fsync worth its time."""
+        """Whether an entry is worth an fsync. A call's start must survive a power cut if the call may have effects."""
         return isinstance(entry, e.Started) and not entry.reads
 
     def _summary_changes(self, entry: e.AnyEntry) -> Iterator[Statement]:
-        """How an entry changes its run's line in the list, as SQL assignments."""
+        """Yield the SQL assignments with which an entry changes its run's row in `runs`."""
         match entry:
             case e.Opened(settings=settings):
                 model = settings.get("model", {}).get("name") or ("(from code)" if entry.queued is None else "")
@@ -136,7 +140,7 @@ class Store(ABC):
                 yield "status = ?", entry.result.status
 
     def find(self, name: str, strict: bool = False) -> str:
-        """The id that `name` stands for: itself, its unique beginning, or `last`.
+        """Return the run id that `name` stands for. It may be a whole id, the unique beginning of one, or `last`.
 
         Args:
             strict: An id that a person chose must be given whole, so that job-1 never acts on job-12.
@@ -153,7 +157,7 @@ class Store(ABC):
         return found[0] if found else name
 
     def runs(self) -> list[RunSummary]:
-        """Every run, newest first."""
+        """List every run, newest first."""
         columns = list(RunSummary.model_fields)
         rows = self._select(f"SELECT {', '.join(columns)} FROM runs ORDER BY rowid DESC")
         runs = [RunSummary(**dict(zip(columns, row, strict=True))) for row in rows]
@@ -169,9 +173,11 @@ class Store(ABC):
         return [id for (id,) in self._select(query, run_id)]
 
     def is_owned(self, run_id: str) -> bool:
+        """Whether some process holds a run's lock."""
         return bool(self._owned_among([run_id]))
 
     def delete(self, run_id: str) -> None:
+        """Delete a run with its checkpoints. Its follow-ups keep a copy of its entries."""
         if not self.has(run_id):
             raise self._unknown(run_id)
         with self.own(run_id):
@@ -180,9 +186,11 @@ class Store(ABC):
             self._writer(run_id)([*((query, run_id) for query in _HAND_DOWN), *deletions], False)
 
     def has(self, run_id: str) -> bool:
+        """Whether a run with exactly this id exists."""
         return bool(self._select("SELECT 1 FROM runs WHERE id = ?", clean(run_id)))
 
     def require_free(self, run_id: str) -> None:
+        """Raise RunError if a run id is taken."""
         if self.has(run_id):
             raise RunError(f"The run id {run_id} is taken. Resume that run, delete it, or choose another id.")
 
@@ -191,4 +199,5 @@ class Store(ABC):
 
 
 def owned_elsewhere(run_id: str) -> RunError:
+    """Return the error for a run whose lock someone else holds."""
     return RunError(f"Run {run_id} is being worked on elsewhere. Wait, or stop that process.")

@@ -21,7 +21,7 @@ END"""
 
 
 class Checkpoints(SqliteSaver):
-    """The blocking saver behind the async interface.
+    """LangGraph's blocking SQLite saver, with async methods that call it directly.
 
     A checkpoint is a few hundred bytes, so writing it takes less time than handing it to a thread,
     and one connection then serves every event loop.

@@ -36,6 +36,8 @@ FORMAT = len(_MIGRATIONS)
 
 
 class SqliteStore(Store):
+    """A store in a SQLite file. A run's lock is a file in a folder beside it."""
+
     is_local = True
 
     def __init__(self, place: str | None) -> None:
@@ -52,7 +54,7 @@ class SqliteStore(Store):
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
-        """Hold the connection, and name the store in whatever goes wrong with it."""
+        """Lock the connection, and turn any error on it into a StoreError that names the store."""
         with self.lock:
             try:
                 yield
@@ -102,7 +104,7 @@ class SqliteStore(Store):
         try:
             yield
         finally:
-            # While it is held: whoever has opened it meanwhile sees that it is gone, and makes a new one.
+            # Delete the file before releasing it: whoever has opened it meanwhile sees that, and makes a new one.
             with suppress(OSError):
                 Path(lock.lock_file).unlink()
             lock.release()

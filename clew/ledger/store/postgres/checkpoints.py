@@ -18,7 +18,7 @@ _EARLIER = "thread_id = %(thread_id)s AND checkpoint_ns = %(checkpoint_ns)s AND 
 
 
 class Checkpoints(BasePostgresSaver):
-    """The blocking saver behind the async interface, as the ledger is, so that they can share that connection."""
+    """LangGraph's blocking PostgreSQL saver behind async methods, so that it can share the ledger's connection."""
 
     def __init__(self, shared: Session, session_of: Callable[[str], Session]) -> None:
         # With no modules allowed, a tampered checkpoint cannot name a class to import.

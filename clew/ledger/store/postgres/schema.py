@@ -19,10 +19,10 @@ _LOCK = int.from_bytes(b"clew")
 
 
 def migrate(session: Session, part: str, steps: Sequence[str], afresh: str | None = None) -> None:
-    """Take the steps that the database has not seen, all or none. Of several processes, one does.
+    """Apply, in one transaction, the steps that the database lacks. If several processes try, only one does it.
 
     Args:
-        afresh: What stands for all the steps, in a database that has seen none.
+        afresh: SQL to run in place of all the steps, in a database that has had none of them.
     """
     if _version(session, part, len(steps)) == len(steps):
         return
@@ -42,6 +42,7 @@ def migrate(session: Session, part: str, steps: Sequence[str], afresh: str | Non
 
 
 def tables(session: Session) -> set[str]:
+    """Return the names of the tables in the schema `clew`."""
     return {name for (name,) in session.run("SELECT tablename FROM pg_tables WHERE schemaname = 'clew'")}
 
 

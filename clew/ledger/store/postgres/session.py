@@ -36,7 +36,7 @@ logging.getLogger("psycopg").addHandler(logging.NullHandler())
 
 
 class _Connection(psycopg.Connection[tuple[Any, ...]]):
-    """libpq times out connecting, but waits for ever on a server that is there and says nothing."""
+    """A connection that gives up on a silent server. libpq itself has a time limit only for connecting."""
 
     silence = float(_SILENCE_SECONDS)
 
@@ -62,9 +62,10 @@ class _Connection(psycopg.Connection[tuple[Any, ...]]):
 
 
 class Session:
-    """
+    """A connection that is opened on first use, and that threads can share.
+
     Args:
-        of_run: It holds a run's lock. Once lost it stays lost, so that an owner who was put out can record nothing.
+        of_run: The session holds a run's lock. It never reconnects, so that an evicted owner can record nothing.
     """
 
     def __init__(self, url: str, of_run: bool = False) -> None:
@@ -74,7 +75,7 @@ class Session:
 
     @contextmanager
     def guarded(self) -> Iterator[psycopg.Connection[Any]]:
-        """Hold the connection, and name the store in whatever goes wrong with it."""
+        """Lock the connection, and turn any error on it into a StoreError that names the store."""
         with self._lock:
             self._depth += 1
             try:
@@ -90,16 +91,18 @@ class Session:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
+        """Run the statements of a `with` block in one transaction."""
         with self.guarded() as connection, connection.transaction():
             yield
 
     def run(self, query: str, *values: object) -> list[tuple[Any, ...]]:
-        """The rows of one statement, if it has any."""
+        """Run one statement, and return its rows if it has any."""
         with self.guarded() as connection:
             cursor = _execute(connection, query, values)
             return cursor.fetchall() if cursor.description else []
 
     def write(self, statements: Sequence[Statement], flush: bool) -> None:
+        """Run statements in one transaction. With `flush`, wait until they are on disk."""
         with self.guarded() as connection, connection.pipeline():  # one transaction, and one round trip
             if flush:
                 connection.execute("SELECT set_config('synchronous_commit', NULL, true)")
@@ -107,6 +110,7 @@ class Session:
                 _execute(connection, query, values)
 
     def close(self) -> None:
+        """Close the connection, which frees its locks."""
         with self._lock:
             if self._connection:
                 self._connection.close()
@@ -152,7 +156,7 @@ def _execute(connection: psycopg.Connection[Any], query: str, values: Sequence[o
 
 
 def _parameters(url: str) -> dict[str, Any]:
-    """Of a URL that it cannot read, libpq quotes the password, or takes a part of it for the host."""
+    """Parse a URL, with an error of our own: for a bad one, libpq quotes the password or takes a part for the host."""
     try:
         given = conninfo_to_dict(url)
     except (psycopg.Error, UnicodeError):

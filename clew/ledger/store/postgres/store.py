@@ -1,4 +1,4 @@
-"""The store. A run's owner holds an advisory lock, and writes on the connection that holds it.
+"""The PostgreSQL store. A run's owner holds an advisory lock, and writes on the connection that holds it.
 
 So ownership and the power to append end together: whoever loses that connection cannot record the start of a write,
 and therefore does not make it.
@@ -32,6 +32,8 @@ _RUN_COLUMNS = {
 
 
 class PostgresStore(Store):
+    """A store in a PostgreSQL database, with one shared connection and one more for each run that it owns."""
+
     def __init__(self, url: str) -> None:
         self._url, self.shared = url, Session(url)
         self.place = self.shared.place
@@ -42,12 +44,13 @@ class PostgresStore(Store):
     def own(
         self, run_id: str, patience: float = PATIENCE, may_evict: Callable[[], bool] = lambda: False
     ) -> Iterator[None]:
-        """
+        """Hold a run's lock, on a connection of its own.
+
         Args:
-            may_evict: Asked when patience runs out: whether to end the owner's connection.
+            may_evict: Called when `patience` runs out, to ask whether to end the owner's connection.
         """
         with closing(Session(self._url, of_run=True)) as session:
-            # Even if its connection is lost, an owner in this process still has the run in hand.
+            # Even if its connection is lost, an owner in this process is still working on the run.
             if self._owned.setdefault(run_id, session) is not session:
                 raise owned_elsewhere(run_id)
             try:
@@ -72,6 +75,7 @@ class PostgresStore(Store):
         return Checkpoints(self.shared, self.session_of)
 
     def session_of(self, run_id: str) -> Session:
+        """Return the session that holds a run's lock, or the shared one if this store does not own the run."""
         return self._owned.get(run_id, self.shared)
 
     def _owned_among(self, run_ids: Iterable[str]) -> set[str]:
@@ -97,7 +101,7 @@ def _key(run_id: str) -> int:
 
 
 def _lock(session: Session, run_id: str, patience: float) -> bool:
-    """Wait in short spells, since a long silence is taken for a lost server."""
+    """Try to take a run's lock. It waits in short spells, since a long silence is taken for a lost server."""
     spell = min(patience, 0.5)
     with session.guarded() as connection:
         for _ in range(round(patience / spell)):
