@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 
 # Unset, clew picks the best model that it can get, and says why.
 MODEL ?=
-QUESTION ?= How much may a hotel cost per night, and which section has the most pages?
+QUESTION ?= How much may a hotel cost per night?
 
 .PHONY: demo test lint wheel reference
 

@@ -11,7 +11,7 @@ from typing import Any
 from clew.evidence import echoes
 from clew.evidence.cells import Cells
 from clew.evidence.derived import Derived, combined, derive
-from clew.evidence.figures import Figure, How, name_key
+from clew.evidence.figures import Figure, How, Name, name_key
 from clew.evidence.numbers import DIGITS, readings
 from clew.evidence.siblings import Siblings
 from clew.evidence.tables import Source
@@ -174,9 +174,13 @@ class Evidence:
             )
         return any(figure.how != "computed" for figure in self.matching(whole(id) + r"(?![-_][a-z])"))
 
+    def names(self, key: str) -> list[Name]:
+        """Return the names in the results that have this key."""
+        return [name for cells in self.cells for name, _ in cells.records_named(key)]
+
     def kinds(self, key: str) -> set[str]:
-        """Return the fields in which a name occurs. The set is empty if the key is no known name."""
-        return {name.kind for cells in self.cells for name, _ in cells.records_named(key)}
+        """Return the fields that hold a name, and none if the key is no name."""
+        return {name.kind for name in self.names(key)}
 
     def names_a_row(self, key: str) -> bool:
         """Whether a name picks out a few records within a result, and not a whole result or a large group."""
