@@ -11,6 +11,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import Runnable
 from langgraph.constants import TAG_NOSTREAM
 
+from clew.config.secrets import without_login
 from clew.config.settings import Limits, ModelConfig, Prices
 from clew.errors import ConfigError
 from clew.ledger.entries import Reply
@@ -18,7 +19,7 @@ from clew.ledger.lane import Request
 from clew.models.dialect import Dialect
 from clew.models.faults import Garbled, Rejected, Unsupported, classify
 from clew.models.messages import Converter, input_tokens, read_message
-from clew.models.prices import Listing
+from clew.models.prices import Listing, find_listing
 from clew.plain import clean
 
 DEFAULT_WINDOW = 8192
@@ -50,18 +51,21 @@ class Capabilities:
 class Model:
     """A model passed in code. Each provider's subclass adds what its server needs."""
 
-    def __init__(self, config: ModelConfig, chat: BaseChatModel) -> None:
+    price_list: str | None = None
+    """The id of the model's provider in the genai-prices package."""
+
+    def __init__(self, config: ModelConfig, chat: BaseChatModel, url: str = "") -> None:
         self.config = config
         self.chat = chat
         self.name = config.name or type(chat).__name__
-        self.address = ""
+        self.address = without_login(url)
         self.dialect = Dialect()
         self._converter = Converter()
 
     @property
     def listing(self) -> Listing:
         """What its service has published of it."""
-        return Listing()
+        return find_listing(self.config.model_id, provider=self.price_list)
 
     @property
     def prices(self) -> Prices | None:
@@ -129,10 +133,8 @@ class Model:
         messages, tried = self._converter.convert(request, self.name), set()
         while True:
             tried.add(dialect := self.dialect)
-            limit, must_call = (
-                dialect.reply_limit(request.reply_tokens),
-                request.must_call and dialect.takes_tool_choice,
-            )
+            limit = dialect.reply_limit(request.reply_tokens)
+            must_call = request.must_call and dialect.takes_tool_choice
             try:
                 chat = self.bind(replace(request, reply_tokens=limit, must_call=must_call))
                 return await (

@@ -104,10 +104,10 @@ class Chat(LosslessChat, ChatOpenAI):
 
 
 class OpenAIProtocolModel(Model):
-    def __init__(self, config: ModelConfig, kind: type[LosslessChat], **options: Any) -> None:
+    def __init__(self, config: ModelConfig, kind: type[LosslessChat], url: str = "", **options: Any) -> None:
         self._client = openai.DefaultAsyncHttpxClient(verify=ssl_context())
         self.config = config
-        super().__init__(config, self.new_chat(kind, **options))
+        super().__init__(config, self.new_chat(kind, **options), url)
 
     def new_chat(self, kind: type[LosslessChat], **options: Any) -> LosslessChat:
         return kind(

@@ -2,10 +2,9 @@
 
 import functools
 from dataclasses import dataclass
+from typing import Any
 
 from clew.config.settings import Prices
-
-FREE = Prices(input=0, output=0)
 
 
 @dataclass(frozen=True)
@@ -14,20 +13,20 @@ class Listing:
     window: int | None = None
 
 
+FREE = Listing(Prices(input=0, output=0))
+
+
 @functools.cache
-def listing(model_id: str, *, provider: str | None = None, url: str = "") -> Listing:
+def find_listing(model_id: str, *, provider: str | None = None, url: str = "") -> Listing:
     """A model of a provider, or of the service at an address."""
     if not provider and not url.startswith("https://"):  # no hosted service, and the package is slow to import
         return Listing()
     from genai_prices import Usage, calc_price
 
+    service: dict[str, Any] = {"provider_id": provider} if provider else {"provider_api_url": url}
+
     def per_million(**tokens: int) -> tuple[float, int | None]:
-        usage = Usage(**tokens)
-        found = (
-            calc_price(usage, model_id, provider_id=provider)
-            if provider
-            else calc_price(usage, model_id, provider_api_url=url)
-        )
+        found = calc_price(Usage(**tokens), model_id, **service)
         return float(found.total_price * 1000), found.model.context_window
 
     try:

@@ -12,7 +12,7 @@ from clew.models.embedded.weights import fetch_weights
 from clew.models.faults import ModelFault
 from clew.models.http import bearer, require_page
 from clew.models.openai_protocol import Chat, OpenAIProtocolModel
-from clew.models.prices import FREE, Listing
+from clew.models.prices import FREE
 from clew.threads import in_thread
 
 _KEY = secrets.token_hex(16)
@@ -36,14 +36,12 @@ def _server(file: Path, window: int, thinks: bool) -> Any:
 
 
 class GgufModel(OpenAIProtocolModel):
+    listing = FREE
+
     def __init__(self, config: ModelConfig) -> None:
-        self._options = {"model": config.model_id, "api_key": _KEY, "use_responses_api": False}
+        self._options: dict[str, Any] = {"model": config.model_id, "api_key": _KEY, "use_responses_api": False}
         # Its port is known only once `probe` has loaded the model.
         super().__init__(config, Chat, **self._options, base_url="http://127.0.0.1:0")
-
-    @property
-    def listing(self) -> Listing:
-        return Listing(FREE)
 
     async def probe(self) -> Capabilities:
         url = await in_thread(self._load)

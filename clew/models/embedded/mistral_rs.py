@@ -16,7 +16,7 @@ from clew.ledger.lane import Request
 from clew.models.base import DEFAULT_WINDOW, Bound, Capabilities, Model
 from clew.models.embedded.weights import fetch_weights
 from clew.models.faults import ModelFault
-from clew.models.prices import FREE, Listing
+from clew.models.prices import FREE
 from clew.plain import to_json
 from clew.threads import in_thread
 
@@ -86,12 +86,10 @@ class _Chat(BaseChatModel):
 
 
 class SafetensorsModel(Model):
+    listing = FREE
+
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config, _Chat(config=config))
-
-    @property
-    def listing(self) -> Listing:
-        return Listing(FREE)
 
     async def probe(self) -> Capabilities:
         folder = await in_thread(lambda: fetch_weights(self.config.model_id))

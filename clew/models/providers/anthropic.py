@@ -5,13 +5,11 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
-from clew.config.secrets import without_login
 from clew.config.settings import ModelConfig
 from clew.errors import require_extra
 from clew.ledger.lane import Request
 from clew.models.base import THINKING_TOKENS, Bound, Capabilities, Model
 from clew.models.http import require_page, required_key
-from clew.models.prices import Listing, listing
 from clew.plain import merge_data
 
 _ANTHROPIC = "https://api.anthropic.com"
@@ -19,7 +17,10 @@ _LEAST_THINKING = 1024
 
 
 class AnthropicModel(Model):
+    price_list = "anthropic"
+
     def __init__(self, config: ModelConfig) -> None:
+        require_extra("anthropic", "langchain_anthropic", user=f"The model {config.name}")
         from langchain_anthropic import ChatAnthropic
 
         self._url = (config.base_url or os.getenv("ANTHROPIC_BASE_URL") or _ANTHROPIC).rstrip("/").removesuffix("/v1")
@@ -27,12 +28,7 @@ class AnthropicModel(Model):
         options: dict[str, Any] = {"model": config.model_id, "base_url": self._url, "api_key": self._key}
         # With no time limit of its own, the SDK refuses to wait for a long reply.
         options |= {"temperature": config.temperature, "max_retries": 0, "timeout": config.timeout + 1}
-        super().__init__(config, ChatAnthropic(**options))
-        self.address = without_login(self._url)
-
-    @property
-    def listing(self) -> Listing:
-        return listing(self.config.model_id, provider="anthropic")
+        super().__init__(config, ChatAnthropic(**options), self._url)
 
     async def reach(self) -> None:
         headers = {"x-api-key": self._key.get_secret_value(), "anthropic-version": "2023-06-01"}
@@ -57,6 +53,4 @@ class AnthropicModel(Model):
         return {"thinking": {"type": "enabled", "budget_tokens": budget} if is_on else {"type": "disabled"}}
 
 
-def connect(config: ModelConfig) -> Model:
-    require_extra("anthropic", "langchain_anthropic", user=f"The model {config.name}")
-    return AnthropicModel(config)
+connect = AnthropicModel

@@ -4,14 +4,11 @@ import os
 
 from langchain_openai import AzureChatOpenAI
 
-from clew.config.secrets import without_login
 from clew.config.settings import ModelConfig
 from clew.errors import ConfigError
-from clew.models.base import Model
 from clew.models.dialect import Dialect
 from clew.models.http import require_page, required_key
 from clew.models.openai_protocol import LosslessChat, OpenAIProtocolModel
-from clew.models.prices import Listing, listing
 
 _API_VERSION = "2025-04-01-preview"
 
@@ -21,6 +18,8 @@ class _Chat(LosslessChat, AzureChatOpenAI):
 
 
 class AzureModel(OpenAIProtocolModel):
+    price_list = "azure"
+
     def __init__(self, config: ModelConfig) -> None:
         self._url = (config.base_url or os.getenv("AZURE_OPENAI_ENDPOINT", "")).rstrip("/")
         if not self._url:
@@ -30,23 +29,18 @@ class AzureModel(OpenAIProtocolModel):
         super().__init__(
             config,
             _Chat,
+            self._url,
             model=config.model_id,
             azure_deployment=config.model_id,
             azure_endpoint=self._url,
             api_key=self._key,
             api_version=self._version,
         )
-        self.address = without_login(self._url)
         self.dialect = Dialect(limit_field=config.max_tokens_field or "max_completion_tokens")
-
-    @property
-    def listing(self) -> Listing:
-        return listing(self.config.model_id, provider="azure")
 
     async def reach(self) -> None:
         headers = {"api-key": self._key.get_secret_value()}
         await require_page(f"{self._url}/openai/models?api-version={self._version}", headers, self.address)
 
 
-def connect(config: ModelConfig) -> Model:
-    return AzureModel(config)
+connect = AzureModel

@@ -4,31 +4,27 @@ import os
 from typing import Any
 from urllib.parse import quote
 
-from clew.config.secrets import without_login
 from clew.config.settings import ModelConfig
 from clew.errors import require_extra
 from clew.ledger.lane import Request
 from clew.models.base import THINKING_TOKENS, Bound, Model
 from clew.models.http import require_page, required_key
-from clew.models.prices import Listing, listing
 
 _GOOGLE = "https://generativelanguage.googleapis.com"
 
 
 class GeminiModel(Model):
+    price_list = "google"
+
     def __init__(self, config: ModelConfig) -> None:
+        require_extra("google", "langchain_google_genai", user=f"The model {config.name}")
         from langchain_google_genai import ChatGoogleGenerativeAI
 
         self._url = (config.base_url or os.getenv("GOOGLE_GEMINI_BASE_URL") or _GOOGLE).rstrip("/")
         self._key = required_key(config, "GOOGLE_API_KEY", "GEMINI_API_KEY")
         options: dict[str, Any] = {"model": config.model_id, "base_url": self._url, "api_key": self._key}
         options |= {"temperature": config.temperature, "max_retries": 1}  # it counts the first try
-        super().__init__(config, ChatGoogleGenerativeAI(**options, vertexai=False))
-        self.address = without_login(self._url)
-
-    @property
-    def listing(self) -> Listing:
-        return listing(self.config.model_id, provider="google")
+        super().__init__(config, ChatGoogleGenerativeAI(**options, vertexai=False), self._url)
 
     async def reach(self) -> None:
         headers = {"x-goog-api-key": self._key.get_secret_value()}
@@ -45,6 +41,4 @@ class GeminiModel(Model):
         return super().bind(request).bind(**options)
 
 
-def connect(config: ModelConfig) -> Model:
-    require_extra("google", "langchain_google_genai", user=f"The model {config.name}")
-    return GeminiModel(config)
+connect = GeminiModel

@@ -13,14 +13,13 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_ollama import ChatOllama
 from pydantic import BaseModel
 
-from clew.config.secrets import without_login
 from clew.config.settings import ModelConfig
 from clew.ledger.entries import Reply
 from clew.ledger.lane import Request
 from clew.models.base import DEFAULT_WINDOW, Bound, Capabilities, Model
 from clew.models.faults import Down, Garbled, ModelFault, Outage, classify, retry_after
 from clew.models.http import api_key, bearer, fetch, ssl_context
-from clew.models.prices import FREE, Listing
+from clew.models.prices import FREE
 from clew.plain import merge_data
 
 _PORT = 11434
@@ -71,6 +70,8 @@ class _Transport(httpx.AsyncHTTPTransport):
 
 
 class OllamaModel(Model):
+    listing = FREE
+
     def __init__(self, config: ModelConfig) -> None:
         self._url = address(config.base_url)
         self._key = api_key(config, "OLLAMA_API_KEY")
@@ -83,12 +84,7 @@ class OllamaModel(Model):
             client_kwargs={"headers": bearer(self._key), "verify": ssl_context()},
             async_client_kwargs={"transport": self._transport},
         )
-        super().__init__(config, chat)
-        self.address = without_login(self._url)
-
-    @property
-    def listing(self) -> Listing:
-        return Listing(FREE)
+        super().__init__(config, chat, self._url)
 
     async def probe(self) -> Capabilities:
         model_id = self.config.model_id
@@ -134,5 +130,4 @@ class OllamaModel(Model):
         await self._transport.aclose()
 
 
-def connect(config: ModelConfig) -> Model:
-    return OllamaModel(config)
+connect = OllamaModel

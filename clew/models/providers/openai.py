@@ -6,15 +6,14 @@ import os
 
 import httpx
 
-from clew.config.secrets import without_login
 from clew.config.settings import ModelConfig
 from clew.errors import ConfigError
-from clew.models.base import DEFAULT_WINDOW, Capabilities, Model
+from clew.models.base import DEFAULT_WINDOW, Capabilities
 from clew.models.dialect import Dialect, LimitField
 from clew.models.faults import ModelFault
 from clew.models.http import api_key, bearer, fetch, require_page
 from clew.models.openai_protocol import Chat, OpenAIProtocolModel
-from clew.models.prices import Listing, listing
+from clew.models.prices import Listing, find_listing
 
 _OPENAI = "https://api.openai.com/v1"
 _WINDOW_FIELDS = ("max_model_len", "loaded_context_length", "context_length", "context_window")
@@ -32,18 +31,18 @@ class OpenAIModel(OpenAIProtocolModel):
         super().__init__(
             config,
             Chat,
+            self._url,
             model=config.model_id,
             base_url=self._url,
             api_key=self._key or "unused",
             use_responses_api=None if self._hosted else False,
         )
-        self.address = without_login(self._url)
         usual: LimitField = "max_completion_tokens" if self._hosted else "max_tokens"
         self.dialect = Dialect(limit_field=config.max_tokens_field or usual)
 
     @property
     def listing(self) -> Listing:
-        return listing(self.config.model_id, url=self._url)
+        return find_listing(self.config.model_id, url=self._url)
 
     async def reach(self) -> None:
         listed = (await require_page(f"{self._url}/models", bearer(self._key), self.address)).get("data") or []
@@ -78,5 +77,4 @@ class OpenAIModel(OpenAIProtocolModel):
         return None
 
 
-def connect(config: ModelConfig) -> Model:
-    return OpenAIModel(config)
+connect = OpenAIModel
