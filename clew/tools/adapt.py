@@ -11,9 +11,8 @@ from typing import Any, get_args, get_type_hints
 from pydantic import ConfigDict, Field, PydanticUserError, create_model
 
 from clew.errors import ConfigError
-from clew.tools.contract import IDEMPOTENCY_KEY, RUNTIME, Tool, python_values
+from clew.tools.contract import IDEMPOTENCY_KEY, RUNTIME, Tool, is_runtime, python_values, tool_runtime
 from clew.tools.options import Arguments, Options, is_langchain_tool, options_of
-from clew.tools.runtime import is_runtime, tool_runtime
 from clew.tools.schemas import simplify
 
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")

@@ -9,6 +9,7 @@ from clew.evidence import loose_json
 from clew.tools.schemas import Schema, faults, variants
 
 _NOTHING = ("null", "none", "undefined")
+_SCHEMA_KEYS = {"value", "type", "title", "description"}
 _INTEGER = re.compile(r"[+-]?(?:\d{1,30}|\d{1,3}(?:,\d{3}){2,9})(?:\.0{1,2})?")
 _DECIMAL = re.compile(r"[+-]?(?:\d{1,30}\.?\d{0,30}|\.\d{1,30})(?:[eE][+-]?\d{1,2})?")
 
@@ -96,7 +97,7 @@ def repair_value(value: Any, schema: Any) -> Any:
 
 def _read_as(value: Any, schema: Schema) -> Any:
     kind = schema.get("type")
-    if isinstance(value, dict) and kind != "object" and "value" in value and set(value) <= _ECHOED:
+    if isinstance(value, dict) and kind != "object" and "value" in value and set(value) <= _SCHEMA_KEYS:
         value = value["value"]
     if isinstance(value, list) and len(value) == 1 and kind not in ("array", None):
         value = value[0]
@@ -124,6 +125,3 @@ def _read_as(value: Any, schema: Schema) -> Any:
     if kind == "array" and value is not None and not (isinstance(value, str) and ("," in value or not text)):
         return [repair_value(item, schema.get("items")) for item in (value if isinstance(value, list) else [value])]
     return value
-
-
-_ECHOED = {"value", "type", "title", "description"}

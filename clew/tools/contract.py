@@ -6,7 +6,7 @@ import inspect
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
@@ -14,7 +14,6 @@ from clew import threads
 from clew.ledger.parts import Call
 from clew.tools.errors import describe
 from clew.tools.options import Arguments, Options
-from clew.tools.runtime import tool_runtime
 from clew.tools.schemas import Schema, Validator, faults, portable
 
 IDEMPOTENCY_KEY = "idempotency_key"
@@ -108,6 +107,22 @@ def python_values(model: type[BaseModel], arguments: Arguments) -> Arguments:
     built = model.model_validate(arguments)
     declared = {str(field.alias): getattr(built, name) for name, field in model.model_fields.items()}
     return declared | (built.model_extra or {})
+
+
+def is_runtime(hint: Any) -> bool:
+    """By its name, so that a run whose tools have no use for it need not import it."""
+    kinds = (get_origin(each) or each for each in (hint, *get_args(hint)[:2]))
+    return any(getattr(kind, "__name__", "") == "ToolRuntime" for kind in kinds)
+
+
+def tool_runtime(key: str) -> Any:
+    """Its `state` is empty, since clew's only points into the ledger, and its `tool_call_id` the idempotency key."""
+    from langgraph.config import get_config
+    from langgraph.prebuilt import ToolRuntime
+    from langgraph.runtime import get_runtime
+
+    run = get_runtime()
+    return ToolRuntime({}, run.context, get_config(), run.stream_writer, key, run.store)
 
 
 def _digest(data: Any) -> str:

@@ -6,7 +6,7 @@ import importlib.util
 import inspect
 import sys
 import traceback
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -51,7 +51,16 @@ async def load_toolset(
         from clew.tools.docs.pack import docs_tools
 
         found += _made_from(folder, await in_thread(lambda: docs_tools(folder, notify)))
-    found += _made_from(config.tools.files, _for_working(config))
+    if config.tools.files:
+        from clew.tools.files.pack import file_tools
+
+        found += _made_from(config.tools.files, file_tools(config.tools.files))
+    if config.tools.shell:
+        from clew.tools.files.shell import shell_tool
+
+        found += _made_from(config.tools.files, [shell_tool(config)])
+    if config.tools.ask:
+        found += _made_from(config.tools.files, [ask_user])
     checks = [*from_code.checks, *_checks_in(config.checks.python)]
     if config.tools.npm:
         from clew.tools.npm.advice import package_check
@@ -72,20 +81,6 @@ async def load_toolset(
 
 def _made_from(setting: Any, tools: Iterable[Any]) -> list[Tool]:
     return [replace(as_tool(each), origin=setting) for each in tools]
-
-
-def _for_working(config: Config) -> Iterator[Any]:
-    """The tools for files, commands and questions. Few runs have them, so they are imported late."""
-    if config.tools.files:
-        from clew.tools.files.pack import file_tools
-
-        yield from file_tools(config.tools.files)
-    if config.tools.shell:
-        from clew.tools.files.shell import shell_tool
-
-        yield shell_tool(config)
-    if config.tools.ask:
-        yield ask_user
 
 
 def _checks_in(paths: Iterable[Path]) -> list[Callable[..., Any]]:

@@ -8,9 +8,8 @@ from dataclasses import replace
 
 from clew.tools.docs.cells import as_amount
 from clew.tools.docs.grid import Row, read_grid
-from clew.tools.docs.page import Page, Unreadable
+from clew.tools.docs.page import Page, Unreadable, unfenced
 from clew.tools.docs.records import records_page
-from clew.tools.docs.text import unfenced
 
 _SEPARATORS = "\t;,|"  # of two that fit equally well, the one less likely to occur in a value
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*(?=\n)', re.I)

@@ -1,5 +1,7 @@
 """Finding the documents in a folder, and nothing outside it."""
 
+import contextlib
+import functools
 import os
 import re
 import stat
@@ -9,9 +11,11 @@ import zlib
 from pathlib import Path
 from typing import NamedTuple
 
+from pathspec import GitIgnoreSpec
+
+from clew.config.files import decode
 from clew.plain import clean
 from clew.tools.docs.formats import kind_of, obstacle
-from clew.tools.docs.ignore import inherited_rules, is_ignored, rules_in
 
 _JUNCTION = 0xA0000003
 
@@ -23,11 +27,17 @@ class File(NamedTuple):
     problem: str = ""
 
 
+class _IgnoreFile(NamedTuple):
+    folder: str
+    """With a slash at its end."""
+    text: str
+
+
 def scan(root: Path) -> dict[str, File]:
     """Every document by its source. `root` must be resolved."""
     files: dict[str, File] = {}
     links: dict[str, str] = {}
-    pending = [("", str(root), inherited_rules(root))]
+    pending = [("", str(root), _inherited_rules(root))]
     while pending:
         prefix, directory, rules = pending.pop()
         try:
@@ -36,10 +46,10 @@ def scan(root: Path) -> dict[str, File]:
             files[prefix or "./"] = _refused(directory, str(error.strerror))
             continue
         if ".gitignore" in entries:
-            rules = (*rules, *rules_in(Path(directory)))
+            rules = (*rules, *_rules_in(Path(directory)))
         for name, entry in entries.items():
             is_folder = entry.is_dir(follow_symlinks=False)
-            if _is_hidden(entry) or (rules and is_ignored(entry.path + "/" * is_folder, rules)):
+            if _is_hidden(entry) or (rules and _is_ignored(entry.path + "/" * is_folder, rules)):
                 continue
             shown = source_name(name)
             # Two names that differ only in how an accent is stored must stay two sources.
@@ -92,13 +102,51 @@ def _refused(path: str, problem: str) -> File:
     return File(path, zlib.crc32(problem.encode()), problem)
 
 
+def _rules_in(folder: Path, name: str = ".gitignore") -> tuple[_IgnoreFile, ...]:
+    path = folder / name
+    with contextlib.suppress(OSError):
+        if path.is_file() and not path.is_symlink():  # git follows no link here either
+            return (_IgnoreFile(str(folder).rstrip(os.sep) + os.sep, decode(path.read_bytes())),)
+    return ()
+
+
+def _inherited_rules(root: Path) -> tuple[_IgnoreFile, ...]:
+    """Those of the repository around `root`, unless they ignore `root` itself, which the user asked for by name."""
+    rules: tuple[_IgnoreFile, ...] = ()
+    for folder in (root, *root.parents):
+        if folder != root:
+            rules = (*_rules_in(folder), *rules)
+        if os.path.lexists(folder / ".git"):
+            rules = (*_rules_in(folder, ".git/info/exclude"), *rules)
+            return () if folder != root and _is_ignored(f"{root}/", rules) else rules
+    return ()
+
+
+# Every tool call scans the folder again, and matching costs more than the rest of the scan.
+@functools.lru_cache(maxsize=100_000)
+def _is_ignored(path: str, rules: tuple[_IgnoreFile, ...]) -> bool:
+    """A folder's `path` ends in a slash. The nearest file with a matching rule decides."""
+    for folder, text in reversed(rules):
+        verdict = _compiled(text).check_file(path[len(folder) :]).include
+        if verdict is not None:
+            return verdict
+    return False
+
+
+@functools.lru_cache(maxsize=1000)
+def _compiled(text: str) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(filter(_is_valid, text.split("\n")))
+
+
+def _is_valid(line: str) -> bool:
+    """Git passes over a malformed pattern."""
+    try:
+        GitIgnoreSpec.from_lines([line])
+    except (ValueError, re.error):
+        return False
+    return True
+
+
 def source_name(name: str) -> str:
     """macOS stores an accent apart from its letter; people and models type them as one."""
     return name if name.isascii() else unicodedata.normalize("NFC", clean(name))
-
-
-def natural(source: str) -> tuple[list[list[str | int]], str]:
-    """A sort key that puts 2 before 10, and é beside e."""
-    letters = "".join(c for c in unicodedata.normalize("NFKD", source.casefold()) if not unicodedata.combining(c))
-    names = re.sub(r"(\.[a-z]+)+$", "", letters).split("/")
-    return [[int(p) if i % 2 else p for i, p in enumerate(re.split(r"(\d+)", name))] for name in names], source

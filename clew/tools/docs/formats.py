@@ -14,8 +14,7 @@ from clew.errors import install_hint
 from clew.plain import clean, shorten
 from clew.tools.docs import delimited, markup, office, records, web
 from clew.tools.docs.grid import MAX_CELLS
-from clew.tools.docs.page import Page, Unreadable
-from clew.tools.docs.text import as_text, visible
+from clew.tools.docs.page import Page, Unreadable, as_text, visible
 
 MB = 1_000_000
 MAX_UNPACKED = 100 * MB

@@ -66,7 +66,7 @@ def read_grid(grid: list[Row], separator: str | None) -> Table:
     columns = [Column(_name(header, index), lines, [row.at(index) for row in body]) for index in used]
     marks = conventions(columns)
     columns = [typed(column, marks, separator, table.notes) for column in columns]
-    names = _distinct([column.name for column in columns])
+    names = distinct_names([column.name for column in columns])
     records = [dict(zip(names, cells, strict=True)) for cells in zip(*(c.cells for c in columns), strict=True)]
     table.records = _without_totals(records, lines, table)
     return table
@@ -163,7 +163,7 @@ def _name(header: Row, index: int) -> str:
     return " ".join(str(header.at(index)).split()) or f"column_{index + 1}"
 
 
-def _distinct(names: list[str]) -> list[str]:
+def distinct_names(names: list[str]) -> list[str]:
     taken: dict[str, None] = {}
     copies: Counter[str] = Counter()
     for name in names:

@@ -1,14 +1,18 @@
 """The tools that a model gets for a folder of documents."""
 
+import difflib
 import json
-from collections.abc import Callable
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Literal
 
 from clew.errors import ConfigError, ToolError
+from clew.tools.docs.folder import source_name
 from clew.tools.docs.formats import KINDS, holds_records
 from clew.tools.docs.index import Index, Stored
-from clew.tools.docs.listing import as_source, listing, sections, suggest
 from clew.tools.docs.page import Record
 from clew.tools.docs.passages import PART, cut
 from clew.tools.options import tool
@@ -32,7 +36,7 @@ def docs_tools(folder: Path, notify: Callable[[str], None]) -> list[Callable[...
             return hits
         raise ToolError("no_match", hint="Try other words, or list_docs to see what there is.")
 
-    names = list(sections(sources))
+    names = list(_sections(sources))
     examples = {"Which section has the most pages?": {"section": ""}}
     if names:  # a real one, as the example must be a legal call
         examples[f"List what is under {names[0]}."] = {"section": names[0]}
@@ -40,7 +44,7 @@ def docs_tools(folder: Path, notify: Callable[[str], None]) -> list[Callable[...
     @tool(reads=True, examples=examples)
     def list_docs(section: str = "") -> dict[str, Any]:
         """List the pages of one section. With no section, list the sections and their page counts."""
-        return listing(index.sources(), section)
+        return _listing(index.sources(), section)
 
     if len(names) <= MAX_ENUMERATED:
         list_docs.__annotations__["section"] = Literal[("", *names)]
@@ -103,10 +107,57 @@ def _open(folder: Path, notify: Callable[[str], None]) -> tuple[Index, dict[str,
 
 def _page(index: Index, given: str) -> tuple[str, Stored]:
     """`given` is only ever a key into the index, never a path, so it cannot lead out of the folder."""
-    source = as_source(given)
+    source = _as_source(given)
     if page := index.page(source):
         return source, page
     sources = index.sources()
     if sources.get(source):
         raise ToolError("unreadable", hint=f"{source}: {sources[source]}.")
-    raise ToolError("page_not_found", hint=suggest(source, sources) or "Use a source from search_docs or list_docs.")
+    raise ToolError("page_not_found", hint=_suggest(source, sources) or "Use a source from search_docs or list_docs.")
+
+
+def _sections(sources: dict[str, str]) -> dict[str, int]:
+    """The top-level sections in order, each with its number of readable pages."""
+    counts: Counter[str] = Counter()
+    for source, problem in sources.items():
+        if "/" in source:
+            counts[source.partition("/")[0]] += not problem
+    return {name: counts[name] for name in sorted(counts, key=_natural_order)}
+
+
+def _listing(sources: dict[str, str], section: str) -> dict[str, Any]:
+    section = _as_source(section).strip("/")
+    inside = sorted((s for s in sources if not section or s.startswith(section + "/")), key=_natural_order)
+    pages = [source for source in inside if not sources[source]]
+    result: dict[str, Any]
+    if not section:
+        result = {"sections": [{"section": name, "pages": count} for name, count in _sections(sources).items()]}
+        if top := [source for source in pages if "/" not in source]:
+            result["pages"] = top
+    elif inside:
+        result = {"section": section, "pages": pages}
+    else:
+        folders = {source[:at] for source in sources for at, mark in enumerate(source) if mark == "/"}
+        raise ToolError("section_not_found", hint=_suggest(section, folders) or "Leave section empty to see them all.")
+    if unreadable := [{"source": source, "reason": sources[source]} for source in inside if sources[source]]:
+        result["unreadable"] = unreadable
+    return result
+
+
+def _as_source(given: str) -> str:
+    return source_name(given).replace("\\", "/").removeprefix("./")
+
+
+def _suggest(given: str, names: Iterable[str]) -> str:
+    wanted = given.casefold()[:300]
+    folded = {name.casefold(): name for name in sorted(names, key=_natural_order)}
+    close = [name for name in folded if wanted and f"/{wanted}" in f"/{name}"]
+    close = close[:3] or difflib.get_close_matches(wanted, folded)
+    return f"Did you mean {' or '.join(folded[name] for name in close)}?" if close else ""
+
+
+def _natural_order(source: str) -> tuple[list[list[str | int]], str]:
+    """A sort key that puts 2 before 10, and é beside e."""
+    letters = "".join(c for c in unicodedata.normalize("NFKD", source.casefold()) if not unicodedata.combining(c))
+    names = re.sub(r"(\.[a-z]+)+$", "", letters).split("/")
+    return [[int(p) if i % 2 else p for i, p in enumerate(re.split(r"(\d+)", name))] for name in names], source

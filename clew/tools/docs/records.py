@@ -7,8 +7,7 @@ from typing import Any
 
 from clew.plain import to_text
 from clew.tools.docs.columns import LABELS
-from clew.tools.docs.page import Page, Record, Section, Unreadable
-from clew.tools.docs.text import unfenced
+from clew.tools.docs.page import Page, Record, Section, Unreadable, unfenced
 
 # Each matches strings first, so as to leave alone what is inside them.
 _COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*"?)|//.*|/\*[\s\S]*?(?:\*/|\Z)')

@@ -41,11 +41,6 @@ def is_name(text: str) -> bool:
     return len(text) <= 214 and bool(_NAME.fullmatch(text))
 
 
-def unquoted(name: str) -> str:
-    """Models put a name in quotes or backticks, as it would stand in code."""
-    return name.strip().strip("'\"`")
-
-
 def package(document: dict[str, Any]) -> Package | None:
     """None for one that was unpublished, which can still come with a 200."""
     versions, times = _table(document.get("versions")), _table(document.get("time"))

@@ -9,8 +9,7 @@ from clew.config.packs import NpmConfig
 from clew.errors import ToolError
 from clew.threads import in_thread
 from clew.tools.npm import signs
-from clew.tools.npm.cache import Cache
-from clew.tools.npm.documents import Hit, Package, is_name, unquoted
+from clew.tools.npm.documents import Hit, Package, is_name
 from clew.tools.npm.npmrc import services
 from clew.tools.npm.registry import QUERY_LENGTHS, Registry
 from clew.tools.options import tool
@@ -24,7 +23,7 @@ Record = dict[str, Any]
 
 
 async def npm_tools(config: NpmConfig, stack: AsyncExitStack) -> list[Callable[..., Any]]:
-    registry = await in_thread(lambda: Registry(services(config), Cache(config.cache_hours)))
+    registry = await in_thread(lambda: Registry(services(config), config.cache_hours))
     stack.push_async_callback(registry.close)
     looked_up: dict[str, Record] = {}
 
@@ -53,7 +52,8 @@ async def npm_tools(config: NpmConfig, stack: AsyncExitStack) -> list[Callable[.
 
         "unknown" means that the registry does not say. It does not mean zero, or fine.
         """
-        if not is_name(name := unquoted(name)):
+        name = name.strip().strip("'\"`")  # models put a name in quotes or backticks, as it would stand in code
+        if not is_name(name):
             # With no sample name, which a small model would look up and then recommend.
             raise ToolError("invalid_name", hint="Give one name with no version, or use search_packages to get one.")
         package = await registry.package(name)
@@ -101,7 +101,8 @@ def _info(name: str, package: Package, downloads: int | None) -> Record:
         directory=package["directory"],
         deprecation_notice=deprecation,
         legacy_notice=legacy,
-        security_placeholder=signs.is_placeholder(package["version"]),
+        # npm publishes this version in place of a package that it has removed.
+        security_placeholder=package["version"].startswith("0.0.1-security"),
         plugin_of=signs.parents(package["peers"]),
     )
 

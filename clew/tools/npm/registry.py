@@ -1,18 +1,23 @@
 """Asking the registry and the downloads service."""
 
+import contextlib
 import functools
+import hashlib
 import json
-from collections.abc import Callable
-from typing import Any, TypeVar
+import time
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
 from urllib.parse import urlencode
 
 import httpx
 import tenacity
+from filelock import AsyncFileLock
+from platformdirs import user_cache_path
 
 from clew.errors import ToolError
 from clew.threads import in_thread
 from clew.tools.npm import documents
-from clew.tools.npm.cache import Cache
 from clew.tools.npm.documents import Hit, Package
 from clew.tools.npm.npmrc import Service, Services
 from clew.version import __version__
@@ -21,6 +26,7 @@ MAX_BYTES = 50_000_000
 QUERY_LENGTHS = range(2, 65)
 
 _FETCHED = 25
+_KEPT_SECONDS = 30 * 24 * 3600
 _PASSING = (429, 502, 503, 504)
 _TRIES, _FIRST_WAIT, _LONGEST_WAIT = 4, 0.5, 30
 _NO_SEARCH = (400, 403, 404, 405, 410, 501)
@@ -52,8 +58,8 @@ class _NotJson(ToolError):
 
 
 class Registry:
-    def __init__(self, services: Services, cache: Cache) -> None:
-        self._services, self._cache = services, cache
+    def __init__(self, services: Services, cache_hours: float) -> None:
+        self._services, self._cache = services, _Cache(cache_hours)
         self._http = httpx.AsyncClient(
             # Not the abbreviated document, which has no dates, licence or repository.
             headers={"Accept": "application/json", "User-Agent": f"clew/{__version__}"},
@@ -75,8 +81,7 @@ class Registry:
             except _TooLarge:  # a package with thousands of versions. The latest alone tells all but its date.
                 return documents.release(await self._get(service, f"{path}/latest"))
 
-        found: Package | None = await self._cache.get(_key(service, "package", name), fetch)
-        return found
+        return await self._cache.get(_key(service, "package", name), fetch)
 
     async def search(self, query: str) -> list[Hit] | None:
         """None if the registry cannot search."""
@@ -98,8 +103,7 @@ class Registry:
                     self._cache.put(self._downloads_key(service, hit["name"]), hit["weekly_downloads"])
             return hits
 
-        found: list[Hit] | None = await self._cache.get(_key(service, "search", query), fetch)
-        return found
+        return await self._cache.get(_key(service, "search", query), fetch)
 
     async def weekly_downloads(self, name: str) -> int | None:
         """None if nobody says. A package is worth reporting without its count, so this never fails."""
@@ -112,12 +116,9 @@ class Registry:
             return next((hit["weekly_downloads"] for hit in hits or () if hit["name"] == name), None)
 
         try:
-            found: int | None = await self._cache.get(
-                self._downloads_key(self._services.registry_for(name), name), fetch
-            )
+            return await self._cache.get(self._downloads_key(self._services.registry_for(name), name), fetch)
         except (ToolError, ConnectionError):
             return None
-        return found
 
     def _downloads_key(self, registry: Service, name: str) -> tuple[str, ...]:
         return _key(registry, "downloads", self._services.downloads.url if self._services.downloads else "", name)
@@ -166,6 +167,40 @@ class Registry:
                 if len(body) > MAX_BYTES:
                     raise _TooLarge
             return bytes(body)
+
+
+class _Cache:
+    """Where the folder cannot be written, every look-up is simply made."""
+
+    def __init__(self, hours: float) -> None:
+        self._folder = user_cache_path("clew") / "npm"
+        self._seconds = hours * 3600
+        with contextlib.suppress(OSError):
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            for path in self._folder.iterdir():
+                if path.stat().st_mtime < time.time() - max(self._seconds, _KEPT_SECONDS):
+                    path.unlink()
+
+    async def get(self, key: tuple[str, ...], fetch: Callable[[], Awaitable[T]]) -> T:
+        path, oldest = self._path(key), time.time() - self._seconds
+        async with contextlib.AsyncExitStack() as stack:
+            with contextlib.suppress(OSError):
+                await stack.enter_async_context(AsyncFileLock(path.with_suffix(".lock"), run_in_executor=False))
+            with contextlib.suppress(OSError, ValueError, TypeError):  # missing, or cut short by a kill
+                fetched, value = json.loads(path.read_bytes())
+                if oldest <= fetched <= time.time():
+                    return cast(T, value)
+            fresh = await fetch()
+            self.put(key, fresh)
+            return fresh
+
+    def put(self, key: tuple[str, ...], value: Any) -> None:
+        with contextlib.suppress(OSError):
+            self._path(key).write_text(json.dumps([time.time(), value]))
+
+    def _path(self, key: tuple[str, ...]) -> Path:
+        # Another version may keep another shape.
+        return self._folder / f"{hashlib.sha256(json.dumps([__version__, *key]).encode()).hexdigest()}.json"
 
 
 def _key(service: Service, *parts: str) -> tuple[str, ...]:

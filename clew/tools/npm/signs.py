@@ -42,11 +42,6 @@ def age(months: int) -> str:
     return next((words for limit, words in _AGES if months < limit), _OLDEST)
 
 
-def is_placeholder(version: str) -> bool:
-    """What npm leaves in the place of a package that it removed."""
-    return version.startswith("0.0.1-security")
-
-
 def legacy_notice(readme: str) -> str:
     prose = re.sub(r"!?\[([^\[\]]*)\]\([^()]*\)|<[^<>]*>|[*`]", r"\1", readme[: _README_HEAD * 10])[:_README_HEAD]
     sentences = (sentence.strip("#> \t\r") for line in prose.split("\n") for sentence in split_sentences(line))

@@ -13,6 +13,7 @@ from clew.errors import ToolError
 from clew.evidence.values import PLAIN_CONSTANTS
 from clew.plain import shorten
 from clew.threads import in_thread
+from clew.tools.docs.grid import distinct_names
 from clew.tools.expression import RESULT_ID
 from clew.tools.files.folder import Folder
 from clew.tools.scope import Computed, ToolScope
@@ -46,7 +47,7 @@ def _answer(db: duckdb.DuckDBPyConnection, query: str, scope: ToolScope) -> Comp
     try:
         _load(db, names, parsed, scope)
         cursor = db.execute(tree.written(db, parsed) if any(tree.file_arguments(parsed)) else query)
-        columns = _distinct([column[0] for column in cursor.description])
+        columns = distinct_names([column[0] for column in cursor.description])
         rows = cursor.fetchmany(MAX_ROWS + 1)
     except duckdb.Error as error:
         raise ToolError(shorten(str(error).partition("\n")[0], 300), _described(db, names)) from None
@@ -107,10 +108,6 @@ def _described(db: duckdb.DuckDBPyConnection, names: list[str]) -> str:
     query = f"SELECT table_name, {listed} FROM duckdb_columns() WHERE NOT internal GROUP BY 1"
     found = db.execute(query).fetchall() if names else []
     return " ".join(f"{name} has: {columns}." for name, columns in found) or "The tables are the results, by their ids."
-
-
-def _distinct(names: list[str]) -> list[str]:
-    return [f"{name}_{index + 1}" if name in names[:index] else name for index, name in enumerate(names)]
 
 
 def _plain(value: Any) -> Any:
