@@ -1,1 +1,1 @@
-"""One seam in front of every kind of model."""
+"""One interface to every kind of model."""

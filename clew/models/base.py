@@ -1,4 +1,4 @@
-"""The seam: any LangChain chat model, asked one request at a time."""
+"""The model interface: any LangChain chat model, sent one request at a time."""
 
 import functools
 import operator
@@ -17,20 +17,20 @@ from clew.errors import ConfigError
 from clew.ledger.entries import Reply
 from clew.ledger.lane import Request
 from clew.models.dialect import Dialect
-from clew.models.faults import Garbled, Rejected, Unsupported, classify
+from clew.models.faults import MalformedReply, Rejected, Unsupported, classify
 from clew.models.messages import Converter, input_tokens, read_message
 from clew.models.prices import Listing, find_listing
 from clew.plain import clean
 
 DEFAULT_WINDOW = 8192
 THINKING_TOKENS = {"off": 0, "low": 2048, "medium": 8192, "high": 16_384}
-"""For a model that takes a budget in place of a level of reasoning."""
+"""The thinking budget of each reasoning level, for models that take a budget and no level."""
 
-Hear = Callable[[str], None]
+OnText = Callable[[str], None]
 Bound = Runnable[LanguageModelInput, AIMessage]
 
 Streaming = Literal["shown", "hidden"] | None
-"""Whether a caller of the graph listens for tokens, and if so, whether these are for it."""
+"""None unless a caller of the graph streams tokens; then whether this request's tokens are shown to that caller."""
 
 # LangChain has no common argument for the reply limit, but its models name the field in few ways.
 _LIMIT_FIELDS = ("max_tokens", "num_predict", "max_output_tokens")
@@ -38,18 +38,20 @@ _LIMIT_FIELDS = ("max_tokens", "num_predict", "max_output_tokens")
 
 @dataclass
 class Capabilities:
+    """A model's context window, and the features that it supports."""
+
     window: int = DEFAULT_WINDOW
     calls_tools: bool = True
     forces_calls: bool = True
-    """Its server can be told that the reply must be a call."""
+    """Whether the server can be told that the reply must be a tool call."""
     reply_tokens: int | None = None
-    """The reply limit that its owner gave it."""
+    """The reply limit that the user set on the LangChain model."""
     sees: bool = True
-    """It takes pictures, as far as is known. A server that does not will say so."""
+    """Whether the model accepts pictures, as far as is known. A server that does not will say so."""
 
 
 class Model:
-    """A model passed in code. Each provider's subclass adds what its server needs."""
+    """A wrapper around a LangChain chat model. Each provider's subclass adds what its server needs."""
 
     price_list: str | None = None
     """The id of the model's provider in the genai-prices package."""
@@ -64,19 +66,21 @@ class Model:
 
     @property
     def listing(self) -> Listing:
-        """What its service has published of it."""
+        """The prices and the context window that the model's provider has published."""
         return find_listing(self.config.model_id, provider=self.price_list)
 
     @property
     def prices(self) -> Prices | None:
+        """The model's prices: the configured ones, or else the published ones."""
         return self.config.prices or self.listing.prices
 
     @property
     def takes_reasoning_level(self) -> bool:
-        """A model that LangChain does not know is taken for a new one, and those do."""
+        """Whether the model accepts a reasoning level. One that LangChain does not know is assumed new, and so does."""
         return not self.chat.profile or bool(self.chat.profile.get("reasoning_effort_levels"))
 
     def require_price(self, limits: Limits) -> None:
+        """Raise ConfigError if a cost limit is set but the model's prices are unknown."""
         if limits.cost and self.prices is None:
             raise ConfigError(
                 f"limits.cost is set, but no price is known for {self.name}. "
@@ -84,10 +88,10 @@ class Model:
             )
 
     async def reach(self) -> None:
-        """Make sure that the server answers and has the model, where `probe` does not."""
+        """Check that the server answers and has the model, for providers whose `probe` does not check it."""
 
     async def probe(self) -> Capabilities:
-        """Ask the server about the model. Raises a ModelFault when it cannot be used."""
+        """Ask the server for the model's capabilities. Raise ModelFault if the model cannot be used."""
         told = getattr(self.chat, "num_ctx", None) or (self.chat.profile or {}).get("max_input_tokens")
         window = self.config.context_tokens or told or self.listing.window or DEFAULT_WINDOW
         calls_tools = type(self.chat).bind_tools is not BaseChatModel.bind_tools
@@ -96,10 +100,10 @@ class Model:
         return Capabilities(window, calls_tools, reply_tokens=max(0, *limits) or None, sees=sees)
 
     async def aclose(self) -> None:
-        """Let go of any connections."""
+        """Close the model's connections."""
 
     def bind(self, request: Request) -> Bound:
-        """The chat model, set up for the request's tools and reply limit. A provider that can adds its schema."""
+        """Return the chat model with the request's tools and reply limit. A provider may add the reply's schema."""
         limits = {name: request.reply_tokens for name in _LIMIT_FIELDS if name in type(self.chat).model_fields}
         chat = self.chat.model_copy(update=limits) if limits else self.chat
         if not request.tools:
@@ -109,16 +113,16 @@ class Model:
         except NotImplementedError:
             raise Unsupported("tools") from None
 
-    async def ask(self, request: Request, streaming: Streaming = None, hear: Hear | None = None) -> Reply:
-        """One try, whose words go to `hear` as they come. Whatever goes wrong is raised as a ModelFault."""
+    async def ask(self, request: Request, streaming: Streaming = None, on_text: OnText | None = None) -> Reply:
+        """Send the request once, passing streamed text to `on_text`. Any failure is raised as a ModelFault."""
         reply, written_to_cache = Reply(purpose=request.purpose, model=self.name), 0
         try:
-            message = await self._invoke(request, streaming, hear)
+            message = await self._invoke(request, streaming, on_text)
             reply.message_id = (message.id or "") if streaming == "shown" else ""
             self.read(message, reply)
             written_to_cache = input_tokens(message, "cache_creation", "ephemeral")
         except Exception as error:
-            if not isinstance(fault := classify(error, request, self.place), Garbled):
+            if not isinstance(fault := classify(error, request, self.place), MalformedReply):
                 raise fault from error
             reply.fault = str(fault)
         if not reply.input_tokens:
@@ -128,8 +132,8 @@ class Model:
         reply.cost = self.cost(reply.input_tokens, reply.output_tokens, reply.cached_tokens, written_to_cache)
         return reply
 
-    async def _invoke(self, request: Request, streaming: Streaming, hear: Hear | None) -> AIMessage:
-        """Send the request, and again at once for as long as the server's refusal asks for another dialect."""
+    async def _invoke(self, request: Request, streaming: Streaming, on_text: OnText | None) -> AIMessage:
+        """Send the request, and resend it at once whenever the server's error asks for an untried dialect."""
         messages, tried = self._converter.convert(request, self.name), set()
         while True:
             tried.add(dialect := self.dialect)
@@ -138,7 +142,7 @@ class Model:
             try:
                 chat = self.bind(replace(request, reply_tokens=limit, must_call=must_call))
                 return await (
-                    _streamed(chat, messages, streaming, hear) if streaming or hear else chat.ainvoke(messages)
+                    _streamed(chat, messages, streaming, on_text) if streaming or on_text else chat.ainvoke(messages)
                 )
             except Exception as error:
                 other = dialect.after(str(error), limit)
@@ -148,13 +152,15 @@ class Model:
 
     @property
     def place(self) -> str:
-        """Its name and address: a fallback may be the same model elsewhere."""
+        """The model's name with its address, since a fallback may be the same model on another server."""
         return f"{self.name} at {self.address}" if self.address else self.name
 
     def read(self, message: AIMessage, reply: Reply) -> None:
+        """Fill in the reply from LangChain's message."""
         read_message(message, reply)
 
     def cost(self, input_tokens: int, output_tokens: int, cached: int = 0, written_to_cache: int = 0) -> float | None:
+        """Return the cost of these tokens in US dollars, or None if the prices are unknown."""
         if (prices := self.prices) is None:
             return None
         cache = ((cached, prices.cached_input), (written_to_cache, prices.cache_write))
@@ -162,12 +168,14 @@ class Model:
         return (input_tokens * prices.input + surcharge + output_tokens * prices.output) / 1e6
 
 
-async def _streamed(chat: Bound, messages: list[BaseMessage], streaming: Streaming, hear: Hear | None) -> AIMessage:
-    """The chunks added up. Unlike `ainvoke`, that keeps each call's arguments as they were written."""
+async def _streamed(
+    chat: Bound, messages: list[BaseMessage], streaming: Streaming, on_text: OnText | None
+) -> AIMessage:
+    """Stream the reply and join its chunks. Unlike `ainvoke`, this keeps each call's arguments as written."""
     chunks = []
     async for chunk in chat.astream(messages, {"tags": [TAG_NOSTREAM]} if streaming == "hidden" else None):
         chunks.append(chunk)
-        if hear and chunk.text:
-            hear(clean(str(chunk.text)))
+        if on_text and chunk.text:
+            on_text(clean(str(chunk.text)))
     whole: AIMessage = functools.reduce(operator.add, chunks)
     return whole

@@ -1,4 +1,4 @@
-"""From settings to a model, and picking one when the settings name none."""
+"""Creating the model that the settings name, and picking one when they name none."""
 
 import os
 import re
@@ -21,13 +21,13 @@ _COMFORTABLE_BILLIONS = 15
 
 
 def connect(config: ModelConfig) -> Model:
-    """The provider's model. Only that provider's libraries are imported."""
+    """Create the configured model. Only its own provider's libraries are imported."""
     model: Model = PROVIDERS[config.provider](config)
     return model
 
 
 async def choose(download: bool = True) -> tuple[str, str]:
-    """A model's name, and why it was picked."""
+    """Pick a default model, and return its name and the reason for the choice."""
     if found := await _best_in_ollama():
         return f"ollama:{found}", "Ollama is running, and this is the best suited of its models."
     if os.getenv("OPENAI_API_KEY"):
@@ -48,7 +48,7 @@ async def choose(download: bool = True) -> tuple[str, str]:
 
 
 async def _best_in_ollama() -> str | None:
-    """Of the chat models on this machine: one that calls tools, and the largest that runs comfortably."""
+    """Name Ollama's best local chat model: one that calls tools, and the largest that runs comfortably."""
     from clew.models.providers.ollama import address
 
     ranked = []

@@ -1,4 +1,4 @@
-"""Where servers that speak one protocol differ. No name tells which is which, but a refusal does."""
+"""Differences between servers of one protocol. They are learned from error messages, since no name reveals them."""
 
 import re
 from dataclasses import dataclass, replace
@@ -13,19 +13,22 @@ _REPLY_LIMIT = re.compile(r"max.?(?:completion.?|output.?|new.?)?tokens", re.I)
 
 @dataclass(frozen=True)
 class Dialect:
+    """The variant of the request format that one server accepts."""
+
     reply_cap: int | None = None
     """The longest reply that may be asked for."""
     limit_field: LimitField = "max_tokens"
     uses_responses_api: bool = False
     takes_tool_choice: bool = True
     wants_thinking_field: bool = False
-    """Every turn of calls must have `reasoning_content`, also one that came with no thinking."""
+    """Whether every message with tool calls must have `reasoning_content`, even one that came with no thinking."""
 
     def reply_limit(self, wanted: int) -> int:
+        """Return the wanted reply limit, lowered to the server's cap if there is one."""
         return min(wanted, self.reply_cap or wanted)
 
     def after(self, refusal: str, reply_tokens: int) -> "Dialect":
-        """The dialect that a server's refusal asks for. If it asks for none, this one."""
+        """Return the dialect that a server's error message asks for, or this one if it asks for none."""
         if "/responses" in refusal:
             return replace(self, uses_responses_api=True)
         if "tool_choice" in refusal:

@@ -1,4 +1,4 @@
-"""What can go wrong with a model call, sorted by what to do about it."""
+"""The errors of a model request, classified by how to handle them."""
 
 import json
 import re
@@ -11,15 +11,15 @@ from clew.plain import TooLarge, clean, shorten
 
 
 class ModelFault(Exception):
-    """Trying again will not help."""
+    """A model request failed. Unless a subclass says otherwise, trying again will not help."""
 
 
 class Down(ModelFault):
-    """The model cannot be reached. Another may be."""
+    """The model cannot be reached, but a fallback model may be."""
 
 
 class Outage(Down):
-    """Trying again later may help."""
+    """The model is unavailable for now, so trying again later may help."""
 
     def __init__(self, message: str, retry_after: float = 0.0) -> None:
         super().__init__(message)
@@ -39,17 +39,19 @@ class Overflow(ModelFault):
 
 
 class Unsupported(ModelFault):
+    """The model does not support tools, a reply schema or pictures."""
+
     def __init__(self, feature: Literal["tools", "schema", "pictures"]) -> None:
         super().__init__(f"the model takes no {feature}")
         self.feature = feature
 
 
-class Garbled(ModelFault):
-    """The server could not parse its own model's reply: a bad reply, and no outage."""
+class MalformedReply(ModelFault):
+    """The server could not parse its own model's reply. That counts as a bad reply, and not as an outage."""
 
 
 class ErrorInBody(Exception):
-    """A gateway sends its 200 before the model has begun, so the true status is in the body."""
+    """An error came in the body of a 200 response, because a gateway sends its status before the model begins."""
 
     def __init__(self, error: object) -> None:
         self.body = error if isinstance(error, dict) else {"message": error}
@@ -67,7 +69,7 @@ _PROMPT_SIZE = re.compile(
 )
 _TOO_MUCH = re.compile(r"exceed|too.(?:long|large|many)|maximum|(?:long|great)er than|reduce|range of|only|must", re.I)
 _SIZE = re.compile(r"(?<![\w.-])(?:[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d{3,8})(?![\w-])")
-_GARBLED = re.compile(
+_MALFORMED_REPLY = re.compile(
     r"pars\w+ tool call|invalid tool call|tool_use_failed|failed to (?:call a function|parse input)|xml syntax error",
     re.I,
 )
@@ -84,7 +86,7 @@ _ADVICE = {
 
 
 def classify(error: Exception, request: Request | None, model: str) -> ModelFault:
-    """Sort an error by its status and words, as the SDKs share no classes and LangChain maps only some."""
+    """Classify an error by its status and text, since the SDKs share no classes and LangChain maps only some."""
     if isinstance(error, ModelFault):
         return error
     status = _status(error)
@@ -94,8 +96,8 @@ def classify(error: Exception, request: Request | None, model: str) -> ModelFaul
     if request and _is_overflow(status, text):
         # The first two sizes are the window and the prompt, in either order.
         return Overflow(min([size for size in sizes_in(text) if size != request.reply_tokens][:2], default=None))
-    if isinstance(error, TooLarge | RecursionError) or _GARBLED.search(text):
-        return Garbled(said)
+    if isinstance(error, TooLarge | RecursionError) or _MALFORMED_REPLY.search(text):
+        return MalformedReply(said)
     if request and request.tools and _NO_TOOLS.search(text) and "/responses" not in text:
         return Unsupported("tools")
     has_pictures = request and request.pictures and any(message.pictures for message in request.messages)
@@ -128,7 +130,7 @@ def _is_overflow(status: int, text: str) -> bool:
 
 
 def sizes_in(text: str) -> list[int]:
-    """The numbers in an error that may be counts of tokens."""
+    """Return the numbers in an error message that may be token counts."""
     return [int(size.replace(",", "")) for size in _SIZE.findall(text)]
 
 
@@ -139,7 +141,7 @@ def _wait_asked_for(error: Exception, text: str) -> float:
 
 
 def retry_after(header: str | None) -> float:
-    """The seconds that a Retry-After header asks for, as a number or as a date."""
+    """Return the seconds to wait from a Retry-After header, which holds a number or a date."""
     if not header:
         return 0.0
     try:

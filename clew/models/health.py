@@ -10,7 +10,7 @@ _GREETING = Request("propose", [Message(role="user", text="Hello.")], reply_toke
 
 
 async def require_working(model: Model, suspect: bool = False) -> None:
-    """Raises a ModelFault if it cannot be used. One that its server lists, and that is not suspect, is sent nothing."""
+    """Raise ModelFault if the model cannot be used. A test prompt is sent only if it is suspect or `reach` fails."""
     await with_retries(model.probe, model.config)
     if not suspect:
         try:

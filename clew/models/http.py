@@ -1,4 +1,4 @@
-"""What the providers with a server share."""
+"""API keys and HTTP requests, shared by the providers that have a server."""
 
 import functools
 import os
@@ -17,29 +17,32 @@ PROBE_SECONDS = 10
 
 @functools.cache
 def ssl_context() -> ssl.SSLContext:
-    """Loading the certificates costs more than a whole step, so every client shares them."""
+    """Return the SSL context that all clients share, since loading the certificates costs more than a whole step."""
     return httpx.create_ssl_context()
 
 
 def api_key(config: ModelConfig, variable: str) -> str:
+    """Return the API key from the settings or else the environment variable, or an empty string."""
     key = config.api_key.get_secret_value() if config.api_key else os.getenv(config.api_key_env or variable, "")
     return key.strip()
 
 
 def required_key(config: ModelConfig, *variables: str) -> SecretStr:
+    """Return the API key from the settings or else the first variable that is set. Raise ConfigError without one."""
     if key := next(filter(None, (api_key(config, variable) for variable in variables)), ""):
         return SecretStr(key)
     raise ConfigError(f"{config.name} needs a key. Set {config.api_key_env or variables[0]}.")
 
 
 def bearer(key: str) -> dict[str, str]:
+    """Return the Authorization header for a key, or no headers if the key is empty."""
     return {"Authorization": f"Bearer {key}"} if key else {}
 
 
 async def fetch(
     url: str, headers: dict[str, str] | None = None, body: Any = None, timeout: float = PROBE_SECONDS
 ) -> dict[str, Any]:
-    """A JSON object from a GET, or from a POST of `body`. Raises httpx's errors, or ValueError."""
+    """Fetch a JSON object with a GET, or with a POST of `body`. Raise httpx's errors, or ValueError."""
     async with httpx.AsyncClient(verify=ssl_context(), timeout=timeout, headers=headers) as client:
         response = await (client.get(url) if body is None else client.post(url, json=body))
     found = response.raise_for_status().json()
@@ -49,7 +52,7 @@ async def fetch(
 
 
 async def require_page(url: str, headers: dict[str, str], model: str) -> dict[str, Any]:
-    """As `fetch`, but raises a ModelFault."""
+    """Fetch a JSON object with a GET, and raise any failure as a ModelFault."""
     try:
         return await fetch(url, headers)
     except (httpx.HTTPError, ValueError) as error:

@@ -1,4 +1,4 @@
-"""The ledger's messages as LangChain's, and LangChain's reply as the ledger's."""
+"""Conversion of the ledger's messages to LangChain's, and of LangChain's reply to the ledger's."""
 
 import re
 from typing import Any
@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from clew.config.texts import prompts
 from clew.ledger.entries import Echo, Message, RawCall, Reply
 from clew.ledger.lane import Request
-from clew.models.faults import Garbled, Outage
+from clew.models.faults import MalformedReply, Outage
 from clew.plain import clean, jsonable
 
 # How a reply ended. Services have many words for each way, and any other means that the server broke it off.
@@ -19,12 +19,13 @@ _NOT_ECHOED = ("tool_calls", "function_call", "refusal", "parsed")
 
 
 class Converter:
-    """Converts the requests to one model. Most messages were in the request before, and are not converted again."""
+    """A converter of one model's requests. It caches the messages, since most were in the previous request."""
 
     def __init__(self) -> None:
         self._known: dict[int, tuple[Message, BaseMessage]] = {}
 
     def convert(self, request: Request, model: str) -> list[BaseMessage]:
+        """Return the request's messages as LangChain messages for the named model."""
         known, self._known, calling = self._known, {}, Message(role="assistant")
         converted: list[BaseMessage] = []
         for message in request.messages:
@@ -63,7 +64,7 @@ def _to_langchain(message: Message, calling: Message, model: str) -> BaseMessage
 
 
 def read_message(message: AIMessage, reply: Reply) -> None:
-    """Fill in a reply. Raises a ModelFault for one that the server broke off."""
+    """Fill in a reply from LangChain's message. Raise ModelFault if the server broke the reply off."""
     # LangChain closes the open JSON of a streamed call, and half an argument must not be acted on.
     calls: list[Any] = getattr(message, "tool_call_chunks", None) or [*message.tool_calls, *message.invalid_tool_calls]
     reply.text = clean(str(message.text))
@@ -81,13 +82,13 @@ def read_message(message: AIMessage, reply: Reply) -> None:
     elif _CUT_OFF.search(ending):
         reply.cut_off = True
     elif "malformed" in ending:
-        raise Garbled("the call is malformed")
+        raise MalformedReply("the call is malformed")
     elif not _WHOLE.match(ending):
         raise Outage(f"The server of {reply.model} broke its reply off with {ending}.")
 
 
 def input_tokens(message: AIMessage, *kinds: str) -> int:
-    """The input tokens of some kinds. A service tier or a cache's lifetime adds to a kind's name."""
+    """Count the input tokens of some kinds, by part of the name, since a service tier or cache lifetime extends it."""
     details: dict[str, Any] = dict((message.usage_metadata and message.usage_metadata.get("input_token_details")) or {})
     return sum(count or 0 for name, count in details.items() if any(kind in name for kind in kinds))
 

@@ -1,4 +1,4 @@
-"""What ChatOpenAI leaves out, or gets wrong, on the servers that speak OpenAI's protocol."""
+"""Fixes for what ChatOpenAI drops or gets wrong, on the servers that use OpenAI's protocol."""
 
 import json
 from typing import Any
@@ -26,7 +26,7 @@ _OF_CALLS = "extra_content_of_calls"
 
 
 class LosslessChat(BaseChatOpenAI):
-    """To mix in before ChatOpenAI or AzureChatOpenAI."""
+    """A mixin that keeps a reply's thinking, errors and invalid calls. It goes before ChatOpenAI or AzureChatOpenAI."""
 
     def _get_request_payload(self, input_: Any, *, stop: list[str] | None = None, **options: Any) -> Json:
         request: Request = options.pop("request")
@@ -100,16 +100,19 @@ def _with_thinking(sent: Json, message: BaseMessage, dialect: Dialect) -> Json:
 
 
 class Chat(LosslessChat, ChatOpenAI):
-    """LangChain's OpenAI client, keeping all that a reply holds."""
+    """LangChain's OpenAI client, changed to keep everything that a reply holds."""
 
 
 class OpenAIProtocolModel(Model):
+    """A model on any server that uses OpenAI's protocol."""
+
     def __init__(self, config: ModelConfig, kind: type[LosslessChat], url: str = "", **options: Any) -> None:
         self._client = openai.DefaultAsyncHttpxClient(verify=ssl_context())
         self.config = config
         super().__init__(config, self.new_chat(kind, **options), url)
 
     def new_chat(self, kind: type[LosslessChat], **options: Any) -> LosslessChat:
+        """Create a LangChain client with this model's settings and the given options."""
         return kind(
             temperature=self.config.temperature,
             reasoning_effort="none" if self.config.reasoning == "off" else self.config.reasoning,

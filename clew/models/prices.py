@@ -1,4 +1,4 @@
-"""What hosted models cost and how large their windows are, as the genai-prices package lists them."""
+"""The prices and context windows of hosted models, from the genai-prices package."""
 
 import functools
 from dataclasses import dataclass
@@ -9,6 +9,8 @@ from clew.config.settings import Prices
 
 @dataclass(frozen=True)
 class Listing:
+    """A model's published prices and context window. Each is None if it is unknown."""
+
     prices: Prices | None = None
     window: int | None = None
 
@@ -18,7 +20,7 @@ FREE = Listing(Prices(input=0, output=0))
 
 @functools.cache
 def find_listing(model_id: str, *, provider: str | None = None, url: str = "") -> Listing:
-    """A model of a provider, or of the service at an address."""
+    """Look up a model's listing, by its provider's id or by the URL of its service."""
     if not provider and not url.startswith("https://"):  # no hosted service, and the package is slow to import
         return Listing()
     from genai_prices import Usage, calc_price

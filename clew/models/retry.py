@@ -1,4 +1,4 @@
-"""The one retry layer. The SDKs' own are switched off, as they would multiply with it."""
+"""The only retry layer for model requests. The SDKs' own retries are off, since the two would multiply."""
 
 import asyncio
 import random
@@ -14,6 +14,7 @@ T = TypeVar("T")
 async def with_retries(
     attempt: Callable[[], Awaitable[T]], config: ModelConfig, notify: Callable[[str], None] = lambda text: None
 ) -> T:
+    """Await `attempt`, and after an Outage retry it with exponential backoff, up to `model.retries` times."""
     backoff = 0.5
     for _ in range(config.retries):
         try:

@@ -1,1 +1,1 @@
-"""The tool contract, the built-in tools and the packs."""
+"""The tool interface, the built-in tools, and the packs, which are sets of tools that a setting turns on."""

@@ -1,4 +1,4 @@
-"""How a function or a LangChain tool becomes a Tool."""
+"""Converting a function or a LangChain tool to a Tool."""
 
 import functools
 import inspect
@@ -20,6 +20,7 @@ _SECTION = re.compile(r"^(?:Args|Arguments|Parameters):\n((?:[ \t]+.*\n?|\n)+)",
 
 
 def as_tool(given: Any) -> Tool:
+    """Convert a function or a LangChain tool to a Tool. Raise ConfigError if its name or options are invalid."""
     if isinstance(given, Tool):
         return given
     if not is_langchain_tool(given) and not callable(given):
@@ -81,7 +82,7 @@ def _bound_by(function: Callable[..., Any]) -> Arguments:
 
 
 def _awaiting(invoke: Callable[[Arguments, str], Any]) -> Callable[[Arguments, str], Any]:
-    """As an async function, so that it is called on the event loop and needs no thread."""
+    """Wrap `invoke` in an async function, so that it is called on the event loop and needs no thread."""
 
     async def awaited(arguments: Arguments, key: str) -> Any:
         return await invoke(arguments, key)
@@ -95,7 +96,7 @@ def _field(parameter: inspect.Parameter, note: str | None) -> Any:
 
 
 def _read_docstring(text: str) -> tuple[str, dict[str, str]]:
-    """The description, and what a Google-style Args section says of each parameter."""
+    """Split a docstring into the description and the parameters' notes from a Google-style Args section."""
     section = _SECTION.search(text)
     if not section:
         return text, {}

@@ -1,4 +1,4 @@
-"""Mending a call's name and arguments, where only one reading is possible."""
+"""Repairing a call's name and arguments, where only one interpretation is possible."""
 
 import json
 import re
@@ -26,14 +26,14 @@ def _only_match(given: str, names: Collection[str]) -> str | None:
 
 
 def repair_name(given: str, names: Collection[str]) -> str | None:
-    """The tool that is meant, despite a namespace, another case or a leaked token."""
+    """Return the tool name that the model meant, despite a namespace, another case or a leaked special token."""
     bare = re.split(r"<[|｜]|[(\[{]", given.strip(), maxsplit=1)[0]
     bare = re.sub(r":\d+$", "", bare)
     return _only_match(given, names) or _only_match(bare, names) or _only_match(re.split(r"[.:/]", bare)[-1], names)
 
 
 def read_arguments(given: Any) -> dict[str, Any] | None:
-    """The arguments as an object, through up to two layers of JSON text. None if they cannot be read."""
+    """Parse a call's arguments into a dict, through up to two layers of JSON text. Return None if that fails."""
     for _ in range(3):
         if not isinstance(given, str):
             break
@@ -52,6 +52,7 @@ def read_arguments(given: Any) -> dict[str, Any] | None:
 
 
 def repair_arguments(arguments: dict[str, Any], schema: Schema) -> dict[str, Any]:
+    """Repair a model's arguments: unwrap them, correct names and types, and drop optional ones that mean "unset"."""
     fields = schema.get("properties") or {}
     for wrapper in ("properties", "arguments", "parameters", "args", "input", "kwargs"):
         if wrapper not in fields and isinstance(arguments.get(wrapper), dict) and not set(arguments) & set(fields):
@@ -88,6 +89,7 @@ def _means_unset(value: Any, schema: Schema) -> bool:
 
 
 def repair_value(value: Any, schema: Any) -> Any:
+    """Convert an invalid value to fit its schema, if exactly one conversion fits. Otherwise return it unchanged."""
     if not isinstance(schema, dict) or not faults(value, schema):
         return value
     readings = [_read_as(value, variant) for variant in variants(schema)]

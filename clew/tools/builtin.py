@@ -54,9 +54,9 @@ async def recall(result: str = "", search: str = "", page: int = 1) -> Computed:
 @tool(reads=True)
 async def sql(query: str) -> Computed:
     """One DuckDB SELECT. Results are tables by id, as in: select team, count(*) from r1 group by team."""
-    from clew.tools.sql.query import answer  # late, since DuckDB is slow to import
+    from clew.tools.sql.query import run_query  # late, since DuckDB is slow to import
 
-    return await answer(query, current_scope.get())
+    return await run_query(query, current_scope.get())
 
 
 def for_each(
@@ -85,7 +85,7 @@ BUILT_IN = {made.name: made for made in (as_tool(calculate), as_tool(recall), SQ
 
 
 def own_tools(tools: Mapping[str, Tool]) -> list[Tool]:
-    """Those that are not built in."""
+    """Return the agent's tools without the built-in ones."""
     return [each for each in tools.values() if each not in BUILT_IN.values()]
 
 

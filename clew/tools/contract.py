@@ -1,4 +1,4 @@
-"""What a tool is."""
+"""The `Tool` class, which every function, LangChain tool and MCP tool is converted to."""
 
 import functools
 import hashlib
@@ -23,32 +23,36 @@ _OPEN_ENDED = ("additionalProperties", "patternProperties", "anyOf", "oneOf", "a
 
 @dataclass(frozen=True, eq=False)
 class Tool:
+    """A tool's name, parameters and options, with the function that runs it."""
+
     name: str
     description: str
     parameters: Schema
     options: Options
     invoke: Callable[[Arguments, str], Any]
-    """Takes the arguments and an idempotency key. Unless it is async, it blocks."""
+    """The function that runs a call, given the arguments and an idempotency key. Unless it is async, it blocks."""
     model: type[BaseModel] | None = None
-    """Builds the Python values of a function's arguments."""
+    """The pydantic model that converts a function's arguments to Python values."""
     bound: Arguments = field(default_factory=dict)
-    """The arguments that a partial gives, and the model does not."""
+    """The arguments that `functools.partial` has bound, which the model does not give."""
     reports_itself: bool = False
-    """To LangChain's callbacks, as its own tools do."""
+    """Whether the tool reports its own calls to LangChain's callbacks, as LangChain's tools do."""
     specialist: Any = None
     """For an agent that is used as a tool, its Resources. Such a call is never invoked: it gets a worker."""
     origin: Any = None
     """The function, or the setting, that it was made from. Two agents' tools are one if name and origin are equal."""
     owner: str = ""
-    """The specialist whose it is, where another agent of the run has a different tool of the same name."""
+    """The specialist that owns the tool, set if another agent of the run has a different tool of the same name."""
 
     @functools.cached_property
     def schema(self) -> Schema:
+        """The tool's definition as it is sent to a model, in OpenAI's function format."""
         function = {"name": self.name, "description": self.description, "parameters": portable(self.parameters)}
         return {"type": "function", "function": function}
 
     @property
     def properties(self) -> dict[str, Schema]:
+        """The JSON Schema of each parameter, by name."""
         return {name: s if isinstance(s, dict) else {} for name, s in self.parameters["properties"].items()}
 
     @functools.cached_property
@@ -56,6 +60,7 @@ class Tool:
         return Validator(self.parameters)
 
     def faults(self, arguments: Arguments) -> list[str]:
+        """Validate the arguments, and return one message for each problem."""
         found = faults(arguments, self._validator)
         if self.properties or self.model:
             open_ended = any(map(self.parameters.get, _OPEN_ENDED))
@@ -75,25 +80,25 @@ class Tool:
         return Call(id=id, tool=self.name, arguments=arguments, key=self.key(arguments))
 
     def key(self, arguments: Arguments) -> str:
-        """The same for calls that differ only in order, or in spelling out a default."""
+        """Return a hash that identifies a call. It ignores the arguments' order, and any that equal their defaults."""
         given = {name: v for name, v in arguments.items() if v != self.properties.get(name, {}).get("default")}
         same = {name: int(v) if isinstance(v, float) and v.is_integer() else v for name, v in given.items()}
         return _digest([self.owner + self.name, same])
 
     @functools.cached_property
     def signature(self) -> str:
-        """Changes with whatever could make the same arguments do something else, such as a default."""
+        """A hash that changes with anything that could give the same arguments another effect, such as a default."""
         fields = {name: (each.get("type"), each.get("default")) for name, each in self.properties.items()}
         return _digest([fields, self.options.writes])
 
     def values(self, arguments: Arguments) -> Arguments:
-        """The arguments as Python values, with their defaults."""
+        """Return the arguments as Python values, with the defaults filled in."""
         if self.model is None:
             return {name: each["default"] for name, each in self.properties.items() if "default" in each} | arguments
         return python_values(self.model, arguments)
 
     async def consult(self, option: Callable[..., Any], arguments: Arguments, key: str) -> bool:
-        """What `confirm` or `approve` says of a call. Each takes any of the parameters, and `runtime`, by name."""
+        """Call a `confirm` or `approve` function with whichever of the call's arguments, and `runtime`, it names."""
         values = self.bound | self.values(arguments)
         wanted = inspect.signature(option).parameters
         if RUNTIME in wanted and RUNTIME not in values:
@@ -104,19 +109,23 @@ class Tool:
 
 
 def python_values(model: type[BaseModel], arguments: Arguments) -> Arguments:
+    """Convert JSON arguments to the Python values that a pydantic model declares, by parameter name."""
     built = model.model_validate(arguments)
     declared = {str(field.alias): getattr(built, name) for name, field in model.model_fields.items()}
     return declared | (built.model_extra or {})
 
 
 def is_runtime(hint: Any) -> bool:
-    """By its name, so that a run whose tools have no use for it need not import it."""
+    """Return whether a type hint is LangGraph's `ToolRuntime`. It goes by name, to spare most runs the import."""
     kinds = (get_origin(each) or each for each in (hint, *get_args(hint)[:2]))
     return any(getattr(kind, "__name__", "") == "ToolRuntime" for kind in kinds)
 
 
 def tool_runtime(key: str) -> Any:
-    """Its `state` is empty, since clew's only points into the ledger, and its `tool_call_id` the idempotency key."""
+    """Build the `ToolRuntime` that gives a tool the context of its run.
+
+    Its `tool_call_id` is the idempotency key. Its `state` is empty, since clew's state only points into the ledger.
+    """
     from langgraph.config import get_config
     from langgraph.prebuilt import ToolRuntime
     from langgraph.runtime import get_runtime

@@ -1,4 +1,4 @@
-"""What a tool's exception says, and what it means for a write."""
+"""Describing a tool's exception, and deciding whether it leaves a write in doubt."""
 
 import itertools
 import re
@@ -31,28 +31,30 @@ class Unfinished(Exception):
 
 
 def innermost(error: BaseException) -> BaseException:
-    """A task group's first error."""
+    """Return the first error inside an exception group, or else the error itself."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     return error
 
 
 def describe(error: BaseException) -> str:
+    """Return an exception's type and message as one short line."""
     error = innermost(error)
     return short(f"{type(error).__name__}: {_words(error)}").removesuffix(":")
 
 
 def short(text: object) -> str:
+    """Return any object's text as one line of at most 600 characters."""
     return shorten(clean(_words(text)), 600)
 
 
 def is_of_kind(error: BaseException, name: str | re.Pattern[str]) -> bool:
-    """By the names of its classes, since each client library has its own."""
+    """Return whether the name of one of the error's classes matches, since each client library has its own classes."""
     return any(re.search(name, kind.__name__) for kind in type(error).__mro__)
 
 
 def leaves_doubt(error: BaseException) -> bool:
-    """Whether a request may have gone out and got no reply, however the tool has wrapped that."""
+    """Return whether a request may have been sent and got no reply, however the tool wrapped the error."""
     causes = list(itertools.islice(_causes(error), _MOST_CAUSES))
     if any(isinstance(cause, BaseExceptionGroup) for cause in causes):  # its other tasks were cut short, or are done
         return True

@@ -32,22 +32,25 @@ _SMALL = (str, int, float, bool, type(None))
 
 
 class InDoubt(Exception):
-    """A write may have happened, or may yet, here or at the other end."""
+    """A write may have happened, or may still happen, in this process or on a remote server."""
 
 
 class _NotKept(Exception):
-    """The tool came to its end, but what it returned cannot be stored."""
+    """The tool finished, but what it returned cannot be stored."""
 
 
 @dataclass
 class _Data:
-    """A result that is JSON data by now."""
+    """A result that has been converted to JSON data."""
 
     value: Any
 
 
 async def execute(tool: Tool, call: Call, key: str, timeout: float) -> Outcome:
-    """Raises InDoubt for a write, and GraphInterrupt for a tool's question. Any other error is in the outcome."""
+    """Run a call and return its outcome, which holds any error.
+
+    Raise InDoubt if a write may or may not have happened, and GraphInterrupt if the tool asks the user a question.
+    """
     outcome, began = Outcome(call=call.id, status="ok", writes=tool.options.writes), time.monotonic()
     with within_call(call.id):
         # In a task of its own, so that nothing that the tool does to its task is taken for the end of the run.
@@ -88,7 +91,7 @@ async def _caught(tool: Tool, arguments: Arguments, key: str) -> Any:
 
 
 async def result_of(tool: Tool, arguments: Arguments, key: str) -> Any:
-    """The tool's result as JSON data. What it returned unfinished, such as a future or a generator, is seen through."""
+    """Invoke the tool and return its result as JSON data. A returned future is awaited, and a generator consumed."""
     if inspect.iscoroutinefunction(tool.invoke):
         value = await tool.invoke(arguments, key)
     else:  # in the tool's own thread, since a cursor can be read in no other
@@ -108,7 +111,7 @@ async def result_of(tool: Tool, arguments: Arguments, key: str) -> Any:
 
 
 def _finished(value: Any) -> Any:
-    """The value as _Data, unless it is yet to be awaited. An error that was returned is raised."""
+    """Wrap a value as _Data, unless it must still be awaited. An exception that was returned is raised."""
     if inspect.isawaitable(value) or isinstance(value, concurrent.futures.Future | AsyncIterator):
         return value
     if isinstance(value, BaseException):
@@ -162,13 +165,13 @@ async def _confirm(tool: Tool, call: Call, key: str, timeout: float, outcome: Ou
 
 
 async def is_there(tool: Tool, call: Call, key: str, timeout: float) -> bool | str:
-    """What the tool's `confirm` says of a write's effect, or why it could not say."""
+    """Return whether the tool's `confirm` finds a write's effect, or the error's text if `confirm` fails."""
     assert tool.options.confirm
     return await _consulted(tool, tool.options.confirm, call, key, timeout)
 
 
 async def needs_approval(tool: Tool, call: Call, key: str, timeout: float) -> bool:
-    """A condition that cannot say counts as a yes."""
+    """Return whether a person must approve the call. If the tool's `approve` function fails, they must."""
     approve = tool.options.approve
     return await _consulted(tool, approve, call, key, timeout) is not False if callable(approve) else bool(approve)
 

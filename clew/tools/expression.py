@@ -1,4 +1,4 @@
-"""Python's expression syntax over results, evaluated exactly. Only what is listed here can run."""
+"""An exact evaluator of Python expressions over results. Only the syntax that is listed here can run."""
 
 import ast
 import decimal
@@ -49,7 +49,7 @@ Scope = dict[str, Any]
 
 @dataclass
 class Evaluation:
-    """An expression's value, and what it was made of."""
+    """An expression's value, with the results and the literals that it was computed from."""
 
     source: str
     value: Any = None
@@ -57,11 +57,11 @@ class Evaluation:
     operands: list[tuple[Decimal | str, bool]] = field(default_factory=list)
     """The literals that the value is built from, each with whether it only scales another operand."""
     copies: bool = False
-    """The value is one of a result's own, not a computed one."""
+    """Whether the value is copied from a result, and not computed."""
 
 
 def evaluate(source: str, look_up: Callable[[str], Any]) -> Evaluation:
-    """Raises ToolError for whatever cannot be evaluated."""
+    """Evaluate an expression, getting results by id from `look_up`. Raise ToolError if it cannot be evaluated."""
     if len(source) > MAX_LENGTH:
         raise ToolError(f"the expression is longer than {MAX_LENGTH} characters", "Refer to results by id.")
     source = source.strip().removesuffix("=").translate(str.maketrans({"×": "*", "÷": "/", "−": "-", "\n": " "}))
@@ -178,7 +178,7 @@ class _Evaluator:
                 yield from self.scopes(loops[1:], inner)
 
     def operands(self, node: ast.AST, scales: bool = False) -> Iterator[tuple[Decimal | str, bool]]:
-        """The literals that flow into the value. Those that only select, such as a filter's, do not."""
+        """Yield the literals that flow into the value. Those that only select, as in a filter, are left out."""
         match node:
             case ast.Constant(value) if type(value) in (int, float, str):
                 yield value if isinstance(value, str) else Decimal(self.literal(node)), scales

@@ -14,6 +14,7 @@ Key = str | Callable[[Any], Any] | None
 
 
 def number(value: Any) -> Decimal:
+    """Convert a value to a Decimal. Raise TypeError if it is not a number."""
     found = int(value) if isinstance(value, bool) else as_number(value)
     if found is None:
         sort = "a list" if isinstance(value, list) else shorten(repr(value), 60)
@@ -22,7 +23,7 @@ def number(value: Any) -> Decimal:
 
 
 def column(data: Any, name: str) -> Any:
-    """A record's field, or that field of every record in a list."""
+    """Return a field of one record, or that field of every record in a list."""
     records = [row for row in (data if isinstance(data, list) else [data]) if isinstance(row, dict)]
     if data != [] and not any(name in row for row in records):
         fields = shorten(", ".join(records[0]), 150) if records else "none"
@@ -31,7 +32,7 @@ def column(data: Any, name: str) -> Any:
 
 
 def _items(given: tuple[Any, ...], key: Key = None) -> tuple[list[Any], Callable[[Any], Any]]:
-    """The items of f(a, b, c), f(rows), f(rows, "field") or f(rows, key=...), and what to take of each."""
+    """Return the items of f(a, b, c), f(rows), f(rows, "field") or f(rows, key=...), and their key function."""
     if len(given) == 2 and isinstance(given[0], list) and (isinstance(given[1], str) or callable(given[1])):
         key = given[1]
         given = given[:1]

@@ -1,4 +1,4 @@
-"""What must hold of a call before it may run."""
+"""The checks that a call must pass before it runs."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -19,7 +19,7 @@ _SERIAL = re.compile(r"(?=(\b[A-Za-z]+[-_]?\d{3,}$|(?<!\d)\d{5,}$))")  # the end
 
 
 def refusal_reason(call: Call, tools: Mapping[str, Tool], evidence: Evidence | None) -> tuple[str, str] | None:
-    """Why a call may not run, with a hint. Ids are checked against the evidence, if that is given."""
+    """Return why a call may not run, with a hint, or None if it may. Ids are checked only if `evidence` is given."""
     tool = tools.get(call.tool)
     if tool is None:
         return corrections.unknown_tool(call.tool, tools)
@@ -33,22 +33,22 @@ def refusal_reason(call: Call, tools: Mapping[str, Tool], evidence: Evidence | N
 
 
 def guessed_id(call: Call, tools: Mapping[str, Tool], evidence: Evidence) -> tuple[str, str] | None:
-    """As `objection`, for a parameter that is only named like an id, when another tool could have given its value."""
+    """Return an error and a hint if a parameter named like an id has a guessed value that another tool could give."""
     tool = tools[call.tool]
     for name in filter(_ID_PARAMETER.search, call.arguments):
         sources = [other for other in own_tools(tools) if other is not tool and _may_give(other, name)]
         for id in _ids(call.arguments[name], opaque=True) if sources else ():
             is_a_name = " " in str(id) and not any(str(id) in cells.text for cells in evidence.cells)
-            if is_a_name or not (_is_founded(id, evidence) or str(id) in to_json(tool.schema)):
-                # Those that speak of the same thing, if any do.
+            if is_a_name or not (_is_in_evidence(id, evidence) or str(id) in to_json(tool.schema)):
+                # Prefer the tools whose name or description mentions what the parameter names.
                 likely = [each for each in sources if words(f"{each.name} {each.description}") >= words(name) - {"id"}]
                 named = (each.name for each in (likely or sources)[:3])
                 return corrections.guessed_id(name, shorten(str(id), 100)), corrections.look_it_up(named)
     return None
 
 
-def _is_founded(id: str | int, evidence: Evidence) -> bool:
-    """People write an id loosely, and a good model restores its form: "#W-6908222" for "6908222"."""
+def _is_in_evidence(id: str | int, evidence: Evidence) -> bool:
+    """Allow for an id that a person wrote loosely and the model restored, such as "#W-6908222" for "6908222"."""
     return any(map(evidence.holds_id, (id, *_SERIAL.findall(str(id)))))
 
 
@@ -62,5 +62,5 @@ def _ids(value: Any, opaque: bool) -> Iterator[str | int]:
             yield from _ids(part, opaque)
     elif opaque and value != "" and type(value) in (str, int):
         yield value
-    elif isinstance(value, str) and not re.search(r"\s", value.strip()):  # free text may hold a new one by right
+    elif isinstance(value, str) and not re.search(r"\s", value.strip()):  # free text may rightly hold a new UUID
         yield from UUID.findall(value)

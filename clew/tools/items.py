@@ -14,16 +14,16 @@ from clew.tools.quoting import with_values
 from clew.tools.scope import ToolScope, settle
 
 LONG_LIST = 20
-"""From so many items on, a list is work for `for_each` and `sql`."""
+"""A list with at least this many items is long enough to call for `for_each` and `sql`."""
 
 OWN_COLUMNS = ("item", "status", "error")
-"""Those that a job's table has beside the fields of each value."""
+"""The columns that the table of a `for_each` has besides the fields of each item's result."""
 
 _PLACEHOLDER = re.compile(r"\{\{\s*item((?:\.[^.{}]+?)*)\s*\}\}")
 
 
 def items_of(given: str | list[Any], scope: ToolScope, most: int) -> tuple[list[Any], bool]:
-    """The list, and whether it comes from results alone."""
+    """Return the items of a `for_each`, and whether they come from results alone."""
     values, is_founded = given, False
     if isinstance(given, str):
         evaluation = evaluate(given.strip().removeprefix("{{").removesuffix("}}"), scope.value)
@@ -36,6 +36,7 @@ def items_of(given: str | list[Any], scope: ToolScope, most: int) -> tuple[list[
 
 
 def sole_parameter(tool: Tool) -> str | None:
+    """Return the name of a tool's required parameter, if it has exactly one."""
     required = tool.parameters.get("required", ())
     return required[0] if len(required) == 1 else None
 
@@ -60,11 +61,12 @@ def item_arguments(tool: Tool, template: Arguments | None, items: list[Any], is_
 
 
 def with_item(task: str) -> str:
+    """Return a task with `{{item}}` added at its end, unless it already has a placeholder."""
     return task if _PLACEHOLDER.search(task) else f"{task}\n\n{{{{item}}}}"
 
 
 def filled(template: Any, items: list[Any]) -> list[Any]:
-    """For each item, the template with its placeholders filled in."""
+    """Return one copy of the template for each item, with its placeholders filled in."""
     if not _PLACEHOLDER.search(to_text(template)):
         raise ToolError("no placeholder says where the item goes", "Write {{item}}, or {{item.FIELD}}.")
     return [_fill(template, item, number) for number, item in enumerate(items, 1)]

@@ -29,12 +29,14 @@ _loaded: dict[Path, tuple[str, ModuleType]] = {}
 
 @dataclass
 class Toolset:
+    """An agent's own tools and custom checks."""
+
     tools: list[Tool]
     checks: list[Callable[..., Any]]
 
     @property
     def by_name(self) -> dict[str, Tool]:
-        """The tools, and then the built-in ones whose names they leave free."""
+        """The tools by name, followed by the built-in tools whose names they do not take."""
         tools: dict[str, Tool] = {}
         for tool in self.tools:
             if tools.setdefault(tool.name, tool) is not tool:
@@ -45,7 +47,7 @@ class Toolset:
 async def load_toolset(
     config: Config, from_code: Toolset, stack: AsyncExitStack, notify: Callable[[str], None]
 ) -> Toolset:
-    """The tools and checks of one run. Whatever they hold open is closed with `stack`."""
+    """Load the tools and checks of one run. Their connections are closed with `stack`."""
     found = [given for path in config.tools.python for given in _tools_in(path)]
     if folder := config.tools.docs:
         from clew.tools.docs.pack import docs_tools
@@ -94,7 +96,7 @@ def _checks_in(paths: Iterable[Path]) -> list[Callable[..., Any]]:
 
 
 def _tools_in(path: Path) -> list[Any]:
-    """Those in `__all__`; else every marked tool, and the file's own public functions with types and a docstring."""
+    """Return a file's `__all__`, or else its marked tools and its own public functions with types and a docstring."""
     module = module_at(path)
     if hasattr(module, "__all__"):
         return [getattr(module, name, name) for name in module.__all__]
@@ -118,7 +120,7 @@ def _tools_in(path: Path) -> list[Any]:
 
 
 def module_at(path: Path) -> ModuleType:
-    """A user's file, run once for as long as its text stays the same."""
+    """Import a user's Python file. It is run again only when its text changes."""
     source = read_text(path)
     if path in _loaded and _loaded[path][0] == source:
         return _loaded[path][1]

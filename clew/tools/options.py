@@ -1,4 +1,4 @@
-"""The options of a tool, and how they are found again under whatever wraps it."""
+"""The options of a tool, and how they are found under decorators and other wrappers."""
 
 import copy
 import functools
@@ -19,7 +19,7 @@ _WRAPPED = ("__wrapped__", "func", "__func__", "coroutine")
 
 @dataclass(frozen=True)
 class Options:
-    """What is declared of a tool. One that neither reads nor writes is unmarked, and may have any effect."""
+    """The declared options of a tool. A tool that is marked as neither a read nor a write may have any effect."""
 
     reads: bool = False
     writes: bool = False
@@ -31,7 +31,7 @@ class Options:
     examples: tuple[tuple[str, Arguments], ...] = ()
     # Only clew's own tools have the rest.
     repeatable: bool = False
-    """It is a write that runs again whenever it is asked for, as a command does."""
+    """Whether the tool is a write that runs again whenever it is asked for, as a command does."""
     shell: str = ""
     """The parameter whose text a shell runs."""
     replaces: str = ""
@@ -96,12 +96,13 @@ def tool(function: Any = None, /, **given: Any) -> Any:
 
 
 def options_of(candidate: Any) -> Options | None:
-    """Those of a marked tool. An outer mark changes only the options that it names."""
+    """Return the options of a tool marked with `@tool`, or None. An outer mark changes only the options it names."""
     marks = [mark for layer in _layers(candidate, set()) if (mark := _mark_of(layer)) is not None]
     return Options(**{name: value for mark in reversed(marks) for name, value in mark.items()}) if marks else None
 
 
 def is_langchain_tool(candidate: Any) -> bool:
+    """Return whether an object is a LangChain tool, without importing LangChain."""
     return not inspect.isclass(candidate) and hasattr(type(candidate), "tool_call_schema")
 
 
@@ -117,7 +118,7 @@ def _stand_in(target: Any) -> Any:
 
 
 def _layers(candidate: Any, seen: set[int]) -> Iterator[Any]:
-    """A callable, and all that it wraps, from the outside in."""
+    """Yield a callable and everything that it wraps, from the outside in."""
     if id(candidate) in seen or not (callable(candidate) or is_langchain_tool(candidate)):
         return
     seen.add(id(candidate))

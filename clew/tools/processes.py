@@ -1,4 +1,4 @@
-"""Whether anything of the process that began a write can still finish it. A free lock does not say."""
+"""Telling whether the process that began a write, or a child of it, can still finish it. A free lock does not tell."""
 
 import contextlib
 import functools
@@ -9,14 +9,14 @@ from pathlib import Path
 from pydantic import BaseModel
 
 _VARIABLE = "CLEW_PARENTS"
-"""Inherited by whatever a tool starts, also by what leaves its process group."""
+"""Every process that a tool starts inherits this variable, even one that leaves its process group."""
 
 
 class _Process(BaseModel):
     host: str
     boot: str
     namespace: str
-    """With the host and the boot, the scope of a process id. Clones share a host name, and containers a kernel."""
+    """A process id is unique within a host, boot and namespace. Clones share a host name, and containers a kernel."""
     id: int
     group: int
     created: float
@@ -27,7 +27,7 @@ class _Process(BaseModel):
 
 
 def this_process() -> str:
-    """Name this process, and mark those that it starts from now on."""
+    """Return a text that identifies this process, and mark the processes that it starts from now on."""
     process = _this(os.getpid())
     if process.mark not in (marks := os.getenv(_VARIABLE, "")):
         os.environ[_VARIABLE] = f"{marks} {process.mark}".strip()
@@ -35,7 +35,7 @@ def this_process() -> str:
 
 
 def has_ended(name: str, was_on_this_machine: bool) -> bool:
-    """Whether a process is gone for certain, with all that it started. Only its own machine can know."""
+    """Return whether a process and all that it started have certainly ended. Only its own machine can know."""
     import psutil
 
     if not name or os.name != "posix":
@@ -59,7 +59,7 @@ def has_ended(name: str, was_on_this_machine: bool) -> bool:
 
 
 def _is_orphan_of(old: _Process, pid: int, parent: int) -> bool:
-    """A fork, and a child with an environment of its own, show no mark."""
+    """Recognise an orphan by its process group, since a fork or a child with its own environment shows no mark."""
     return os.getpgid(pid) == old.group != pid and (parent <= 1 or os.getpgid(parent) != old.group)
 
 

@@ -1,4 +1,4 @@
-"""JSON Schemas: making them short enough for a prompt, and saying how a value misses one."""
+"""Simplifying JSON Schemas for prompts and servers, and validating values against them."""
 
 from typing import Any
 
@@ -16,11 +16,13 @@ _MAX_NESTING = 12
 
 
 def simplify(schema: Schema) -> Schema:
-    """An object's schema with no titles and no references, which small models and some servers cannot follow."""
+    """Return an object schema with no titles, and no references, which small models and some servers cannot follow."""
     return {"type": "object", "properties": {}} | inline(schema)
 
 
 def inline(schema: Schema) -> Schema:
+    """Return the schema with each `$ref` replaced by its target, and without titles and definitions."""
+
     def visit(node: Any, inside: tuple[str, ...]) -> Any:
         if isinstance(node, list):
             return [visit(part, inside) for part in node]
@@ -46,7 +48,7 @@ def inline(schema: Schema) -> Schema:
 
 
 def _resolve(root: Schema, reference: str) -> Schema:
-    """A reference within the schema. One that leads elsewhere is never fetched, and allows anything."""
+    """Return the target of a local reference. An external one is never fetched, and allows any value."""
     node: Any = root if reference.startswith("#") else {}
     for key in reference.split("/")[1:]:
         node = node.get(key, {}) if isinstance(node, dict) else {}
@@ -54,7 +56,7 @@ def _resolve(root: Schema, reference: str) -> Schema:
 
 
 def portable(schema: Schema) -> Schema:
-    """A tool's parameters in a form that every service takes. It may allow more: calls are held to the original."""
+    """Rewrite a tool's parameters so that every service accepts them. Calls are validated by the stricter original."""
     root = _portable(schema)
     branches = [branch for key in _BRANCHES for branch in root.get(key, ())]
     fields = {name: field for part in (*branches, root) for name, field in part.get("properties", {}).items()}
@@ -64,7 +66,7 @@ def portable(schema: Schema) -> Schema:
 
 
 def _portable(schema: Any) -> Schema:
-    """With an object for every schema, and one schema for the items of every array."""
+    """Rewrite a schema so that every subschema is an object, and every array has one schema for its items."""
     if not isinstance(schema, dict):
         return {}
     node = dict(schema)
@@ -81,7 +83,7 @@ def _portable(schema: Any) -> Schema:
 
 
 def variants(schema: Any) -> list[Schema]:
-    """A schema's alternatives, each of at most one type."""
+    """Split a schema into its alternatives, each of at most one type."""
     if not isinstance(schema, dict):
         return [{}]
     if options := schema.get("anyOf") or schema.get("oneOf"):
@@ -91,7 +93,7 @@ def variants(schema: Any) -> list[Schema]:
 
 
 def faults(value: Any, schema: Schema | Validator) -> list[str]:
-    """How a value misses a schema, one short line each."""
+    """Validate a value against a schema, and return one short line for each error."""
     try:
         errors = list((Validator(schema) if isinstance(schema, dict) else schema).iter_errors(value))
     except jsonschema.exceptions.UnknownType:  # the schema's own fault, which must not block a right call
@@ -105,7 +107,7 @@ def faults(value: Any, schema: Schema | Validator) -> list[str]:
 
 
 def outline(schema: Any) -> str:
-    """A schema as a type would be written, for models that are shown their tools as text."""
+    """Write a schema in the style of a type annotation, for models that are shown their tools as text."""
     parts = []
     for variant in variants(schema):
         if "enum" in variant or "const" in variant:

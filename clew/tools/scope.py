@@ -1,4 +1,4 @@
-"""What the built-in tools work on."""
+"""The run's results as the built-in tools see them, and the values that those tools compute."""
 
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -16,13 +16,14 @@ from clew.tools.expression import Evaluation, evaluate
 
 @dataclass
 class ToolScope:
-    """The caller's evidence, the room for one result, and the folder of `tools.files`."""
+    """What the built-in tools can use: the lane's evidence, the page size of a result, and the `tools.files` folder."""
 
     evidence: Evidence
     page_characters: int = 2000
     folder: Path | None = None
 
     def value(self, result_id: str) -> Any:
+        """Return the data of the successful result with this id. Raise ToolError if there is none."""
         results = {r.call.id: r.outcome for r in self.evidence.calls if r.outcome and r.status == "ok" and not r.parent}
         if (outcome := results.get(self.evidence.aliases.get(result_id, result_id))) is None:
             known = ", ".join(list(results)[-12:]) or "none yet"
@@ -30,7 +31,7 @@ class ToolScope:
         return as_data(outcome.value)
 
     def unsupported(self, evaluation: Evaluation) -> list[str]:
-        """The operands and results of an expression that come from the model alone."""
+        """List the operands and result ids of an expression that the evidence does not support."""
         evidence = self.evidence
         found = [id for id in sorted(evaluation.results) if evidence.aliases.get(id, id) not in evidence.sources]
         if evaluation.results and not found and not self._holds_without_echoes(evaluation):
@@ -45,6 +46,7 @@ class ToolScope:
         return found + [str(v) for v, scales in missing if not (rests_on_evidence and scales and v in constants)]
 
     def _holds_without_echoes(self, evaluation: Evaluation) -> bool:
+        """Return whether the value stays the same without the invented arguments that tools repeated in results."""
         evidence = self.evidence
         data = {id: evidence.sources[evidence.aliases.get(id, id)].data for id in evaluation.results}
         if all(value == self.value(id) for id, value in data.items()):
@@ -57,7 +59,7 @@ class ToolScope:
 
 @dataclass
 class Computed:
-    """A built-in tool's value, with how far it counts as evidence."""
+    """A built-in tool's result, with whether it counts as evidence and which of its columns the model made up."""
 
     value: Any
     evidence: bool
@@ -69,7 +71,7 @@ current_scope: ContextVar[ToolScope] = ContextVar("current_scope")
 
 
 def settle(value: Any) -> Any:
-    """A computed value as JSON data, with an endless fraction cut to a sensible length."""
+    """Prepare a computed value for JSON, and round a fraction that never ends."""
     if isinstance(value, Decimal):
         return jsonable(Decimal(show(value)) if len(value.as_tuple().digits) > 60 and value % 1 else value)
     if callable(value):

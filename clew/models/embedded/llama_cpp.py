@@ -16,7 +16,7 @@ from clew.models.prices import FREE
 from clew.threads import in_thread
 
 _KEY = secrets.token_hex(16)
-"""The server listens on loopback, where the machine's other users could reach it."""
+"""The server needs a key because it listens on loopback, where the machine's other users could reach it."""
 _loading = threading.Lock()
 
 
@@ -36,6 +36,8 @@ def _server(file: Path, window: int, thinks: bool) -> Any:
 
 
 class GgufModel(OpenAIProtocolModel):
+    """A GGUF model that llama.cpp serves on a loopback port of this process."""
+
     listing = FREE
 
     def __init__(self, config: ModelConfig) -> None:

@@ -36,7 +36,7 @@ def _engine(folder: Path) -> Any:
 
 
 def _as_sent(message: BaseMessage) -> dict[str, str]:
-    """The engine takes only text, so an earlier call is written out."""
+    """Convert a message for the engine. It takes only text, so earlier tool calls are written as JSON."""
     calls = (to_json({"name": call["name"], "arguments": call["args"]}) for call in getattr(message, "tool_calls", ()))
     return {"role": _ROLES[message.type], "content": "\n".join(calls) or str(message.text)}
 
@@ -86,6 +86,8 @@ class _Chat(BaseChatModel):
 
 
 class SafetensorsModel(Model):
+    """A safetensors model that mistral.rs runs in this process."""
+
     listing = FREE
 
     def __init__(self, config: ModelConfig) -> None:

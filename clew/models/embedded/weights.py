@@ -17,17 +17,19 @@ _OPTIONAL = (
 
 
 def is_gguf(model_id: str) -> bool:
+    """Return whether a model id names a GGUF file, and not a folder of safetensors."""
     return model_id.lower().endswith(".gguf")
 
 
 def require_engine(model_id: str) -> None:
+    """Raise ConfigError if the engine that this model needs is not installed."""
     engine = "xllamacpp" if is_gguf(model_id) else "mistralrs"
     require_extra("local", engine, "huggingface_hub", user="The embedded engine")
 
 
 @functools.cache
 def fetch_weights(model_id: str) -> Path:
-    """The model's file or folder. One on the hub is downloaded once, with a progress bar."""
+    """Return the path of the model's file or folder. A model on the hub is downloaded once, with a progress bar."""
     if Path(model_id).exists():
         return Path(model_id)
     download = _download_file if is_gguf(model_id) else _download_folder
@@ -50,7 +52,7 @@ def _download_file(model_id: str, offline: bool) -> Path:
 
 
 def _download_folder(model_id: str, offline: bool) -> Path:
-    """File by file, since not every mirror lists a repository. The weights come last, so with them it is whole."""
+    """Fetch file by file, since not every mirror lists a repository. The weights come last, to mark it complete."""
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import EntryNotFoundError
 

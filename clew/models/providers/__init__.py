@@ -1,1 +1,1 @@
-"""One module for each prefix of a model's name. Its `connect(config)` gives the Model, and it is imported on use."""
+"""One module for each prefix of a model's name. It is imported on use, and its `connect(config)` returns the Model."""

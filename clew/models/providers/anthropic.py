@@ -17,6 +17,8 @@ _LEAST_THINKING = 1024
 
 
 class AnthropicModel(Model):
+    """A model of Anthropic's API, with prompt caching on."""
+
     price_list = "anthropic"
 
     def __init__(self, config: ModelConfig) -> None:
@@ -38,7 +40,7 @@ class AnthropicModel(Model):
         return replace(await super().probe(), reply_tokens=None)
 
     def bind(self, request: Request) -> Bound:
-        # The mark at the top moves on with the conversation, so each request reads what the last one wrote.
+        # A top-level cache marker moves along with the conversation, so each request reads what the last one cached.
         own = {"cache_control": {"type": "ephemeral"}, **self._thinking(request)}
         return super().bind(request).bind(extra_body=merge_data(own, self.config.extra_body))
 

@@ -18,6 +18,8 @@ class _Chat(LosslessChat, AzureChatOpenAI):
 
 
 class AzureModel(OpenAIProtocolModel):
+    """A model that is deployed on Azure OpenAI."""
+
     price_list = "azure"
 
     def __init__(self, config: ModelConfig) -> None:

@@ -1,4 +1,4 @@
-"""Gemini, through langchain-google-genai. Its cache needs no marks."""
+"""Gemini, through langchain-google-genai. Its prompt cache is automatic, so requests need no cache markers."""
 
 import os
 from typing import Any
@@ -14,6 +14,8 @@ _GOOGLE = "https://generativelanguage.googleapis.com"
 
 
 class GeminiModel(Model):
+    """A model of Google's Gemini API."""
+
     price_list = "google"
 
     def __init__(self, config: ModelConfig) -> None:

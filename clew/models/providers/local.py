@@ -6,6 +6,7 @@ from clew.models.embedded.weights import is_gguf, require_engine
 
 
 def connect(config: ModelConfig) -> Model:
+    """Create the model with the engine that its file format needs."""
     require_engine(config.model_id)
     if is_gguf(config.model_id):
         from clew.models.embedded.llama_cpp import GgufModel

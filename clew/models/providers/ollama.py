@@ -17,7 +17,7 @@ from clew.config.settings import ModelConfig
 from clew.ledger.entries import Reply
 from clew.ledger.lane import Request
 from clew.models.base import DEFAULT_WINDOW, Bound, Capabilities, Model
-from clew.models.faults import Down, Garbled, ModelFault, Outage, classify, retry_after
+from clew.models.faults import Down, MalformedReply, ModelFault, Outage, classify, retry_after
 from clew.models.http import api_key, bearer, fetch, ssl_context
 from clew.models.prices import FREE
 from clew.plain import merge_data
@@ -27,7 +27,7 @@ _overrides: ContextVar[dict[str, Any]] = ContextVar("overrides")
 
 
 def address(base_url: str | None = None) -> str:
-    """The server's address, read as Ollama's own command reads OLLAMA_HOST."""
+    """Return the server's URL from `base_url` or OLLAMA_HOST, which is parsed as Ollama's own command parses it."""
     given = (base_url or os.getenv("OLLAMA_HOST") or "127.0.0.1").strip()
     parts = urlsplit(given if "://" in given else f"http://{given}")
     host = parts.netloc if parts.hostname else f"127.0.0.1{parts.netloc}"
@@ -39,12 +39,12 @@ def address(base_url: str | None = None) -> str:
 
 class _Chat(ChatOllama):
     def _convert_messages_to_ollama_messages(self, messages: list[BaseMessage]) -> Sequence[Any]:
-        """Some models' templates know a result only by its tool's name."""
+        """Add the tool's name to each result, since some chat templates identify a result only by that."""
         pairs = zip(super()._convert_messages_to_ollama_messages(messages), messages, strict=True)
         return [{**dict(sent), "tool_name": each.name} if each.type == "tool" else sent for sent, each in pairs]
 
     async def _acreate_chat_stream(self, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
-        """Arguments go on as JSON text. Of an object, ChatOllama would parse each string that reads as a list."""
+        """Pass arguments on as JSON text. In an object, ChatOllama would parse each string that looks like a list."""
         async for part in super()._acreate_chat_stream(*args, **kwargs):
             page = cast(BaseModel, part).model_dump()
             for call in page["message"]["tool_calls"] or ():
@@ -53,7 +53,7 @@ class _Chat(ChatOllama):
 
 
 class _Transport(httpx.AsyncHTTPTransport):
-    """Sends what ChatOllama cannot, such as the tools' whole schemas."""
+    """An HTTP transport that adds the fields that ChatOllama cannot send, such as the tools' full schemas."""
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         body = json.loads(request.content)
@@ -70,6 +70,8 @@ class _Transport(httpx.AsyncHTTPTransport):
 
 
 class OllamaModel(Model):
+    """A model on an Ollama server."""
+
     listing = FREE
 
     def __init__(self, config: ModelConfig) -> None:
@@ -124,7 +126,7 @@ class OllamaModel(Model):
         if reply.echo:
             reply.echo.ids = []  # ChatOllama makes them up
         if not message.response_metadata.get("done_reason"):
-            raise Garbled("the reply ended before it was complete")
+            raise MalformedReply("the reply ended before it was complete")
 
     async def aclose(self) -> None:
         await self._transport.aclose()

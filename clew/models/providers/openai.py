@@ -1,4 +1,4 @@
-"""OpenAI, and the servers that speak its protocol."""
+"""OpenAI, and the servers that use its protocol."""
 
 import contextlib
 import difflib
@@ -20,6 +20,8 @@ _WINDOW_FIELDS = ("max_model_len", "loaded_context_length", "context_length", "c
 
 
 class OpenAIModel(OpenAIProtocolModel):
+    """A model of OpenAI's API, or of a compatible server at `model.base_url`."""
+
     def __init__(self, config: ModelConfig) -> None:
         url = config.base_url or os.getenv("OPENAI_BASE_URL") or os.getenv("OPENAI_API_BASE") or _OPENAI
         self._url = (url if "://" in url else f"http://{url}").rstrip("/")
@@ -59,7 +61,7 @@ class OpenAIModel(OpenAIProtocolModel):
         return Capabilities(window, forces_calls=self.listing.window is not None)
 
     async def _served_window(self) -> int | None:
-        """vLLM and OpenRouter tell it in the model list, LM Studio in its own, and llama.cpp in /props."""
+        """Get the window. vLLM and OpenRouter give it in /models, LM Studio in its own list, llama.cpp in /props."""
         root = self._url.removesuffix("/v1")
         for url in (f"{self._url}/models", f"{root}/props", f"{root}/api/v0/models"):
             try:

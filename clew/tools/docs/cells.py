@@ -1,4 +1,4 @@
-"""What one cell's text can mean: an amount, a date, or nothing."""
+"""Parsing one cell's text as an amount, a date or a missing value."""
 
 import re
 from typing import Any, NamedTuple
@@ -21,25 +21,30 @@ _SHORT_YEAR = re.compile(r"\d\d?/\d\d?/\d\d|\d\d\.\d\d\.\d\d|\d\d?-[A-Za-z]{3}-\
 
 
 class Amount(NamedTuple):
+    """A cell that was parsed as a number, with its currency or percent sign."""
+
     readings: dict[str, int | float]
-    """Its value under each decimal mark that makes sense of it: 1.234 has two values, and 1.5 has one."""
+    """The value for each decimal mark that can parse it: 1.234 has two values, and 1.5 has one."""
     unit: str
     is_code: bool
-    """As a number it would lose something: a leading zero, a telephone prefix, or its last digits."""
+    """Whether as a number it would lose a leading zero, a telephone prefix or its last digits."""
 
 
 def is_missing(cell: Any) -> bool:
+    """Return whether a cell is empty, or holds a placeholder such as "n/a"."""
     return isinstance(cell, str) and cell.lower() in _MISSING
 
 
 def is_unit(cell: Any) -> bool:
+    """Return whether a cell holds only a unit, such as "kg" or "EUR"."""
     return isinstance(cell, str) and bool(_UNIT_ALONE.fullmatch(cell))
 
 
 def as_amount(cell: Any) -> Amount | None:
+    """Parse a cell's text as an amount, or return None if it is not one."""
     if not isinstance(cell, str) or len(cell) > 50:
         return None
-    if plain := _PLAIN.fullmatch(cell):  # most cells, so worth a short way
+    if plain := _PLAIN.fullmatch(cell):  # most cells, so worth a fast path
         value = float(cell) if plain[1] else int(cell)
         return Amount({".": value} if plain[1] else {".": value, ",": value}, "", False)
     text = _half_width(cell).strip().removeprefix("'")
@@ -60,11 +65,12 @@ def as_amount(cell: Any) -> Amount | None:
 
 
 def is_date(cell: Any) -> bool:
+    """Return whether a cell holds a date, even an ambiguous one."""
     return bool(as_dates(cell)) or (isinstance(cell, str) and bool(_SHORT_YEAR.fullmatch(cell)))
 
 
 def as_dates(cell: Any) -> dict[str, str]:
-    """In ISO form, under each order that makes sense of it: with the `day` first, or the `month`."""
+    """Return a cell's date in ISO form for each order that can parse it: with the `day` first, or the `month`."""
     return iso_readings(_half_width(cell)) if isinstance(cell, str) and len(cell) <= 30 else {}
 
 

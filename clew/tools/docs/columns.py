@@ -1,4 +1,4 @@
-"""Giving a column its type. One cell can be ambiguous where its column, or its table, is not."""
+"""Inferring a column's type. An ambiguous cell is settled by the rest of its column, or of its table."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -14,19 +14,22 @@ _TRUTHS = {"true": True, "false": False}
 
 
 class Column(NamedTuple):
+    """A table's column, with the line number of each cell."""
+
     name: str
     lines: list[int]
     cells: list[Any]
 
 
 def conventions(columns: list[Column]) -> set[str]:
-    """The decimal marks and date orders that some cell of the table proves."""
+    """Return the decimal marks and date orders that some unambiguous cell of the table uses."""
     texts = {cell for column in columns if not LABELS.search(column.name) for cell in column.cells}
     amounts = filter(None, map(as_amount, texts))
     return _proven(amount.readings for amount in amounts if not amount.is_code) | _proven(map(as_dates, texts))
 
 
 def typed(column: Column, in_table: set[str], separator: str | None, notes: list[str]) -> Column:
+    """Convert a column to booleans, dates, numbers or text, by the conventions `in_table`. Warnings go to `notes`."""
     given = [cell for cell in column.cells if not is_missing(cell)]
     amounts = {cell: amount for cell in set(given) if (amount := as_amount(cell))}
     figures = sum(cell in amounts or type(cell) in (int, float) for cell in given)
@@ -81,7 +84,7 @@ def _numbers(
 
 
 def _day_numbers(column: Column, notes: list[str]) -> Column:
-    """A spreadsheet's dates, once they have lost their format."""
+    """Convert a spreadsheet's serial day numbers to ISO dates."""
     days = [None if is_missing(cell) else str(date(1899, 12, 30) + timedelta(int(cell))) for cell in column.cells]
     notes.append(f"column {column.name} is read as a spreadsheet's day numbers, from {min(filter(None, days))} on")
     return column._replace(cells=days)

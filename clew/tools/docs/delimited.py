@@ -1,4 +1,4 @@
-"""CSV and TSV, whatever separates their cells."""
+"""Reading CSV and TSV files, whatever their separator."""
 
 import csv
 import io
@@ -17,6 +17,7 @@ _SAMPLE = 50_000
 
 
 def read_delimited(text: str) -> Page:
+    """Read a CSV or TSV text as a page of records, detecting its separator."""
     text = unfenced(text)
     if declared := _DECLARED.match(text):  # Excel's own hint
         separator, text = declared[1], text[declared.end() :]
@@ -27,7 +28,7 @@ def read_delimited(text: str) -> Page:
 
 
 def _separator(sample: str) -> str:
-    """The one that gives the most rows of one width. csv.Sniffer is misled by title rows and decimal commas."""
+    """Pick the separator that gives the most rows of one width. Title rows and decimal commas mislead csv.Sniffer."""
 
     def fit(separator: str) -> int:
         rows = csv.reader(io.StringIO(sample), delimiter=separator, skipinitialspace=True)

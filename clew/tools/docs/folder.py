@@ -1,4 +1,4 @@
-"""Finding the documents in a folder, and nothing outside it."""
+"""Finding the documents in a folder, without hidden files, git-ignored files and anything outside it."""
 
 import contextlib
 import functools
@@ -21,20 +21,22 @@ _JUNCTION = 0xA0000003
 
 
 class File(NamedTuple):
+    """A document on disk, with the reason why it cannot be read, if that is known before opening it."""
+
     path: str
     stamp: int
-    """Changes whenever the file does."""
+    """A number that changes whenever the file does."""
     problem: str = ""
 
 
 class _IgnoreFile(NamedTuple):
     folder: str
-    """With a slash at its end."""
+    """The folder that the rules apply to, with a slash at its end."""
     text: str
 
 
 def scan(root: Path) -> dict[str, File]:
-    """Every document by its source. `root` must be resolved."""
+    """Find every document, keyed by its source, which is its path within `root`. `root` must be resolved."""
     files: dict[str, File] = {}
     links: dict[str, str] = {}
     pending = [("", str(root), _inherited_rules(root))]
@@ -70,7 +72,7 @@ def _is_hidden(entry: os.DirEntry[str]) -> bool:
 
 
 def _is_junction(entry: os.DirEntry[str]) -> bool:
-    """Windows has links to folders that are not symbolic links."""
+    """Return whether an entry is a Windows junction, which links to a folder but is no symbolic link."""
     return sys.platform == "win32" and entry.stat(follow_symlinks=False).st_reparse_tag == _JUNCTION
 
 
@@ -85,7 +87,7 @@ def _file(entry: os.DirEntry[str], kind: str) -> File:
 
 
 def _linked(root: Path, links: dict[str, str], files: dict[str, File]) -> dict[str, File]:
-    """A link counts only as another name for a document that was found without it."""
+    """Resolve links. A link counts only as another name for a document that was found without it."""
     by_path = {file.path: file for file in files.values()}
     found = {}
     for source, path in links.items():
@@ -111,7 +113,7 @@ def _rules_in(folder: Path, name: str = ".gitignore") -> tuple[_IgnoreFile, ...]
 
 
 def _inherited_rules(root: Path) -> tuple[_IgnoreFile, ...]:
-    """Those of the repository around `root`, unless they ignore `root` itself, which the user asked for by name."""
+    """Return the enclosing repository's rules, unless they ignore `root` itself, which the user asked for by name."""
     rules: tuple[_IgnoreFile, ...] = ()
     for folder in (root, *root.parents):
         if folder != root:
@@ -125,7 +127,7 @@ def _inherited_rules(root: Path) -> tuple[_IgnoreFile, ...]:
 # Every tool call scans the folder again, and matching costs more than the rest of the scan.
 @functools.lru_cache(maxsize=100_000)
 def _is_ignored(path: str, rules: tuple[_IgnoreFile, ...]) -> bool:
-    """A folder's `path` ends in a slash. The nearest file with a matching rule decides."""
+    """Return whether git ignores a path, which for a folder ends in a slash. The nearest matching file decides."""
     for folder, text in reversed(rules):
         verdict = _compiled(text).check_file(path[len(folder) :]).include
         if verdict is not None:
@@ -139,7 +141,7 @@ def _compiled(text: str) -> GitIgnoreSpec:
 
 
 def _is_valid(line: str) -> bool:
-    """Git passes over a malformed pattern."""
+    """Return whether a pattern is well formed, since git skips a malformed one."""
     try:
         GitIgnoreSpec.from_lines([line])
     except (ValueError, re.error):
@@ -148,5 +150,5 @@ def _is_valid(line: str) -> bool:
 
 
 def source_name(name: str) -> str:
-    """macOS stores an accent apart from its letter; people and models type them as one."""
+    """Normalise a file name to NFC. macOS stores an accent apart from its letter, but people and models type one."""
     return name if name.isascii() else unicodedata.normalize("NFC", clean(name))

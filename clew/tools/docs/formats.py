@@ -1,4 +1,4 @@
-"""Which reader takes which file, and within what limits."""
+"""The supported file formats, each with its reader and its size limits."""
 
 import functools
 import importlib.util
@@ -24,10 +24,12 @@ _CELL_END = re.compile(rb"</(?:\w+:)?c>")
 
 @dataclass(frozen=True)
 class Format:
+    """A file format's reader, with its size limit and the modules that it needs."""
+
     read: Callable[[bytes], Page]
     max_bytes: int = 5 * MB
     needs: tuple[str, ...] = ()
-    """Modules from the docs extra."""
+    """The modules of the docs extra that the reader imports."""
     has_records: bool = False
 
 
@@ -49,7 +51,7 @@ def _zipped(read: Callable[[bytes], Page]) -> Callable[[bytes], Page]:
 
 
 def _require_readable_size(archive: zipfile.ZipFile) -> None:
-    """By the markup alone, since parsing that much would take a minute before it was refused."""
+    """Refuse an oversized file from its raw XML, since parsing it first would take a minute."""
     for part in archive.infolist():
         if part.filename.startswith("xl/worksheets/") and len(_CELL_END.findall(archive.read(part))) > MAX_CELLS:
             raise Unreadable(f"a sheet has more than {MAX_CELLS:,} cells; split it")
@@ -85,7 +87,7 @@ _SAVE_AS = {
 
 @functools.lru_cache(maxsize=100_000)  # every tool call asks again about every file
 def kind_of(name: str) -> str | None:
-    """The format that a file's name declares. Sphinx publishes its sources as `name.rst.txt`."""
+    """Return the format that a file's name declares, or None. Sphinx publishes its sources as `name.rst.txt`."""
     stem, dot, last = name.lower().rpartition(".")
     if last == "txt" and stem.endswith((".rst", ".md")):
         return stem.rpartition(".")[2]
@@ -93,12 +95,13 @@ def kind_of(name: str) -> str | None:
 
 
 def holds_records(name: str) -> bool:
+    """Return whether a file's name declares a format that holds a table."""
     return (kind := kind_of(name)) in _FORMATS and _FORMATS[kind or ""].has_records
 
 
 @functools.cache
 def obstacle(kind: str) -> str:
-    """Why no file of this kind can be read, or an empty string."""
+    """Return why no file of this format can be read, or an empty string."""
     if kind in _SAVE_AS:
         return f"{kind} files are not supported; save it as {_SAVE_AS[kind]}"
     if not all(map(importlib.util.find_spec, _FORMATS[kind].needs)):
@@ -107,6 +110,7 @@ def obstacle(kind: str) -> str:
 
 
 def read(path: Path) -> Page:
+    """Read a file as a page, with the reader of its format. Raise Unreadable if it is too large or damaged."""
     kind = kind_of(path.name) or ""
     limit = _FORMATS[kind].max_bytes
     try:

@@ -19,14 +19,18 @@ _TOTAL = re.compile(r"(?:grand |sub-?)?(?:totals?|totale|totaal|sum|summe|suma|g
 
 @dataclass
 class Row:
+    """One row of cells, with its line number in the file."""
+
     line: int
     cells: list[Any]
 
     @functools.cached_property
     def filled(self) -> set[int]:
+        """The indexes of the cells that are not empty."""
         return {index for index, cell in enumerate(self.cells) if cell != ""}
 
     def at(self, index: int) -> Any:
+        """Return the cell at an index, or an empty string past the end of the row."""
         return self.cells[index] if index < len(self.cells) else ""
 
     def __str__(self) -> str:
@@ -35,14 +39,16 @@ class Row:
 
 @dataclass
 class Table:
+    """The records found in a grid, with the text around them and the warnings for the user."""
+
     records: list[Record] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
-    """The titles above it and the footnotes below."""
+    """The titles above the table and the footnotes below it."""
     notes: list[str] = field(default_factory=list)
 
 
 def read_grid(grid: list[Row], separator: str | None) -> Table:
-    """`separator` is None for a sheet, whose cells cannot have been split wrongly."""
+    """Find the table in a grid. `separator` is None for a spreadsheet, whose cells cannot have been split wrongly."""
     rows = [row for raw in grid if (row := Row(raw.line, [*map(_trimmed, raw.cells)])).filled]
     table = Table()
     if not rows:
@@ -80,7 +86,7 @@ def _trimmed(cell: Any) -> Any:
 
 
 def _start(rows: list[Row]) -> tuple[int, bool]:
-    """Where the table starts, and whether that row is a header."""
+    """Return the index of the table's first row, and whether that row is a header."""
     sample = [row for row in rows[:200] if len(row.filled) > 1]
     if len(sample) * 4 < len(rows[:200]) and len(rows[0].filled) == 1:  # a single column
         sample = rows[:200]
@@ -126,7 +132,7 @@ def _has_data(row: Row) -> bool:
 
 
 def _with_units(header: Row, body: list[Row]) -> tuple[Row, list[Row]]:
-    """A row of units under the header becomes part of the names."""
+    """Merge a row of units under the header into the column names."""
     if len(body) < 2 or not body[0].filled <= header.filled:
         return header, body
     units = {index: cell for index, cell in enumerate(body[0].cells) if not is_missing(cell)}
@@ -137,7 +143,7 @@ def _with_units(header: Row, body: list[Row]) -> tuple[Row, list[Row]]:
 
 
 def _without_footnotes(body: list[Row], header: Row, table: Table) -> list[Row]:
-    """Footnotes are lone cells at the end, after an empty row or with a mark that says so."""
+    """Move footnotes to the remarks. They are lone cells at the end, after an empty row or with a footnote mark."""
     start = len(body)
     while start > 1 and len(header.filled) > 1 and body[start - 1].filled == {min(header.filled)}:
         start -= 1
@@ -164,6 +170,7 @@ def _name(header: Row, index: int) -> str:
 
 
 def distinct_names(names: list[str]) -> list[str]:
+    """Make column names unique, by adding _2, _3 and so on to repeats."""
     taken: dict[str, None] = {}
     copies: Counter[str] = Counter()
     for name in names:
@@ -176,7 +183,7 @@ def distinct_names(names: list[str]) -> list[str]:
 
 
 def _without_totals(records: list[Record], lines: list[int], table: Table) -> list[Record]:
-    """A row of totals would be summed twice. It must both look like one and add up, as Total is also a name."""
+    """Drop rows of totals, which would be summed twice. A row must also add up, since Total can be a name."""
     labels = [next((value for value in record.values() if isinstance(value, str)), "") for record in records]
     kept: list[Record] = []
     whole: Counter[str] = Counter()

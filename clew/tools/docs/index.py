@@ -1,4 +1,4 @@
-"""The search index of one folder: a SQLite file in the user's cache, kept in step with the files."""
+"""The search index of one folder: a SQLite file in the user's cache, kept in sync with the files."""
 
 import functools
 import hashlib
@@ -39,31 +39,37 @@ CREATE TABLE extras (id INTEGER PRIMARY KEY, records TEXT, notes TEXT);
 
 
 class Stored(NamedTuple):
+    """A page as the index stores it."""
+
     title: str
     words: int
     text: str
     records: str
-    """As JSON, which is `null` for prose."""
+    """The records as JSON text, which is `null` for prose."""
 
 
 class Index:
+    """The search index of one folder. Every query first updates it for the files that have changed."""
+
     def __init__(self, root: Path, notify: Callable[[str], None]) -> None:
         self._root = root
         self._notify = notify
-        self._said: set[str] = set()
+        self._notified: set[str] = set()
         # The files, and the index's own time, when the two last agreed. Another process may change either.
-        self._in_step: tuple[dict[str, File], int] | None = None
-        self._path = self._home() / f"{hashlib.sha256(os.fsencode(root)).hexdigest()[:24]}.db"
+        self._last_synced: tuple[dict[str, File], int] | None = None
+        self._path = self._cache_folder() / f"{hashlib.sha256(os.fsencode(root)).hexdigest()[:24]}.db"
 
     def discard(self) -> None:
+        """Delete the index's files from the cache."""
         for file in self._path.parent.glob(f"{self._path.stem}.*"):
             file.unlink()
 
     def sources(self) -> dict[str, str]:
-        """Every document, with the reason why it is unreadable, or with an empty string."""
+        """Map each document's source to the reason why it is unreadable, or to an empty string."""
         return self._use(lambda db: dict(db.execute("SELECT source, problem FROM pages")))
 
     def page(self, source: str) -> Stored | None:
+        """Return a readable page by its source, or None. Its reader's warnings are shown to the user once."""
         query = """SELECT notes, pages.title, words, body, records
             FROM pages JOIN extras USING (id) JOIN wholes ON wholes.rowid = id WHERE source = ?"""
         row = self._use(lambda db: db.execute(query, [source]).fetchone())
@@ -71,33 +77,34 @@ class Index:
             return None
         notes, title, words, body, records = row
         for note in _few(json.loads(notes)):
-            self._say(f"{source}: {note}.")
+            self._notify_once(f"{source}: {note}.")
         return Stored(title, words, body.replace(GAP, ""), records)
 
     def search(self, query: str) -> list[dict[str, Any]]:
+        """Return the best passages for a query, each with its source, title and part number."""
         expression = match_expression(query)
         return self._use(lambda db: _search(db, expression)) if expression else []
 
-    def _home(self) -> Path:
+    def _cache_folder(self) -> Path:
         home = user_cache_path("clew") / "docs"
         try:
             home.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds the documents' text
             tempfile.TemporaryFile(dir=home).close()
         except OSError as error:
-            self._say(f"Cannot write to {home}: {error.strerror}. The documents are indexed anew for each run.")
+            self._notify_once(f"Cannot write to {home}: {error.strerror}. The documents are indexed anew for each run.")
             home = Path(tempfile.mkdtemp(prefix="clew-"))
             weakref.finalize(self, shutil.rmtree, home, ignore_errors=True)
         return home
 
-    def _say(self, message: str) -> None:
-        if message not in self._said:
-            self._said.add(message)
+    def _notify_once(self, message: str) -> None:
+        if message not in self._notified:
+            self._notified.add(message)
             self._notify(message)
 
     def _use(self, work: Callable[[sqlite3.Connection], T]) -> T:
         try:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # a cache can be cleared at any time
-            # One user at a time, thread or process, so that a damaged file is replaced under nobody's feet.
+            # One thread or process at a time, so that nobody is using a damaged file when it is replaced.
             with FileLock(self._path.with_suffix(".lock")):
                 try:
                     return self._refreshed(work)
@@ -109,16 +116,16 @@ class Index:
 
     def _refreshed(self, work: Callable[[sqlite3.Connection], T]) -> T:
         with closing(sqlite3.connect(self._path)) as db:
-            if db.execute("PRAGMA user_version").fetchone() != (_edition(),):
-                # Over an index of another edition this fails, as the tables exist, and so it is replaced.
-                db.executescript(f"BEGIN; {_SCHEMA} PRAGMA user_version = {_edition()}; COMMIT;")
-                self._in_step = None
+            if db.execute("PRAGMA user_version").fetchone() != (_code_version(),):
+                # Over an index from other code this fails, as the tables exist, and so it is replaced.
+                db.executescript(f"BEGIN; {_SCHEMA} PRAGMA user_version = {_code_version()}; COMMIT;")
+                self._last_synced = None
             files = scan(self._root)
-            if self._in_step != (files, self._path.stat().st_mtime_ns):
+            if self._last_synced != (files, self._path.stat().st_mtime_ns):
                 self._update(db, files)
-                self._in_step = files, self._path.stat().st_mtime_ns
+                self._last_synced = files, self._path.stat().st_mtime_ns
             for source, problem in db.execute("SELECT source, problem FROM pages WHERE problem != ''").fetchall():
-                self._say(f"Cannot read {source}: {problem}.")
+                self._notify_once(f"Cannot read {source}: {problem}.")
             return work(db)
 
     def _update(self, db: sqlite3.Connection, files: dict[str, File]) -> None:
@@ -133,13 +140,13 @@ class Index:
             if time.monotonic() - saved > _SAVE_SECONDS:  # so that Ctrl-C loses little
                 db.commit()
                 saved = time.monotonic()
-                self._say(f"Indexing {len(changed)} new or changed files in {self._root}.")
+                self._notify_once(f"Indexing {len(changed)} new or changed files in {self._root}.")
         db.commit()
 
 
 @functools.cache
-def _edition() -> int:
-    """Changes with the code that reads and cuts the files, whose output the index holds."""
+def _code_version() -> int:
+    """Return a checksum of the code that reads and splits the files, since the index holds that code's output."""
     code = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
     return zlib.crc32(__version__.encode() + code) >> 1
 

@@ -27,6 +27,7 @@ _LONGEST_TITLE = 120
 
 
 def read_markdown(text: str) -> Page:
+    """Read Markdown as a page, with a section for each heading and one for the front matter."""
     fields, text = _front_matter(text)
     lines = text.split("\n")
     # Blocks are all that is needed, and parsing inline markup takes most of the time.
@@ -42,17 +43,20 @@ def read_markdown(text: str) -> Page:
 
 
 def read_mdx(text: str) -> Page:
+    """Read MDX as Markdown, without its leading imports and exports."""
     front = _FRONT_MATTER.match(text)
     start = front.end() if front else 0
     return read_markdown(text[:start] + _MDX_CODE.sub("", text[start:]).lstrip("\n"))
 
 
 def read_rst(text: str) -> Page:
+    """Read reStructuredText as a page, with a section for each underlined heading."""
     sections = [Section(_heading(_rst_prose(s.heading)), _rst_prose(s.text)) for s in _underlined(text)]
     return Page(_first_heading(sections), text, sections)
 
 
 def read_plain(text: str) -> Page:
+    """Read plain text as a page. A short first line that stands alone is its title."""
     first, _, rest = text.strip().partition("\n")
     stands_alone = rest and not rest.partition("\n")[0].strip(" =-") and len(first) <= _LONGEST_TITLE
     is_title = stands_alone and not first.rstrip().endswith((".", ",", ":", "。"))
@@ -60,7 +64,7 @@ def read_plain(text: str) -> Page:
 
 
 def _front_matter(text: str) -> tuple[dict[str, str], str]:
-    """Its fields that hold text or a list of texts, and the page without it."""
+    """Return the front matter's fields that hold a text or a list of texts, and the page without the front matter."""
     if not (front := _FRONT_MATTER.match(text)):
         return {}, text
     try:

@@ -25,6 +25,7 @@ _MADE_UP_TITLE = re.compile(r"untitled|^microsoft \w+ - |\.(?:docx?|dvi|tex|indd
 
 
 def read_pdf(data: bytes) -> Page:
+    """Read a PDF's text and filled-in form fields as a page."""
     import pypdf
 
     reader = pypdf.PdfReader(io.BytesIO(data))
@@ -44,7 +45,7 @@ def read_pdf(data: bytes) -> Page:
 
 
 def _filled_in(page: Any) -> list[str]:
-    """What was typed or ticked in a page's form, which is no part of its text."""
+    """Return the values of a page's form fields, which are not part of its text."""
     lines = []
     for annotation in page.annotations or ():
         widget = annotation.get_object()
@@ -59,6 +60,7 @@ def _filled_in(page: Any) -> list[str]:
 
 
 def read_docx(data: bytes) -> Page:
+    """Read a Word document as a page, by converting it to HTML."""
     import mammoth  # type: ignore[import-untyped]
 
     styles = "p[style-name='Title'] => h1:fresh"
@@ -70,6 +72,7 @@ def read_docx(data: bytes) -> Page:
 
 
 def read_xlsx(data: bytes) -> Page:
+    """Read the visible sheets of an Excel workbook as one page of records."""
     import openpyxl
 
     # One view holds the values that were saved, the other says which cells are formulas.

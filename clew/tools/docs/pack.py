@@ -21,6 +21,7 @@ MAX_ENUMERATED = 60
 
 
 def docs_tools(folder: Path, notify: Callable[[str], None]) -> list[Callable[..., Any]]:
+    """Index a folder of documents, and create the tools that search, list and read it."""
     index, sources = _open(folder, notify)
 
     @tool(
@@ -106,7 +107,7 @@ def _open(folder: Path, notify: Callable[[str], None]) -> tuple[Index, dict[str,
 
 
 def _page(index: Index, given: str) -> tuple[str, Stored]:
-    """`given` is only ever a key into the index, never a path, so it cannot lead out of the folder."""
+    """Look up a page. `given` is only ever a key into the index, never a path, so it cannot lead out of the folder."""
     source = _as_source(given)
     if page := index.page(source):
         return source, page
@@ -117,7 +118,7 @@ def _page(index: Index, given: str) -> tuple[str, Stored]:
 
 
 def _sections(sources: dict[str, str]) -> dict[str, int]:
-    """The top-level sections in order, each with its number of readable pages."""
+    """Return the top-level sections in order, each with its number of readable pages."""
     counts: Counter[str] = Counter()
     for source, problem in sources.items():
         if "/" in source:
@@ -157,7 +158,7 @@ def _suggest(given: str, names: Iterable[str]) -> str:
 
 
 def _natural_order(source: str) -> tuple[list[list[str | int]], str]:
-    """A sort key that puts 2 before 10, and é beside e."""
+    """Return a sort key that puts 2 before 10, and é beside e."""
     letters = "".join(c for c in unicodedata.normalize("NFKD", source.casefold()) if not unicodedata.combining(c))
     names = re.sub(r"(\.[a-z]+)+$", "", letters).split("/")
     return [[int(p) if i % 2 else p for i, p in enumerate(re.split(r"(\d+)", name))] for name in names], source

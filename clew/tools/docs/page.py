@@ -1,4 +1,4 @@
-"""What every reader gives, or raises."""
+"""What the readers of all formats share: the page that they return, their error, and the cleaning of text."""
 
 import re
 import unicodedata
@@ -20,33 +20,38 @@ class Unreadable(Exception):
 
 @dataclass(frozen=True)
 class Section:
+    """A heading of a page, with the text under it."""
+
     heading: str
     text: str
 
 
 @dataclass(frozen=True)
 class Page:
+    """The content of one document: its title, its text and, for a table, its records."""
+
     title: str
     text: str
     """The whole page, as it is shown and as its words are counted."""
     sections: list[Section]
-    """What is searched."""
+    """The text that is searched, by heading."""
     records: list[Record] | None = None
     notes: list[str] = field(default_factory=list)
-    """What the reader assumed or left out."""
+    """Warnings about what the reader assumed or left out."""
 
 
 def visible(text: str) -> str:
+    """Return a text in Unicode NFC, without colour codes, soft hyphens and control characters."""
     return unicodedata.normalize("NFC", _UNSEEN.sub("", clean(text)))
 
 
 def as_text(decoded: str) -> str:
-    """Some exports pad a value with a NUL, but binary data is full of control characters."""
+    """Clean a file's text, or raise Unreadable if it is binary. A few NULs pass, since some exports pad with them."""
     if "\0" in decoded and len(re.findall(r"[\x00-\x08\x0e-\x1a]", decoded)) * 20 > len(decoded):
         raise Unreadable("not text; give it the extension of its real format")
     return visible(decoded)
 
 
 def unfenced(text: str) -> str:
-    """Data that was copied from a chat comes in a Markdown code fence."""
+    """Remove a Markdown code fence around the whole text, which data has if it was copied from a chat."""
     return _FENCED.sub(r"\1", text)

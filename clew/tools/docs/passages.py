@@ -22,7 +22,7 @@ _MARKS = str.maketrans("", "", OPEN + CLOSE + GAP)
 
 
 def cut(text: str, size: int) -> list[str]:
-    """Pieces of at most `size` characters that join up to `text`, each ending at the best break in its second half."""
+    """Split a text losslessly into pieces of at most `size` characters, each at the best break in its second half."""
     pieces, start = [], 0
     while len(text) - start > size:
         ends = (at + len(mark) for mark in _BREAKS if (at := text.rfind(mark, start + size // 2, start + size)) >= 0)
@@ -32,8 +32,8 @@ def cut(text: str, size: int) -> list[str]:
     return [*pieces, text[start:]]
 
 
-def placed(passages: list[tuple[str, str]], page: str) -> Iterator[tuple[str, str, int]]:
-    """Passages with their headings, each with the part of the page that holds it. One that spans two is cut there."""
+def with_part_numbers(passages: list[tuple[str, str]], page: str) -> Iterator[tuple[str, str, int]]:
+    """Yield each passage's heading, text and part of the page. A passage that spans two parts is split there."""
     ends, position = list(itertools.accumulate(map(len, cut(page, PART)))), 0
     for heading, body in passages:
         reach = position + 10 * PART
@@ -53,7 +53,7 @@ def _unmarked(text: str) -> str:
 
 
 def excerpt(marked: str) -> str:
-    """The run of whole sentences that fits and holds the most different matches, if possible in its first."""
+    """Return the run of whole sentences that fits and holds the most different matches, preferably in its first."""
     sentences = list(_sentences(marked))
     plain = [_unmarked(sentence) for sentence in sentences]
     matches = [_matches(sentence) for sentence in sentences]
@@ -78,7 +78,7 @@ def excerpt(marked: str) -> str:
 
 
 def closeness(marked: str) -> int:
-    """The most different matches in one sentence."""
+    """Return the greatest number of different matches in one sentence."""
     return max((len(_matches(each)) for block in marked.split("\n\n") for each in split_sentences(block)), default=0)
 
 

@@ -1,4 +1,4 @@
-"""Records as a page, and JSON as records."""
+"""Reading JSON files as records, and writing records as a page."""
 
 import json
 import re
@@ -17,7 +17,7 @@ _ID = re.compile(r"(?:^|[ _])(?i:id)$|[a-z]Id$")
 
 
 def records_page(records: list[Record], remarks: Iterable[str] = ()) -> Page:
-    """Each row names its columns, so that a passage makes sense far from the header."""
+    """Write records as a page. Each row names its columns, so that a passage makes sense far from the header."""
     rows = (
         "; ".join(
             f"{name}: {v if type(v) in (int, float) else to_text(v)}" for name, v in record.items() if v is not None
@@ -29,7 +29,7 @@ def records_page(records: list[Record], remarks: Iterable[str] = ()) -> Page:
 
 
 def joined(tables: dict[str, list[Record]], column: str) -> list[Record]:
-    """One list. If it comes from several, `column` says from which."""
+    """Join tables into one list. If there are several, each record gets a `column` with the name of its table."""
     if len(tables) == 1:
         return next(iter(tables.values()))
     while any(column in record for records in tables.values() for record in records):
@@ -38,6 +38,7 @@ def joined(tables: dict[str, list[Record]], column: str) -> list[Record]:
 
 
 def read_json(text: str) -> Page:
+    """Read a JSON file as a page of records. Comments and trailing commas are allowed."""
     text = unfenced(text)
     try:
         data = _parse(text) if text.strip() else []
@@ -56,6 +57,7 @@ def read_json(text: str) -> Page:
 
 
 def read_json_lines(text: str) -> Page:
+    """Read a JSON Lines file as a page of records."""
     items = []
     for number, line in enumerate(unfenced(text).split("\n"), 1):
         try:
@@ -79,7 +81,7 @@ def _are_records(value: Any) -> bool:
 
 
 def _listed(items: list[Any]) -> list[Record]:
-    """As records, with real numbers in a field whose every value is a number in quotes."""
+    """Convert items to records. A field whose every value is a number in quotes gets real numbers."""
     records = [item if isinstance(item, dict) else {"value": item} for item in items]
     fields = [(name, value) for record in records for name, value in record.items() if value is not None]
     others = {name for name, value in fields if not _NUMBER.fullmatch(str(value))}

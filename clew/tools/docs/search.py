@@ -4,7 +4,7 @@ import sqlite3
 from collections import Counter
 
 from clew.tools.docs.page import Page
-from clew.tools.docs.passages import CLOSE, OPEN, PASSAGE, closeness, cut, excerpt, placed
+from clew.tools.docs.passages import CLOSE, OPEN, PASSAGE, closeness, cut, excerpt, with_part_numbers
 from clew.tools.docs.terms import spaced
 
 HITS = 5
@@ -29,6 +29,7 @@ CREATE VIRTUAL TABLE titles USING fts5(title, {_TOKENIZE});
 
 
 def add(db: sqlite3.Connection, number: int, source: str, page: Page) -> None:
+    """Add a page's title, text and passages to the full-text tables, under the page's id."""
     title = spaced(f"{page.title} {source.rpartition('.')[0]}")
     db.execute("INSERT INTO titles (rowid, title) VALUES (?, ?)", [number, title])
     db.execute("INSERT INTO wholes (rowid, title, body) VALUES (?, ?, ?)", [number, title, spaced(page.text)])
@@ -36,19 +37,20 @@ def add(db: sqlite3.Connection, number: int, source: str, page: Page) -> None:
         "INSERT INTO passages (rowid, title, heading, body, part) VALUES (?, ?, ?, ?, ?)",
         [
             ((number << _SHIFT) + n, title, spaced(head), spaced(body), part)
-            for n, (head, body, part) in enumerate(placed(_passages(page), page.text))
+            for n, (head, body, part) in enumerate(with_part_numbers(_passages(page), page.text))
         ],
     )
 
 
 def remove(db: sqlite3.Connection, number: int) -> None:
+    """Remove the page with this id from the full-text tables."""
     db.execute("DELETE FROM titles WHERE rowid = ?", [number])
     db.execute("DELETE FROM wholes WHERE rowid = ?", [number])
     db.execute("DELETE FROM passages WHERE rowid >= ? AND rowid < ?", [number << _SHIFT, (number + 1) << _SHIFT])
 
 
 def best(db: sqlite3.Connection, expression: str) -> list[tuple[int, int, str]]:
-    """The best passages, each as its page's id, its part of that page, and an excerpt."""
+    """Return the best passages for an FTS5 query, each as its page's id, its part number and an excerpt."""
     scores = _candidates(db, expression)
     pages = ",".join(str(row >> _SHIFT) for row in scores)
     # A page about the subject beats one that mentions it in passing, however well that one passage fits.

@@ -1,4 +1,4 @@
-"""Words as the search engine sees them, in documents and in queries."""
+"""Splitting documents and queries into the terms that the search engine matches."""
 
 import re
 import unicodedata
@@ -23,16 +23,17 @@ _STOP_WORDS = frozenset(
 
 
 def spaced(text: str) -> str:
+    """Put a separator around each Chinese, Japanese or Korean character, so that it is indexed as a word."""
     return text if text.isascii() else _CHARACTER.sub(f"{GAP}\\g<0>{GAP}", text)
 
 
 def count_words(text: str) -> int:
-    """What white space separates, as `wc -w` counts; each Chinese or Japanese character is a word too."""
+    """Count words as `wc -w` does, except that each Chinese or Japanese character is a word too."""
     return len(text.split() if text.isascii() else re.sub(f"(?![\uac00-\ud7af])[{_UNSPACED}]", r" x ", text).split())
 
 
 def match_expression(query: str) -> str:
-    """An FTS5 query for any of the words. Each is quoted, so nothing in `query` acts as syntax."""
+    """Build an FTS5 query for any of the words. Each is quoted, so nothing in `query` acts as syntax."""
     text = unicodedata.normalize("NFKC", query[:2000]).lower()
     # Marks are kept, as they are the vowels of Indic scripts.
     letters = "".join(c if unicodedata.category(c)[0] in "LNM" or c in "._" else " " for c in text)

@@ -1,4 +1,4 @@
-"""HTML as the text that a visitor reads."""
+"""Reading HTML as the text that a visitor sees."""
 
 import contextlib
 import re
@@ -22,6 +22,7 @@ _BREAKS = {
 
 
 def read_html_file(data: bytes) -> Page:
+    """Decode an HTML file, and read it as a page."""
     markup = decode(data)
     try:
         data.decode()
@@ -34,6 +35,7 @@ def read_html_file(data: bytes) -> Page:
 
 
 def read_html(markup: str) -> Page:
+    """Read HTML as a page with a section for each heading, without scripts and navigation."""
     from selectolax.lexbor import LexborHTMLParser
 
     tree = LexborHTMLParser(markup)
@@ -51,7 +53,7 @@ def read_html(markup: str) -> Page:
 
 
 def _pieces(top: "LexborNode") -> Iterator[tuple[str, str]]:
-    """Text in reading order, each piece with its tag. Not recursive, as unclosed tags nest without limit."""
+    """Yield the text in reading order, with tags. It does not recurse, since unclosed tags nest without limit."""
     pending: list[LexborNode | str] = [top]
     while pending:
         node = pending.pop()

@@ -1,4 +1,4 @@
-"""A result as a file. Its text stays text: no cell becomes a formula."""
+"""Exporting a result as a file. Text stays text: no cell becomes a formula."""
 
 import csv
 import io
@@ -17,7 +17,7 @@ _NUMBER = re.compile(r"[-+]?[\d.,]+")
 
 
 def exported(data: Any, suffix: str) -> tuple[bytes, int]:
-    """The file's bytes, and the number of its rows."""
+    """Return the bytes of a file of this suffix that holds the data, and its number of rows."""
     found = rows_of(data)
     rows = [row if isinstance(row, dict) else {"value": row} for row in ([data] if found is None else found)]
     if suffix == ".json":
@@ -36,7 +36,7 @@ def _csv(grid: Grid) -> bytes:
         return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
 
     csv.writer(text := io.StringIO()).writerows(map(inert, row) for row in grid)
-    # Without the mark, Excel takes other characters for the local code page. With it, plain readers misread a header.
+    # Without a BOM, Excel reads non-ASCII text in the local code page. With it, plain readers misread a header.
     return text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig")
 
 

@@ -18,9 +18,12 @@ _UTF_16_OR_32 = ("utf-16", "utf-32")
 
 @dataclass(frozen=True)
 class Folder:
+    """A folder whose files can be read and written only by paths that stay inside it."""
+
     root: Path
 
     def place(self, path: str) -> Path:
+        """Resolve a path within the folder. Raise ToolError if it leads outside."""
         root = self.root.resolve()
         try:
             found = (root / path).resolve()
@@ -31,27 +34,28 @@ class Folder:
         return found
 
     def file(self, path: str) -> Path:
+        """Resolve the path of an existing file. Raise ToolError if there is none."""
         if not (found := self.place(path)).is_file():
             raise ToolError(f"file not found: {path}", "list_files shows what there is.")
         return found
 
     def text(self, path: str) -> tuple[str, str]:
-        """A file's text with its own line endings, and the encoding that gives its bytes back."""
+        """Return a file's text with its own line endings, and the encoding that gives its bytes back."""
         if (file := self.file(path)).stat().st_size > MAX_BYTES:
             raise ToolError(f"{path} is larger than {MAX_BYTES // 10**6} MB", "If it is a table, query it with sql.")
         encoding = encoding_of(data := file.read_bytes()).lower()
         if b"\0" in data[:8000] and not encoding.startswith(_UTF_16_OR_32):
             raise ToolError(f"{path} is not text", "If it is a table, query it with sql.")
-        if encoding in _UTF_16_OR_32:  # with the order of its bytes named, the mark stays a part of the text
+        if encoding in _UTF_16_OR_32:  # with an explicit byte order, the BOM stays in the text
             encoding += "-le" if data.startswith(b"\xff") else "-be"
         encoding = "utf-8" if encoding in ("ascii", "utf-8-sig") else encoding
         return data.decode(encoding, "replace" if encoding.startswith(_UTF_16_OR_32) else "surrogateescape"), encoding
 
     def write(self, path: str, data: bytes) -> None:
-        """Write all of a file or none of it."""
+        """Write a file atomically, unless it lies in `.git`."""
         if (file := self.place(path)).is_dir():
             raise ToolError(f"invalid path: {path} is a folder")
-        if ".git" in map(str.lower, file.relative_to(self.root.resolve()).parts):  # git runs what stands there
+        if ".git" in map(str.lower, file.relative_to(self.root.resolve()).parts):  # git runs hooks from there
             raise ToolError(f"invalid path: {path} belongs to git", "No file tool writes into .git.")
         try:
             file.parent.mkdir(parents=True, exist_ok=True)
@@ -77,7 +81,7 @@ class Folder:
         return copy
 
     def files(self, path: str) -> Iterator[str]:
-        """All below a place, but for hidden ones and caches."""
+        """Yield the relative path of every file below a folder, except hidden files and caches."""
         if not (start := self.place(path)).is_dir():
             raise ToolError(f"folder not found: {path}", 'Use "." for the whole folder.')
         root = self.root.resolve()

@@ -1,4 +1,4 @@
-"""The tools that a model gets for a folder of its own."""
+"""The tools of `tools.files`, which list, read, search and write the files of one folder."""
 
 import contextlib
 import itertools
@@ -28,6 +28,7 @@ _WRITING = threading.Lock()
 
 
 def file_tools(root: Path) -> list[Any]:
+    """Create the file tools for a folder."""
     if not root.is_dir():
         raise ConfigError(f"The folder {root} does not exist. Make it, or change --files, or files under [tools].")
     folder = Folder(root)

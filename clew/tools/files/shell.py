@@ -24,6 +24,7 @@ _SUPERVISOR = Path(__file__).with_name("supervisor.py")
 
 
 def shell_tool(config: Config) -> Tool:
+    """Create the `run_command` tool, which runs commands in the folder of `tools.files`."""
     if (folder := config.tools.files) is None:
         raise ConfigError("Commands need a folder to run in. Set --files, or files under [tools].")
 
@@ -32,7 +33,7 @@ def shell_tool(config: Config) -> Tool:
         return await _run(command, folder, without_secrets(os.environ, config), config.tools.timeout)
 
     made = as_tool(run_command)
-    # It ends its command by itself, and then nothing is in doubt.
+    # The tool stops its command before this timeout, so a slow command does not leave the write in doubt.
     timeout, approve = config.tools.timeout + _GRACE_SECONDS, config.tools.shell != "unattended"
     options = Options(writes=True, repeatable=True, shell="command", approve=approve, timeout=timeout)
     return dataclasses.replace(made, options=options)
@@ -46,7 +47,7 @@ async def _run(command: str, folder: Path, environment: dict[str, str], seconds:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        start_new_session=True,  # so that a signal to clew's group leaves it to do its work
+        start_new_session=True,  # so that the supervisor survives a signal to clew's process group
     )
     lifeline, pipe = process.stdin, process.stdout
     assert lifeline and pipe

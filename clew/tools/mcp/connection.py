@@ -42,7 +42,7 @@ class Lost(Exception):
 
 
 class Connection:
-    """Opens a session when one is needed, so that a server that died is started again for the next call."""
+    """A server's connection. It opens a session on demand, so a server that died is restarted for the next call."""
 
     def __init__(self, server: McpServer) -> None:
         self._server = server
@@ -50,15 +50,18 @@ class Connection:
         self._opening = asyncio.Lock()
 
     async def tools(self) -> list[types.Tool]:
+        """Return the tools that the server lists."""
         return (await self._open()).tools
 
     async def call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+        """Call one of the server's tools. If the server has forgotten the session, open a new one and call again."""
         try:
             return await (await self._open()).call(name, arguments)
-        except SessionNotFoundError:  # the server turned the call away unread
+        except SessionNotFoundError:  # the server rejected the call without running it
             return await (await self._open()).call(name, arguments)
 
     async def close(self) -> None:
+        """End the session, and wait until it has shut down."""
         if self._session:
             self._session.end()
             await asyncio.wait([self._session.task])
@@ -73,7 +76,7 @@ class Connection:
 
 
 class _Session:
-    """The SDK's contexts must be left by the task that entered them, so each session has a task of its own."""
+    """One session, in a task of its own, since the SDK's contexts must be exited by the task that entered them."""
 
     def __init__(self, server: McpServer) -> None:
         self.client: Client | None = None
@@ -85,7 +88,7 @@ class _Session:
         self._settled = asyncio.Event()
         # Unlike Task.cancel, a scope lets the SDK finish stopping the server's process.
         self._scope = anyio.CancelScope()
-        self.task = asyncio.create_task(self._hold())
+        self.task = asyncio.create_task(self._run())
 
     @property
     def has_ended(self) -> bool:
@@ -115,7 +118,7 @@ class _Session:
                 raise Lost("gave no answer to the call, but an HTTP error") from None
             raise
 
-    async def _hold(self) -> None:
+    async def _run(self) -> None:
         with tempfile.TemporaryFile("a+", encoding="utf-8", errors="replace") as log:
             cause = f"it did not answer within start_timeout = {self._server.start_timeout:g} s"
             try:
@@ -129,13 +132,13 @@ class _Session:
                 cause = self._refusal or _cause(error)
             finally:
                 log.seek(max(0, os.fstat(log.fileno()).st_size - _LOG_TAIL))
-                self._failure = self._told(cause, log.read())
+                self._failure = self._failure_message(cause, log.read())
                 self._settled.set()
 
-    def _told(self, cause: str, log: str) -> str:
+    def _failure_message(self, cause: str, log: str) -> str:
         secrets = sorted(secrets_of_server(self._server), key=len, reverse=True)
-        last_words = " ".join(mask(log, secrets).split())[-600:]
-        return shorten(mask(cause, secrets), 300).rstrip(".") + (f". It wrote: {last_words}" if last_words else ".")
+        log_tail = " ".join(mask(log, secrets).split())[-600:]
+        return shorten(mask(cause, secrets), 300).rstrip(".") + (f". It wrote: {log_tail}" if log_tail else ".")
 
     @contextlib.asynccontextmanager
     async def _connect(self, log: Any) -> AsyncIterator[Client]:
@@ -158,7 +161,7 @@ class _Session:
             yield await stack.enter_async_context(Client(transport, client_info=about, validate_tool_results=False))
 
     async def _note_refusal(self, response: httpx2.Response) -> None:
-        """The SDK's error leaves out the status, which is what tells a wrong key from a wrong address."""
+        """Record the HTTP status. The SDK's error omits it, though it tells a wrong key from a wrong address."""
         if response.request.method != "POST":  # a server need not offer a stream, nor the end of a session
             return
         self._server_errors += response.is_server_error
@@ -191,7 +194,7 @@ async def _all_tools(client: Client) -> list[types.Tool]:
     tools: dict[str, types.Tool] = {}
     seen: set[str | None] = set()
     cursor = None
-    # The last page has no cursor, as the first had none. A server that goes in circles ends the walk as well.
+    # The last page has no cursor, as the first had none. A repeated cursor ends the loop as well.
     while client.server_capabilities.tools is not None and cursor not in seen:
         seen.add(cursor)
         page = await client.list_tools(cursor=cursor)

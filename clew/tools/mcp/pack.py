@@ -1,4 +1,4 @@
-"""Turning what MCP servers list into tools."""
+"""Converting the tools that MCP servers list to clew's tools."""
 
 import asyncio
 import hashlib
@@ -26,7 +26,7 @@ _LONGEST_NAME = 64
 
 
 @dataclass
-class _Offer:
+class _ServerTool:
     """One tool of one server."""
 
     server: str
@@ -49,11 +49,11 @@ class _Offer:
 async def mcp_tools(
     servers: Mapping[str, McpServer], taken: Iterable[str], stack: AsyncExitStack, notify: Callable[[str], None]
 ) -> list[Tool]:
-    """The servers' tools. One whose name is taken, or shared with another server, has its server's put before it."""
+    """Connect to the servers and return their tools. A name that is taken or shared gets its server's as a prefix."""
     connections = {name: Connection(server) for name, server in servers.items()}
     stack.push_async_callback(lambda: asyncio.gather(*(connection.close() for connection in connections.values())))
     listings = await asyncio.gather(*(each.tools() for each in connections.values()), return_exceptions=True)
-    offers: list[_Offer] = []
+    offers: list[_ServerTool] = []
     for (name, server), listing in zip(servers.items(), listings, strict=True):
         if isinstance(listing, BaseException):
             raise ConfigError(f"The MCP server {name} is not available: {listing}")
@@ -61,12 +61,12 @@ async def mcp_tools(
         if not listing:
             notify(f"The MCP server {name} has no tools.")
         chosen = (tool for tool in listing if _matches(tool.name, server.tools))
-        offers += (_Offer(name, connections[name], tool, _options(tool, server)) for tool in chosen)
+        offers += (_ServerTool(name, connections[name], tool, _options(tool, server)) for tool in chosen)
     named = zip(_names(offers, list(taken)), offers, strict=True)
     return [_tool(name, offer, servers[offer.server]) for name, offer in named]
 
 
-def _tool(name: str, offer: _Offer, server: McpServer) -> Tool:
+def _tool(name: str, offer: _ServerTool, server: McpServer) -> Tool:
     description = jsonable(offer.listed.description or offer.listed.title or "")
     return Tool(name, description, _parameters(offer.listed), offer.options, offer.invoke, origin=server)
 
@@ -93,8 +93,8 @@ def _options(tool: types.Tool, server: McpServer) -> Options:
     )
 
 
-def _names(offers: list[_Offer], taken: list[str]) -> list[str]:
-    """Names that depend on no order, so that a resumed run finds each tool where it was."""
+def _names(offers: list[_ServerTool], taken: list[str]) -> list[str]:
+    """Give each tool a unique name that depends on no order, so that a resumed run finds it under the same name."""
 
     def unless_shared(names: list[str], others: Iterable[str]) -> list[str]:
         uses = Counter([*taken, *names])
@@ -104,7 +104,7 @@ def _names(offers: list[_Offer], taken: list[str]) -> list[str]:
     def legal(name: str) -> str:
         return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
-    def hashed(offer: _Offer) -> str:
+    def hashed(offer: _ServerTool) -> str:
         digest = hashlib.sha256(ascii((offer.server, offer.listed.name)).encode()).hexdigest()
         return f"{legal(offer.listed.name)[: _LONGEST_NAME - 7]}_{digest[:6]}"
 
@@ -114,7 +114,7 @@ def _names(offers: list[_Offer], taken: list[str]) -> list[str]:
 
 
 def _parameters(tool: types.Tool) -> Schema:
-    """What Python cannot validate by, such as a pattern in JavaScript's dialect, is left to the server."""
+    """Return a tool's schema without what Python cannot validate, such as a JavaScript regex. The server checks it."""
     schema = simplify(jsonable(tool.input_schema))
     fields = schema["properties"] if isinstance(schema["properties"], dict) else {}
     schema["properties"] = {name: _usable(field) if isinstance(field, dict) else {} for name, field in fields.items()}

@@ -1,4 +1,4 @@
-"""An MCP tool's result as data, so that code can count it and check answers against it."""
+"""Converting an MCP tool's result to data, so that code can count it and check answers against it."""
 
 import json
 import re
@@ -11,6 +11,7 @@ from clew.plain import to_text
 
 
 def value_of(result: types.CallToolResult) -> Any:
+    """Return a result's structured content and text as one value. Raise ToolError if the result is an error."""
     structured = result.structured_content
     parts = [_part(block) for block in result.content]
     if result.is_error:
@@ -43,7 +44,7 @@ def _words_of(data: Any) -> set[str]:
 
 
 def _without_media(data: Any) -> Any:
-    """Base64 tells a model nothing."""
+    """Replace base64 content with its media type, since a model cannot read base64."""
     if isinstance(data, list):
         return list(map(_without_media, data))
     if not isinstance(data, dict):
@@ -70,7 +71,7 @@ def _part(block: types.ContentBlock) -> Any:
 
 
 def _parsed(part: Any) -> Any:
-    """Many servers send their data as JSON text."""
+    """Parse a text that holds a JSON object or array, since many servers send their data that way."""
     if isinstance(part, str) and part.lstrip().startswith(("{", "[")):
         try:
             return json.loads(part)

@@ -1,4 +1,4 @@
-"""Holding a recommendation against the registry, and writing its table."""
+"""Checking a recommendation against the registry, and writing its table."""
 
 import itertools
 import json
@@ -16,7 +16,10 @@ _COLUMNS = ("Package", "Version", "Licence", "Weekly downloads", "Last release",
 
 
 def package_check(look_up: Callable[[str], Awaitable[Record]]) -> Callable[..., Any]:
-    """It looks up what the model has not, which costs no step and which a small model would never do."""
+    """Create the check of a recommendation. It looks up what the model did not, which costs no step.
+
+    A small model would never make those look-ups itself.
+    """
 
     async def check_packages(draft: str, evidence: list[ToolResult]) -> list[str | Appendix]:
         """Applies to an answer in the shape of the npm preset's output, and passes any other."""
@@ -27,7 +30,7 @@ def package_check(look_up: Callable[[str], Awaitable[Record]]) -> Callable[..., 
             for name in dict.fromkeys(names)
         ]
         found = [info for info in infos if info["found"]]
-        problems = [*_unfit(infos, evidence), *_doubles(names, found)]
+        problems = [*_unfit(infos, evidence), *_duplicates(names, found)]
         return [*problems, Appendix(_table(found))] if found else [*problems]
 
     return check_packages
@@ -48,19 +51,19 @@ def _recommended(draft: str) -> list[str]:
 def _unfit(infos: list[Record], evidence: list[ToolResult]) -> Iterator[str]:
     searches = _values(evidence, "search_packages")
     matches = [match["name"] for search in searches[-1:] for match in search if "may_be_plugin_of" not in match]
-    way_out = f" These exist: {', '.join(matches)}." if matches else ""
+    suggestion = f" These exist: {', '.join(matches)}." if matches else ""
     for info in infos:
         name = shorten(info["name"], 80)
         if not info["found"]:
-            yield f"{name} does not exist in the registry, so it cannot be recommended.{way_out}"
-            way_out = ""
+            yield f"{name} does not exist in the registry, so it cannot be recommended.{suggestion}"
+            suggestion = ""
         elif info.get("security_placeholder"):
             yield f"{name} is a placeholder for a package that npm removed, so it cannot be recommended."
         elif info["deprecated"] is True:
             yield f"{name} is deprecated, so it cannot be recommended."
 
 
-def _doubles(names: list[str], found: list[Record]) -> Iterator[str]:
+def _duplicates(names: list[str], found: list[Record]) -> Iterator[str]:
     for name in dict.fromkeys(name for name in names if names.count(name) > 1):
         yield f"{shorten(name, 80)} is recommended more than once. It is fine to give no alternative."
     for one, other in itertools.combinations(found, 2):
@@ -98,5 +101,5 @@ def _notes(info: Record) -> Iterator[str]:
 
 
 def _inert(text: Any) -> str:
-    """A publisher's text, with nothing left that Markdown would act on."""
+    """Remove from a publisher's text every character that Markdown would act on."""
     return " ".join(re.sub(r"[^A-Za-z0-9.+()-]", " ", str(text)).split())

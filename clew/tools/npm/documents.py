@@ -14,15 +14,15 @@ _REPOSITORY = re.compile(r"(?:[a-z+]+://)?(?:[^@/]+@)?(?:www\.)?([\w-]+(?:\.[\w-
 
 
 class Package(TypedDict):
-    """None is what the registry did not say."""
+    """The facts about a package's latest version. A field is None if the registry did not give it."""
 
     version: str
     description: str
     license: str | None
     deprecation: str | None
-    """The notice. Empty if the package is known to have none."""
+    """The deprecation notice, or an empty string if the package is known to have none."""
     legacy_notice: str | None
-    """The README's words. Empty if it has none such."""
+    """The README's sentence that calls the project unmaintained, or an empty string if it has none."""
     repository: str | None
     directory: str
     released: str | None
@@ -30,6 +30,8 @@ class Package(TypedDict):
 
 
 class Hit(TypedDict):
+    """One package in the results of a search."""
+
     name: str
     description: str
     weekly_downloads: int | None
@@ -38,11 +40,12 @@ class Hit(TypedDict):
 
 
 def is_name(text: str) -> bool:
+    """Return whether a text is a valid npm package name."""
     return len(text) <= 214 and bool(_NAME.fullmatch(text))
 
 
 def package(document: dict[str, Any]) -> Package | None:
-    """None for one that was unpublished, which can still come with a 200."""
+    """Read a package's full document. Return None if it was unpublished, which can still come with a 200."""
     versions, times = _table(document.get("versions")), _table(document.get("time"))
     if not versions:
         return None
@@ -51,7 +54,7 @@ def package(document: dict[str, Any]) -> Package | None:
     found = release(document | _table(versions[latest]) | {"version": latest})
     # Not `time.modified`, which moves whenever the metadata does.
     found["released"] = _day(times.get(latest))
-    # No notice is also what a mirror that drops them says. One that keeps READMEs, or any notice, is believed.
+    # Some mirrors drop notices, so their absence counts only if the document has a README or some version has one.
     is_whole = "readme" in document or any("deprecated" in _table(manifest) for manifest in versions.values())
     if is_whole and found["deprecation"] is None:
         found["deprecation"] = ""
@@ -59,7 +62,7 @@ def package(document: dict[str, Any]) -> Package | None:
 
 
 def release(manifest: dict[str, Any]) -> Package:
-    """What the manifest of one version tells."""
+    """Read the manifest of one version."""
     repository, readme, notice = manifest.get("repository"), manifest.get("readme"), manifest.get("deprecated")
     optional = {
         name for name, meta in _table(manifest.get("peerDependenciesMeta")).items() if _table(meta).get("optional")
@@ -79,7 +82,7 @@ def release(manifest: dict[str, Any]) -> Package:
 
 
 def hits(document: dict[str, Any]) -> list[Hit] | None:
-    """None if the document is no search result."""
+    """Read the hits of a search, or return None if the document is not a search result."""
     if not isinstance(objects := document.get("objects"), list):
         return None
     found = ((_table(_table(each).get("package")), _table(_table(each).get("downloads"))) for each in objects)
@@ -97,6 +100,7 @@ def hits(document: dict[str, Any]) -> list[Hit] | None:
 
 
 def count(value: Any) -> int | None:
+    """Return a value as a non-negative integer, or None if it is not one."""
     return int(value) if re.fullmatch(r"[0-9]{1,15}", str(value)) else None
 
 
@@ -125,7 +129,7 @@ def _license(value: Any) -> str | None:
 
 
 def _repository(value: Any) -> str | None:
-    """One https address for the many ways to write it: git+https, git, ssh, `github:user/repo` and `user/repo`."""
+    """Normalise git+https, git, ssh, `github:user/repo` and `user/repo` addresses to one https address."""
     address = _text(value, 300).lower()
     if short := re.fullmatch(rf"(?:({'|'.join(_FORGES)}):([\w./-]+)|([\w-]+/[\w.-]+))(?:#.*)?", address):
         address = f"{_FORGES[short[1] or 'github']}/{short[2] or short[3]}"
@@ -136,7 +140,7 @@ def _repository(value: Any) -> str | None:
 
 
 def _directory(repository: Any) -> str:
-    """A package's place in a monorepo. Before there was a field for it, publishers put it in the address."""
+    """Return a package's directory in a monorepo. Before there was a field for it, publishers put it in the address."""
     in_address = re.search(r"/(?:tree|blob)/[^/]+/([^#?]+)", _text(_table(repository).get("url", repository), 300))
     place = _text(_table(repository).get("directory")) or (in_address[1] if in_address else "")
     return place.removeprefix(".").strip("/")

@@ -22,28 +22,34 @@ _VARIABLE = re.compile(r"\$\{([^${}?]+)(\?)?\}")
 
 @dataclass(frozen=True)
 class Service:
+    """The URL of a registry or a downloads service, with its Authorization header."""
+
     url: str
-    """With no login and no slash at the end."""
+    """The URL has no login, and no slash at its end."""
     authorization: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True)
 class Services:
+    """The default registry, the registries of scopes, and the service for download counts."""
+
     registry: Service
     scopes: dict[str, Service]
     downloads: Service | None
 
     def registry_for(self, name: str) -> Service:
+        """Return the registry that serves a package name."""
         return self.scopes.get(name.partition("/")[0], self.registry)
 
     def downloads_for(self, name: str) -> Service | None:
-        """None for a name that may be private: one whose scope has its own registry, or is read with a login."""
+        """Return the downloads service, or None if a name may be private: scoped, with its own registry or a login."""
         registry = self.registry_for(name)
         may_be_private = name.startswith("@") and (registry != self.registry or registry.authorization)
         return None if may_be_private else self.downloads
 
 
 def services(config: NpmConfig) -> Services:
+    """Resolve the services from clew's settings and npm's own configuration."""
     npmrc = _npmrc()
     given = config.registry and resolve(config.registry, "tools.npm.registry")
     address = given or npmrc.get("registry") or _ask_npm("registry")
@@ -73,7 +79,7 @@ def _service(address: str, key: str, npmrc: dict[str, str], token: str = "") -> 
 
 
 def _login(url: str, npmrc: dict[str, str]) -> str:
-    """A login is kept under `//host/path/:`, and the longest path that leads to the registry wins."""
+    """Return a registry's Authorization header. npm keeps it under `//host/path/:`, and the longest path wins."""
     place = url.partition(":")[2]
     while place != "/":
         for prefix in (f"{place}/:", f"{place}:"):
@@ -95,7 +101,7 @@ def _basic(user: str, password: bytes) -> str:
 
 
 def _npmrc() -> dict[str, str]:
-    """Earlier wins: the environment, then the project's file, the user's and the global one."""
+    """Merge npm's settings. The environment wins, then the project's file, the user's and the global one."""
     variables = {name[len(_PREFIX) :]: text for name, text in os.environ.items() if name.lower().startswith(_PREFIX)}
     found = {name if name.startswith("//") else name.lower(): text for name, text in variables.items() if text}
     found = _read(_project() / ".npmrc") | found
@@ -121,7 +127,7 @@ def _read(path: Path) -> dict[str, str]:
 
 
 def _ask_npm(key: str) -> str:
-    """Empty if there is no npm, or if it will not say. It never tells a token, which is why the files are read here."""
+    """Return `npm config get KEY`, or "" if that fails. npm never prints a token, so the files are read too."""
     if not (npm := shutil.which("npm")):
         return ""
     command = [npm, "config", "get", key, "--no-update-notifier", "--no-workspaces", "--logs-max=0"]

@@ -23,6 +23,7 @@ Record = dict[str, Any]
 
 
 async def npm_tools(config: NpmConfig, stack: AsyncExitStack) -> list[Callable[..., Any]]:
+    """Create `search_packages` and `get_package_info`. Their HTTP client is closed with `stack`."""
     registry = await in_thread(lambda: Registry(services(config), config.cache_hours))
     stack.push_async_callback(registry.close)
     looked_up: dict[str, Record] = {}
@@ -54,7 +55,7 @@ async def npm_tools(config: NpmConfig, stack: AsyncExitStack) -> list[Callable[.
         """
         name = name.strip().strip("'\"`")  # models put a name in quotes or backticks, as it would stand in code
         if not is_name(name):
-            # With no sample name, which a small model would look up and then recommend.
+            # The hint has no sample name, which a small model would look up and then recommend.
             raise ToolError("invalid_name", hint="Give one name with no version, or use search_packages to get one.")
         package = await registry.package(name)
         if package is None:

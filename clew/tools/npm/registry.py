@@ -1,4 +1,4 @@
-"""Asking the registry and the downloads service."""
+"""The client of the npm registry and the downloads service, with its disk cache."""
 
 import contextlib
 import functools
@@ -27,7 +27,7 @@ QUERY_LENGTHS = range(2, 65)
 
 _FETCHED = 25
 _KEPT_SECONDS = 30 * 24 * 3600
-_PASSING = (429, 502, 503, 504)
+_TEMPORARY = (429, 502, 503, 504)
 _TRIES, _FIRST_WAIT, _LONGEST_WAIT = 4, 0.5, 30
 _NO_SEARCH = (400, 403, 404, 405, 410, 501)
 
@@ -36,7 +36,7 @@ T = TypeVar("T")
 
 
 class _Refused(ToolError):
-    """A reply's text is never quoted: it is often a page of HTML, and may repeat the token."""
+    """An HTTP error. Its body is never quoted, since that is often a page of HTML and may repeat the token."""
 
     def __init__(self, response: httpx.Response) -> None:
         self.status = response.status_code
@@ -58,6 +58,8 @@ class _NotJson(ToolError):
 
 
 class Registry:
+    """A client of the npm registry that caches replies and retries temporary failures."""
+
     def __init__(self, services: Services, cache_hours: float) -> None:
         self._services, self._cache = services, _Cache(cache_hours)
         self._http = httpx.AsyncClient(
@@ -69,10 +71,11 @@ class Registry:
         )
 
     async def close(self) -> None:
+        """Close the HTTP client."""
         await self._http.aclose()
 
     async def package(self, name: str) -> Package | None:
-        """None if there is no such package."""
+        """Return the facts about a package, or None if there is no such package."""
         service, path = self._services.registry_for(name), name.replace("/", "%2f")
 
         async def fetch() -> Package | None:
@@ -84,7 +87,7 @@ class Registry:
         return await self._cache.get(_key(service, "package", name), fetch)
 
     async def search(self, query: str) -> list[Hit] | None:
-        """None if the registry cannot search."""
+        """Return the hits for a query, or None if the registry cannot search."""
         service = self._services.registry_for(query)
 
         async def fetch() -> list[Hit] | None:
@@ -106,7 +109,7 @@ class Registry:
         return await self._cache.get(_key(service, "search", query), fetch)
 
     async def weekly_downloads(self, name: str) -> int | None:
-        """None if nobody says. A package is worth reporting without its count, so this never fails."""
+        """Return last week's downloads, or None. It never fails, since a package is worth reporting without them."""
 
         async def fetch() -> int | None:
             if service := self._services.downloads_for(name):
@@ -132,9 +135,9 @@ class Registry:
             raise
 
     async def _get(self, service: Service, path: str) -> Document:
-        """Raises ConnectionError for what may pass, since after that a run lets the same call be made again."""
+        """Fetch a JSON object. A temporary failure is a ConnectionError, so that the run may repeat the call."""
         retrying = tenacity.AsyncRetrying(
-            retry=tenacity.retry_if_exception(_may_pass),
+            retry=tenacity.retry_if_exception(_is_temporary),
             stop=tenacity.stop_after_attempt(_TRIES),
             wait=_pause,
             reraise=True,
@@ -144,7 +147,7 @@ class Registry:
         except httpx.RequestError as error:
             raise ConnectionError(f"The registry cannot be reached: {str(error) or type(error).__name__}") from None
         except _Refused as refusal:
-            if _may_pass(refusal):
+            if _is_temporary(refusal):
                 raise ConnectionError(f"{refusal.error}, {_TRIES} times") from None
             raise
         try:
@@ -170,7 +173,10 @@ class Registry:
 
 
 class _Cache:
-    """Where the folder cannot be written, every look-up is simply made."""
+    """A disk cache in which identical look-ups, from any run or process, wait for the first.
+
+    If its folder cannot be written, nothing is cached and every look-up is made.
+    """
 
     def __init__(self, hours: float) -> None:
         self._folder = user_cache_path("clew") / "npm"
@@ -199,20 +205,20 @@ class _Cache:
             self._path(key).write_text(json.dumps([time.time(), value]))
 
     def _path(self, key: tuple[str, ...]) -> Path:
-        # Another version may keep another shape.
+        # Another version of clew may store its values in another format.
         return self._folder / f"{hashlib.sha256(json.dumps([__version__, *key]).encode()).hexdigest()}.json"
 
 
 def _key(service: Service, *parts: str) -> tuple[str, ...]:
-    """With the login, since a private package is missing to one who has none."""
+    """Build a cache key. It includes the login, since a private package looks missing without one."""
     return service.url, service.authorization, *parts
 
 
-def _may_pass(error: BaseException) -> bool:
-    return isinstance(error, httpx.TransportError) or (isinstance(error, _Refused) and error.status in _PASSING)
+def _is_temporary(error: BaseException) -> bool:
+    return isinstance(error, httpx.TransportError) or (isinstance(error, _Refused) and error.status in _TEMPORARY)
 
 
 def _pause(state: tenacity.RetryCallState) -> float:
-    """Never less than the back-off: npm has been seen to send `Retry-After: 0`."""
+    """Wait as Retry-After asks, but never less than the backoff: npm has been seen to send `Retry-After: 0`."""
     asked = getattr(state.outcome and state.outcome.exception(), "retry_after", 0)
     return float(min(max(asked, _FIRST_WAIT * 2 ** (state.attempt_number - 1)), _LONGEST_WAIT))

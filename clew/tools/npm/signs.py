@@ -1,4 +1,4 @@
-"""What code can see about a package that its download count hides."""
+"""Signs of a package's state that its download count hides: its age, a legacy notice, and being a plug-in."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -15,13 +15,13 @@ _ADD_ON = r"(?:plug-?in|adapter|add-?on|preset|middleware|resolver|binding|exten
 _PARENT_IN_NAME = re.compile(rf"(?:@[\w.-]+/)?([a-z][\w.-]*?)-{_ADD_ON}(?:-|$)")
 _PARENT_IN_TEXT = re.compile(rf"\b{_ADD_ON} for (?!(?:the|an?|any|all|your|use|\w+ing)\b)(@?\w[\w./-]*\w)", re.I)
 
-_GIVEN_UP = r"(?:deprecated|legacy|unmaintained|abandoned|archived|discontinued|superseded)"
+_ABANDONED = r"(?:deprecated|legacy|unmaintained|abandoned|archived|discontinued|superseded)"
 _LEGACY = re.compile(
-    rf"\bthis (?:project|package|library|module|repo(?:sitory)?) (?:is|has been) (?:\w+ ){{0,2}}?(?<!not ){_GIVEN_UP}"
+    rf"\bthis (?:project|package|library|module|repo(?:sitory)?) (?:is|has been) (?:\w+ ){{0,2}}?(?<!not ){_ABANDONED}"
     r"|\bis (?:now )?(?:considered )?a legacy (?:project|package|library)"
     r"|\b(?:no longer|not) (?:being |actively )*(?:maintained|developed)\b(?! by)"
     r"|\b(?:is|now) in maintenance[ -](?:only )?mode"
-    rf"|^\W*{_GIVEN_UP}\W*(?:$|[:!-] )",
+    rf"|^\W*{_ABANDONED}\W*(?:$|[:!-] )",
     re.I,
 )
 _ABOUT_A_VERSION = re.compile(r"\bv\d|\d\.x\b|\bversions? \d|\b(?:older|previous) versions?", re.I)
@@ -34,26 +34,30 @@ _OLDEST = "dormant"
 
 
 def months_since(day: str) -> int:
+    """Return the number of whole months since an ISO date."""
     then, today = date.fromisoformat(day), datetime.now(UTC).date()
     return max(0, (today.year - then.year) * 12 + today.month - then.month - (today.day < then.day))
 
 
 def age(months: int) -> str:
+    """Return the label for a last release that is so many months old, such as "recent" or "dormant"."""
     return next((words for limit, words in _AGES if months < limit), _OLDEST)
 
 
 def legacy_notice(readme: str) -> str:
+    """Return the sentence near the top of a README that calls the project unmaintained, or an empty string."""
     prose = re.sub(r"!?\[([^\[\]]*)\]\([^()]*\)|<[^<>]*>|[*`]", r"\1", readme[: _README_HEAD * 10])[:_README_HEAD]
     sentences = (sentence.strip("#> \t\r") for line in prose.split("\n") for sentence in split_sentences(line))
     return next((each for each in sentences if _LEGACY.search(each) and not _ABOUT_A_VERSION.search(each)), "")
 
 
 def parents(peers: Iterable[str]) -> list[str]:
+    """Return the packages that a plug-in may extend: the given ones, without platforms such as React."""
     return [name for name in peers if not _PLATFORM.fullmatch(name)]
 
 
 def likely_parent(hit: Mapping[str, Any], names: Iterable[str]) -> str | None:
-    """Search results list no dependencies, so this goes by the words: a guess, for the model to look up."""
+    """Guess from its name and text which package a search hit is a plug-in of, since hits list no dependencies."""
     name, owner = hit["name"], (hit["repository"] or "///").split("/")[3]
     listed = (other for other in names if name.startswith((f"{other}-", f"@{other}/")) or other == owner)
     worded = (_PARENT_IN_NAME.match(name), _PARENT_IN_TEXT.search(hit["description"]))
@@ -62,6 +66,6 @@ def likely_parent(hit: Mapping[str, Any], names: Iterable[str]) -> str | None:
 
 
 def is_same_project(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
-    """Of two results of `get_package_info`. A monorepo's packages share an address, but not a directory."""
+    """Return whether two `get_package_info` results share a repository and, for a monorepo, the directory in it."""
     shared = all(one.get(key) == other.get(key) for key in ("repository", "directory"))
     return shared and "://" in one["repository"]

@@ -1,4 +1,4 @@
-"""Running a query within its bounds, and saying how far its rows are evidence."""
+"""Running a query within its limits, and deciding which parts of its result count as evidence."""
 
 import asyncio
 import tempfile
@@ -30,35 +30,36 @@ _SETTINGS: dict[str, Any] = {
 }
 
 
-async def answer(query: str, scope: ToolScope) -> Computed:
+async def run_query(query: str, scope: ToolScope) -> Computed:
+    """Run one SELECT over the scope's results and files, within the limits on time, memory and rows."""
     db = duckdb.connect(config=_SETTINGS)
     try:
         async with asyncio.timeout(MAX_SECONDS):
-            return await in_thread(lambda: _answer(db, query, scope))
+            return await in_thread(lambda: _run_query(db, query, scope))
     except TimeoutError:
         raise ToolError(f"the query took longer than {MAX_SECONDS} seconds", "Ask for less.") from None
     finally:
         db.interrupt()
 
 
-def _answer(db: duckdb.DuckDBPyConnection, query: str, scope: ToolScope) -> Computed:
-    parsed = tree.parsed(db, query)
+def _run_query(db: duckdb.DuckDBPyConnection, query: str, scope: ToolScope) -> Computed:
+    parsed = tree.parse(db, query)
     names = [name for name in tree.table_names(parsed) if RESULT_ID.fullmatch(name.lower()) or "." in name]
     try:
         _load(db, names, parsed, scope)
-        cursor = db.execute(tree.written(db, parsed) if any(tree.file_arguments(parsed)) else query)
+        cursor = db.execute(tree.unparse(db, parsed) if any(tree.file_arguments(parsed)) else query)
         columns = distinct_names([column[0] for column in cursor.description])
         rows = cursor.fetchmany(MAX_ROWS + 1)
     except duckdb.Error as error:
-        raise ToolError(shorten(str(error).partition("\n")[0], 300), _described(db, names)) from None
+        raise ToolError(shorten(str(error).partition("\n")[0], 300), _describe_tables(db, names)) from None
     if len(rows) > MAX_ROWS:
         raise ToolError(f"the query gives more than {MAX_ROWS:,} rows", "Group them, or add a limit.")
     result = Computed([dict(zip(columns, map(_plain, row), strict=True)) for row in rows], evidence=True)
-    return _qualified(result, parsed["statements"][0]["node"], columns, names, scope)
+    return _taint(result, parsed["statements"][0]["node"], columns, names, scope)
 
 
 def _load(db: duckdb.DuckDBPyConnection, names: list[str], parsed: tree.Node, scope: ToolScope) -> None:
-    """Give the query its tables. After that DuckDB can reach those files, and nothing else."""
+    """Create the query's tables. After that DuckDB can access the files that the query names, and nothing else."""
     files = []
 
     def file(name: str) -> Path:
@@ -79,8 +80,8 @@ def _load(db: duckdb.DuckDBPyConnection, names: list[str], parsed: tree.Node, sc
     db.execute("SET enable_external_access = false; SET lock_configuration = true")
 
 
-def _qualified(result: Computed, node: tree.Node, columns: list[str], names: list[str], scope: ToolScope) -> Computed:
-    """A constant in the outermost select list taints its own column, and one anywhere else the whole result."""
+def _taint(result: Computed, node: tree.Node, columns: list[str], names: list[str], scope: ToolScope) -> Computed:
+    """Find made-up constants. One in the outermost select list taints its column, and any other the whole result."""
     evidence = scope.evidence
 
     def unsupported(part: Any) -> list[str]:
@@ -103,7 +104,7 @@ def _qualified(result: Computed, node: tree.Node, columns: list[str], names: lis
     return result
 
 
-def _described(db: duckdb.DuckDBPyConnection, names: list[str]) -> str:
+def _describe_tables(db: duckdb.DuckDBPyConnection, names: list[str]) -> str:
     listed = "string_agg(column_name || ' ' || data_type, ', ' ORDER BY column_index)"
     query = f"SELECT table_name, {listed} FROM duckdb_columns() WHERE NOT internal GROUP BY 1"
     found = db.execute(query).fetchall() if names else []
@@ -111,5 +112,5 @@ def _described(db: duckdb.DuckDBPyConnection, names: list[str]) -> str:
 
 
 def _plain(value: Any) -> Any:
-    """A sum of floats without the noise in its last digits."""
+    """Round a float to 14 digits, which removes the rounding error of a sum."""
     return Decimal(f"{value:.14g}") if isinstance(value, float) else value

@@ -1,4 +1,4 @@
-"""Results and files as tables."""
+"""Loading results and files into DuckDB as tables."""
 
 import json
 import re
@@ -22,6 +22,7 @@ _AMOUNT = re.compile(r"[^a-zA-Z]*")
 
 
 def add_rows(db: DuckDBPyConnection, name: str, data: Any, scratch: Path) -> None:
+    """Create a table from a result's data, by way of a JSON file in the `scratch` folder."""
     rows = _records(data)
     columns = {
         field: _column(field, [row.get(field) for row in rows]) for field in dict.fromkeys(f for r in rows for f in r)
@@ -37,7 +38,7 @@ def add_rows(db: DuckDBPyConnection, name: str, data: Any, scratch: Path) -> Non
 
 
 def add_file(db: DuckDBPyConnection, name: str, path: Path, scratch: Path) -> None:
-    """A small one is read as the docs pack does, however it was saved. A large one is queried where it lies."""
+    """Create a table from a file. A small one is read leniently, by the docs pack. A large one is queried in place."""
     kind = path.suffix.lower()
     if kind == ".xlsx" or (kind in (".csv", ".tsv", ".json") and path.stat().st_size <= _SMALL_FILE):
         try:
@@ -62,7 +63,7 @@ def _records(data: Any) -> list[dict[str, Any]]:
 
 
 def _column(field: str, cells: list[Any]) -> list[Any]:
-    """Amounts that are written as text become numbers. Any other mix of kinds becomes text."""
+    """Give a column one type. Amounts that are written as text become numbers, and any other mix with text is text."""
     filled = [cell for cell in cells if cell not in (None, "")]
     if not any(isinstance(cell, str) for cell in filled):
         return [None if cell == "" else cell for cell in cells]
@@ -76,8 +77,10 @@ def _column(field: str, cells: list[Any]) -> list[Any]:
 
 
 def literal(text: str) -> str:
+    """Quote a text as an SQL string literal."""
     return "'" + text.replace("'", "''") + "'"
 
 
 def identifier(name: str) -> str:
+    """Quote a name as an SQL identifier."""
     return '"' + name.replace('"', '""') + '"'

@@ -1,4 +1,4 @@
-"""A query as DuckDB parses it: which tables it names, and which of its values it makes up."""
+"""Reading DuckDB's syntax tree of a query, for the tables that it names and the constants that reach its result."""
 
 import json
 from collections.abc import Iterator
@@ -19,7 +19,8 @@ _TESTS = ("COMPARISON", "BETWEEN", "CONJUNCTION")
 _OPERATORS = ("+", "-", "*", "/", "//", "greatest", "least", "if", "ifnull", "concat", "||", "list_value")
 
 
-def parsed(db: DuckDBPyConnection, query: str) -> Node:
+def parse(db: DuckDBPyConnection, query: str) -> Node:
+    """Return a query's syntax tree. Raise ToolError unless the query is exactly one SELECT."""
     ((text,),) = db.execute("SELECT json_serialize_sql(?)", [query]).fetchall()
     tree: Node = json.loads(text)
     if tree.get("error_type") == "parser":
@@ -29,11 +30,13 @@ def parsed(db: DuckDBPyConnection, query: str) -> Node:
     return tree
 
 
-def written(db: DuckDBPyConnection, tree: Node) -> str:
+def unparse(db: DuckDBPyConnection, tree: Node) -> str:
+    """Convert a syntax tree back to SQL."""
     return str(db.execute("SELECT json_deserialize_sql(?)", [json.dumps(tree)]).fetchall()[0][0])
 
 
 def nodes(tree: Any) -> Iterator[Node]:
+    """Yield every node of a syntax tree."""
     if isinstance(tree, dict):
         yield tree
     for part in tree.values() if isinstance(tree, dict) else tree if isinstance(tree, list) else ():
@@ -41,18 +44,19 @@ def nodes(tree: Any) -> Iterator[Node]:
 
 
 def table_names(tree: Node) -> list[str]:
+    """Return the names of the tables that a query reads, each once."""
     return list(dict.fromkeys(node["table_name"] for node in nodes(tree) if node.get("type") == "BASE_TABLE"))
 
 
 def file_arguments(tree: Node) -> Iterator[Node]:
-    """The literals that name the files of read_csv and its kin."""
+    """Yield the literals that name the files of `read_csv` and the other `read_` functions."""
     for function in (node["function"] for node in nodes(tree) if node.get("type") == "TABLE_FUNCTION"):
         if function["function_name"].startswith("read_"):
             yield from (node["literal"] for node in nodes(function["arguments"][:1]) if "literal" in node)
 
 
 def constants(tree: Any, scales: bool = False) -> Iterator[tuple[Decimal | str, bool]]:
-    """Those that flow into the values, each with whether it only scales a column."""
+    """Yield the constants that flow into the result's values, each with whether it only scales a column."""
     if isinstance(tree, list):
         yield from (each for part in tree for each in constants(part, scales))
     if not isinstance(tree, dict) or tree.get("class") in _TESTS:
@@ -64,7 +68,7 @@ def constants(tree: Any, scales: bool = False) -> Iterator[tuple[Decimal | str, 
     elif "function_name" in tree:
         name, arguments = tree["function_name"], tree.get("arguments", [])
         has_column = any(node.get("class") == "COLUMN_REF" or node.get("arguments") == [] for node in nodes(arguments))
-        # The further arguments of a function, such as the places of `round`, say only how.
+        # The further arguments of a function, such as the places of `round`, are only settings.
         yield from constants(arguments if name in _OPERATORS else arguments[:1], name in "*//" and has_column)
     else:
         yield from constants([part for key, part in tree.items() if key not in _CHOOSING], scales)
