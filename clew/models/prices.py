@@ -1,33 +1,34 @@
-"""What hosted models cost and how large their windows are, as the genai-prices package lists them."""
+"""The prices and context windows of hosted models, from the genai-prices package."""
 
 import functools
 from dataclasses import dataclass
+from typing import Any
 
 from clew.config.settings import Prices
-
-FREE = Prices(input=0, output=0)
 
 
 @dataclass(frozen=True)
 class Listing:
+    """A model's published prices and context window. Each is None if it is unknown."""
+
     prices: Prices | None = None
     window: int | None = None
 
 
+FREE = Listing(Prices(input=0, output=0))
+
+
 @functools.cache
-def listing(model_id: str, *, provider: str | None = None, url: str = "") -> Listing:
-    """A model of a provider, or of the service at an address."""
+def find_listing(model_id: str, *, provider: str | None = None, url: str = "") -> Listing:
+    """Look up a model's listing, by its provider's id or by the URL of its service."""
     if not provider and not url.startswith("https://"):  # no hosted service, and the package is slow to import
         return Listing()
     from genai_prices import Usage, calc_price
 
+    service: dict[str, Any] = {"provider_id": provider} if provider else {"provider_api_url": url}
+
     def per_million(**tokens: int) -> tuple[float, int | None]:
-        usage = Usage(**tokens)
-        found = (
-            calc_price(usage, model_id, provider_id=provider)
-            if provider
-            else calc_price(usage, model_id, provider_api_url=url)
-        )
+        found = calc_price(Usage(**tokens), model_id, **service)
         return float(found.total_price * 1000), found.model.context_window
 
     try:

@@ -6,7 +6,7 @@ import importlib.util
 import inspect
 import sys
 import traceback
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -29,12 +29,14 @@ _loaded: dict[Path, tuple[str, ModuleType]] = {}
 
 @dataclass
 class Toolset:
+    """An agent's own tools and custom checks."""
+
     tools: list[Tool]
     checks: list[Callable[..., Any]]
 
     @property
     def by_name(self) -> dict[str, Tool]:
-        """The tools, and then the built-in ones whose names they leave free."""
+        """The tools by name, followed by the built-in tools whose names they do not take."""
         tools: dict[str, Tool] = {}
         for tool in self.tools:
             if tools.setdefault(tool.name, tool) is not tool:
@@ -45,13 +47,22 @@ class Toolset:
 async def load_toolset(
     config: Config, from_code: Toolset, stack: AsyncExitStack, notify: Callable[[str], None]
 ) -> Toolset:
-    """The tools and checks of one run. Whatever they hold open is closed with `stack`."""
+    """Load the tools and checks of one run. Their connections are closed with `stack`."""
     found = [given for path in config.tools.python for given in _tools_in(path)]
     if folder := config.tools.docs:
         from clew.tools.docs.pack import docs_tools
 
         found += _made_from(folder, await in_thread(lambda: docs_tools(folder, notify)))
-    found += _made_from(config.tools.files, _for_working(config))
+    if config.tools.files:
+        from clew.tools.files.pack import file_tools
+
+        found += _made_from(config.tools.files, file_tools(config.tools.files))
+    if config.tools.shell:
+        from clew.tools.files.shell import shell_tool
+
+        found += _made_from(config.tools.files, [shell_tool(config)])
+    if config.tools.ask:
+        found += _made_from(config.tools.files, [ask_user])
     checks = [*from_code.checks, *_checks_in(config.checks.python)]
     if config.tools.npm:
         from clew.tools.npm.advice import package_check
@@ -74,20 +85,6 @@ def _made_from(setting: Any, tools: Iterable[Any]) -> list[Tool]:
     return [replace(as_tool(each), origin=setting) for each in tools]
 
 
-def _for_working(config: Config) -> Iterator[Any]:
-    """The tools for files, commands and questions. Few runs have them, so they are imported late."""
-    if config.tools.files:
-        from clew.tools.files.pack import file_tools
-
-        yield from file_tools(config.tools.files)
-    if config.tools.shell:
-        from clew.tools.files.shell import shell_tool
-
-        yield shell_tool(config)
-    if config.tools.ask:
-        yield ask_user
-
-
 def _checks_in(paths: Iterable[Path]) -> list[Callable[..., Any]]:
     checks: list[Callable[..., Any]] = []
     for path in paths:
@@ -99,7 +96,7 @@ def _checks_in(paths: Iterable[Path]) -> list[Callable[..., Any]]:
 
 
 def _tools_in(path: Path) -> list[Any]:
-    """Those in `__all__`; else every marked tool, and the file's own public functions with types and a docstring."""
+    """Return a file's `__all__`, or else its marked tools and its own public functions with types and a docstring."""
     module = module_at(path)
     if hasattr(module, "__all__"):
         return [getattr(module, name, name) for name in module.__all__]
@@ -123,7 +120,7 @@ def _tools_in(path: Path) -> list[Any]:
 
 
 def module_at(path: Path) -> ModuleType:
-    """A user's file, run once for as long as its text stays the same."""
+    """Import a user's Python file. It is run again only when its text changes."""
     source = read_text(path)
     if path in _loaded and _loaded[path][0] == source:
         return _loaded[path][1]

@@ -16,7 +16,7 @@ from clew.ledger.lane import Request
 from clew.models.base import DEFAULT_WINDOW, Bound, Capabilities, Model
 from clew.models.embedded.weights import fetch_weights
 from clew.models.faults import ModelFault
-from clew.models.prices import FREE, Listing
+from clew.models.prices import FREE
 from clew.plain import to_json
 from clew.threads import in_thread
 
@@ -36,7 +36,7 @@ def _engine(folder: Path) -> Any:
 
 
 def _as_sent(message: BaseMessage) -> dict[str, str]:
-    """The engine takes only text, so an earlier call is written out."""
+    """Convert a message for the engine. It takes only text, so earlier tool calls are written as JSON."""
     calls = (to_json({"name": call["name"], "arguments": call["args"]}) for call in getattr(message, "tool_calls", ()))
     return {"role": _ROLES[message.type], "content": "\n".join(calls) or str(message.text)}
 
@@ -86,12 +86,12 @@ class _Chat(BaseChatModel):
 
 
 class SafetensorsModel(Model):
+    """A safetensors model that mistral.rs runs in this process."""
+
+    listing = FREE
+
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config, _Chat(config=config))
-
-    @property
-    def listing(self) -> Listing:
-        return Listing(FREE)
 
     async def probe(self) -> Capabilities:
         folder = await in_thread(lambda: fetch_weights(self.config.model_id))

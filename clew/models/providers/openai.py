@@ -1,4 +1,4 @@
-"""OpenAI, and the servers that speak its protocol."""
+"""OpenAI, and the servers that use its protocol."""
 
 import contextlib
 import difflib
@@ -6,21 +6,22 @@ import os
 
 import httpx
 
-from clew.config.secrets import without_login
 from clew.config.settings import ModelConfig
 from clew.errors import ConfigError
-from clew.models.base import DEFAULT_WINDOW, Capabilities, Model
+from clew.models.base import DEFAULT_WINDOW, Capabilities
 from clew.models.dialect import Dialect, LimitField
 from clew.models.faults import ModelFault
 from clew.models.http import api_key, bearer, fetch, require_page
 from clew.models.openai_protocol import Chat, OpenAIProtocolModel
-from clew.models.prices import Listing, listing
+from clew.models.prices import Listing, find_listing
 
 _OPENAI = "https://api.openai.com/v1"
 _WINDOW_FIELDS = ("max_model_len", "loaded_context_length", "context_length", "context_window")
 
 
 class OpenAIModel(OpenAIProtocolModel):
+    """A model of OpenAI's API, or of a compatible server at `model.base_url`."""
+
     def __init__(self, config: ModelConfig) -> None:
         url = config.base_url or os.getenv("OPENAI_BASE_URL") or os.getenv("OPENAI_API_BASE") or _OPENAI
         self._url = (url if "://" in url else f"http://{url}").rstrip("/")
@@ -32,18 +33,18 @@ class OpenAIModel(OpenAIProtocolModel):
         super().__init__(
             config,
             Chat,
+            self._url,
             model=config.model_id,
             base_url=self._url,
             api_key=self._key or "unused",
             use_responses_api=None if self._hosted else False,
         )
-        self.address = without_login(self._url)
         usual: LimitField = "max_completion_tokens" if self._hosted else "max_tokens"
         self.dialect = Dialect(limit_field=config.max_tokens_field or usual)
 
     @property
     def listing(self) -> Listing:
-        return listing(self.config.model_id, url=self._url)
+        return find_listing(self.config.model_id, url=self._url)
 
     async def reach(self) -> None:
         listed = (await require_page(f"{self._url}/models", bearer(self._key), self.address)).get("data") or []
@@ -60,7 +61,7 @@ class OpenAIModel(OpenAIProtocolModel):
         return Capabilities(window, forces_calls=self.listing.window is not None)
 
     async def _served_window(self) -> int | None:
-        """vLLM and OpenRouter tell it in the model list, LM Studio in its own, and llama.cpp in /props."""
+        """Get the window. vLLM and OpenRouter give it in /models, LM Studio in its own list, llama.cpp in /props."""
         root = self._url.removesuffix("/v1")
         for url in (f"{self._url}/models", f"{root}/props", f"{root}/api/v0/models"):
             try:
@@ -78,5 +79,4 @@ class OpenAIModel(OpenAIProtocolModel):
         return None
 
 
-def connect(config: ModelConfig) -> Model:
-    return OpenAIModel(config)
+connect = OpenAIModel

@@ -1,4 +1,4 @@
-"""CSV and TSV, whatever separates their cells."""
+"""Reading CSV and TSV files, whatever their separator."""
 
 import csv
 import io
@@ -8,9 +8,8 @@ from dataclasses import replace
 
 from clew.tools.docs.cells import as_amount
 from clew.tools.docs.grid import Row, read_grid
-from clew.tools.docs.page import Page, Unreadable
+from clew.tools.docs.page import Page, Unreadable, unfenced
 from clew.tools.docs.records import records_page
-from clew.tools.docs.text import unfenced
 
 _SEPARATORS = "\t;,|"  # of two that fit equally well, the one less likely to occur in a value
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*(?=\n)', re.I)
@@ -18,6 +17,7 @@ _SAMPLE = 50_000
 
 
 def read_delimited(text: str) -> Page:
+    """Read a CSV or TSV text as a page of records, detecting its separator."""
     text = unfenced(text)
     if declared := _DECLARED.match(text):  # Excel's own hint
         separator, text = declared[1], text[declared.end() :]
@@ -28,7 +28,7 @@ def read_delimited(text: str) -> Page:
 
 
 def _separator(sample: str) -> str:
-    """The one that gives the most rows of one width. csv.Sniffer is misled by title rows and decimal commas."""
+    """Pick the separator that gives the most rows of one width. Title rows and decimal commas mislead csv.Sniffer."""
 
     def fit(separator: str) -> int:
         rows = csv.reader(io.StringIO(sample), delimiter=separator, skipinitialspace=True)

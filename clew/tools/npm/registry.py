@@ -1,18 +1,23 @@
-"""Asking the registry and the downloads service."""
+"""The client of the npm registry and the downloads service, with its disk cache."""
 
+import contextlib
 import functools
+import hashlib
 import json
-from collections.abc import Callable
-from typing import Any, TypeVar
+import time
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
 from urllib.parse import urlencode
 
 import httpx
 import tenacity
+from filelock import AsyncFileLock
+from platformdirs import user_cache_path
 
 from clew.errors import ToolError
 from clew.threads import in_thread
 from clew.tools.npm import documents
-from clew.tools.npm.cache import Cache
 from clew.tools.npm.documents import Hit, Package
 from clew.tools.npm.npmrc import Service, Services
 from clew.version import __version__
@@ -21,7 +26,8 @@ MAX_BYTES = 50_000_000
 QUERY_LENGTHS = range(2, 65)
 
 _FETCHED = 25
-_PASSING = (429, 502, 503, 504)
+_KEPT_SECONDS = 30 * 24 * 3600
+_TEMPORARY = (429, 502, 503, 504)
 _TRIES, _FIRST_WAIT, _LONGEST_WAIT = 4, 0.5, 30
 _NO_SEARCH = (400, 403, 404, 405, 410, 501)
 
@@ -30,7 +36,7 @@ T = TypeVar("T")
 
 
 class _Refused(ToolError):
-    """A reply's text is never quoted: it is often a page of HTML, and may repeat the token."""
+    """An HTTP error. Its body is never quoted, since that is often a page of HTML and may repeat the token."""
 
     def __init__(self, response: httpx.Response) -> None:
         self.status = response.status_code
@@ -52,8 +58,10 @@ class _NotJson(ToolError):
 
 
 class Registry:
-    def __init__(self, services: Services, cache: Cache) -> None:
-        self._services, self._cache = services, cache
+    """A client of the npm registry that caches replies and retries temporary failures."""
+
+    def __init__(self, services: Services, cache_hours: float) -> None:
+        self._services, self._cache = services, _Cache(cache_hours)
         self._http = httpx.AsyncClient(
             # Not the abbreviated document, which has no dates, licence or repository.
             headers={"Accept": "application/json", "User-Agent": f"clew/{__version__}"},
@@ -63,10 +71,11 @@ class Registry:
         )
 
     async def close(self) -> None:
+        """Close the HTTP client."""
         await self._http.aclose()
 
     async def package(self, name: str) -> Package | None:
-        """None if there is no such package."""
+        """Return the facts about a package, or None if there is no such package."""
         service, path = self._services.registry_for(name), name.replace("/", "%2f")
 
         async def fetch() -> Package | None:
@@ -75,11 +84,10 @@ class Registry:
             except _TooLarge:  # a package with thousands of versions. The latest alone tells all but its date.
                 return documents.release(await self._get(service, f"{path}/latest"))
 
-        found: Package | None = await self._cache.get(_key(service, "package", name), fetch)
-        return found
+        return await self._cache.get(_key(service, "package", name), fetch)
 
     async def search(self, query: str) -> list[Hit] | None:
-        """None if the registry cannot search."""
+        """Return the hits for a query, or None if the registry cannot search."""
         service = self._services.registry_for(query)
 
         async def fetch() -> list[Hit] | None:
@@ -98,11 +106,10 @@ class Registry:
                     self._cache.put(self._downloads_key(service, hit["name"]), hit["weekly_downloads"])
             return hits
 
-        found: list[Hit] | None = await self._cache.get(_key(service, "search", query), fetch)
-        return found
+        return await self._cache.get(_key(service, "search", query), fetch)
 
     async def weekly_downloads(self, name: str) -> int | None:
-        """None if nobody says. A package is worth reporting without its count, so this never fails."""
+        """Return last week's downloads, or None. It never fails, since a package is worth reporting without them."""
 
         async def fetch() -> int | None:
             if service := self._services.downloads_for(name):
@@ -112,12 +119,9 @@ class Registry:
             return next((hit["weekly_downloads"] for hit in hits or () if hit["name"] == name), None)
 
         try:
-            found: int | None = await self._cache.get(
-                self._downloads_key(self._services.registry_for(name), name), fetch
-            )
+            return await self._cache.get(self._downloads_key(self._services.registry_for(name), name), fetch)
         except (ToolError, ConnectionError):
             return None
-        return found
 
     def _downloads_key(self, registry: Service, name: str) -> tuple[str, ...]:
         return _key(registry, "downloads", self._services.downloads.url if self._services.downloads else "", name)
@@ -131,9 +135,9 @@ class Registry:
             raise
 
     async def _get(self, service: Service, path: str) -> Document:
-        """Raises ConnectionError for what may pass, since after that a run lets the same call be made again."""
+        """Fetch a JSON object. A temporary failure is a ConnectionError, so that the run may repeat the call."""
         retrying = tenacity.AsyncRetrying(
-            retry=tenacity.retry_if_exception(_may_pass),
+            retry=tenacity.retry_if_exception(_is_temporary),
             stop=tenacity.stop_after_attempt(_TRIES),
             wait=_pause,
             reraise=True,
@@ -143,7 +147,7 @@ class Registry:
         except httpx.RequestError as error:
             raise ConnectionError(f"The registry cannot be reached: {str(error) or type(error).__name__}") from None
         except _Refused as refusal:
-            if _may_pass(refusal):
+            if _is_temporary(refusal):
                 raise ConnectionError(f"{refusal.error}, {_TRIES} times") from None
             raise
         try:
@@ -168,16 +172,53 @@ class Registry:
             return bytes(body)
 
 
+class _Cache:
+    """A disk cache in which identical look-ups, from any run or process, wait for the first.
+
+    If its folder cannot be written, nothing is cached and every look-up is made.
+    """
+
+    def __init__(self, hours: float) -> None:
+        self._folder = user_cache_path("clew") / "npm"
+        self._seconds = hours * 3600
+        with contextlib.suppress(OSError):
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            for path in self._folder.iterdir():
+                if path.stat().st_mtime < time.time() - max(self._seconds, _KEPT_SECONDS):
+                    path.unlink()
+
+    async def get(self, key: tuple[str, ...], fetch: Callable[[], Awaitable[T]]) -> T:
+        path, oldest = self._path(key), time.time() - self._seconds
+        async with contextlib.AsyncExitStack() as stack:
+            with contextlib.suppress(OSError):
+                await stack.enter_async_context(AsyncFileLock(path.with_suffix(".lock"), run_in_executor=False))
+            with contextlib.suppress(OSError, ValueError, TypeError):  # missing, or cut short by a kill
+                fetched, value = json.loads(path.read_bytes())
+                if oldest <= fetched <= time.time():
+                    return cast(T, value)
+            fresh = await fetch()
+            self.put(key, fresh)
+            return fresh
+
+    def put(self, key: tuple[str, ...], value: Any) -> None:
+        with contextlib.suppress(OSError):
+            self._path(key).write_text(json.dumps([time.time(), value]))
+
+    def _path(self, key: tuple[str, ...]) -> Path:
+        # Another version of clew may store its values in another format.
+        return self._folder / f"{hashlib.sha256(json.dumps([__version__, *key]).encode()).hexdigest()}.json"
+
+
 def _key(service: Service, *parts: str) -> tuple[str, ...]:
-    """With the login, since a private package is missing to one who has none."""
+    """Build a cache key. It includes the login, since a private package looks missing without one."""
     return service.url, service.authorization, *parts
 
 
-def _may_pass(error: BaseException) -> bool:
-    return isinstance(error, httpx.TransportError) or (isinstance(error, _Refused) and error.status in _PASSING)
+def _is_temporary(error: BaseException) -> bool:
+    return isinstance(error, httpx.TransportError) or (isinstance(error, _Refused) and error.status in _TEMPORARY)
 
 
 def _pause(state: tenacity.RetryCallState) -> float:
-    """Never less than the back-off: npm has been seen to send `Retry-After: 0`."""
+    """Wait as Retry-After asks, but never less than the backoff: npm has been seen to send `Retry-After: 0`."""
     asked = getattr(state.outcome and state.outcome.exception(), "retry_after", 0)
     return float(min(max(asked, _FIRST_WAIT * 2 ** (state.attempt_number - 1)), _LONGEST_WAIT))
