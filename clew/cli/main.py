@@ -29,9 +29,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         code: int = args.command(args)
         sys.stdout.flush()
     except ClewError as error:
-        from clew.cli.terminal import printable
+        from clew.cli.terminal import print_error
 
-        print(f"clew: {printable(str(error))}", file=sys.stderr)
+        print_error(error)
         return FAILED if isinstance(error, StoreError) else MISTAKE
     except KeyboardInterrupt:
         return INTERRUPTED

@@ -1,12 +1,56 @@
 """From the command's flags to settings."""
 
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from json import loads
 from typing import Any
 
+from clew import registry
 from clew.config import load
 from clew.config.files import decode
 from clew.config.settings import Config
+
+TOPOLOGIES = registry.TOPOLOGIES.names
+RUN_ID = "a run's id, its beginning, or `last`"
+BATCH_ID = "a batch's id, its beginning, or `last`"
+
+
+def add_common(parser: ArgumentParser, *, settings: bool = True, json: bool = True) -> None:
+    parser.set_defaults(set=[], model=None, topology=None, docs=None, files=None, shell=False)
+    parser.add_argument("-c", "--config", metavar="FILE_OR_PRESET", help="a TOML file, or a preset's name")
+    parser.add_argument("--store", metavar="FILE_OR_URL", help="the SQLite file or PostgreSQL database of the runs")
+    if settings:
+        parser.add_argument(
+            "--model", metavar="NAME", help="PROVIDER:NAME, such as openai:gpt-5.4-mini or ollama:qwen3:8b"
+        )
+        parser.add_argument("--topology", choices=TOPOLOGIES, help="the routes through the graph")
+        parser.add_argument("--docs", metavar="DIR", help="a folder of documents to search and read")
+        parser.add_argument("--files", metavar="DIR", help="a folder whose files the model may read, write and query")
+        parser.add_argument("--shell", action="store_true", help="let it run commands in that folder, with approval")
+        parser.add_argument("--set", metavar="KEY=VALUE", action="append", help="any setting, such as limits.steps=40")
+    if json:
+        parser.add_argument("--json", action="store_true", help="print JSON, and nothing else, on standard output")
+
+
+def add_outputs(parser: ArgumentParser) -> None:
+    parser.add_argument("--html", metavar="FILE", help="also write a page, and beside it those of the failing runs")
+    parser.add_argument("--show-holdout", action="store_true", help="show the runs of holdout tasks too")
+    parser.add_argument("--upload", action="store_true", help="send the batch to LangSmith")
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"must be a whole number from 1 up, not {text!r}")
+    return int(text)
+
+
+def json_object(text: str) -> dict[str, object]:
+    try:
+        if isinstance(data := loads(text), dict):
+            return data
+    except ValueError:
+        pass
+    raise ArgumentTypeError(f"must be a JSON object, not {text!r}")
 
 
 def flags(args: Namespace) -> load.Settings:

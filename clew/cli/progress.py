@@ -11,7 +11,7 @@ from rich.spinner import Spinner
 from rich.table import Table
 
 from clew import events
-from clew.cli.terminal import console, plain_text
+from clew.cli.terminal import console, plain_text, print_line
 from clew.config.texts.problems import call_text
 from clew.plain import shorten
 
@@ -58,7 +58,7 @@ class Progress:
         self._draft, self._running, self._jobs = "", {}, {}
 
     def say(self, text: str, style: str = "dim") -> None:
-        self._console.print(plain_text(text, style), soft_wrap=True)
+        print_line(self._console, text, style)
 
     def __call__(self, event: events.Event) -> None:
         who = f"{event.worker} " if event.worker else ""

@@ -9,8 +9,8 @@ from clew.cli.options import config_of, decision_of, flags
 from clew.cli.reporting import command_line, report, say
 from clew.config import load
 from clew.ledger.store import open_store
-from clew.queue.carried import queued_settings
 from clew.queue.client import Queue
+from clew.queue.submitted import queued_settings
 from clew.result import Result
 
 _QUIET_SECONDS = 2

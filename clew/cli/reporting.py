@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TextIO
 
 from clew.cli.options import config_of
-from clew.cli.terminal import console, plain_text, print_result
+from clew.cli.terminal import console, print_line, print_result
 from clew.config.secrets import without_password
 from clew.result import Result
 
@@ -21,7 +21,7 @@ _DECIDING = {
 
 
 def say(text: str, style: str = "dim") -> None:
-    console(sys.stderr).print(plain_text(text, style), soft_wrap=True)
+    print_line(console(sys.stderr), text, style)
 
 
 def report(result: Result, args: Namespace, out: TextIO, indent: int | None = 2) -> int:

@@ -45,6 +45,14 @@ def console(file: TextIO | None = None) -> Console:
     return Console(file=file, markup=False, emoji=False, highlight=False, width=None if file.isatty() else 200)
 
 
+def print_line(out: Console, text: str, style: str = "") -> None:
+    out.print(plain_text(text, style), soft_wrap=True)
+
+
+def print_error(error: Exception) -> None:
+    print(f"clew: {printable(str(error))}", file=sys.stderr)
+
+
 def age_of(run: RunSummary) -> float:
     """In seconds."""
     return (datetime.now(UTC) - run.created).total_seconds()
@@ -79,9 +87,9 @@ def print_result(result: Result, file: TextIO, with_facts: bool = True) -> None:
         lines = list(group)
         out.print(_with_bold("\n".join(_aligned(lines) if is_row else lines)), soft_wrap=True)
     if result.sources:
-        out.print(plain_text(f"\nSources: {', '.join(result.sources)}"), soft_wrap=True)
+        print_line(out, f"\nSources: {', '.join(result.sources)}")
     if result.unverified:
-        out.print(plain_text(f"\n{not_verified(result.unverified)}", "dim"), soft_wrap=True)
+        print_line(out, f"\n{not_verified(result.unverified)}", "dim")
     if result.facts and with_facts:
         facts = table("Checked", "In the evidence", "Is", "From")
         for fact in result.facts[:_MOST_FACTS]:

@@ -6,6 +6,7 @@ The JSON of these classes is the stored format. A field may be added with a defa
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from itertools import product
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field, computed_field
@@ -13,7 +14,7 @@ from pydantic import BaseModel, Field, computed_field
 from clew.config.load import flattened
 from clew.errors import ConfigError
 from clew.result import Status, Usage
-from clew.views.timeline.spans import counted
+from clew.views.timeline.words import counted
 
 FORMAT = 1
 
@@ -134,23 +135,16 @@ class Batch:
         return self.repeats * len(self.plan.cells) * len(self.plan.tasks)
 
     @property
-    def order(self) -> list[tuple[Cell, str, int]]:
-        """The cell, task and seed of each planned run.
-
-        Repeat by repeat, so that an unfinished batch is balanced. Within a repeat cell by cell, so that a local
-        server can reuse the prefix of its prompts.
-        """
-        seeds = range(self.plan.seed, self.plan.seed + self.repeats)
-        return [(cell, task, seed) for seed in seeds for cell in self.plan.cells for task in self.plan.tasks]
-
-    @property
     def missing(self) -> dict[int, tuple[Cell, str, int]]:
-        """The runs still to do, by their places in the order."""
+        """The cell, task and seed of each run that is still to do, by its index among all planned runs.
+
+        Runs are ordered by repeat, so that an unfinished batch is balanced, and within a repeat by cell, so that a
+        local server can reuse the prefix of its prompts.
+        """
         done = {(record.cell, record.task, record.seed) for record in self.records}
-        places = enumerate(self.order)
-        return {
-            place: (cell, task, seed) for place, (cell, task, seed) in places if (cell.name, task, seed) not in done
-        }
+        seeds = range(self.plan.seed, self.plan.seed + self.repeats)
+        runs = enumerate(product(seeds, self.plan.cells, self.plan.tasks))
+        return {index: (cell, task, seed) for index, (seed, cell, task) in runs if (cell.name, task, seed) not in done}
 
     @property
     def workers(self) -> list[SetUp]:

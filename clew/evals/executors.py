@@ -11,15 +11,10 @@ from clew.errors import ConfigError
 from clew.evals.batch import Batch, Cell, Plan, Record
 from clew.evals.suite import Suite
 from clew.evals.trial import Trial, run_trial
-from clew.evals.worker import Order, Outcome, carried
+from clew.evals.worker import Outcome
 from clew.models.faults import ModelFault
 from clew.queue.batch import EVAL, Done, spread
 from clew.threads import wait_for
-
-
-def check_cells(cells: list[Cell]) -> None:
-    for cell in cells:
-        carried(cell.settings)
 
 
 def execute(batch: Batch, plan: Plan, suite: Suite, keep: Callable[[Record], None]) -> None:
@@ -57,11 +52,11 @@ def _on_the_workers(batch: Batch, store: str | None, keep: Callable[[Record], No
     plan, runs = batch.plan, batch.missing
     # The name and the places are the same in every sitting, so that one finds what a killed one left.
     name = f"{plan.id}@{batch.sittings[0].began.timestamp()}"
-    orders = {
-        place: Order(suite=plan.suite, key_hash=plan.key_hash, task=task, seed=seed, settings=cell.settings)
+    trials = {
+        place: Trial(suite=plan.suite, key_hash=plan.key_hash, task=task, seed=seed, settings=cell.settings)
         for place, (cell, task, seed) in runs.items()
     }
-    items = {place: order.model_dump(mode="json") for place, order in orders.items()}
+    items = {place: trial.model_dump(mode="json", exclude={"config"}) for place, trial in trials.items()}
     with closing(spread(store, EVAL, items, name, is_lasting=_is_graded)) as results:
         for done in results:
             keep(_record(done, *runs[done.index]))

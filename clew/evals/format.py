@@ -6,7 +6,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationError, model_validator
 from pydantic_core import ErrorDetails
@@ -14,9 +14,9 @@ from pydantic_core import ErrorDetails
 from clew.config.files import read_text
 from clew.config.section import Section
 from clew.errors import ConfigError
+from clew.evals.batch import Split
 from clew.evals.grading.keys import Choice, Names, Part, Words
 
-Split = Literal["tuning", "holdout"]
 Table = TypeVar("Table", bound=BaseModel)
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_]\w*)\}")  # ${NAME} is a variable of the environment
@@ -48,9 +48,9 @@ class SuiteFile(Section):
     """Each is a TaskTable once its placeholders are filled."""
 
 
-def read_suite_file(path: Path) -> SuiteFile:
+def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return validated(SuiteFile, tomllib.loads(read_text(path)), str(path))
+        return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{path} is not valid TOML: {error}.") from None
 

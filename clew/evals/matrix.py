@@ -2,17 +2,16 @@
 
 import itertools
 import re
-import tomllib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from clew.config import load
-from clew.config.files import read_text
 from clew.config.load import Settings, flattened
 from clew.config.secrets import storable
 from clew.errors import ConfigError
 from clew.evals.batch import Cell
+from clew.evals.format import read_toml
 from clew.plain import shorten, to_text
 
 _TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|(?<!\w)'[^']*'|.""", re.S)
@@ -47,10 +46,7 @@ def with_twins(cells: list[Cell]) -> list[Cell]:
 
 def named_cells(path: Path) -> dict[str, Settings]:
     """Each table of the file is a cell, and holds settings as a config file does."""
-    try:
-        tables = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"{path} is not valid TOML: {error}.") from None
+    tables = read_toml(path)
     if not tables or not all(isinstance(table, dict) for table in tables.values()):
         raise ConfigError(f'{path} must hold only a table for each cell, such as [planned] with topology = "plan".')
     return {name: load.anchored(load.merge(table), path.absolute().parent) for name, table in tables.items()}

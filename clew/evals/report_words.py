@@ -9,7 +9,7 @@ from clew.evals.batch import Split
 from clew.evals.compare import Change, Comparison, CostChange
 from clew.evals.report import Report, Score
 from clew.evals.statistics import SMALLEST_GAP, Estimate, Interval
-from clew.views.timeline.spans import counted
+from clew.views.timeline.words import counted
 
 LEGEND = (
     "Brackets hold 95% intervals, clustered by task: they say what to expect on similar tasks. "

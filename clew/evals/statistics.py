@@ -11,7 +11,7 @@ interval for a proportion. Those stand for what a small sample may have missed: 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from statistics import NormalDist, fmean
+from statistics import NormalDist, fmean, variance
 
 from pydantic import BaseModel
 
@@ -109,9 +109,8 @@ def _uncertain_by(amounts: list[float]) -> float:
     count, mean = len(amounts), fmean(amounts)
     if count < 2 or not mean:
         return 1
-    variance = sum((amount - mean) ** 2 for amount in amounts) / (count - 1)
     student = _Z + (_Z**3 + _Z) / (4 * (count - 1))  # the first term of Fisher's series for t
-    return math.exp(student * math.sqrt(variance / count) / mean)
+    return math.exp(student * math.sqrt(variance(amounts) / count) / mean)
 
 
 def _runs(sample: Sample) -> float:

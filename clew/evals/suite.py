@@ -17,14 +17,12 @@ from clew.config.files import read_text
 from clew.config.load import PRESETS, Settings, anchored, from_file, merge, validate
 from clew.errors import ConfigError
 from clew.evals import folders
-from clew.evals.format import Split, SuiteFile, TaskTable, filled, read_suite_file, validated
+from clew.evals.format import SuiteFile, TaskTable, filled, read_toml, validated
 from clew.evals.grading import choices, parts
 from clew.evals.grading.keys import Grade
 from clew.plain import jsonable, to_text
 from clew.result import Result
 from clew.tools.load import module_at
-
-__all__ = ["Case", "Grade", "Suite", "Task", "load_suite"]
 
 BUNDLED = Path(__file__).parent / "suites"
 _GRADING = Path(__file__).parent / "grading"
@@ -34,12 +32,6 @@ _importing = threading.Lock()
 
 class _CannotRunHere(ConfigError):
     """A generator lacks something on this machine."""
-
-
-@dataclass(frozen=True)
-class Task:
-    id: str
-    split: Split
 
 
 @dataclass(frozen=True)
@@ -92,7 +84,7 @@ class _File:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.table: SuiteFile = read_suite_file(path)
+        self.table = validated(SuiteFile, read_toml(path), str(path))
 
     @property
     def key_files(self) -> list[Path]:
@@ -147,7 +139,7 @@ class _File:
 class Suite:
     def __init__(self, name: str, path: Path) -> None:
         self.name = name
-        self.tasks: list[Task] = []
+        self.tasks: list[TaskTable] = []
         self.left_out: list[str] = []
         """For each file whose tasks cannot run on this machine, why not."""
         self.sample_settings: dict[str, Settings] = {}
@@ -173,9 +165,8 @@ class Suite:
             self.left_out.append(f"The {len(file.table.tasks)} tasks of {file.path.name} are left out. {error}")
             return
         for index, case in enumerate(cases):
-            task = Task(case.table.id, case.table.split)
-            self.tasks.append(task)
-            self._places[task.id], self.sample_settings[task.id] = (file, index), case.settings
+            self.tasks.append(case.table)
+            self._places[case.table.id], self.sample_settings[case.table.id] = (file, index), case.settings
 
     @contextmanager
     def case(self, task_id: str, seed: int) -> Iterator[Case]:

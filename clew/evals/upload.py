@@ -17,8 +17,7 @@ from clew.config.settings import Config
 from clew.errors import ClewError
 from clew.evals.batch import Record
 from clew.evals.report import Report
-from clew.views.tracing.destination import Destination, cause_of
-from clew.views.tracing.masking import Masker
+from clew.views.tracing.destination import Destination, Masker, cause_of
 
 
 class UploadError(ClewError):

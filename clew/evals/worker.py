@@ -18,21 +18,12 @@ from clew.evals.trial import Trial, run_trial
 from clew.ledger.upgrade import upgraded_settings
 from clew.models.choose import choose
 from clew.models.faults import ModelFault
-from clew.queue.carried import allowed_in_queue
+from clew.queue.submitted import allowed_in_queue
 from clew.threads import in_thread
 from clew.version import __version__
 
 # A submitted run may not switch a worker's checks or aids off. An evaluation may, to measure what they are worth.
 _FOR_MEASURING = ("aids.off", "checks.off", "model.calling")
-
-
-class Order(BaseModel):
-    suite: str
-    """A name, and never a path: a suite holds code."""
-    key_hash: str
-    task: str
-    seed: int
-    settings: dict[str, Any]
 
 
 class Outcome(BaseModel):
@@ -50,7 +41,7 @@ def carried(settings: Mapping[str, Any]) -> load.Settings:
 
 
 class EvalWorker:
-    """Runs and grades orders for the bundled suites, and for those in `files`."""
+    """Runs and grades trials for the bundled suites, and for those in `files`."""
 
     def __init__(self, config: Config, files: Sequence[str], commit: str | None) -> None:
         self._config, self._commit = config, commit
@@ -58,33 +49,32 @@ class EvalWorker:
         self._unloaded, self._preparing = bundled_suites(), asyncio.Lock()
 
     async def examine(self, item: Any) -> Outcome:
-        order, host = Order.model_validate(item), socket.gethostname()
+        trial, host = Trial.model_validate(item), socket.gethostname()
         try:
-            settings = carried(upgraded_settings(order.settings))
+            settings = carried(upgraded_settings(trial.settings))
             async with self._preparing:
-                suite, config = await self._suite(order), await self._config_with_model()
-            trial = Trial(**dict(order) | {"config": config, "settings": settings})
-            graded = await run_trial(trial, suite)
-        except StoreError:  # the order goes back to the queue
+                suite, config = await self._suite(trial), await self._config_with_model()
+            graded = await run_trial(trial.model_copy(update={"config": config, "settings": settings}), suite)
+        except StoreError:  # the trial goes back to the queue
             raise
         except (ClewError, ModelFault) as error:
             return Outcome(host=host, error=str(error), is_outage=isinstance(error, ModelFault))
         stored = mask(storable(config), secrets_of(self._config))
         return Outcome(host=host, worker=SetUp(version=__version__, commit=self._commit, config=stored), graded=graded)
 
-    async def _suite(self, order: Order) -> Suite:
-        if file := self._unloaded.get(order.suite):
-            self._suites.append(await in_thread(lambda: Suite(order.suite, file)))
-            del self._unloaded[order.suite]
+    async def _suite(self, trial: Trial) -> Suite:
+        if file := self._unloaded.get(trial.suite):
+            self._suites.append(await in_thread(lambda: Suite(trial.suite, file)))
+            del self._unloaded[trial.suite]
         for suite in self._suites:
-            if suite.key_hash == order.key_hash:
+            if suite.key_hash == trial.key_hash:
                 return suite
-        if other := next((suite for suite in self._suites if suite.name == order.suite), None):
+        if other := next((suite for suite in self._suites if suite.name == trial.suite), None):
             raise ConfigError(
-                f"Its suite {other.name} has the key {other.key_hash}, and the batch has {order.key_hash}. "
+                f"Its suite {other.name} has the key {other.key_hash}, and the batch has {trial.key_hash}. "
                 "Restart it with the same suite files and the same version of clew."
             )
-        raise ConfigError(f"It has no suite {order.suite}. Start every worker with --suite FILE.")
+        raise ConfigError(f"It has no suite {trial.suite}. Start every worker with --suite FILE.")
 
     async def _config_with_model(self) -> load.Settings:
         """A model is picked once, so that the batch can say which one ran."""

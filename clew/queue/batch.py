@@ -5,10 +5,10 @@ An item is begun again if its worker is lost, so the function must be fit to run
 
 import json
 import time
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from clew.config.masking import mask
 from clew.config.secrets import secrets_of
@@ -22,14 +22,13 @@ from clew.queue.polling import POLL_SECONDS, Patience
 from clew.threads import call, wait_for
 from clew.tools.errors import describe
 
-if TYPE_CHECKING:
-    from clew.ledger.store.postgres.session import Session
-
 EVAL = "eval"
 """The kind of an evaluation's runs."""
 
 # Only while the job is there, so that a batch that was withdrawn gets no late record.
 _RECORD = "INSERT INTO records SELECT ?, ?, ? FROM procrastinate_jobs WHERE id = ? FOR KEY SHARE ON CONFLICT DO NOTHING"
+_FINISHED = "SELECT item, body FROM records WHERE batch = ? AND item = ANY(?) ORDER BY item"
+_DROP_RECORDS = "DELETE FROM records WHERE batch = ?"
 
 
 @dataclass
@@ -56,52 +55,35 @@ def spread(
         name: One word for the batch. A process that was killed withdrew nothing, and the next with its name takes over.
         is_lasting: Which of the outcomes that such a process left still count. The other items are queued afresh.
     """
-    batch = _Batch(open_postgres(place).shared, kind, name or new_id())
+    session, batch = open_postgres(place).shared, name or new_id()
+    from clew.queue.jobs import Jobs  # only now is the extra known to be installed
+
+    jobs, prefix = Jobs(session), f"{kind} {batch} "  # no run id has a space
     missing = dict(items if isinstance(items, Mapping) else enumerate(items))
+
+    def finished() -> list[Done]:
+        return [Done(index, **json.loads(body)) for index, body in session.run(_FINISHED, batch, [*missing])]
+
     try:
-        batch.drop_jobs()
-        for done in filter(is_lasting, batch.done(missing)):
+        jobs.drop_by_prefix(prefix)
+        for done in filter(is_lasting, finished()):
             del missing[done.index]
             yield done
-        batch.drop_records()
-        batch.put(missing)
+        session.run(_DROP_RECORDS, batch)
+        jobs.put(kind, {f"{prefix}{index}": item for index, item in missing.items()})
         patience = Patience()
         while missing:
             found = []
             with patience:
-                found = batch.done(missing)
+                found = finished()
             for done in sorted(found, key=is_lasting, reverse=True):  # the caller may stop at a failure
                 del missing[done.index]
                 yield done
             time.sleep(0 if found else POLL_SECONDS)
     finally:
         with suppress(StoreError):
-            batch.drop_jobs()
-            batch.drop_records()
-
-
-class _Batch:
-    """One batch's jobs and records."""
-
-    def __init__(self, session: "Session", kind: str, name: str) -> None:
-        from clew.queue.jobs import Jobs  # only now is the extra known to be installed
-
-        self._session, self._jobs, self._kind, self._name = session, Jobs(session), kind, name
-        self._prefix = f"{kind} {name} "  # no run id has a space
-
-    def put(self, items: Mapping[int, Any]) -> None:
-        self._jobs.put(self._kind, {f"{self._prefix}{index}": item for index, item in items.items()})
-
-    def done(self, among: Iterable[int]) -> list[Done]:
-        query = "SELECT item, body FROM records WHERE batch = ? AND item = ANY(?) ORDER BY item"
-        return [Done(index, **json.loads(body)) for index, body in self._session.run(query, self._name, [*among])]
-
-    def drop_jobs(self) -> None:
-        query = "SELECT queueing_lock FROM procrastinate_jobs WHERE starts_with(queueing_lock, ?)"
-        self._jobs.drop([key for (key,) in self._session.run(query, self._prefix)])
-
-    def drop_records(self) -> None:
-        self._session.run("DELETE FROM records WHERE batch = ?", self._name)
+            jobs.drop_by_prefix(prefix)
+            session.run(_DROP_RECORDS, batch)
 
 
 def work_of(config: Config, function: Callable[[Any], Any]) -> Work:

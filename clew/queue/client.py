@@ -16,9 +16,8 @@ from clew.inputs import decisions, new_id
 from clew.ledger.entries import MAIN, AnyEntry
 from clew.ledger.ledger import Ledger
 from clew.ledger.store import open_postgres
-from clew.queue.carried import ROUTES, allowed_in_queue, queue_opening, queued_settings
-from clew.queue.ending import fail
 from clew.queue.polling import POLL_SECONDS, Patience
+from clew.queue.submitted import ROUTES, allowed_in_queue, fail, queue_opening, queued_settings
 from clew.queue.tasks import Submission
 from clew.result import Result
 from clew.threads import in_thread, wait_for

@@ -72,6 +72,10 @@ class Jobs:
         while self.session.run(f"SELECT 1 {having} LIMIT 1", keys):  # a worker may be replacing one just now
             self.session.run(f"DELETE {having}", keys)
 
+    def drop_by_prefix(self, prefix: str) -> None:
+        query = "SELECT queueing_lock FROM procrastinate_jobs WHERE starts_with(queueing_lock, ?)"
+        self.drop([key for (key,) in self.session.run(query, prefix)])
+
     def check_in(self, worker: int | None) -> int:
         """Give a sign of life, and return the worker's id. A worker that was struck off gets a new one."""
         if worker is None or not self.session.run("SELECT 1 FROM procrastinate_workers WHERE id = ?", worker):

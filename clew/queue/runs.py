@@ -15,10 +15,9 @@ from clew.graph.settings import with_topology_of
 from clew.ledger.entries import MAIN, Halt, Opened, Reply, Task
 from clew.ledger.ledger import Ledger
 from clew.ledger.store.postgres.store import PostgresStore
-from clew.queue.carried import allowed_in_queue, queue_opening, queued_settings
 from clew.queue.claimed import ClaimedJob, HandedBack
-from clew.queue.ending import fail
 from clew.queue.jobs import Jobs
+from clew.queue.submitted import allowed_in_queue, fail, queue_opening, queued_settings
 from clew.result import Result
 from clew.threads import wait_for
 from clew.tools.errors import describe

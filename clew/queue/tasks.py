@@ -13,7 +13,7 @@ from clew.config.files import decode
 from clew.errors import ConfigError
 from clew.inputs import task_entry, valid_id
 from clew.ledger.entries import Task
-from clew.queue.carried import allowed_in_queue
+from clew.queue.submitted import allowed_in_queue
 
 MOST_BYTES = 20_000_000
 MOST_TASKS = 10_000

@@ -1,13 +1,11 @@
 """clew batches: list the batches, newest first."""
 
 import json
-import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from clew.cli.flags import add_common
-from clew.cli.options import config_of
-from clew.cli.terminal import console, plain_text, printable, table
+from clew.cli.options import add_common, config_of
+from clew.cli.terminal import console, plain_text, print_error, table
 from clew.errors import ClewError
 from clew.evals.batch import Batch
 from clew.evals.batch_files import BatchStore
@@ -24,7 +22,7 @@ def main(args: Namespace) -> int:
         try:
             found.append(_summary(batch_store.open(batch_id)))
         except ClewError as error:
-            print(f"clew: {printable(str(error))}", file=sys.stderr)
+            print_error(error)
     if args.json:
         print(json.dumps(found, indent=2))
     elif found:

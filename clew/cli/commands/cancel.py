@@ -2,14 +2,13 @@
 
 from argparse import ArgumentParser, Namespace
 
-from clew.cli.flags import RUN_ID, add_common
-from clew.cli.options import config_of
+from clew.cli.options import RUN_ID, add_common, config_of
 from clew.cli.reporting import say
 from clew.errors import RunError
 from clew.graph.cancelling import cancel
 from clew.ledger.store import open_store
-from clew.queue.carried import queued_settings
 from clew.queue.client import Queue
+from clew.queue.submitted import queued_settings
 from clew.result import Result
 
 

@@ -4,12 +4,13 @@ import functools
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
-from clew.cli.asking import Read, settled
-from clew.cli.attending import agent_of
-from clew.cli.flags import RUN_ID, add_common
-from clew.cli.options import config_of, flags
+from prompt_toolkit import PromptSession, prompt
+from prompt_toolkit.history import History, InMemoryHistory
+
+from clew.agent import runner_of
+from clew.cli.foreground import agent_of, settled
+from clew.cli.options import RUN_ID, add_common, config_of, flags
 from clew.cli.progress import Progress
 from clew.cli.reporting import command_line, say, send_traces, summary
 from clew.cli.terminal import print_result
@@ -17,9 +18,6 @@ from clew.errors import ConfigError
 from clew.ledger.store import open_store
 from clew.result import Result
 from clew.threads import wait_for
-
-if TYPE_CHECKING:
-    from prompt_toolkit.history import History
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -49,9 +47,6 @@ class _Chat:
         self.answered: str | None = None
 
     def talk(self) -> None:
-        from prompt_toolkit import PromptSession
-        from prompt_toolkit.history import InMemoryHistory
-
         history = InMemoryHistory()
         if self.args.follows:
             self._take_up(self.args.follows, history)
@@ -70,13 +65,11 @@ class _Chat:
                 self._go_on(unfinished)
 
     def _begin(self, task: str) -> Result:
-        from clew.agent import runner_of
-
         dropped = self.latest if self.latest != self.answered else None
         start = runner_of(self.agent).start
         return wait_for(start(task, follows=self.answered, settings=flags(self.args), replaces=dropped))
 
-    def _take_up(self, name: str, history: "History") -> None:
+    def _take_up(self, name: str, history: History) -> None:
         store = open_store(config_of(self.args).store)
         ledger = store.open(store.find(name))
         for task in (*(earlier.task for earlier in ledger.main.earlier), ledger.main.task):
@@ -92,7 +85,7 @@ class _Chat:
 
     def _turn(self, begin: Callable[[], Result]) -> None:
         try:
-            result = settled(begin(), self.agent, self.progress, _editing(), settings=flags(self.args))
+            result = settled(begin(), self.agent, self.progress, prompt, self.args)
         except KeyboardInterrupt:
             self.progress.stop()
             self.latest = self.progress.run_id or self.latest
@@ -105,9 +98,3 @@ class _Chat:
             self.answered = result.run_id if result.status in ("answered", "flagged") else self.answered
         if self.latest != self.answered:
             say("Enter goes on with this turn. Anything else drops it from the chat, but undoes no write.", "yellow")
-
-
-def _editing() -> Read:
-    from prompt_toolkit import prompt
-
-    return lambda question, start: prompt(question, default=start)

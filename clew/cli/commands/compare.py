@@ -2,10 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
-from clew.cli.batch_reports import print_line, print_table
-from clew.cli.flags import BATCH_ID, add_common
-from clew.cli.options import config_of
-from clew.cli.terminal import console
+from clew.cli.batch_output import print_table
+from clew.cli.options import BATCH_ID, add_common, config_of
+from clew.cli.terminal import console, print_line
 from clew.errors import ConfigError
 from clew.evals import compare as comparing
 from clew.evals import report_words as words

@@ -2,8 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from clew.cli.flags import add_common
-from clew.cli.options import config_of
+from clew.cli.options import add_common, config_of
 from clew.cli.terminal import age_of
 from clew.errors import ConfigError
 from clew.ledger.store import open_store

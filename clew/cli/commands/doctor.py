@@ -6,8 +6,7 @@ from contextlib import AsyncExitStack
 from typing import Literal
 
 from clew.calling.prompts.tokens import estimate_tokens
-from clew.cli.flags import add_common
-from clew.cli.options import config_of
+from clew.cli.options import add_common, config_of
 from clew.cli.terminal import console, plain_text
 from clew.config.settings import Config, ModelConfig
 from clew.config.texts import prompts

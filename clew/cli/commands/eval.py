@@ -1,24 +1,21 @@
 """clew eval: run and grade a suite of tasks, as one batch."""
 
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from clew.cli.batch_progress import BatchProgress
-from clew.cli.batch_reports import check_outputs, present
-from clew.cli.flags import TOPOLOGIES, add_common, add_outputs, positive
-from clew.cli.options import config_of
+from clew.cli.batch_output import batch_progress, check_outputs, present
+from clew.cli.options import TOPOLOGIES, add_common, add_outputs, config_of, positive
 from clew.cli.reporting import EXIT_CODES, command_line, say
-from clew.cli.terminal import printable, reserved_stdout
+from clew.cli.terminal import print_error, reserved_stdout
 from clew.config import load
-from clew.config.load import flattened
 from clew.errors import ClewError, ConfigError
 from clew.evals import matrix, planning
 from clew.evals.batch import Batch, Cell, Plan, Record
 from clew.evals.batch_files import BatchStore
-from clew.evals.executors import check_cells, execute
+from clew.evals.executors import execute
 from clew.evals.suite import Suite, load_suite
 from clew.evals.trial import check_models, suite_with_key
+from clew.evals.worker import carried
 from clew.inputs import new_id
 from clew.ledger.store import open_postgres
 from clew.models.choose import choose
@@ -78,7 +75,7 @@ def main(args: Namespace) -> int:
                 batch, plan, suite = (_resume if args.resume else _begin)(args, batch_store, batch_id, config)
                 _work(args, batch_store, batch, plan, suite)
         except ModelFault as fault:
-            print(f"clew: {printable(str(fault))}", file=sys.stderr)
+            print_error(fault)
             return EXIT_CODES["failed"]
         return present(batch, args, out)
 
@@ -100,7 +97,8 @@ def _begin(args: Namespace, batch_store: BatchStore, batch_id: str, config: load
     )
     plan.predictions = planning.predictions_of(plan, args.predict)
     if plan.queued:
-        check_cells(plan.cells)
+        for cell in plan.cells:
+            carried(cell.settings)
     else:
         _pick_model(plan, suite)
         wait_for(check_models(planning.configs_of(plan, suite)))
@@ -111,7 +109,7 @@ def _begin(args: Namespace, batch_store: BatchStore, batch_id: str, config: load
 def _for_the_queue(config: load.Settings) -> load.Settings:
     """Only the store, as for a submitted run."""
     open_postgres(config["store"])
-    if unused := [key for key, _ in flattened(config) if key != "store"]:
+    if unused := [key for key, _ in load.flattened(config) if key != "store"]:
         say(f"The workers have their own config, so these settings are not used: {', '.join(unused)}.", "yellow")
     return {"store": config["store"]}
 
@@ -179,14 +177,12 @@ def _cells(args: Namespace, config: load.Settings) -> list[Cell]:
 
 
 def _work(args: Namespace, batch_store: BatchStore, batch: Batch, plan: Plan, suite: Suite) -> None:
-    progress = BatchProgress(batch, args.show_holdout)
-
     def keep(record: Record) -> None:
         batch_store.add(batch, record)
-        progress.show(record)
+        show(record)
 
     try:
-        with progress:
+        with batch_progress(batch, args.show_holdout) as show:
             execute(batch, plan, suite, keep)
     except (ClewError, ModelFault, KeyboardInterrupt) as stop:
         if batch.records or args.resume or isinstance(stop, KeyboardInterrupt):

@@ -2,9 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
-from clew.cli.attending import attend
-from clew.cli.flags import RUN_ID, add_common
-from clew.cli.options import flags
+from clew.cli.foreground import attend
+from clew.cli.options import RUN_ID, add_common, flags
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -3,8 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from clew.agent import Agent
-from clew.cli.flags import add_common
-from clew.cli.options import config_of
+from clew.cli.options import add_common, config_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -3,9 +3,8 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from clew.cli.batch_reports import check_outputs, present
-from clew.cli.flags import BATCH_ID, add_common, add_outputs
-from clew.cli.options import config_of
+from clew.cli.batch_output import check_outputs, present
+from clew.cli.options import BATCH_ID, add_common, add_outputs, config_of
 from clew.evals.batch_files import BatchStore
 
 

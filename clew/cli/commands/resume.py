@@ -2,9 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
-from clew.cli.attending import attend
-from clew.cli.flags import RUN_ID, add_common, json_object
-from clew.cli.options import config_of, decision_of, flags
+from clew.cli.foreground import attend
+from clew.cli.options import RUN_ID, add_common, config_of, decision_of, flags, json_object
 from clew.errors import ConfigError
 from clew.ledger.store import is_postgres
 

@@ -2,9 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
-from clew.cli.attending import attend
-from clew.cli.flags import add_common
-from clew.cli.options import flags, task_of
+from clew.cli.foreground import attend
+from clew.cli.options import add_common, flags, task_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -5,8 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 from rich.text import Text
 
-from clew.cli.flags import TOPOLOGIES, add_common, positive
-from clew.cli.options import config_of
+from clew.cli.options import TOPOLOGIES, add_common, config_of, positive
 from clew.cli.terminal import STATUS_COLOURS, age_of, console, plain_text, print_columns
 from clew.ledger.store import open_store
 from clew.plain import shorten

@@ -1,20 +1,26 @@
 """clew show: show a run as a tree with timings."""
 
 import json
+import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from clew.cli.flags import RUN_ID, add_common, positive
-from clew.cli.options import config_of
-from clew.cli.terminal import console, plain_text, printable
-from clew.cli.tree import print_tree
+from rich.text import Text
+
+from clew.cli.options import RUN_ID, add_common, config_of, positive
+from clew.cli.terminal import STATUS_COLOURS, console, plain_text, print_columns, print_line, print_result, printable
 from clew.errors import ConfigError, RunError
 from clew.ledger.store import open_store
-from clew.plain import to_json
+from clew.plain import shorten, to_json
 from clew.views.timeline.page import page
-from clew.views.timeline.spans import Step, Timeline
-from clew.views.timeline.words import message_text, message_title
+from clew.views.timeline.spans import Span, Step, Timeline
+from clew.views.timeline.words import duration, message_text, message_title
+
+_KIND_COLOURS = {"step": "blue", "call": "cyan", "check": "green", "worker": "magenta", "note": "dim"}
+_MOST_FAILED = 5
+_PROMPT_WIDTH, _TIME_WIDTH = 7, 7
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -40,7 +46,7 @@ def main(args: Namespace) -> int:
     elif args.step:
         _print_request(timeline, _step(timeline, args.step))
     else:
-        print_tree(timeline, args.items)
+        _print_tree(timeline, args.items)
     return 0
 
 
@@ -90,10 +96,47 @@ def _print_request(timeline: Timeline, step: Step) -> None:
         f"{step.tokens:,} of {request.window:,} tokens",
         f"up to {request.reply_tokens:,} for the reply",
     ]
-    out.print(plain_text(" · ".join(filter(None, about)), "bold"), soft_wrap=True)
+    print_line(out, " · ".join(filter(None, about)), "bold")
     parts = [("tools", "\n".join(map(to_json, request.tools)))] if request.tools else []
     parts += [("reply schema", to_json(request.shape))] if request.shape else []
     parts += [(message_title(message), message_text(message)) for message in request.messages]
     for title, text in parts:
         out.print(plain_text(f"\n── {title} ──", "cyan"))
         print(printable(text))
+
+
+def _print_tree(timeline: Timeline, unfolded: bool) -> None:
+    out = console()
+    status = plain_text(timeline.status, STATUS_COLOURS[timeline.status])
+    out.print(plain_text(f"Run {timeline.ledger.run_id}  ", "bold") + status)
+    print_line(out, shorten(timeline.ledger.main.task, 400))
+    print_line(out, " · ".join(timeline.overview()) + "\n", "dim")
+    bar_width = min(30, out.width // 6)
+    widths = [max(20, out.width - _PROMPT_WIDTH - _TIME_WIDTH - bar_width - 6), _PROMPT_WIDTH, _TIME_WIDTH, bar_width]
+    rows = [[Text(header, "dim") for header in ("", "prompt", "time", "")]]
+    for branch, span in _branches(timeline.spans, None, unfolded):
+        colour = "yellow" if span.state == "problem" else _KIND_COLOURS[span.kind]
+        summary = plain_text(shorten(span.summary, 300), "yellow" if span.state == "problem" else "")
+        label = Text.assemble((branch, "dim"), plain_text(span.name, colour), "  ", summary)
+        tokens = Text(f"{span.about.tokens:,}" if isinstance(span.about, Step) else "", "dim")
+        time = Text(duration(span.end - span.start) if span.timed else "")
+        rows.append([label, tokens, time, Text(_bar(span, timeline.seconds, bar_width) if span.timed else "", colour)])
+    print_columns(out, rows, widths, right={1, 2})
+    if timeline.result:
+        out.print()
+        print_result(timeline.result, sys.stdout)
+
+
+def _branches(spans: list[Span], indent: str | None, unfolded: bool) -> Iterator[tuple[str, Span]]:
+    """Each span, after the lines that join it to its parent. The top level has none."""
+    for span in spans:
+        branch, below = ("└ ", "  ") if span is spans[-1] else ("├ ", "│ ")
+        yield "" if indent is None else indent + branch, span
+        troubled = [child for child in span.children if child.state == "problem"][:_MOST_FAILED]
+        shown = troubled if span.is_folded and not unfolded else span.children
+        yield from _branches(shown, "" if indent is None else indent + below, unfolded)
+
+
+def _bar(span: Span, seconds: float, width: int) -> str:
+    first, last = (round(moment / (seconds or 1) * width) for moment in (span.start, span.end))
+    return " " * min(first, width - 1) + ("━" * (last - first) or "·")

@@ -2,8 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from clew.cli.flags import TOPOLOGIES, add_common
-from clew.cli.options import config_of, task_of
+from clew.cli.options import TOPOLOGIES, add_common, config_of, task_of
 from clew.cli.queueing import carried, print_ids, wait_for_all
 from clew.errors import ConfigError
 from clew.queue.client import Queue

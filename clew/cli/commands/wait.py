@@ -2,8 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from clew.cli.flags import RUN_ID, add_common
-from clew.cli.options import config_of
+from clew.cli.options import RUN_ID, add_common, config_of
 from clew.cli.queueing import wait_for_all
 from clew.queue.client import Queue
 

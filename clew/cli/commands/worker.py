@@ -7,8 +7,7 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from clew.agent import Agent
-from clew.cli.flags import add_common, positive
-from clew.cli.options import config_of
+from clew.cli.options import add_common, config_of, positive
 from clew.cli.reporting import EXIT_CODES, send_traces
 from clew.cli.terminal import printable
 from clew.config.settings import Config

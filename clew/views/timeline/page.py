@@ -3,6 +3,8 @@
 import base64
 import hashlib
 import json
+import re
+from collections import Counter, defaultdict
 from importlib.resources import files
 from string import Template
 from typing import Any
@@ -10,9 +12,9 @@ from typing import Any
 from clew.config.texts.problems import not_verified
 from clew.ledger import entries as e
 from clew.ledger.lane import CallRecord, Lane
-from clew.views.timeline.answer import pieces
+from clew.result import Fact, Problem
 from clew.views.timeline.spans import Span, Step, Timeline
-from clew.views.timeline.words import indented, message_text, message_title, overview, reply_text
+from clew.views.timeline.words import indented, message_text, message_title, reply_text
 
 Json = dict[str, Any]
 
@@ -44,15 +46,7 @@ def _data(timeline: Timeline) -> Json:
     rows = [_row(span, depth) for top in timeline.spans for depth, span in top.walk()]
     # A follow-up's answer may rest on the calls of the tasks before it.
     earlier = [
-        Span(
-            "call",
-            id,
-            f"earlier: {timeline.describe(record)}",
-            0,
-            0,
-            about=record,
-            timed=False,
-        )
+        Span("call", id, f"earlier: {timeline.describe(record)}", 0, 0, about=record, timed=False)
         for id, record in ledger.calls.items()
         if record.turn < ledger.main.began
     ]
@@ -60,7 +54,7 @@ def _data(timeline: Timeline) -> Json:
         "id": ledger.run_id,
         "status": timeline.status,
         "task": ledger.main.task,
-        "overview": overview(timeline),
+        "overview": timeline.overview(),
         "answer": _answer(timeline),
         "rows": [*(_row(span, 0) for span in earlier), *rows],
         **_prompts(ledger.entries),
@@ -74,7 +68,7 @@ def _answer(timeline: Timeline) -> Json | None:
     # The result's text ends with the problems, which the page lists by themselves.
     text = turn.verdict.text if timeline.ledger.main.final and turn and turn.verdict else result.answer
     return {
-        "pieces": pieces(text, result.facts, result.problems),
+        "pieces": _pieces(text, result.facts, result.problems),
         "facts": [fact.model_dump() for fact in result.facts],
         "problems": [problem.message for problem in result.problems],
         "unverified": not_verified(result.unverified) if result.unverified else "",
@@ -138,3 +132,27 @@ def _call_sections(record: CallRecord) -> list[list[str]]:
         title = "Result" if record.source is record else f"Result, from {record.source.call.id}"
         sections += [[title, result], ["Error", outcome.error], ["Hint", outcome.hint]]
     return sections
+
+
+def _pieces(answer: str, facts: list[Fact], problems: list[Problem]) -> list[Json]:
+    """Facts and problems name their words, not a position. Words that are both are marked as the problem."""
+    faulty = {problem.text: index for index, problem in reversed(list(enumerate(problems))) if problem.text}
+    checked: dict[str, list[int]] = defaultdict(list)
+    for index, fact in enumerate(facts):
+        checked[fact.text].append(index)
+    words = sorted(filter(None, {*faulty, *checked}), key=lambda text: (text not in faulty, -len(text)))
+    if not words:
+        return [{"text": answer}]
+    # 12 is not the 12 of A-12, 3.12 or 12,500, nor the number of a list's twelfth item.
+    pattern = rf"(?<![A-Za-z0-9_])(?<!\d[.,])(?<![A-Za-z]-)(?!^\d+[.)] )({'|'.join(map(re.escape, words))})(?![.,]?\d)"
+    found: list[Json] = []
+    seen: Counter[str] = Counter()
+    for index, text in enumerate(re.split(pattern, answer, flags=re.M)):
+        if index % 2 == 0:
+            found.append({"text": text})
+        elif text in faulty:
+            found.append({"text": text, "problem": faulty[text]})
+        else:  # the same words can stand for several facts, which are in the answer's order
+            found.append({"text": text, "fact": checked[text][min(seen[text], len(checked[text]) - 1)]})
+            seen[text] += 1
+    return found

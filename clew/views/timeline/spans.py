@@ -11,6 +11,7 @@ from clew.ledger import entries as e
 from clew.ledger.lane import CallRecord, Lane, Request
 from clew.ledger.ledger import Ledger
 from clew.plain import shorten, to_text
+from clew.views.timeline.words import counted, duration
 
 Kind = Literal["step", "call", "check", "worker", "note"]
 State = Literal["ok", "problem", "open"]
@@ -78,15 +79,15 @@ class Timeline:
         for lane, span in self._workers.items():
             self._finish_worker(lane, span)
 
-    @property
-    def topology(self) -> str:
-        return str(self.ledger.settings.get("topology", "loop"))
-
-    @property
-    def model(self) -> str:
-        """The name in the settings, or for a model that was passed in code, the one in its replies."""
+    def overview(self) -> list[str]:
+        settings, usage = self.ledger.settings, self.ledger.usage
+        # A model that was passed in code has no name in the settings, so it is taken from its replies.
         replied = (step.reply.model for step in self.steps if step.reply)
-        return self.ledger.settings.get("model", {}).get("name") or next(replied, "")
+        model = settings.get("model", {}).get("name") or next(replied, "")
+        spent = [counted(usage.steps, "step"), counted(usage.tool_calls, "call"), counted(usage.tokens, "token")]
+        cost = f"${usage.cost:.4f}" if usage.cost else ""
+        parts = (settings.get("topology", "loop"), model, *spent, cost, duration(self.seconds))
+        return [part for part in parts if part]
 
     def request(self, step: Step) -> Request:
         """What the model was sent, rebuilt from the differences that the ledger keeps."""
@@ -255,7 +256,3 @@ def _choice(prompt: e.Prompt, reply: e.Reply) -> str:
 
 def _state(fault: object) -> State:
     return "problem" if fault else "ok"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -5,14 +5,10 @@ from typing import Any
 
 from clew.ledger.entries import Message, Reply
 from clew.plain import to_json, to_text
-from clew.views.timeline.spans import Timeline, counted
 
 
-def overview(timeline: Timeline) -> list[str]:
-    usage = timeline.ledger.usage
-    spent = [counted(usage.steps, "step"), counted(usage.tool_calls, "call"), counted(usage.tokens, "token")]
-    cost = f"${usage.cost:.4f}" if usage.cost else ""
-    return [part for part in (timeline.topology, timeline.model, *spent, cost, duration(timeline.seconds)) if part]
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def duration(seconds: float) -> str:

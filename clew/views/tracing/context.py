@@ -16,7 +16,8 @@ from clew.config.tracing import Tracing, variable
 T = TypeVar("T")
 
 _caller: ContextVar[dict[str, Any] | None] = ContextVar("caller", default=None)
-_calls: ContextVar[Mapping[str, RunTree] | None] = ContextVar("calls", default=None)
+call_spans: ContextVar[Mapping[str, RunTree] | None] = ContextVar("calls", default=None)
+"""The spans of the calls in progress, by call id. `Trace.node` sets it for `within_call`."""
 
 
 def caller() -> dict[str, Any]:
@@ -32,14 +33,7 @@ def is_on(settings: Tracing) -> bool:
 
 @contextmanager
 def untraced() -> Iterator[None]:
-    with setting(_caller, caller()), setting(_calls, None), tracing_context(enabled=False):
-        yield
-
-
-@contextmanager
-def with_calls(spans: Mapping[str, RunTree]) -> Iterator[None]:
-    """Make the spans of the calls in flight known to `within_call`."""
-    with setting(_calls, spans):
+    with setting(_caller, caller()), setting(call_spans, None), tracing_context(enabled=False):
         yield
 
 
@@ -48,7 +42,7 @@ def within_call(call_id: str) -> Iterator[None]:
     """Whatever a tool traces by itself goes under its call, and is masked like the rest."""
     with ExitStack() as stack:
         stack.enter_context(setting(_caller, None))
-        if span := (_calls.get() or {}).get(call_id):
+        if span := (call_spans.get() or {}).get(call_id):
             # The inherited callbacks name LangGraph's own span as the parent, and that one is never sent.
             config = (var_child_runnable_config.get() or RunnableConfig()) | RunnableConfig(callbacks=None)
             stack.enter_context(setting(var_child_runnable_config, config))

@@ -17,8 +17,7 @@ from urllib3.util import Retry
 
 from clew.config.secrets import without_login
 from clew.config.tracing import Tracing
-from clew.views.tracing.destination import Destination, cause_of
-from clew.views.tracing.masking import Masker
+from clew.views.tracing.destination import Destination, Masker, cause_of
 
 Span = dict[str, Any]
 Errand = Callable[[], object]
@@ -41,20 +40,20 @@ class Outbox(Client):
     Its own batching uses a thread pool that Python waits for at exit, for as long as a server hangs.
     """
 
-    def __init__(self, url: str | None, key: str | None, hide_inputs: bool, hide_outputs: bool) -> None:
+    def __init__(self, destination: Destination) -> None:
         self.masker = Masker()
         super().__init__(
-            url,
-            api_key=key,
+            destination.url,
+            api_key=destination.key,
             auto_batch_tracing=False,
             anonymizer=self.masker,
-            hide_inputs=hide_inputs,
-            hide_outputs=hide_outputs,
+            hide_inputs=destination.hide_inputs,
+            hide_outputs=destination.hide_outputs,
             omit_traced_runtime_info=True,  # it would send LANGSMITH_* variables along
             retry_config=Retry(2, allowed_methods=None, status_forcelist=(429, 502, 503, 504), backoff_factor=0.1),
             tracing_error_callback=self._warn,
         )
-        self.hides_outputs = hide_outputs
+        self.hides_outputs = destination.hide_outputs
         self.last_link: str | None = None
         self.masker.learn([self.api_key or ""])
         self._projects: dict[str, TracerSession] = {}
@@ -162,7 +161,7 @@ def outbox_for(settings: Tracing) -> Outbox:
     """One for each destination, shared by all runs of the process."""
     destination = Destination.of(settings)
     if (key := (os.getpid(), *destination)) not in _outboxes:
-        _outboxes[key] = Outbox(*destination)
+        _outboxes[key] = Outbox(destination)
         atexit.unregister(flush)
         atexit.register(flush)  # last, so that it runs before the client closes its connections
     return _outboxes[key]

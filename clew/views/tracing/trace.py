@@ -13,7 +13,7 @@ from clew.ledger import entries as e
 from clew.ledger.lane import CallRecord, Lane
 from clew.ledger.ledger import Ledger
 from clew.views.tracing import payloads
-from clew.views.tracing.context import with_calls
+from clew.views.tracing.context import call_spans, setting
 from clew.views.tracing.payloads import Payload
 
 INTERRUPTED = "Interrupted."
@@ -46,7 +46,7 @@ class Trace:
         try:
             yield
         finally:
-            end_with_result(self._parents.pop(lane.name), lane)
+            _close_with_result(self._parents.pop(lane.name), lane)
 
     def _span_of(self, record: CallRecord) -> RunTree:
         """That of a call with items or a worker. After a resume it gets a new one."""
@@ -59,16 +59,15 @@ class Trace:
     def end(self) -> None:
         for span in self._delegating.values():
             _close(span, error=INTERRUPTED)
-        end_with_result(self.root, self._ledger.main)
+        _close_with_result(self.root, self._ledger.main)
 
     @contextmanager
     def node(self, name: str, lane: Lane) -> Iterator[None]:
-        is_choice = name == "propose" and lane.request and lane.request.purpose == "choose"
-        span = _open(self._parents[lane.name], "choose" if is_choice else name)
+        span = _open(self._parents[lane.name], name)
         visit = self._visits[lane.name] = _Visit(span, span.start_time if name == "propose" else None)
         error = None
         try:
-            with with_calls(visit.calls):
+            with setting(call_spans, visit.calls):
                 yield
         except BaseException as cause:
             error = INTERRUPTED if isinstance(cause, asyncio.CancelledError) else f"{type(cause).__name__}: {cause}"
@@ -95,7 +94,7 @@ class Trace:
             case e.Outcome():
                 span = visit.calls.pop(entry.call, None) or self._delegating.pop(entry.call, None)
                 _close(span or self._open_call(visit.span, entry.call), payloads.outcome(entry), entry.error or None)
-            case e.Prompt(purpose=purpose) if purpose not in ("propose", "choose"):  # those go out in the next node
+            case e.Prompt(purpose=purpose) if purpose != "propose":  # that one is sent by the next node
                 visit.asked = datetime.now(UTC)
             case e.Learned():
                 self._no_reply(visit, lane, "The server refused the request.")
@@ -131,7 +130,7 @@ class Trace:
         visit.asked = None
 
 
-def end_with_result(span: RunTree, lane: Lane) -> None:
+def _close_with_result(span: RunTree, lane: Lane) -> None:
     if (result := lane.result) is None:
         _close(span, error=INTERRUPTED)
     else:

@@ -1,12 +1,15 @@
-"""Asking the person at the terminal what a run waits for."""
+"""Seeing a run through on a terminal, for `run`, `resume` and `fork`."""
 
 import sys
+from argparse import Namespace
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from clew.cli.options import config_of, flags
 from clew.cli.progress import Progress
-from clew.cli.reporting import say
-from clew.cli.terminal import printable
+from clew.cli.reporting import command_line, report, say, send_traces
+from clew.cli.terminal import printable, reserved_stdout
+from clew.config import load
 from clew.config.texts.problems import exact_call
 from clew.errors import ConfigError
 from clew.evidence import loose_json
@@ -16,29 +19,59 @@ from clew.result import PendingCall, Result
 if TYPE_CHECKING:
     from clew.agent import Agent
 
-Read = Callable[[str, str], str]
-"""Takes a prompt, and a text to start from if it can edit one. Raises EOFError."""
+Read = Callable[..., str]
+"""Reads a line, as `prompt_toolkit.prompt(message, default=...)` does. It raises EOFError at the end of input."""
 
 
-def read_line(prompt: str, _: str) -> str:
+def agent_of(args: Namespace, progress: Progress) -> "Agent":
+    from clew.agent import Agent  # late, since handing a run back to the workers needs no LangGraph
+
+    # Flags belong to the run and not to the agent, so that a resume with the same file does not undo them.
+    return Agent(load.load(args.config, {"store": config_of(args).store}), on_event=progress)
+
+
+def attend(args: Namespace, begin: Callable[["Agent"], Result]) -> int:
+    """See a run through: show its progress, ask the person what it waits for, and print its result."""
+    progress = Progress()
+    agent = agent_of(args, progress)
+    try:
+        with reserved_stdout(args.owns_process) as out:
+            result = begin(agent)
+            if sys.stdin.isatty() and sys.stderr.isatty():
+                result = settled(result, agent, progress, read_line, args)
+            progress.stop()
+            code = report(result, args, out)
+    except KeyboardInterrupt:
+        if progress.run_id:
+            progress.say(f"\nInterrupted. To go on: {command_line(args, 'resume', progress.run_id)}", "yellow")
+        progress.stop()
+        send_traces()
+        raise
+    finally:
+        progress.stop()
+    send_traces()
+    return code
+
+
+def read_line(prompt: str, default: str = "") -> str:
     print(prompt, end="", file=sys.stderr, flush=True)
     if not (line := sys.stdin.readline()):
         raise EOFError
     return line
 
 
-def settled(result: Result, agent: "Agent", progress: Progress, read: Read, **given: Any) -> Result:
+def settled(result: Result, agent: "Agent", progress: Progress, read: Read, args: Namespace) -> Result:
     """Go on with a run for as long as it waits, and the person answers."""
     while result.pending and result.status == "waiting":
         progress.stop()
         try:
             decision = _decision(result.pending, read)
         except EOFError:
-            decision = None
+            break
         if decision is None:
             break
         try:
-            result = agent.resume(result.run_id, **given, **decision)
+            result = agent.resume(result.run_id, settings=flags(args), **decision)
         except ConfigError as error:
             if "arguments" not in decision:
                 raise
@@ -51,16 +84,15 @@ def _decision(pending: list[PendingCall], read: Read) -> dict[str, Any] | None:
     call = pending[0]
     if call.why == "question":
         print(printable(f"\n{to_text(call.question)}"), file=sys.stderr)
-        reply = read("Your reply, or nothing for later: ", "").strip()
+        reply = read("Your reply, or nothing for later: ").strip()
         return {"call": call.id, "reply": reply} if reply else None
     question = "Run it?" if call.why == "approval" else "It was interrupted, and may have happened. Run it again?"
     print(printable(f"\n{exact_call(call)}\n{question}"), file=sys.stderr)
     are_alike = len(pending) > 1 and all(each.why == "approval" for each in pending)
     more = "[e]dit, " * (call.why == "approval") + f"[a]ll {len(pending):,}, " * are_alike
     while True:
-        word, _, note = (
-            read(f"[y]es or [n]o, each perhaps with a note to the model, {more}or [l]ater: ", "").strip().partition(" ")
-        )
+        reply = read(f"[y]es or [n]o, each perhaps with a note to the model, {more}or [l]ater: ")
+        word, _, note = reply.strip().partition(" ")
         word = word.lower().rstrip(",:.")
         if word in ("y", "yes", "n", "no"):
             return {"call": call.id, "approve": word[0] == "y", "note": note}
@@ -69,7 +101,7 @@ def _decision(pending: list[PendingCall], read: Read) -> dict[str, Any] | None:
         if word in ("a", "all") and are_alike and (verdict := _on_all(pending, read)) is not None:
             return {"approve": verdict, "note": note}
         if word in ("e", "edit") and call.why == "approval":
-            changes = loose_json.parse(note or read("Arguments: ", to_json(call.arguments)))
+            changes = loose_json.parse(note or read("Arguments: ", default=to_json(call.arguments)))
             if isinstance(changes, dict):
                 return {"call": call.id, "approve": True, "arguments": call.arguments | changes}
             say("That is not a JSON object.", "yellow")
@@ -78,4 +110,4 @@ def _decision(pending: list[PendingCall], read: Read) -> dict[str, Any] | None:
 def _on_all(pending: list[PendingCall], read: Read) -> bool | None:
     """Show the person every call that one word would settle, and ask for that word."""
     print(printable("\n".join(map(exact_call, pending))), file=sys.stderr)
-    return {"y": True, "n": False}.get(read("Run them all? [y]es or [n]o: ", "").strip().lower()[:1])
+    return {"y": True, "n": False}.get(read("Run them all? [y]es or [n]o: ").strip().lower()[:1])

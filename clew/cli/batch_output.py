@@ -1,23 +1,69 @@
 """A batch's report on a terminal, as JSON, as a page and in LangSmith."""
 
+import sys
 from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
+from rich import progress
 from rich.console import Console
 from rich.text import Text
 
-from clew.cli.batch_progress import OUTCOME_COLOURS
 from clew.cli.options import config_of
 from clew.cli.reporting import EXIT_CODES, command_line, say
-from clew.cli.terminal import console, plain_text, table
+from clew.cli.terminal import console, plain_text, print_line, table
 from clew.errors import ConfigError
 from clew.evals import report_words as words
-from clew.evals.batch import Batch
+from clew.evals.batch import Batch, Record
 from clew.evals.report import Report, report_of
 from clew.plain import shorten
+from clew.views.timeline.words import counted, duration
 
 _MOST_FAILURES = 60
+_OUTCOME_COLOURS = {
+    "right": "green",
+    "silently_wrong": "red",
+    "flagged": "yellow",
+    "stopped": "yellow",
+    "failed": "magenta",
+}
+
+
+@contextmanager
+def batch_progress(batch: Batch, show_holdout: bool) -> Iterator[Callable[[Record], None]]:
+    """Show a progress bar if standard error is a terminal, and yield a function that reports one finished run."""
+    out, plan = console(sys.stderr), batch.plan
+    size = (counted(len(plan.cells), "cell"), counted(len(plan.tasks), "task"), counted(batch.repeats, "repeat"))
+    print_line(out, f"Batch {plan.id}: {' × '.join(size)}, {counted(len(batch.missing), 'run')} to do", "dim")
+    if plan.queued and batch.missing:
+        hint = "Waiting for the workers. If no run ends, check that `clew worker` is running on this store."
+        print_line(out, hint, "dim")
+    for warning in batch.code_warnings:
+        print_line(out, warning, "yellow")
+    bar = progress.Progress(
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+        console=out,
+        speed_estimate_period=3600,  # a run can take minutes
+        transient=True,
+        disable=not sys.stderr.isatty(),
+    )
+    task = bar.add_task("", total=batch.planned, completed=len(batch.records))
+
+    def show(record: Record) -> None:
+        line = f"{len(batch.records)}/{batch.planned}  {record.cell}"
+        if batch.shows(record.task, show_holdout):
+            run = f"{record.task}, seed {record.seed}  {record.run_id or 'no run'}  {duration(record.usage.seconds)}"
+            print_line(out, f"{line}  {run}  {record.outcome.replace('_', ' ')}", _OUTCOME_COLOURS[record.outcome])
+        else:
+            print_line(out, f"{line}  a holdout task", "dim")
+        bar.advance(task)
+
+    with bar:
+        yield show
 
 
 def check_outputs(args: Namespace) -> None:
@@ -80,7 +126,7 @@ def _print_failures(out: Console, shown: Report) -> None:
         print_line(out, "\nFailing runs (clew show ID)", "bold")
     for run in sorted(failures[:_MOST_FAILURES], key=shown.failures.index):
         where = ", ".join([run.task, *[run.cell] * (len(shown.cells) > 1), f"seed {run.seed}"])
-        outcome = plain_text(run.outcome.replace("_", " "), OUTCOME_COLOURS[run.outcome])
+        outcome = plain_text(run.outcome.replace("_", " "), _OUTCOME_COLOURS[run.outcome])
         line = plain_text(f"{run.run_id or 'no run':8}  {where}  ") + outcome + plain_text(f": {shorten(run.why, 240)}")
         out.print(line, soft_wrap=True)
     if len(failures) > _MOST_FAILURES:
@@ -99,7 +145,3 @@ def print_table(out: Console, figures: words.Table) -> None:
         parts = ([plain_text(figure.text), plain_text(figure.aside, "dim")] for figure in row)
         grid.add_row(*(Text(" ").join(filter(None, part)) for part in parts))
     out.print(grid)
-
-
-def print_line(out: Console, text: str, style: str = "") -> None:
-    out.print(plain_text(text, style), soft_wrap=True)

@@ -5,10 +5,13 @@ from typing import Any
 
 from clew.config import load
 from clew.errors import ConfigError
-from clew.ledger.entries import Opened
+from clew.evidence.index import Evidence
+from clew.ledger.entries import MAIN, End, Opened
 from clew.ledger.ledger import Ledger
 from clew.ledger.upgrade import FORMAT
-from clew.plain import jsonable
+from clew.nodes.open_writes import open_writes
+from clew.plain import clean, jsonable
+from clew.result import Result
 from clew.version import __version__
 
 ROUTES = ("topology", "planner.enabled", "critic.enabled", "workers.topology")
@@ -59,3 +62,24 @@ def queue_opening(ledger: Ledger, settings: load.Settings) -> Opened:
         from_code=opening.from_code,
         queued=load.merge(queued_settings(ledger) or {}, settings),
     )
+
+
+def fail(ledger: Ledger, reason: str) -> Result:
+    """Record it as failed, with the writes that are left open. It can be resumed."""
+    calls = [record for record in ledger.calls.values() if record.turn > ledger.main.began]
+    evidence = Evidence([ledger.main.task])
+    evidence.update(calls)
+    problems, reason = open_writes(calls, ledger, evidence, lambda record: None), clean(reason)
+    answer = "\n- ".join((f"The run did not finish: {reason.rstrip('.')}.", *map(str, problems)))
+    result = Result(
+        run_id=ledger.run_id,
+        status="failed",
+        reason=reason,
+        answer=answer,
+        problems=problems,
+        pending=ledger.pending,
+        usage=ledger.usage.model_copy(),
+    )
+    ledger.append(MAIN, End(result=result))
+    assert ledger.main.result
+    return ledger.main.result
