@@ -18,7 +18,7 @@ from shop import LOOK_UP_ALL, RIGHT, TASK
 from clew import Agent, ConfigError, Queue, RunError, tool
 from clew.cli.main import main
 from clew.queue import batch
-from clew.queue.worker import add_work
+from clew.queue.worker import add_handler
 from clew.testing import call
 
 
@@ -266,9 +266,11 @@ def test_a_bad_file_of_tasks_is_refused_whole(database, capsys, name, text, mess
 
 
 def test_a_batch_of_other_work_is_spread_and_gathered(scripted, database):
-    invert = batch.work_of(Agent().config, lambda item: {"is": 1 / item["n"]})
-    with at_work(scripted("Done."), lambda worker: add_work(worker, "invert", invert)):
-        done = sorted(batch.spread(database, "invert", [{"n": n} for n in (2, 0, 4)]), key=lambda each: each.index)
+    invert = batch.handler_for(Agent().config, lambda item: {"is": 1 / item["n"]})
+    with at_work(scripted("Done."), lambda worker: add_handler(worker, "invert", invert)):
+        done = sorted(
+            batch.map_on_workers(database, "invert", [{"n": n} for n in (2, 0, 4)]), key=lambda each: each.index
+        )
     assert [each.record for each in done] == [{"is": 0.5}, None, {"is": 0.25}] and "ZeroDivision" in done[1].error
     assert sql("SELECT 1 FROM records UNION SELECT 1 FROM procrastinate_jobs") == []
 

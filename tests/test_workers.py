@@ -188,14 +188,14 @@ def test_a_model_server_that_lists_no_models_will_do(server, database):
 def test_a_worker_that_wakes_with_a_job_that_is_gone_leaves_the_run_alone(scripted, database):
     queue, worker = Queue(), Worker(scripted("Done."))
     queue.submit("Do it.", run_id="job")
-    stale = queue._jobs.fetch(queue._jobs.check_in(None), ["run"])
-    queue._jobs.again(stale)
+    stale = queue._jobs.fetch(queue._jobs.heartbeat(None), ["run"])
+    queue._jobs.requeue(stale)
     with queue._store.own("job"):  # its successor
         with pytest.raises(RunError, match="elsewhere"):
-            worker._works["run"](ClaimedJob(stale))
+            worker._handlers["run"](ClaimedJob(stale))
         assert queue._store.is_owned("job")
     with pytest.raises(HandedBack):
-        worker._works["run"](ClaimedJob(stale))
+        worker._handlers["run"](ClaimedJob(stale))
     assert [run.status for run in Agent().runs()] == ["queued"]
 
 
@@ -217,10 +217,10 @@ def test_a_damaged_run_leaves_the_queue(scripted, database):
 
 def test_a_last_try_that_no_worker_serves_holds_up_no_run(database):
     jobs = Queue()._jobs
-    worker = jobs.check_in(None)
+    worker = jobs.heartbeat(None)
     for kind in ("other", "run"):
         jobs.put(kind, {kind: None})
-        jobs.again(dataclasses.replace(jobs.fetch(worker, [kind]), losses=TRIES - 1))
+        jobs.requeue(dataclasses.replace(jobs.fetch(worker, [kind]), losses=TRIES - 1))
     assert jobs.fetch(worker, ["run"])
 
 

@@ -1,4 +1,4 @@
-"""A batch's report on a terminal, as JSON, as a page and in LangSmith."""
+"""The output of a batch: its progress, and its report on a terminal, as JSON, as a page and in LangSmith."""
 
 import sys
 from argparse import Namespace
@@ -67,7 +67,7 @@ def batch_progress(batch: Batch, show_holdout: bool) -> Iterator[Callable[[Recor
 
 
 def check_outputs(args: Namespace) -> None:
-    """Before hours of runs, and not after them."""
+    """Check `--html` and `--upload`, so that a mistake shows before hours of runs and not after them."""
     if args.html is not None and (Path(args.html).is_dir() or not Path(args.html).parent.is_dir()):
         raise ConfigError(f"--html must name a file in a folder that exists, not {args.html!r}.")
     if args.upload:
@@ -78,8 +78,8 @@ def check_outputs(args: Namespace) -> None:
             raise ConfigError("--upload needs a key. Set LANGSMITH_API_KEY.")
 
 
-def present(batch: Batch, args: Namespace, out: TextIO) -> int:
-    """Give every output that was asked for, and return the exit code."""
+def output_report(batch: Batch, args: Namespace, out: TextIO) -> int:
+    """Print, write and upload the batch's report as the flags ask, and return the exit code."""
     shown = report_of(batch, args.show_holdout)
     if args.json:
         print(shown.model_dump_json(indent=2, ensure_ascii=True), file=out)
@@ -120,7 +120,7 @@ def _print_report(shown: Report, out: Console) -> None:
 
 
 def _print_failures(out: Console, shown: Report) -> None:
-    # By seed, so that a list which is cut short still has every task and cell.
+    # They are picked by seed, so that a list which is cut short still has every task and cell.
     failures = sorted(shown.failures, key=lambda run: run.seed)
     if failures:
         print_line(out, "\nFailing runs (clew show ID)", "bold")
@@ -134,6 +134,7 @@ def _print_failures(out: Console, shown: Report) -> None:
 
 
 def print_table(out: Console, figures: words.Table) -> None:
+    """Print a table of a report or a comparison."""
     out.print()
     if figures.title:
         print_line(out, figures.title, "bold")

@@ -1,4 +1,4 @@
-"""Seeing a run through on a terminal, for `run`, `resume` and `fork`."""
+"""Running an agent in the foreground: showing its progress, and asking the user about the calls that wait."""
 
 import sys
 from argparse import Namespace
@@ -24,21 +24,22 @@ Read = Callable[..., str]
 
 
 def agent_of(args: Namespace, progress: Progress) -> "Agent":
-    from clew.agent import Agent  # late, since handing a run back to the workers needs no LangGraph
+    """Build the agent from the config file, with `progress` as its listener."""
+    from clew.agent import Agent  # imported late, since returning a run to the queue needs no LangGraph
 
     # Flags belong to the run and not to the agent, so that a resume with the same file does not undo them.
     return Agent(load.load(args.config, {"store": config_of(args).store}), on_event=progress)
 
 
-def attend(args: Namespace, begin: Callable[["Agent"], Result]) -> int:
-    """See a run through: show its progress, ask the person what it waits for, and print its result."""
+def run_in_foreground(args: Namespace, begin: Callable[["Agent"], Result]) -> int:
+    """Start a run with `begin`, show its progress, ask about pending calls, and return the exit code."""
     progress = Progress()
     agent = agent_of(args, progress)
     try:
         with reserved_stdout(args.owns_process) as out:
             result = begin(agent)
             if sys.stdin.isatty() and sys.stderr.isatty():
-                result = settled(result, agent, progress, read_line, args)
+                result = resolve_pending(result, agent, progress, read_line, args)
             progress.stop()
             code = report(result, args, out)
     except KeyboardInterrupt:
@@ -54,18 +55,19 @@ def attend(args: Namespace, begin: Callable[["Agent"], Result]) -> int:
 
 
 def read_line(prompt: str, default: str = "") -> str:
+    """Prompt on standard error, and read a line. Without a line editor, `default` cannot be offered."""
     print(prompt, end="", file=sys.stderr, flush=True)
     if not (line := sys.stdin.readline()):
         raise EOFError
     return line
 
 
-def settled(result: Result, agent: "Agent", progress: Progress, read: Read, args: Namespace) -> Result:
-    """Go on with a run for as long as it waits, and the person answers."""
+def resolve_pending(result: Result, agent: "Agent", progress: Progress, read: Read, args: Namespace) -> Result:
+    """Ask the user about pending calls and resume the run, until it ends or the user puts a call off."""
     while result.pending and result.status == "waiting":
         progress.stop()
         try:
-            decision = _decision(result.pending, read)
+            decision = _ask_decision(result.pending, read)
         except EOFError:
             break
         if decision is None:
@@ -79,8 +81,8 @@ def settled(result: Result, agent: "Agent", progress: Progress, read: Read, args
     return result
 
 
-def _decision(pending: list[PendingCall], read: Read) -> dict[str, Any] | None:
-    """A word on the first waiting call, or on all. None leaves them waiting."""
+def _ask_decision(pending: list[PendingCall], read: Read) -> dict[str, Any] | None:
+    """Ask about the first pending call, or all. Return arguments for `resume`, or None to leave them waiting."""
     call = pending[0]
     if call.why == "question":
         print(printable(f"\n{to_text(call.question)}"), file=sys.stderr)
@@ -98,7 +100,7 @@ def _decision(pending: list[PendingCall], read: Read) -> dict[str, Any] | None:
             return {"call": call.id, "approve": word[0] == "y", "note": note}
         if word in ("l", "later"):
             return None
-        if word in ("a", "all") and are_alike and (verdict := _on_all(pending, read)) is not None:
+        if word in ("a", "all") and are_alike and (verdict := _confirm_all(pending, read)) is not None:
             return {"approve": verdict, "note": note}
         if word in ("e", "edit") and call.why == "approval":
             changes = loose_json.parse(note or read("Arguments: ", default=to_json(call.arguments)))
@@ -107,7 +109,7 @@ def _decision(pending: list[PendingCall], read: Read) -> dict[str, Any] | None:
             say("That is not a JSON object.", "yellow")
 
 
-def _on_all(pending: list[PendingCall], read: Read) -> bool | None:
-    """Show the person every call that one word would settle, and ask for that word."""
+def _confirm_all(pending: list[PendingCall], read: Read) -> bool | None:
+    """Show every pending call, and ask whether to approve or deny them all. None means neither."""
     print(printable("\n".join(map(exact_call, pending))), file=sys.stderr)
     return {"y": True, "n": False}.get(read("Run them all? [y]es or [n]o: ").strip().lower()[:1])

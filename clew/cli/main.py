@@ -15,11 +15,12 @@ FAILED, MISTAKE, INTERRUPTED = 1, 2, 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command in `argv`, or else on the process's command line, and return its exit code."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    # Most of what a command allocates is its imports. Searching those for garbage, also at exit, finds none.
+    # Most of what a command allocates is its imports. They hold no garbage, so collect rarely, and not at exit.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     words = sys.argv[1:] if argv is None else argv

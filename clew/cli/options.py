@@ -1,4 +1,4 @@
-"""From the command's flags to settings."""
+"""The flags that several commands share, and the settings that they stand for."""
 
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
@@ -16,6 +16,7 @@ BATCH_ID = "a batch's id, its beginning, or `last`"
 
 
 def add_common(parser: ArgumentParser, *, settings: bool = True, json: bool = True) -> None:
+    """Add `--config` and `--store`, and unless switched off, the flags for settings and `--json`."""
     parser.set_defaults(set=[], model=None, topology=None, docs=None, files=None, shell=False)
     parser.add_argument("-c", "--config", metavar="FILE_OR_PRESET", help="a TOML file, or a preset's name")
     parser.add_argument("--store", metavar="FILE_OR_URL", help="the SQLite file or PostgreSQL database of the runs")
@@ -33,18 +34,21 @@ def add_common(parser: ArgumentParser, *, settings: bool = True, json: bool = Tr
 
 
 def add_outputs(parser: ArgumentParser) -> None:
+    """Add the flags that say where a batch's report goes, and what it shows."""
     parser.add_argument("--html", metavar="FILE", help="also write a page, and beside it those of the failing runs")
     parser.add_argument("--show-holdout", action="store_true", help="show the runs of holdout tasks too")
     parser.add_argument("--upload", action="store_true", help="send the batch to LangSmith")
 
 
 def positive(text: str) -> int:
+    """Parse an argument that must be a whole number from 1 up."""
     if not text.isdecimal() or int(text) < 1:
         raise ArgumentTypeError(f"must be a whole number from 1 up, not {text!r}")
     return int(text)
 
 
 def json_object(text: str) -> dict[str, object]:
+    """Parse an argument that must be a JSON object."""
     try:
         if isinstance(data := loads(text), dict):
             return data
@@ -54,18 +58,22 @@ def json_object(text: str) -> dict[str, object]:
 
 
 def flags(args: Namespace) -> load.Settings:
+    """Return the settings that the flags give. `--set` wins over the other flags."""
     tools = {key: value for key in ("docs", "files", "shell") if (value := getattr(args, key))}
     named = {"model": args.model, "topology": args.topology, "store": args.store, "tools": tools}
     return load.merge({key: value for key, value in named.items() if value}, load.from_pairs(args.set))
 
 
 def config_of(args: Namespace) -> Config:
+    """Load the config from the file, the environment and the flags."""
     return load.load(args.config, flags(args))
 
 
 def task_of(args: Namespace) -> str:
+    """Return the task, which is read from standard input if it is `-`."""
     return decode(sys.stdin.buffer.read()) if args.task == "-" else str(args.task)
 
 
 def decision_of(args: Namespace) -> dict[str, Any]:
+    """Return the user's decision on pending calls, as keyword arguments for `resume`."""
     return {key: getattr(args, key) for key in ("approve", "call", "note", "reply", "arguments")}

@@ -28,7 +28,7 @@ COMMANDS = {
 
 
 def parser(in_full: Container[str] = COMMANDS) -> argparse.ArgumentParser:
-    """Only the commands that are wanted in full are imported, and get their flags."""
+    """Build the argument parser. Only the commands named in `in_full` are imported and get their flags."""
     about = "An agent that keeps its task and checks its answers by code."
     top = argparse.ArgumentParser(prog="clew", description=about)
     top.add_argument("--version", action="version", version=f"clew {__version__}")

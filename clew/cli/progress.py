@@ -1,4 +1,4 @@
-"""Live progress, on standard error: a line for each step and call, and below them the draft or a job's bar."""
+"""Live progress on standard error: a line for each step and call, and below them the draft or a for_each's bar."""
 
 import sys
 import time
@@ -17,16 +17,16 @@ from clew.plain import shorten
 
 _DRAFT_LINES = 12
 _LINE_EVERY = 10
-"""Without a terminal, the seconds between two lines on a job."""
+"""Without a terminal, the seconds between two lines about a for_each."""
 
 
 @dataclass
-class _Job:
+class _ForEach:
     first: events.ItemFinished
     latest: events.ItemFinished
     began: float
     failed: int = 0
-    told: float = 0.0
+    printed_at: float = 0.0
 
     def __str__(self) -> str:
         now, new = self.latest, self.latest.done - self.first.done
@@ -43,37 +43,41 @@ class _Job:
 
 
 class Progress:
+    """An event listener that prints a run's progress on standard error."""
+
     def __init__(self) -> None:
         self.run_id: str | None = None
         self.wants_tokens = sys.stderr.isatty()
         self._console = console(sys.stderr)
         self._running: dict[str, str] = {}
-        self._jobs: dict[str, _Job] = {}
+        self._for_eaches: dict[str, _ForEach] = {}
         self._draft = ""
         self._spinner = Spinner("dots")
-        self._live = Live(console=self._console, transient=True, get_renderable=self._below)
+        self._live = Live(console=self._console, transient=True, get_renderable=self._live_view)
 
     def stop(self) -> None:
+        """Remove the live display. The next event starts it again."""
         self._live.stop()
-        self._draft, self._running, self._jobs = "", {}, {}
+        self._draft, self._running, self._for_eaches = "", {}, {}
 
     def say(self, text: str, style: str = "dim") -> None:
+        """Print a line above the live display."""
         print_line(self._console, text, style)
 
     def __call__(self, event: events.Event) -> None:
         who = f"{event.worker} " if event.worker else ""
-        is_of_a_job = "." in getattr(event, "id", "") or (event.worker and "for_each" in self._running.values())
+        is_in_for_each = "." in getattr(event, "id", "") or (event.worker and "for_each" in self._running.values())
         match event:
             case events.Started():
                 self.run_id = event.run_id
             case events.Notice():
-                self._draft = ""  # it may be tried again
+                self._draft = ""  # the request may be retried
                 self.say(f"{who}{event.text}", "yellow")
             case events.Token():
                 self._draft += event.text
             case events.ItemFinished():
                 self._advance(event)
-            case _ if is_of_a_job:
+            case _ if is_in_for_each:
                 pass
             case events.ModelReplied():
                 purpose = "" if event.purpose == "propose" else f" ({event.purpose})"
@@ -92,7 +96,7 @@ class Progress:
 
     def _finish(self, event: events.CallFinished, who: str) -> None:
         self._running.pop(event.id, None)
-        if job := self._jobs.pop(event.id, None):
+        if job := self._for_eaches.pop(event.id, None):
             self.say(f"{who}  {job}", "yellow" if job.failed else "cyan")
         is_ok = event.status == "ok"
         ending = f"{event.seconds:.2f} s" if is_ok else f"{event.status} {shorten(event.error, 120)}"
@@ -100,16 +104,16 @@ class Progress:
 
     def _advance(self, event: events.ItemFinished) -> None:
         now = time.monotonic()
-        job = self._jobs.setdefault(event.id, _Job(event, event, now, told=now))
+        job = self._for_eaches.setdefault(event.id, _ForEach(event, event, now, printed_at=now))
         job.latest, job.failed, self._running[event.id] = event, job.failed + event.failed, "for_each"
-        if not sys.stderr.isatty() and now - job.told > _LINE_EVERY:
-            job.told = now
+        if not sys.stderr.isatty() and now - job.printed_at > _LINE_EVERY:
+            job.printed_at = now
             self.say(f"  {job}")
 
-    def _below(self) -> RenderableType:
-        """Another thread draws it, so it works on copies."""
+    def _live_view(self) -> RenderableType:
+        """Build the live display. Rich calls this from another thread, so it iterates over copies."""
         bars = Table.grid(padding=(0, 1))
-        for job in list(self._jobs.values()):
+        for job in list(self._for_eaches.values()):
             bars.add_row(ProgressBar(job.latest.total, job.latest.done, width=30), plain_text(str(job), "dim"))
         lines = plain_text(self._draft[-4000:], "italic").wrap(self._console, self._console.width)
         doing = ", ".join(dict.fromkeys(list(self._running.values()))) or "waiting for the model"

@@ -1,4 +1,4 @@
-"""What the commands of the queue share."""
+"""Helpers for the commands that use the queue."""
 
 import json
 import sys
@@ -17,21 +17,25 @@ _QUIET_SECONDS = 2
 
 
 def is_submitted(args: Namespace) -> bool:
+    """Return whether the named run was submitted to the queue."""
     store = open_store(config_of(args).store)
     return queued_settings(store.open(store.find(args.id, strict=True))) is not None
 
 
 def hand_back(args: Namespace) -> int:
+    """Return a submitted run to the queue, and print its result or, with `--no-wait`, its id."""
     queue = Queue(config_of(args))
-    run_id = queue.resume(args.id, **decision_of(args), settings=carried(args))
+    run_id = queue.resume(args.id, **decision_of(args), settings=settings_to_send(args))
     return print_ids([run_id], args) if args.no_wait else report(_result(queue, run_id, args), args, sys.stdout)
 
 
-def carried(args: Namespace) -> load.Settings:
+def settings_to_send(args: Namespace) -> load.Settings:
+    """Return the flags' settings without the store, which a queued run does not carry."""
     return {key: value for key, value in flags(args).items() if key != "store"}
 
 
 def print_ids(run_ids: list[str], args: Namespace) -> int:
+    """Print one run id on each line, and return the exit code 0."""
     for run_id in run_ids:
         print(json.dumps({"run_id": run_id}) if args.json else run_id)
     return 0

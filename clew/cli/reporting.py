@@ -1,4 +1,4 @@
-"""Telling a person how a run ended, and how to go on with it."""
+"""Telling the user how a run ended, and how to resume it."""
 
 import shlex
 import sys
@@ -21,6 +21,7 @@ _DECIDING = {
 
 
 def say(text: str, style: str = "dim") -> None:
+    """Print a line on standard error."""
     print_line(console(sys.stderr), text, style)
 
 
@@ -45,7 +46,7 @@ def report(result: Result, args: Namespace, out: TextIO, indent: int | None = 2)
 
 
 def command_line(args: Namespace, *words: str) -> str:
-    """Another command on the same store."""
+    """Return a `clew` command that the user can copy, with the flags that select the current store."""
     config = ["-c", args.config] if args.config and Path(args.config).is_file() else []
     is_given = args.store or any(pair.startswith("store=") for pair in args.set)
     store = ["--store", without_password(str(config_of(args).store))] if is_given else []
@@ -53,12 +54,14 @@ def command_line(args: Namespace, *words: str) -> str:
 
 
 def send_traces() -> None:
+    """Wait briefly for unsent traces, and print their links."""
     if outbox := sys.modules.get("clew.views.tracing.outbox"):  # it is only imported for a run that is traced
         for link in outbox.flush():
             say(f"Trace: {link}")
 
 
 def summary(result: Result) -> str:
+    """Return one line with a run's status, id and usage."""
     usage = result.usage
     counts = f"steps {usage.steps}, calls {usage.tool_calls}, tokens {usage.tokens:,}"
     cost = f", ${usage.cost:.4f}" if usage.cost else ""

@@ -33,37 +33,43 @@ _CODE_OR_BOLD = re.compile(r"```.*?```|`[^`\n]*`|(?<![^\s(|])\*\*(\w[^*`\n]*?(?<
 
 
 def printable(text: str) -> str:
+    """Escape the control characters in a text, so that it cannot send commands to the terminal."""
     return _CONTROL.sub(lambda control: repr(control[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def plain_text(text: str, style: str = "") -> Text:
+    """Return the text for Rich to print, with its control characters escaped."""
     return Text(printable(text), style)
 
 
 def console(file: TextIO | None = None) -> Console:
+    """Return a Rich console that interprets no markup. It writes to standard output by default."""
     file = file or sys.stdout
     return Console(file=file, markup=False, emoji=False, highlight=False, width=None if file.isatty() else 200)
 
 
 def print_line(out: Console, text: str, style: str = "") -> None:
+    """Print a text in one style, and leave wrapping to the terminal."""
     out.print(plain_text(text, style), soft_wrap=True)
 
 
 def print_error(error: Exception) -> None:
+    """Print an error's message on standard error."""
     print(f"clew: {printable(str(error))}", file=sys.stderr)
 
 
 def age_of(run: RunSummary) -> float:
-    """In seconds."""
+    """Return the seconds since the run was created."""
     return (datetime.now(UTC) - run.created).total_seconds()
 
 
 def table(*headers: str) -> Table:
+    """Return an empty table in the style that all commands use."""
     return Table(*headers, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
 
 
 def print_columns(out: Console, rows: Iterable[list[Text]], widths: list[int], right: Container[int] = ()) -> None:
-    """Each row on one line, its cells cut to fit. For thousands of rows, this is many times faster than a table."""
+    """Print each row on one line, its cells cut to fit. For thousands of rows, this is far faster than a table."""
     for row in rows:
         for index, (cell, width) in enumerate(zip(row, widths, strict=True)):
             cell.truncate(width, overflow="ellipsis")
@@ -74,7 +80,7 @@ def print_columns(out: Console, rows: Iterable[list[Text]], widths: list[int], r
 
 
 def print_result(result: Result, file: TextIO, with_facts: bool = True) -> None:
-    """On a terminal, the answer with the checked figures under it. In a pipe, the answer alone."""
+    """Print the answer. On a terminal, also print its sources and its checked figures."""
     if not file.isatty():
         print(printable(result.answer), file=file)
         return
@@ -103,7 +109,7 @@ def print_result(result: Result, file: TextIO, with_facts: bool = True) -> None:
 
 
 def _with_bold(text: str) -> Text:
-    """Whole words between ** in bold, and every other character as it is. Markdown would make 2*3*4 into 234."""
+    """Make whole words between ** bold, and change nothing else. A Markdown renderer would turn 2*3*4 into 234."""
     shown, end = Text(), 0
     for found in (found for found in _CODE_OR_BOLD.finditer(text) if found[1]):
         shown.append(text[end : found.start()]).append(found[1], "bold")
@@ -112,7 +118,7 @@ def _with_bold(text: str) -> Text:
 
 
 def _aligned(rows: list[str]) -> list[str]:
-    """A Markdown table's rows, with its columns padded to one width."""
+    """Pad the cells of a Markdown table, so that its columns line up."""
     cells = [[cell.strip() for cell in row.strip()[1:-1].split("|")] for row in rows]
     if len(cells) < 2 or not all(re.fullmatch(":?-+:?", cell) for cell in cells[1]):
         return rows
@@ -123,11 +129,11 @@ def _aligned(rows: list[str]) -> list[str]:
 
 
 @contextlib.contextmanager
-def reserved_stdout(for_good: bool) -> Iterator[TextIO]:
-    """Standard output, for the result alone. What tools and their child processes print goes to standard error.
+def reserved_stdout(until_exit: bool) -> Iterator[TextIO]:
+    """Yield standard output for the result, and send what tools and their child processes print to standard error.
 
     Args:
-        for_good: Also after the block, since threads and exit handlers may print until the process ends.
+        until_exit: Keep redirecting after the block, since threads and exit handlers may print until the process ends.
     """
     sys.stdout.flush()
     with os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors="backslashreplace") as reserved:
@@ -136,5 +142,5 @@ def reserved_stdout(for_good: bool) -> Iterator[TextIO]:
             yield reserved
         finally:
             sys.stdout.flush()
-            if not for_good:
+            if not until_exit:
                 os.dup2(reserved.fileno(), 1)

@@ -1,1 +1,1 @@
-"""Evaluations: suites of tasks with keys, and batches of runs that know their noise."""
+"""Evaluations: suites of tasks with answer keys, and batches of graded runs with confidence intervals."""

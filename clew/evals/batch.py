@@ -1,4 +1,4 @@
-"""A batch: what was planned, each sitting at it, and every graded run.
+"""A batch of evaluation runs: its plan, each start or resume of it, and every graded run.
 
 The JSON of these classes is the stored format. A field may be added with a default. Any other change needs a new
 `FORMAT`, and a way to read the old ones.
@@ -25,16 +25,18 @@ _OUTCOMES: dict[str, Outcome] = {"flagged": "flagged", "stopped": "stopped", "wa
 
 
 class Cell(BaseModel):
-    """One row of the matrix."""
+    """One combination of settings, under which a batch runs every task."""
 
     name: str
     settings: dict[str, Any] = {}
-    """They win over the suite's."""
+    """The cell's own settings, which override the suite's."""
     twin_of: str | None = None
     """The cell that this one repeats, to measure the noise."""
 
 
 class Plan(BaseModel):
+    """The suite, tasks and cells of a batch. They are fixed when it begins."""
+
     kind: Literal["plan"] = "plan"
     format: int = FORMAT
     id: str
@@ -44,17 +46,17 @@ class Plan(BaseModel):
     key_hash: str
     tasks: dict[str, Split]
     seed: int
-    """Of the first repeat. Each further one takes the next number."""
+    """The seed of the first repeat. Each further repeat takes the next number."""
     config: dict[str, Any]
-    """The settings of the config file and the environment. The suite's win over them."""
+    """The settings of the config file and the environment. The suite's settings override them."""
     cells: list[Cell]
     predictions: dict[str, float] = {}
     """For a cell's name, the share of its runs that was expected to be right."""
     queued: bool = False
-    """The workers do the runs. Then `config` is empty, and each run says what its worker had."""
+    """Whether the workers do the runs. If so, `config` is empty, and each run says what its worker had."""
 
     def cell(self, name: str) -> Cell:
-        """By its name, or its number from 1."""
+        """Return the cell with this name, or with this number, counted from 1."""
         known = {str(number): cell for number, cell in enumerate(self.cells, 1)} | {c.name: c for c in self.cells}
         if name not in known:
             cells = "; ".join(f"{number} {cell.name}" for number, cell in enumerate(self.cells, 1))
@@ -62,21 +64,21 @@ class Plan(BaseModel):
         return known[name]
 
 
-class Sitting(BaseModel):
-    """The start of a batch, or a resume."""
+class BatchStart(BaseModel):
+    """The record of one start or resume of a batch."""
 
     kind: Literal["sitting"] = "sitting"
     began: datetime
     repeats: int
     concurrency: int
-    """0 if the workers do the runs."""
+    """How many runs are done at once, or 0 if the workers do them."""
     version: str
     commit: str | None
-    """As `git describe --always --dirty` gives it. None outside a repository, and if the workers do the runs."""
+    """The output of `git describe --always --dirty`. It is None outside a repository, or if the workers do the runs."""
 
 
-class SetUp(BaseModel):
-    """What a worker ran with."""
+class WorkerSetup(BaseModel):
+    """The version, commit and config with which a worker did a run."""
 
     version: str
     commit: str | None
@@ -84,12 +86,12 @@ class SetUp(BaseModel):
 
 
 class Graded(BaseModel):
-    """One run, and what the grader made of it."""
+    """One run of a task, with its grade."""
 
     task: str
     seed: int
     run_id: str | None = None
-    """None if it crashed before there was a run."""
+    """The run's id, or None if the trial crashed before there was a run."""
     status: Status | Literal["crashed"] = "crashed"
     question: str = ""
     key: Any = None
@@ -103,35 +105,42 @@ class Graded(BaseModel):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def outcome(self) -> Outcome:
-        """A flagged answer is never right, even if it fits the key: its reader was told not to trust it."""
+        """How the run counts. A flagged answer is never right, even if it fits the key: it came with a warning."""
         if self.status == "answered":
             return "right" if self.fits_key else "silently_wrong"
         return _OUTCOMES.get(self.status, "failed")
 
     @property
     def share_of_parts(self) -> float:
+        """The share of the key's parts that the answer has right."""
         return sum(self.parts.values()) / len(self.parts) if self.parts else float(self.fits_key)
 
 
 class Record(Graded):
+    """A graded run as a batch stores it, with its cell and any worker that did it."""
+
     kind: Literal["run"] = "run"
     cell: str
-    worker: SetUp | None = None
+    worker: WorkerSetup | None = None
 
 
 @dataclass
 class Batch:
+    """A batch's plan, with its starts and its graded runs so far."""
+
     plan: Plan
-    sittings: list[Sitting] = field(default_factory=list)
+    starts: list[BatchStart] = field(default_factory=list)
     records: list[Record] = field(default_factory=list)
     is_running: bool = False
 
     @property
     def repeats(self) -> int:
-        return self.sittings[-1].repeats
+        """The number of runs of each task in each cell. A resume may change it."""
+        return self.starts[-1].repeats
 
     @property
     def planned(self) -> int:
+        """The number of runs that the finished batch will have."""
         return self.repeats * len(self.plan.cells) * len(self.plan.tasks)
 
     @property
@@ -147,27 +156,29 @@ class Batch:
         return {index: (cell, task, seed) for index, (seed, cell, task) in runs if (cell.name, task, seed) not in done}
 
     @property
-    def workers(self) -> list[SetUp]:
-        """Each different one."""
+    def workers(self) -> list[WorkerSetup]:
+        """The distinct set-ups of the workers that did the runs."""
         return list({each.model_dump_json(): each for record in self.records if (each := record.worker)}.values())
 
     @property
     def config(self) -> dict[str, Any]:
-        """What the runs had under the suite's settings. If the workers differed, it is the first one's."""
+        """The settings that the suite's settings override. If the workers did the runs, they are the first worker's."""
         return next((record.worker.config for record in self.records if record.worker), self.plan.config)
 
     @property
     def status(self) -> Literal["finished", "running", "interrupted"]:
+        """Whether the batch has all its runs, and if not, whether a process is working on it."""
         return "finished" if not self.missing else "running" if self.is_running else "interrupted"
 
     @property
     def commits(self) -> list[str]:
-        commits = [*(sitting.commit for sitting in self.sittings), *(worker.commit for worker in self.workers)]
+        """The distinct commits that the batch was run from."""
+        commits = [*(start.commit for start in self.starts), *(worker.commit for worker in self.workers)]
         return list(dict.fromkeys(filter(None, commits)))
 
     @property
     def code_warnings(self) -> list[str]:
-        """Why the batch may not be repeatable."""
+        """The reasons why the batch may not be repeatable."""
         name, warnings = f"Batch {self.plan.id}", []
         if any(commit.endswith("-dirty") for commit in self.commits):
             warnings.append(f"{name} has runs from a dirty tree, so its commit does not say which code ran.")
@@ -185,6 +196,7 @@ class Batch:
 
     @property
     def warnings(self) -> list[str]:
+        """All warnings for a report: about the code, missing runs and crashed runs."""
         name, warnings = f"Batch {self.plan.id}", self.code_warnings
         if self.missing:
             warnings.append(f"{name} is {self.status}: it has {len(self.records):,} of its {self.planned:,} runs.")
@@ -193,7 +205,7 @@ class Batch:
         return warnings
 
     def by_task(self, cell: str, split: Split | None = None) -> dict[str, list[Record]]:
-        """A cell's runs, for each task that has some."""
+        """Return a cell's runs, grouped by task. Tasks without runs are left out."""
         runs: dict[str, list[Record]] = {task: [] for task, its in self.plan.tasks.items() if split in (None, its)}
         for record in sorted(self.records, key=lambda record: record.seed):
             if record.cell == cell and record.task in runs:
@@ -201,5 +213,5 @@ class Batch:
         return {task: found for task, found in runs.items() if found}
 
     def shows(self, task: str, show_holdout: bool) -> bool:
-        """Even a holdout task's right runs stay hidden, since they tell which ones are not."""
+        """Return whether to list a task's runs. A holdout's right runs are hidden too, as they reveal the others."""
         return show_holdout or self.plan.tasks[task] != "holdout"

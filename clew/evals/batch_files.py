@@ -13,29 +13,29 @@ import platformdirs
 from pydantic import Field, TypeAdapter
 
 from clew.errors import ConfigError, RunError, StoreError
-from clew.evals.batch import FORMAT, Batch, Plan, Record, Sitting
+from clew.evals.batch import FORMAT, Batch, BatchStart, Plan, Record
 
-Line = Plan | Sitting | Record
+Line = Plan | BatchStart | Record
 
-_LATER_LINE: TypeAdapter[Sitting | Record] = TypeAdapter(Annotated[Sitting | Record, Field(discriminator="kind")])
+_LATER_LINE: TypeAdapter[BatchStart | Record] = TypeAdapter(Annotated[BatchStart | Record, Field(discriminator="kind")])
 _BATCH_ID = re.compile(r"\w[\w.-]{0,59}")
 
 
 class BatchStore:
-    """The batches of one store: in a folder beside a SQLite file, else in the user's data folder."""
+    """The batch files of one store. They are in a folder beside a SQLite file, or else in the user's data folder."""
 
     def __init__(self, store: str | None) -> None:
         data = platformdirs.user_data_path("clew")
         self.folder = data / "evals" if "://" in (store or "") else Path(f"{store or data / 'runs.db'}.evals")
 
     def ids(self) -> list[str]:
-        """The one that was last written to comes first."""
+        """Return the ids of all batches, the most recently written first."""
         with self._guarded():
             files = sorted(self.folder.glob("*.jsonl"), key=lambda file: file.stat().st_mtime_ns, reverse=True)
         return [file.stem for file in files]
 
     def find(self, name: str) -> str:
-        """The id that `name` stands for: itself, its unique beginning, or `last`."""
+        """Return the id that `name` stands for. It may be an id, the unique beginning of one, or `last`."""
         ids = self.ids()
         found = [name] if name in ids else ids[:1] if name == "last" else [id for id in ids if id.startswith(name)]
         if not found:
@@ -45,7 +45,8 @@ class BatchStore:
         return found[0]
 
     def open(self, batch_id: str) -> Batch:
-        # In this order, a batch that ends in between has all its runs, and is not taken for interrupted.
+        """Read a batch from its file. An unfinished last line is ignored."""
+        # The lock is checked before the file is read, so a batch that ends in between is not shown as interrupted.
         is_running, file = self._is_owned(batch_id), self._file(batch_id)
         with self._guarded():
             *lines, _unfinished = file.read_bytes().split(b"\n")
@@ -63,13 +64,13 @@ class BatchStore:
         return batch
 
     @contextmanager
-    def own(self, batch_id: str, patience: float = 0.3) -> Iterator[None]:
-        """Be the batch's one writer. The system frees the lock when its process dies."""
+    def own(self, batch_id: str, timeout: float = 0.3) -> Iterator[None]:
+        """Lock the batch for writing during the block. The system frees the lock if the process dies."""
         with self._guarded():
             lock = filelock.FileLock(self.folder / "locks" / self._file(batch_id).stem)
             self.folder.mkdir(0o700, parents=True, exist_ok=True)
             try:
-                lock.acquire(timeout=patience)  # a reader takes it for an instant, to see whether it is free
+                lock.acquire(timeout=timeout)  # a reader takes it for an instant, to see whether it is free
             except filelock.Timeout:
                 raise RunError(f"Batch {batch_id} is being worked on elsewhere. Wait, or stop that process.") from None
         try:
@@ -77,35 +78,38 @@ class BatchStore:
         finally:
             lock.release()
 
-    def create(self, plan: Plan, sitting: Sitting) -> Batch:
+    def create(self, plan: Plan, start: BatchStart) -> Batch:
+        """Write the file of a new batch, and return the batch."""
         file = self._file(plan.id)
         if file.exists():
             raise RunError(f"The batch id {plan.id} is taken. Go on with --resume {plan.id}, or choose another id.")
         with self._guarded():
             draft = file.with_suffix(".new")  # so that no batch is ever seen without its first lines
             draft.unlink(missing_ok=True)
-            _append(draft, plan, sitting)
+            _append(draft, plan, start)
             draft.rename(file)
-        return Batch(plan, [sitting])
+        return Batch(plan, [start])
 
-    def add(self, batch: Batch, line: Sitting | Record) -> None:
+    def add(self, batch: Batch, line: BatchStart | Record) -> None:
+        """Append a start or a graded run to the batch, on disk and in memory."""
         with self._guarded():
             _append(self._file(batch.plan.id), line)
         _take(batch, line)
 
-    def mend(self, batch_id: str) -> None:
-        """Drop the part of a line that a kill left, before anything is written after it."""
+    def drop_partial_line(self, batch_id: str) -> None:
+        """Remove the unfinished last line that a killed process may have left. Call it before appending."""
         with self._guarded():
             file = self._file(batch_id)
             os.truncate(file, file.read_bytes().rfind(b"\n") + 1)
 
     def discard(self, batch_id: str) -> None:
+        """Delete a batch's file."""
         with self._guarded():
             self._file(batch_id).unlink()
 
     def _is_owned(self, batch_id: str) -> bool:
         try:
-            with self.own(batch_id, patience=0):
+            with self.own(batch_id, timeout=0):
                 return False
         except RunError:
             return True
@@ -125,9 +129,9 @@ class BatchStore:
             raise StoreError(f"The batches in {self.folder} cannot be used: {error.strerror}.") from error
 
 
-def _take(batch: Batch, line: Sitting | Record) -> None:
-    if isinstance(line, Sitting):
-        batch.sittings.append(line)
+def _take(batch: Batch, line: BatchStart | Record) -> None:
+    if isinstance(line, BatchStart):
+        batch.starts.append(line)
     else:
         batch.records.append(line)
 

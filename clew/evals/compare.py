@@ -19,22 +19,26 @@ Verdict = Literal["better", "worse", "within_noise"]
 
 
 class Change(BaseModel):
+    """A rate on sides A and B, and the estimate of its difference."""
+
     a: float
     b: float
     difference: Estimate
-    """B less A."""
+    """The value of B minus that of A."""
 
 
 class CostChange(BaseModel):
-    """What a run takes, on average over the tasks."""
+    """The tokens, dollars or seconds of a run on sides A and B, averaged over the tasks."""
 
     a: float
     b: float
     difference: float
-    """B less A."""
+    """The value of B minus that of A."""
 
 
 class Comparison(BaseModel):
+    """The paired comparison of two cells on one split."""
+
     a: str
     b: str
     split: Split
@@ -48,38 +52,44 @@ class Comparison(BaseModel):
     parts: Change
     tokens: CostChange
     cost: CostChange | None
-    """In US dollars. None unless both sides have a price."""
+    """The cost in US dollars, or None unless both sides have a price."""
     seconds: CostChange
     these_tasks: Verdict
-    """How often B is right, against A."""
+    """Whether B is right more or less often than A, beyond noise."""
     similar_tasks: Verdict | None
     repeats_to_settle: int | None
-    """In all, for each side. None when more would add nothing."""
+    """How many repeats in all each side needs to settle the verdict, or None if more would add nothing."""
     tasks_to_settle: int | None
 
 
 class Comparisons(BaseModel):
+    """All the comparisons of one command, with their warnings."""
+
     comparisons: list[Comparison]
     warnings: list[str]
 
 
 @dataclass
 class Side:
+    """One side of a comparison: a cell of a batch."""
+
     batch: Batch
     cell: Cell
 
     @property
     def name(self) -> str:
+        """The batch's id, with the cell's name if the batch has several cells."""
         plan = self.batch.plan
         return f"{plan.id}:{self.cell.name}" if len(plan.cells) > 1 else plan.id
 
     @property
     def settings(self) -> load.Settings:
+        """The batch's config, overridden by the cell's settings."""
         return load.merge(self.batch.config, self.cell.settings)
 
 
 def within(batch: Batch) -> list[tuple[Side, Side]]:
-    """A twin against its original, and every other cell against the first."""
+    """Pair the cells of one batch: each twin with its original, and every other cell with the first."""
     first, *others = batch.plan.cells
     if not others:
         raise ConfigError(f"Batch {batch.plan.id} has only one cell. Name a second batch to compare it with.")
@@ -87,7 +97,7 @@ def within(batch: Batch) -> list[tuple[Side, Side]]:
 
 
 def between(a: list[Side], b: list[Side]) -> list[tuple[Side, Side]]:
-    """Cells of the same name. Failing that, a single cell against each of the other side's."""
+    """Pair the cells that have the same name. Failing that, pair a single cell with each of the other side's."""
     if [side.name for side in a] == [side.name for side in b]:
         raise ConfigError("Both sides are the same runs. To measure the noise, use `clew eval --twice`.")
     every = [(first, second) for first in a for second in b if first.name != second.name]
@@ -98,6 +108,7 @@ def between(a: list[Side], b: list[Side]) -> list[tuple[Side, Side]]:
 
 
 def compare(matched: list[tuple[Side, Side]]) -> Comparisons:
+    """Compare each pair of sides, on each split in which both have runs."""
     found = [comparison for a, b in matched for comparison in _by_split(a, b)]
     if not found:
         raise ConfigError("No task has runs on both sides, so there is nothing to compare.")
@@ -108,6 +119,7 @@ def compare(matched: list[tuple[Side, Side]]) -> Comparisons:
 
 
 def against_twins(batch: Batch) -> list[Comparison]:
+    """Compare each cell with its twin, which has the same settings, to measure the noise."""
     twins = [(batch.plan.cell(cell.twin_of), cell) for cell in batch.plan.cells if cell.twin_of]
     return [comparison for cell, twin in twins for comparison in _by_split(Side(batch, cell), Side(batch, twin))]
 
@@ -136,7 +148,7 @@ def _by_split(a: Side, b: Side) -> list[Comparison]:
 
 
 def _paired(a: list[Record], b: list[Record]) -> list[Pair]:
-    """By seed, and what is left over in order. Pairs of different seeds are as valid, only noisier."""
+    """Pair runs by seed, and the rest in order. Pairs of different seeds are as valid, only noisier."""
     shared = {record.seed for record in a} & {record.seed for record in b}
     first, second = (sorted(side, key=lambda record: (record.seed not in shared, record.seed)) for side in (a, b))
     return list(zip(first, second, strict=False))

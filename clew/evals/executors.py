@@ -11,14 +11,14 @@ from clew.errors import ConfigError
 from clew.evals.batch import Batch, Cell, Plan, Record
 from clew.evals.suite import Suite
 from clew.evals.trial import Trial, run_trial
-from clew.evals.worker import Outcome
+from clew.evals.worker import TrialResult
 from clew.models.faults import ModelFault
-from clew.queue.batch import EVAL, Done, spread
+from clew.queue.batch import EVAL, ItemResult, map_on_workers
 from clew.threads import wait_for
 
 
 def execute(batch: Batch, plan: Plan, suite: Suite, keep: Callable[[Record], None]) -> None:
-    """`plan` is the batch's own, with its secrets."""
+    """Do the batch's missing runs, and pass each record to `keep`. `plan` is the batch's plan with its secrets."""
     if plan.queued:
         _on_the_workers(batch, plan.config["store"], keep)
     else:
@@ -42,7 +42,7 @@ async def _here(batch: Batch, plan: Plan, suite: Suite, keep: Callable[[Record],
 
     try:
         async with asyncio.TaskGroup() as workers:
-            for _ in range(batch.sittings[-1].concurrency):
+            for _ in range(batch.starts[-1].concurrency):
                 workers.create_task(work())
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from None
@@ -50,28 +50,28 @@ async def _here(batch: Batch, plan: Plan, suite: Suite, keep: Callable[[Record],
 
 def _on_the_workers(batch: Batch, store: str | None, keep: Callable[[Record], None]) -> None:
     plan, runs = batch.plan, batch.missing
-    # The name and the places are the same in every sitting, so that one finds what a killed one left.
-    name = f"{plan.id}@{batch.sittings[0].began.timestamp()}"
+    # The name and the indexes are the same at every resume, so that it finds the results that a killed process left.
+    name = f"{plan.id}@{batch.starts[0].began.timestamp()}"
     trials = {
-        place: Trial(suite=plan.suite, key_hash=plan.key_hash, task=task, seed=seed, settings=cell.settings)
-        for place, (cell, task, seed) in runs.items()
+        index: Trial(suite=plan.suite, key_hash=plan.key_hash, task=task, seed=seed, settings=cell.settings)
+        for index, (cell, task, seed) in runs.items()
     }
-    items = {place: trial.model_dump(mode="json", exclude={"config"}) for place, trial in trials.items()}
-    with closing(spread(store, EVAL, items, name, is_lasting=_is_graded)) as results:
+    items = {index: trial.model_dump(mode="json", exclude={"config"}) for index, trial in trials.items()}
+    with closing(map_on_workers(store, EVAL, items, name, is_reusable=_is_graded)) as results:
         for done in results:
             keep(_record(done, *runs[done.index]))
 
 
-def _is_graded(done: Done) -> bool:
-    return done.error is None and Outcome.model_validate(done.record).graded is not None
+def _is_graded(done: ItemResult) -> bool:
+    return done.error is None and TrialResult.model_validate(done.record).graded is not None
 
 
-def _record(done: Done, cell: Cell, task: str, seed: int) -> Record:
+def _record(done: ItemResult, cell: Cell, task: str, seed: int) -> Record:
     if done.given_up:
         return Record(cell=cell.name, task=task, seed=seed, why=f"The run crashed: it was {done.error}.")
     if done.error is not None:
         raise ConfigError(f"A worker cannot run this batch. Does it have this version of clew? It says: {done.error}")
-    outcome = Outcome.model_validate(done.record)
+    outcome = TrialResult.model_validate(done.record)
     if outcome.graded is None:
         raise (ModelFault if outcome.is_outage else ConfigError)(f"The worker on {outcome.host} says: {outcome.error}")
     return Record(cell=cell.name, worker=outcome.worker, **dict(outcome.graded))

@@ -1,4 +1,4 @@
-"""Generated folders. Each has a lasting place in the user's cache, so that an interrupted run finds its files again."""
+"""The folders that generators write. They stay in the user's cache, so an interrupted run finds its files again."""
 
 import contextlib
 import os
@@ -19,7 +19,7 @@ _KEPT_SECONDS = 24 * 3600
 
 @contextlib.contextmanager
 def scratch() -> Iterator[Path]:
-    """An empty folder for a generator, which is removed unless it is kept."""
+    """Yield an empty folder for a generator. It is removed afterwards, unless `keep` has renamed it."""
     home = user_cache_path("clew") / "suites"
     try:
         home.mkdir(parents=True, exist_ok=True)
@@ -33,7 +33,7 @@ def scratch() -> Iterator[Path]:
 
 
 def keep(new: Path, name: str) -> Path:
-    """Give a scratch folder its lasting name. If one has that name already, runs may be reading it, and it stays."""
+    """Rename a scratch folder to `name`, and delete stale folders. An existing one wins, as runs may be reading it."""
     folder = new.with_name(name)
     with FileLock(new.with_name(".lock")):
         if not folder.exists():

@@ -23,6 +23,8 @@ _PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_]\w*)\}")  # ${NAME} is a variable
 
 
 class TaskTable(Section):
+    """One `[[tasks]]` table of a suite file: a task and its answer key."""
+
     id: Annotated[str, StringConstraints(pattern=r"^[\w.-]+$")]
     split: Split
     task: Words
@@ -38,6 +40,8 @@ class TaskTable(Section):
 
 
 class SuiteFile(Section):
+    """The top level of a suite file."""
+
     include: Names = []
     config: Words | None = None
     settings: dict[str, Any] = {}
@@ -49,6 +53,7 @@ class SuiteFile(Section):
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """Read a TOML file, or raise a ConfigError that names it."""
     try:
         return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
@@ -56,6 +61,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def validated(table: type[Table], data: Any, where: str) -> Table:
+    """Validate the data as a table, or raise a ConfigError that explains each mistake and starts with `where`."""
     try:
         return table.model_validate(data)
     except ValidationError as error:
@@ -80,7 +86,7 @@ def _explain(error: ErrorDetails, table: type[BaseModel]) -> str:
 
 
 def filled(data: Any, values: Mapping[str, Any], where: str) -> Any:
-    """`data` with each `{name}` replaced. A text that is nothing but a placeholder takes the value's own type."""
+    """Return `data` with each `{name}` replaced. A text that is only a placeholder takes the value's own type."""
 
     def value_of(placeholder: re.Match[str]) -> Any:
         if placeholder[1] not in values:

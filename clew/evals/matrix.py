@@ -15,12 +15,12 @@ from clew.evals.format import read_toml
 from clew.plain import shorten, to_text
 
 _TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|(?<!\w)'[^']*'|.""", re.S)
-# Their values say what they are.
+# A cell's name shows these settings by their value alone.
 _SELF_NAMING = ("model.name", "topology")
 
 
 def matrix(config: Settings, common: Settings, named: dict[str, Settings], axes: list[list[Settings]]) -> list[Cell]:
-    """Later wins: what is common to all cells, a named cell's own settings, then one value of each axis."""
+    """Return a cell for each named table and combination of axes. Axes override `named`, which overrides `common`."""
     cells: dict[str, Cell] = {}
     for (title, own), values in itertools.product((named or {"": {}}).items(), itertools.product(*axes)):
         settings = load.merge(common, own, *values)
@@ -38,6 +38,7 @@ def matrix(config: Settings, common: Settings, named: dict[str, Settings], axes:
 
 
 def with_twins(cells: list[Cell]) -> list[Cell]:
+    """Return each cell followed by its twin: a copy with the same settings, which measures the noise."""
     twins = [Cell(name=f"{cell.name} again", settings=cell.settings, twin_of=cell.name) for cell in cells]
     if taken := {cell.name for cell in cells} & {twin.name for twin in twins}:
         raise ConfigError(f"--twice needs the name {taken.pop()}. Rename that cell.")
@@ -45,7 +46,7 @@ def with_twins(cells: list[Cell]) -> list[Cell]:
 
 
 def named_cells(path: Path) -> dict[str, Settings]:
-    """Each table of the file is a cell, and holds settings as a config file does."""
+    """Read a file of cells, in which each table holds one cell's settings as a config file does."""
     tables = read_toml(path)
     if not tables or not all(isinstance(table, dict) for table in tables.values()):
         raise ConfigError(f'{path} must hold only a table for each cell, such as [planned] with topology = "plan".')
@@ -53,7 +54,7 @@ def named_cells(path: Path) -> dict[str, Settings]:
 
 
 def axes_of(pairs: Iterable[str]) -> list[list[Settings]]:
-    """`limits.steps=10,40` as one layer of settings for each value. A key that comes again gets more values."""
+    """Parse each `limits.steps=10,40` into a list of settings, one for each value. A repeated key adds values."""
     axes: dict[str, list[Settings]] = {}
     for pair in pairs:
         key, equals, values = (part.strip() for part in pair.partition("="))
@@ -77,6 +78,7 @@ def _values(text: str) -> list[str]:
 
 
 def describe(settings: Settings) -> str:
+    """Return settings as a short text for a cell's name, without their secrets."""
     pairs = flattened(storable(settings))
     return " ".join(to_text(value) if key in _SELF_NAMING else f"{key}={_written(value)}" for key, value in pairs)
 

@@ -23,7 +23,7 @@ _TICKS = (0, 25, 50, 75, 100)
 
 
 def write_pages(report: Report, file: Path, store: str | None) -> None:
-    """The report's page, and in a folder beside it that of each failing run that the store still has."""
+    """Write the report's page, and in a folder beside it a page for each failing run that the store still has."""
     folder, links = file.with_name(f"{file.name}.runs"), {}
     try:
         for run_id, text in _run_pages(report, store):
@@ -46,6 +46,7 @@ def _run_pages(report: Report, place: str | None) -> Iterator[tuple[str, str]]:
 
 
 def page(report: Report, links: Mapping[str, str]) -> str:
+    """Return the report as HTML. `links` maps the ids of failing runs to their own pages."""
     style = colours() + (files("clew.evals") / "assets" / "report.css").read_text("utf-8")
     policy = f"default-src 'none'; style-src {digest(style)}; img-src data:"
     head = _tag(
@@ -84,7 +85,7 @@ def _body(report: Report, links: Mapping[str, str]) -> Iterator[Element]:
 
 
 def _plot(scores: list[Score]) -> Element:
-    """One small chart for each cell and outcome, on a grid, so that a long name wraps as text does."""
+    """Draw one small chart for each cell and outcome. They sit on a grid, so that a long name wraps as text does."""
     ticks = [_tag("text", f"{tick}%", x=f"{tick}%", y="12") for tick in _TICKS]
     parts = [_tag("span"), *(_tag("b", title) for title in _PLOTTED.values())]
     for score in scores:

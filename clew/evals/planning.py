@@ -1,4 +1,4 @@
-"""Planning a batch, and taking a stored plan up again."""
+"""Planning a new batch, and restoring a stored plan for a resume."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -9,7 +9,7 @@ from clew.config.masking import mask
 from clew.config.secrets import secrets_of, storable
 from clew.config.settings import Config
 from clew.errors import ConfigError
-from clew.evals.batch import Cell, Plan, Sitting, Split
+from clew.evals.batch import BatchStart, Cell, Plan, Split
 from clew.evals.suite import Suite
 from clew.ledger.upgrade import upgraded_settings
 from clew.version import __version__
@@ -17,6 +17,7 @@ from clew.views.tracing.revision import commit
 
 
 def tasks_of(suite: Suite, ids: list[str], split: Split | None) -> dict[str, Split]:
+    """Select the suite's tasks by id and by split, and return the split of each."""
     known: dict[str, Split] = {task.id: task.split for task in suite.tasks}
     if unknown := [id for id in ids if id not in known]:
         raise ConfigError(f"The suite {suite.name} has no task {unknown[0]}. Its tasks are: {', '.join(known)}.")
@@ -27,7 +28,7 @@ def tasks_of(suite: Suite, ids: list[str], split: Split | None) -> dict[str, Spl
 
 
 def predictions_of(plan: Plan, given: Iterable[str]) -> dict[str, float]:
-    """`70` is a prediction for every cell, and `CELL=70` for one."""
+    """Parse `--predict` into a share for each cell. `70` applies to every cell, and `CELL=70` to one."""
     predictions: dict[str, float] = {}
     for text in given:
         name, _, percent = text.rpartition("=")
@@ -43,25 +44,29 @@ def predictions_of(plan: Plan, given: Iterable[str]) -> dict[str, float]:
     return predictions
 
 
-def sitting(plan: Plan, repeats: int, concurrency: int) -> Sitting:
+def new_start(plan: Plan, repeats: int, concurrency: int) -> BatchStart:
+    """Return the record of a start or resume that happens now."""
     at_once, revision = (0, None) if plan.queued else (concurrency, commit())
-    return Sitting(began=datetime.now(UTC), repeats=repeats, concurrency=at_once, version=__version__, commit=revision)
+    return BatchStart(
+        began=datetime.now(UTC), repeats=repeats, concurrency=at_once, version=__version__, commit=revision
+    )
 
 
 def configs_of(plan: Plan, suite: Suite | None = None) -> list[Config]:
-    """Of each cell. With the suite, which may name a model, of each cell and task."""
+    """Return the config of each cell. Given the suite, which may name a model, return one for each cell and task."""
     layers = [suite.sample_settings.get(task, {}) for task in plan.tasks] if suite else [{}]
     return [load.validate(load.merge(plan.config, layer, cell.settings)) for cell in plan.cells for layer in layers]
 
 
 def without_secrets(plan: Plan) -> Plan:
+    """Return a copy of the plan that is safe to store."""
     secrets = [secret for config in configs_of(plan) for secret in secrets_of(config)]
     cells = [cell.model_copy(update={"settings": mask(storable(cell.settings), secrets)}) for cell in plan.cells]
     return plan.model_copy(update={"config": mask(storable(plan.config), secrets), "cells": cells})
 
 
 def resumed_plan(stored: Plan, config: Settings, cells: list[Cell] | None) -> Plan:
-    """The stored plan, with the secrets and the store of the settings given now. Those may change nothing else."""
+    """Return the stored plan with the secrets and the store that are given now. Any other change is an error."""
     its_cells = [cell.model_copy(update={"settings": upgraded_settings(cell.settings)}) for cell in stored.cells]
     stored = stored.model_copy(update={"config": upgraded_settings(stored.config), "cells": its_cells})
     plan = stored.model_copy(update={"config": load.merge(stored.config, config), "cells": cells or stored.cells})

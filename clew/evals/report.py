@@ -1,4 +1,4 @@
-"""What a batch shows. The JSON of these classes is what `--json` prints."""
+"""The report of a batch. The JSON of these classes is what `--json` prints."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from typing import Any, get_args
 from pydantic import BaseModel
 
 from clew.evals import statistics
-from clew.evals.batch import Batch, Outcome, Record, SetUp, Sitting, Split
+from clew.evals.batch import Batch, BatchStart, Outcome, Record, Split, WorkerSetup
 from clew.evals.compare import Comparison, against_twins
 from clew.evals.statistics import Estimate
 
@@ -15,7 +15,7 @@ _LARGEST_K = 10
 
 
 class Score(BaseModel):
-    """Of one cell, over one split or one task."""
+    """The results of one cell, over one split or one task."""
 
     cell: str
     split: Split
@@ -34,14 +34,18 @@ class Score(BaseModel):
 
 
 class Prediction(BaseModel):
+    """The share of right runs that was predicted for a cell, beside the measured one."""
+
     cell: str
     predicted: float
     measured: Estimate
     held: bool
-    """Whether it lies in the interval for these tasks."""
+    """Whether the predicted share lies in the interval for these tasks."""
 
 
 class Report(BaseModel):
+    """Everything that is shown about a batch: its set-up, scores and runs."""
+
     id: str
     suite: str
     status: str
@@ -51,8 +55,8 @@ class Report(BaseModel):
     seed: int
     config: dict[str, Any]
     cells: dict[str, dict[str, Any]]
-    sittings: list[Sitting]
-    workers: list[SetUp]
+    sittings: list[BatchStart]
+    workers: list[WorkerSetup]
     warnings: list[str]
     scores: list[Score]
     by_task: list[Score]
@@ -63,16 +67,18 @@ class Report(BaseModel):
     """Holdout runs, which count in `scores` but are in neither `by_task` nor `runs`."""
 
     @property
-    def origins(self) -> list[Sitting] | list[SetUp]:
-        """What says which code ran."""
+    def origins(self) -> list[BatchStart] | list[WorkerSetup]:
+        """The records that say which code ran: the workers' set-ups, or else the batch's starts."""
         return self.workers or self.sittings
 
     @property
     def failures(self) -> list[Record]:
+        """The listed runs that were not right."""
         return [run for run in self.runs if run.outcome != "right"]
 
 
 def report_of(batch: Batch, show_holdout: bool = False) -> Report:
+    """Score a batch. Holdout runs count in the scores, but are only listed with `show_holdout`."""
     plan = batch.plan
     groups = [
         (cell.name, split, runs)
@@ -97,7 +103,7 @@ def report_of(batch: Batch, show_holdout: bool = False) -> Report:
         seed=plan.seed,
         config=batch.config,
         cells={cell.name: cell.settings for cell in plan.cells},
-        sittings=batch.sittings,
+        sittings=batch.starts,
         workers=batch.workers,
         warnings=batch.warnings,
         scores=[_score(cell, split, None, list(runs.values())) for cell, split, runs in groups],

@@ -1,4 +1,4 @@
-"""The tables and sentences that the terminal and the page share."""
+"""The tables and sentences of reports and comparisons, which the terminal and the page share."""
 
 import math
 from collections.abc import Callable
@@ -26,19 +26,24 @@ _FINDINGS = {
 
 @dataclass
 class Figure:
+    """The content of one table cell."""
+
     text: str
     aside: str = ""
-    """Shown faintly after it, such as an interval."""
+    """A note that is shown faintly after the text, such as an interval."""
 
 
 @dataclass
 class Table:
+    """A table of texts, for the terminal or the page to draw."""
+
     title: str
     headers: list[str]
     rows: list[list[Figure]]
 
 
 def overview(report: Report) -> list[str]:
+    """Return the parts of a report's headline: its suite, size, key hash and commits."""
     commits = dict.fromkeys(origin.commit or "none" for origin in report.origins)
     return [
         f"suite {report.suite}",
@@ -50,12 +55,13 @@ def overview(report: Report) -> list[str]:
 
 
 def splits(report: Report) -> dict[str, list[Score]]:
-    """The scores of each split that has runs, under its title."""
+    """Return the scores of each split that has runs, under the split's title."""
     found = ([score for score in report.scores if score.split == split] for split in get_args(Split))
     return {f"{s[0].split.capitalize()}, {counted(max(each.tasks for each in s), 'task')}": s for s in found if s}
 
 
 def outcomes(title: str, scores: list[Score]) -> Table:
+    """Return the table of how often each cell's runs were right, silently wrong, flagged, stopped or failed."""
     headers = ["Cell", "Runs", "Right", "These tasks", "Silently wrong", "Flagged", "Stopped", "Failed"]
     rows = [
         [
@@ -74,6 +80,7 @@ def outcomes(title: str, scores: list[Score]) -> Table:
 
 
 def efficiency(scores: list[Score]) -> Table:
+    """Return the table of each cell's partial credit, pass^k, and spending for each right answer."""
     k = min(_SHOWN_K, *(max(score.pass_k) for score in scores))
     rows = [
         [
@@ -91,6 +98,7 @@ def efficiency(scores: list[Score]) -> Table:
 
 
 def by_task(report: Report) -> Table:
+    """Return the table of outcomes for each task and cell."""
     headers = ["Task", "Cell", "Right", "Parts right", "Silently wrong", "Flagged", "Stopped", "Failed"]
     rows = [
         [
@@ -109,7 +117,7 @@ def by_task(report: Report) -> Table:
 
 
 def findings(report: Report) -> list[str]:
-    """How the predictions did, and how much noise there is."""
+    """Return sentences on whether the predictions held, and on how much twin cells differ."""
     predictions = [
         f"The prediction of {percent(each.predicted)} for {each.cell} {'held' if each.held else 'missed'}: "
         f"it is right in {percent(each.measured.value)} {_span(each.measured.these_tasks, _points)}."
@@ -125,6 +133,8 @@ def findings(report: Report) -> list[str]:
 
 
 def changes(comparison: Comparison) -> Table:
+    """Return the table of the differences between a comparison's two sides."""
+
     def row(name: str, change: Change) -> list[Figure]:
         gap = change.difference
         spans = [_signed_span(interval) if interval else "" for interval in (gap.these_tasks, gap.similar_tasks)]
@@ -151,6 +161,7 @@ def changes(comparison: Comparison) -> Table:
 
 
 def verdicts(comparison: Comparison) -> list[str]:
+    """Return sentences on whether the difference is beyond noise, on these tasks and on similar ones."""
     same = ["Both sides have the same settings: unless the code or the model changed, all of this is noise."]
     return [_on_these_tasks(comparison), _on_similar_tasks(comparison), *same * comparison.same_settings]
 
@@ -177,16 +188,18 @@ def _on_similar_tasks(comparison: Comparison) -> str:
 
 
 def both_intervals(estimate: Estimate) -> str:
+    """Format a rate with its intervals for these tasks and for similar ones."""
     similar = f", {_span(estimate.similar_tasks, _points)} on similar ones" if estimate.similar_tasks else ""
     return f"{percent(estimate.value)}: {_span(estimate.these_tasks, _points)} on these tasks{similar}"
 
 
 def percent(share: float) -> str:
+    """Format a share as a whole percentage."""
     return f"{_points(share)}%"
 
 
 def _points(share: float) -> str:
-    """Only all is 100, and only none is 0."""
+    """Round a share to percentage points, but never to 0 or 100 unless it is exactly that."""
     return str(min(max(round(share * 100), int(share > 0)), 100 - (share < 1)))
 
 

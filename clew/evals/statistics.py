@@ -25,6 +25,8 @@ SMALLEST_GAP = 0.05
 
 
 class Estimate(BaseModel):
+    """A measured value with its two 95% intervals."""
+
     value: float
     these_tasks: Interval
     """Where the value would end up with endless repeats."""
@@ -50,7 +52,7 @@ class _Draws:
         return max(self.lowest, mean - margin), min(1, mean + margin)
 
     def needed(self) -> int:
-        """How many such draws would tell their mean from zero, four times in five."""
+        """Return how many such draws would tell their mean from zero, four times in five."""
         gap = max(abs(self.mean), SMALLEST_GAP)
         draws = replace(self, count=1, mean=gap, mean_square=self.mean_square + gap - abs(self.mean))
         while draws.interval(_Z_WITH_POWER)[0] <= 0:
@@ -59,21 +61,21 @@ class _Draws:
 
 
 def rate(sample: Sample) -> Estimate:
-    """The mean of values from 0 to 1."""
+    """Estimate the mean of values from 0 to 1."""
     mean = fmean(map(fmean, sample))
-    # No such values spread more than if each were 0 or 1, and then their mean square is their mean.
+    # The variance is greatest if each value is 0 or 1, so assume that. Their mean square is then their mean.
     return _estimate(_Draws(_runs(sample), mean, mean), _tasks(sample, lowest=0))
 
 
 def pass_k(sample: Sample, k: int) -> Estimate:
-    """The chance that k runs of a task are all right. Every task must have k runs or more."""
+    """Estimate the chance that k runs of a task are all right. Every task must have k runs or more."""
     chances = [math.comb(int(sum(runs)), k) / math.comb(len(runs), k) for runs in sample]
     # Averaging over all sets of k runs is at least as exact as over those that share no run.
     return rate([[chance] * (len(runs) // k) for chance, runs in zip(chances, sample, strict=True)])
 
 
 def per_right(spent: Sample, right: Sample) -> Estimate | None:
-    """What all runs spent, divided by the right ones. An interval has no upper end while the rate might be zero."""
+    """Estimate total spending divided by the right runs. An interval has no upper end while the rate might be zero."""
     share, means = rate(right), [fmean(runs) for runs in spent]
     if not share.value:
         return None
@@ -90,22 +92,22 @@ def per_right(spent: Sample, right: Sample) -> Estimate | None:
 
 
 def difference(sample: Sample) -> Estimate:
-    """The mean of paired differences, each from -1 to 1."""
+    """Estimate the mean of paired differences, each from -1 to 1."""
     return _estimate(_pairs(sample), _tasks(sample, lowest=-1))
 
 
 def pairs_needed(sample: Sample) -> int:
-    """The pairs, in all, that would show a difference of the size seen to be real on these tasks."""
+    """Return how many pairs in all would show a difference of the observed size to be real on these tasks."""
     return _pairs(sample).needed()
 
 
 def tasks_needed(sample: Sample) -> int:
-    """The tasks, in all, that would show it to hold on similar ones."""
+    """Return how many tasks in all would show a difference of the observed size to hold on similar tasks."""
     return _tasks(sample, lowest=-1).needed()
 
 
 def _uncertain_by(amounts: list[float]) -> float:
-    """The factor by which a mean of amounts may be off. Spending has a long upper tail, and no negative one."""
+    """Return the factor by which a mean of amounts may be off. Spending has a long upper tail and is never negative."""
     count, mean = len(amounts), fmean(amounts)
     if count < 2 or not mean:
         return 1
@@ -114,7 +116,7 @@ def _uncertain_by(amounts: list[float]) -> float:
 
 
 def _runs(sample: Sample) -> float:
-    """As many as there are when each task has the same number, else the fewer that they are worth."""
+    """Return the effective number of runs. It is below the real number if some tasks have more runs than others."""
     return len(sample) ** 2 / sum(1 / len(runs) for runs in sample)
 
 

@@ -1,4 +1,4 @@
-"""A suite: tasks with keys, and the case that each task becomes under a seed."""
+"""Suites of tasks with answer keys, and the case that each task becomes under a seed."""
 
 import hashlib
 import logging
@@ -36,7 +36,7 @@ class _CannotRunHere(ConfigError):
 
 @dataclass(frozen=True)
 class Case:
-    """One task under one seed."""
+    """One task as generated for one seed, with its settings and its answer key."""
 
     settings: Settings
     table: TaskTable
@@ -45,16 +45,17 @@ class Case:
 
     @property
     def task(self) -> str:
+        """The text that the agent is given."""
         return self.table.task
 
     @property
     def key(self) -> Any:
-        """What is expected, as JSON data, without the long lists of rivals."""
+        """The answer key as JSON data, without its long lists of wrong alternatives."""
         brief = {"parts": {"__all__": {"other_texts", "other_subjects", "other_units"}}}
         return self.table.model_dump(include={"parts", "choice", "grader"}, exclude=brief, exclude_defaults=True)
 
     def grade(self, result: Result) -> Grade:
-        """Only what the model answered counts: not the facts table, and not the notes that code puts under it."""
+        """Grade a result. Only the model's answer counts, not the facts table or the notes that code puts under it."""
         table = self.table
         if result.status not in ("answered", "flagged"):
             names = [*table.parts] or (["pick", "alternatives"] if table.choice else ["answer"])
@@ -137,13 +138,16 @@ class _File:
 
 
 class Suite:
+    """The tasks of a suite file and of the files that it includes."""
+
     def __init__(self, name: str, path: Path) -> None:
         self.name = name
         self.tasks: list[TaskTable] = []
+        """Each task as generated for seed 0. Use `case` to get one that can be run."""
         self.left_out: list[str] = []
         """For each file whose tasks cannot run on this machine, why not."""
         self.sample_settings: dict[str, Settings] = {}
-        """For each task, its settings when it was tried out. A generated folder that they name is gone."""
+        """Each task's settings under seed 0. A generated folder that they name no longer exists."""
         self._places: dict[str, tuple[_File, int]] = {}
         self._files = list(_with_includes(path, ()))
         for file in self._files:
@@ -156,7 +160,7 @@ class Suite:
         self.key_hash = _hash([*key_files, *sorted(_GRADING.glob("*.py"))])
 
     def _add(self, file: _File) -> None:
-        """Every task is tried out, so that a mistake shows before a model has been paid."""
+        """Add a file's tasks. Each is generated once, so that a mistake shows before any model is paid."""
         try:
             with folders.scratch() as folder:
                 values = file.generate(folder, 0) | {"folder": str(folder)}
@@ -170,6 +174,7 @@ class Suite:
 
     @contextmanager
     def case(self, task_id: str, seed: int) -> Iterator[Case]:
+        """Generate a task's files and values for a seed, and yield the case."""
         if task_id not in self._places:
             why = " ".join(self.left_out) or f"Its tasks are: {', '.join(self._places)}."
             raise ConfigError(f"{self.name} has no task {task_id}. {why}")
@@ -184,11 +189,12 @@ class Suite:
 
 
 def bundled_suites() -> dict[str, Path]:
+    """Return the file of each suite that comes with clew, by name."""
     return {file.parent.name: file for file in sorted(BUNDLED.glob("*/suite.toml"))}
 
 
 def load_suite(name_or_path: str) -> Suite:
-    """A suite file, or a bundled suite by its name."""
+    """Load a suite from a file, or a bundled suite by its name."""
     path, bundled = Path(name_or_path), bundled_suites()
     if path.is_file():
         suite = Suite(path.stem, path.absolute())
@@ -210,5 +216,5 @@ def _with_includes(path: Path, above: tuple[Path, ...]) -> Iterator[_File]:
 
 
 def _hash(paths: list[Path]) -> str:
-    """Of the files' text, so that neither their place nor their line endings matter."""
+    """Hash the files' text, so that neither their location nor their line endings matter."""
     return hashlib.sha256("\0".join(map(read_text, paths)).encode()).hexdigest()[:12]

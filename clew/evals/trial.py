@@ -26,19 +26,21 @@ from clew.threads import in_thread
 
 
 class Trial(BaseModel):
+    """The request for one run: which task of which suite, with which seed and settings."""
+
     suite: str
     """A bundled suite's name, or a path."""
     key_hash: str
     task: str
     seed: int
     config: dict[str, Any] = {}
-    """Settings that the suite's own win over."""
+    """The settings that the suite's own override."""
     settings: dict[str, Any] = {}
-    """Settings that win over the suite's."""
+    """The settings that override the suite's."""
 
 
 async def run_trial(trial: Trial, suite: Suite | None = None) -> Graded:
-    """A crash is a result like any other. A broken set-up is none: it raises a ClewError or a ModelFault.
+    """Run and grade a trial. A crash is graded like any result, but a broken set-up raises ClewError or ModelFault.
 
     Args:
         suite: The trial's suite, if it is loaded already.
@@ -54,13 +56,13 @@ async def run_trial(trial: Trial, suite: Suite | None = None) -> Graded:
         raise
     except Exception as error:
         _crashed(graded, "The run", error)
-    if graded.status == "failed":  # it only counts if the model still answers
+    if graded.status == "failed":  # the failure only counts against the agent if the model still answers
         await check_models([config], suspect=True)
     return Graded.model_validate(mask(jsonable(graded), secrets_of(config)) | {"ended": datetime.now(UTC)})
 
 
 async def check_models(configs: Iterable[Config], suspect: bool = False) -> None:
-    """Raises a ModelFault if a model cannot be used, which says nothing about the agent."""
+    """Raise a ModelFault if a model cannot be used, since that failure would say nothing about the agent."""
     checked: list[ModelConfig] = []
     for settings in (config.model_for(role) for config in configs for role in get_args(Role)):
         if settings not in checked:
@@ -70,6 +72,7 @@ async def check_models(configs: Iterable[Config], suspect: bool = False) -> None
 
 
 def suite_with_key(source: str, key_hash: str) -> Suite:
+    """Load a suite, and raise a ConfigError if its hash is no longer the one that the batch began with."""
     suite = load_suite(source)
     if suite.key_hash != key_hash:
         raise ConfigError(f"The suite {suite.name} has changed since this batch began. Start a new batch.")
@@ -96,7 +99,7 @@ async def _run(task: str, config: Config, graded: Graded) -> Result:
     is_on_record = False
 
     def follow(event: events.Event) -> None:
-        """So that a run which crashes still has its id, and what it spent."""
+        """Note the run's id and usage as it goes, so that a run which crashes still has them."""
         nonlocal is_on_record
         graded.run_id = event.run_id
         is_on_record |= isinstance(event, events.Finished)

@@ -25,7 +25,7 @@ class UploadError(ClewError):
 
 
 def upload(report: Report, config: Config) -> list[str]:
-    """Sends the runs that the report shows, and gives the link to each experiment."""
+    """Send the runs that the report lists to LangSmith, and return the link to each experiment."""
     if not report.runs:
         hint = " Holdout runs are only sent with --show-holdout." * bool(report.hidden_runs)
         raise UploadError(f"Batch {report.id} has no runs to upload.{hint}")
@@ -53,7 +53,7 @@ class _Uploader:
         )
 
     def dataset(self) -> uuid.UUID:
-        """One for each key, shared by all batches, so that LangSmith can compare their experiments."""
+        """Create or extend the dataset of the key hash. Batches share it, so that LangSmith can compare them."""
         client, name = self._client, f"clew {self._report.suite} {self._report.key_hash}"
         try:
             dataset_id: uuid.UUID = client.read_dataset(dataset_name=name).id

@@ -1,4 +1,4 @@
-"""A worker's side of a batch. The queue only says which run: the suite, the config and the keys are the worker's."""
+"""Running queued trials on a worker. The queue only names the run: the suite, config and keys are the worker's own."""
 
 import asyncio
 import socket
@@ -12,7 +12,7 @@ from clew.config.masking import mask
 from clew.config.secrets import secrets_of, storable
 from clew.config.settings import Config
 from clew.errors import ClewError, ConfigError, StoreError
-from clew.evals.batch import Graded, SetUp
+from clew.evals.batch import Graded, WorkerSetup
 from clew.evals.suite import Suite, bundled_suites, load_suite
 from clew.evals.trial import Trial, run_trial
 from clew.ledger.upgrade import upgraded_settings
@@ -26,43 +26,47 @@ from clew.version import __version__
 _FOR_MEASURING = ("aids.off", "checks.off", "model.calling")
 
 
-class Outcome(BaseModel):
-    """A graded run, or what is wrong with the worker's set-up."""
+class TrialResult(BaseModel):
+    """A worker's reply to a trial: the graded run, or what is wrong with the worker's set-up."""
 
     host: str
-    worker: SetUp | None = None
+    worker: WorkerSetup | None = None
     graded: Graded | None = None
     error: str = ""
     is_outage: bool = False
 
 
-def carried(settings: Mapping[str, Any]) -> load.Settings:
+def allowed_in_trial(settings: Mapping[str, Any]) -> load.Settings:
+    """Validate the settings that a queued trial carries, and return them."""
     return allowed_in_queue(settings, also=_FOR_MEASURING)
 
 
 class EvalWorker:
-    """Runs and grades trials for the bundled suites, and for those in `files`."""
+    """The part of a worker that runs and grades trials, of the bundled suites and of those in `files`."""
 
     def __init__(self, config: Config, files: Sequence[str], commit: str | None) -> None:
         self._config, self._commit = config, commit
         self._suites = [load_suite(file) for file in files]
         self._unloaded, self._preparing = bundled_suites(), asyncio.Lock()
 
-    async def examine(self, item: Any) -> Outcome:
+    async def run_item(self, item: Any) -> TrialResult:
+        """Validate an item from the queue as a trial, and run it with this worker's own suite and config."""
         trial, host = Trial.model_validate(item), socket.gethostname()
         try:
-            settings = carried(upgraded_settings(trial.settings))
+            settings = allowed_in_trial(upgraded_settings(trial.settings))
             async with self._preparing:
                 suite, config = await self._suite(trial), await self._config_with_model()
             graded = await run_trial(trial.model_copy(update={"config": config, "settings": settings}), suite)
         except StoreError:  # the trial goes back to the queue
             raise
         except (ClewError, ModelFault) as error:
-            return Outcome(host=host, error=str(error), is_outage=isinstance(error, ModelFault))
+            return TrialResult(host=host, error=str(error), is_outage=isinstance(error, ModelFault))
         stored = mask(storable(config), secrets_of(self._config))
-        return Outcome(host=host, worker=SetUp(version=__version__, commit=self._commit, config=stored), graded=graded)
+        setup = WorkerSetup(version=__version__, commit=self._commit, config=stored)
+        return TrialResult(host=host, worker=setup, graded=graded)
 
     async def _suite(self, trial: Trial) -> Suite:
+        """Find the trial's suite among this worker's. Its name is never loaded as a path, since a suite holds code."""
         if file := self._unloaded.get(trial.suite):
             self._suites.append(await in_thread(lambda: Suite(trial.suite, file)))
             del self._unloaded[trial.suite]
@@ -77,7 +81,7 @@ class EvalWorker:
         raise ConfigError(f"It has no suite {trial.suite}. Start every worker with --suite FILE.")
 
     async def _config_with_model(self) -> load.Settings:
-        """A model is picked once, so that the batch can say which one ran."""
+        """Return the worker's settings. If they name no model, choose one once, so the batch can say which ran."""
         if not (self._config.model.name or self._config.model.base_url):
             name, _ = await choose()
             self._config = load.validate(load.merge(load.explicit(self._config), {"model": name}))

@@ -1,1 +1,1 @@
-"""Spreading runs over machines, on a PostgreSQL store."""
+"""A job queue in PostgreSQL, through which workers on any machine carry out runs."""

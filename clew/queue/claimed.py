@@ -1,4 +1,4 @@
-"""A job in a worker's hands."""
+"""A job that a worker has claimed, and how the worker stops it."""
 
 import asyncio
 import concurrent.futures
@@ -13,44 +13,47 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_GLANCE_SECONDS = 0.1
+_POLL_SECONDS = 0.1
 
 
 class HandedBack(Exception):
-    """The work is not done, and is fit for any worker to go on with."""
+    """The job is unfinished, and goes back to the queue for any worker to continue."""
 
-    def __init__(self, why: str = "", rest: float = 0) -> None:
+    def __init__(self, why: str = "", delay: float = 0) -> None:
         super().__init__(why)
-        self.rest = rest
-        """Seconds before it is worth another try."""
+        self.delay = delay
+        """The seconds to wait before the next try."""
 
 
 @dataclass
 class ClaimedJob:
+    """A job that this worker is running, with its outcome and any request to stop it."""
+
     job: "Job"
     outcome: concurrent.futures.Future[str] = field(default_factory=concurrent.futures.Future)
     deadline: float = math.inf
-    """Once it is set, the work is to stop at a good moment, and by then at any."""
+    """When the job is cancelled, on the monotonic clock. Once it is set, the job should stop at a safe point."""
     revoked: bool = False
-    """The job was cancelled, or went to another worker."""
+    """Whether the job was cancelled, or went to another worker."""
     _ask_to_stop: Callable[[], None] = lambda: None
 
-    def wind_down(self, grace: float) -> None:
+    def request_stop(self, grace: float) -> None:
+        """Ask the job to stop at its next safe point, and have it cancelled after `grace` seconds."""
         self.deadline = min(self.deadline, time.monotonic() + grace)
         self._ask_to_stop()
 
-    async def attend(
+    async def supervise(
         self,
         work: Coroutine[Any, Any, T],
         ask_to_stop: Callable[[], None] = lambda: None,
         is_writing: Callable[[], object] = lambda: False,
     ) -> T:
-        """See the work through, or raise HandedBack. Work that is revoked goes on only to finish a write."""
+        """Await `work`, or raise HandedBack at the deadline. A revoked job is cancelled once it is not writing."""
         task, self._ask_to_stop = asyncio.create_task(work), ask_to_stop
         if self.deadline < math.inf:
             ask_to_stop()
         while not task.done() and time.monotonic() < self.deadline and (not self.revoked or is_writing()):
-            await asyncio.wait([task], timeout=_GLANCE_SECONDS)
+            await asyncio.wait([task], timeout=_POLL_SECONDS)
         task.cancel()
         await asyncio.wait([task])
         if task.cancelled():
@@ -58,5 +61,5 @@ class ClaimedJob:
         return task.result()
 
 
-Work = Callable[[ClaimedJob], str]
-"""Carries a job out, in a thread of its own, and says how it ended. If it raises, the job goes back to the queue."""
+Handler = Callable[[ClaimedJob], str]
+"""A function that runs a job in its own thread, and returns how it ended. If it raises, the job is requeued."""

@@ -1,4 +1,4 @@
-"""The Queue: handing runs to the workers, and following them from anywhere."""
+"""The Queue, which submits runs to the workers and fetches their results from any machine."""
 
 import asyncio
 import functools
@@ -16,7 +16,7 @@ from clew.inputs import decisions, new_id
 from clew.ledger.entries import MAIN, AnyEntry
 from clew.ledger.ledger import Ledger
 from clew.ledger.store import open_postgres
-from clew.queue.polling import POLL_SECONDS, Patience
+from clew.queue.polling import POLL_SECONDS, OutageTolerance
 from clew.queue.submitted import ROUTES, allowed_in_queue, fail, queue_opening, queued_settings
 from clew.queue.tasks import Submission
 from clew.result import Result
@@ -27,11 +27,11 @@ Settings = Mapping[str, Any]
 RUN = "run"
 """The kind of job that is a run. Its key is the run's id, and all else is in the ledger."""
 
-_LETTING_GO_SECONDS = 10
+_LOCK_TIMEOUT = 10
 
 
 class Queue:
-    """Runs that workers carry out. It needs neither their tools nor their model.
+    """A client that submits runs for workers to carry out. It needs neither their tools nor their model.
 
     Args:
         config: As for Agent. Only its `store` is used, which must be PostgreSQL.
@@ -40,7 +40,7 @@ class Queue:
     def __init__(self, config: load.Source = None) -> None:
         settings = load.load(config).model_copy(update={"tools": ToolsConfig()})
         self._store, self._secrets = open_postgres(settings.store), secrets_of(settings)
-        from clew.queue.jobs import Jobs  # only now is the extra known to be installed
+        from clew.queue.jobs import Jobs  # imported late, since it needs the postgres extra
 
         self._jobs = Jobs(self._store.shared)
 
@@ -48,12 +48,12 @@ class Queue:
         """Queue a task, and return its run's id.
 
         Args:
-            settings: Harmless ones, such as topology and limits, to go on top of the worker's own.
+            settings: Harmless settings, such as the topology and limits, which override the worker's own.
         """
         return self._submit([Submission.of({"task": task, "id": run_id}, settings or {})])[0]
 
     def submit_many(self, tasks: Iterable[str | Settings], *, settings: Settings | None = None) -> list[str]:
-        """Queue all of them or none. Each is a task in words, or a record of `task`, `id` and `settings`."""
+        """Queue all tasks or none, and return their ids. Each is text, or a record of `task`, `id` and `settings`."""
         if isinstance(tasks, str | Mapping):
             raise ConfigError("submit_many takes a list of tasks. For one task, use submit.")
         common, submissions = allowed_in_queue(settings or {}), []
@@ -87,15 +87,15 @@ class Queue:
         return ledger.run_id
 
     def result(self, run_id: str, *, timeout: float | None = None) -> Result:
-        """As `aresult`, blocking."""
+        """The blocking form of `aresult`."""
         return wait_for(self.aresult(run_id, timeout=timeout))
 
     async def aresult(self, run_id: str, *, timeout: float | None = None) -> Result:
         """Wait until the run has ended, or waits for a person. After `timeout` seconds, raise TimeoutError."""
         whole_id = functools.cache(lambda: self._store.find(run_id, strict=True))  # `last` must stay the same run
-        deadline, patience = time.monotonic() + (math.inf if timeout is None else timeout), Patience()
+        deadline, tolerance = time.monotonic() + (math.inf if timeout is None else timeout), OutageTolerance()
         while True:
-            with patience:
+            with tolerance:
                 if result := await in_thread(lambda: self._result_by_now(whole_id())):
                     return result
             if time.monotonic() >= deadline:
@@ -145,15 +145,17 @@ class Queue:
         """End a run that is queued, running or waiting, as `failed` with the reason `cancelled`."""
         self._submitted(run_id := self._store.find(run_id, strict=True))
         self._jobs.drop([run_id])
-        with self._store.own(run_id, _LETTING_GO_SECONDS, may_evict=lambda: True):
+        with self._store.own(run_id, _LOCK_TIMEOUT, may_evict=lambda: True):
             ledger = self._submitted(run_id)
             result = ledger.main.result
             return result if result and result.status != "waiting" else fail(ledger, "cancelled")
 
     async def asubmit(self, task: str, *, run_id: str | None = None, settings: Settings | None = None) -> str:
+        """The async form of `submit`."""
         return await in_thread(lambda: self.submit(task, run_id=run_id, settings=settings))
 
     async def asubmit_many(self, tasks: Iterable[str | Settings], *, settings: Settings | None = None) -> list[str]:
+        """The async form of `submit_many`."""
         return await in_thread(lambda: self.submit_many(tasks, settings=settings))
 
     async def aresume(
@@ -168,10 +170,18 @@ class Queue:
         limits: Settings | None = None,
         settings: Settings | None = None,
     ) -> str:
-        word: dict[str, Any] = {"approve": approve, "call": call, "note": note, "reply": reply, "arguments": arguments}
-        return await in_thread(lambda: self.resume(run_id, **word, limits=limits, settings=settings))
+        """The async form of `resume`."""
+        decision: dict[str, Any] = {
+            "approve": approve,
+            "call": call,
+            "note": note,
+            "reply": reply,
+            "arguments": arguments,
+        }
+        return await in_thread(lambda: self.resume(run_id, **decision, limits=limits, settings=settings))
 
     async def acancel(self, run_id: str) -> Result:
+        """The async form of `cancel`."""
         return await in_thread(lambda: self.cancel(run_id))
 
     def _submitted(self, run_id: str) -> Ledger:
@@ -183,6 +193,6 @@ class Queue:
 
 
 def _changes_routes(ledger: Ledger, asked: Settings) -> bool:
-    """To name a route that the run has by default changes nothing."""
+    """Return whether the settings would change the run's topology. Naming a default that it has is no change."""
     kept = load.merge(Config().model_dump(), ledger.settings)
     return not set(ROUTES).isdisjoint(dict(load.flattened(load.changes(kept, asked))))

@@ -1,4 +1,4 @@
-"""Asking the database again and again, also across its restart."""
+"""Polling the database, also while it restarts."""
 
 import time
 
@@ -8,8 +8,8 @@ POLL_SECONDS = 0.25
 _OUTAGE_SECONDS = 120
 
 
-class Patience:
-    """Around each of many tries, it swallows a lost connection until the outage has lasted too long."""
+class OutageTolerance:
+    """A context manager for each poll. It suppresses `Disconnected` until an outage has lasted two minutes."""
 
     def __init__(self) -> None:
         self._last_reached = time.monotonic()

@@ -1,4 +1,4 @@
-"""The work that is a run: own it, and go on from wherever its ledger stands."""
+"""The handler for jobs that are runs."""
 
 import time
 
@@ -23,16 +23,17 @@ from clew.threads import wait_for
 from clew.tools.errors import describe
 
 _HANDOVER_SECONDS = 3
-_SHORTEST_REST, _LONGEST_REST = 2, 60
+_SHORTEST_DELAY, _LONGEST_DELAY = 2, 60
 
 
 def run_job(jobs: Jobs, runner: Runner, outage: float, claimed: ClaimedJob) -> str:
+    """Lock the job's run, continue it from its ledger, and return how it ended. Requeue it if its model is down."""
     store, run_id = runner.store, claimed.job.key
     assert isinstance(store, PostgresStore)
-    # The job is the title to the run. Whoever still holds its lock is frozen, or has lost touch.
-    # But this worker may itself have been frozen since it took the job, so it makes sure that the title stands.
-    with store.own(run_id, _HANDOVER_SECONDS, may_evict=lambda: jobs.stands(claimed.job)):
-        if not jobs.stands(claimed.job):
+    # The worker that has the job may evict whoever holds the run's lock: that process is frozen or disconnected.
+    # But this worker may itself have been frozen since it took the job, so it checks that the job still exists.
+    with store.own(run_id, _HANDOVER_SECONDS, may_evict=lambda: jobs.exists(claimed.job)):
+        if not jobs.exists(claimed.job):
             raise HandedBack
         try:
             ledger = store.open(run_id)
@@ -41,25 +42,25 @@ def run_job(jobs: Jobs, runner: Runner, outage: float, claimed: ClaimedJob) -> s
         except StoreError as error:  # no worker could read it, and whoever waits for it is told the same
             return f"is dropped from the queue. {error}"
         ledger.secrets = secrets_of(runner.config)
-        result = ledger.main.result or _go_on(runner, ledger, claimed)
+        result = ledger.main.result or _continue_run(runner, ledger, claimed)
         if (down_for := _down_for(ledger)) is not None and down_for < outage and not claimed.revoked:
             ledger.append(MAIN, queue_opening(ledger, {}).model_copy(update={"after_outage": True}))
-            raise HandedBack(result.reason or "", rest=min(max(down_for / 2, _SHORTEST_REST), _LONGEST_REST))
+            raise HandedBack(result.reason or "", delay=min(max(down_for / 2, _SHORTEST_DELAY), _LONGEST_DELAY))
     return f"{result.status} ({result.reason})" if result.reason else result.status
 
 
-def _go_on(runner: Runner, ledger: Ledger, claimed: ClaimedJob) -> Result:
+def _continue_run(runner: Runner, ledger: Ledger, claimed: ClaimedJob) -> Result:
     if claimed.job.given_up:
         return fail(ledger, claimed.job.given_up)
     control = RunControl()
     try:
         driving = runner.drive(RunRequest(ledger, _config_for(ledger, runner.config)), control)
-        return wait_for(claimed.attend(driving, control.request_drain, lambda: _is_writing(ledger)))
+        return wait_for(claimed.supervise(driving, control.request_drain, lambda: _is_writing(ledger)))
     except (GraphDrained, HandedBack):
         raise HandedBack from None
     except Disconnected:
         raise
-    except Exception as error:  # another try would meet it again. If the store takes not even this, it is tried again.
+    except Exception as error:  # a retry would fail alike, so the job is requeued only if recording this fails too
         return ledger.main.result or fail(ledger, str(error) if isinstance(error, ClewError) else describe(error))
 
 
@@ -68,7 +69,7 @@ def _is_writing(ledger: Ledger) -> bool:
 
 
 def _down_for(ledger: Ledger) -> float | None:
-    """For a run that has just failed because its model is down, the seconds since that was first seen."""
+    """If the run has just failed because its model is down, return the seconds since that outage was first seen."""
     since = None
     for entry in reversed(ledger.entries) if ledger.main.halt and ledger.main.halt.outage else ():
         if isinstance(entry, Halt) and entry.outage:
@@ -81,7 +82,7 @@ def _down_for(ledger: Ledger) -> float | None:
 
 
 def _config_for(ledger: Ledger, own: Config) -> Config:
-    """The worker's settings under those that the run carries. Of the stored ones, only the routes count."""
+    """Return the worker's config, overridden by what the run carries. Of stored settings, only the topology counts."""
     config = load.validate(load.merge(load.explicit(own), allowed_in_queue(queued_settings(ledger) or {})))
     has_begun = any(opening.queued is None for opening in ledger.openings)
     return with_topology_of(ledger, config, {}) if has_begun else config

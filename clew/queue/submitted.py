@@ -1,4 +1,4 @@
-"""The settings that a run carries through the queue. Whatever names code, a file, a host or a key is the worker's."""
+"""The settings that a submitted run may carry, and the entries that the queue adds to its ledger."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -30,10 +30,11 @@ HARMLESS = (
     "workers.parallel",
     "workers.retries",
 )
+"""The settings that a run may carry. Any that names code, a file, a host or a key comes from the worker alone."""
 
 
 def allowed_in_queue(settings: Mapping[str, Any], also: Collection[str] = ()) -> load.Settings:
-    """The settings as a run carries them, if it may. `also` names further keys that this kind of run may carry."""
+    """Validate settings that are to go through the queue, and return them. `also` names more keys to allow."""
     given, allowed = load.merge(jsonable(settings)), {*HARMLESS, *also}
     for key, _ in load.flattened(given):
         if key not in allowed and key.partition(".")[0] not in allowed:
@@ -45,7 +46,7 @@ def allowed_in_queue(settings: Mapping[str, Any], also: Collection[str] = ()) ->
 
 
 def queued_settings(ledger: Ledger) -> load.Settings | None:
-    """What a submitted run carries, or None for any other run. A fork or a follow-up of one is no submitted run."""
+    """Return the settings that a submitted run carries. Return None for other runs, forks and follow-ups too."""
     for opening in reversed(ledger.openings):
         if opening.queued is not None or opening.fork_of or opening.seq < ledger.main.began:
             return opening.queued
@@ -53,7 +54,7 @@ def queued_settings(ledger: Ledger) -> load.Settings | None:
 
 
 def queue_opening(ledger: Ledger, settings: load.Settings) -> Opened:
-    """The entry that gives a run to the workers."""
+    """Return the `Opened` entry that marks a run as queued with these settings."""
     opening = ledger.openings[-1] if ledger.openings else Opened(version=__version__, settings={})
     return Opened(
         version=__version__,
@@ -65,7 +66,7 @@ def queue_opening(ledger: Ledger, settings: load.Settings) -> Opened:
 
 
 def fail(ledger: Ledger, reason: str) -> Result:
-    """Record it as failed, with the writes that are left open. It can be resumed."""
+    """End a run that no worker will finish as failed, and list its open writes. It can still be resumed."""
     calls = [record for record in ledger.calls.values() if record.turn > ledger.main.began]
     evidence = Evidence([ledger.main.task])
     evidence.update(calls)

@@ -26,13 +26,15 @@ _FORMS = "Give one task a line, or JSON Lines."
 
 @dataclass
 class Submission:
+    """A validated task that is ready to be queued."""
+
     run_id: str | None
     task: Task
     settings: load.Settings
 
     @classmethod
     def of(cls, given: object, common: Mapping[str, Any]) -> "Submission":
-        """From a task in words, or a record of `task` and perhaps `id` and `settings`."""
+        """Validate a task, given as a text or as a record of `task` and optionally `id` and `settings`."""
         record = {"task": given} if isinstance(given, str) else given
         if not isinstance(record, Mapping) or not isinstance(record.get("task"), str):
             raise ConfigError('A task must be text, or a record such as {"task": "Count the orders."}.')
@@ -46,7 +48,7 @@ class Submission:
 
 
 def read_tasks(name: str) -> list[Any]:
-    """The tasks of a file, or with `-` of standard input."""
+    """Read tasks, as lines of text or as JSON, from a file or from standard input if the name is `-`."""
     path, source = Path(name), "Standard input" if name == "-" else name
     try:
         with sys.stdin.buffer if name == "-" else path.open("rb") as file:
@@ -55,7 +57,7 @@ def read_tasks(name: str) -> list[Any]:
         raise ConfigError(f"Cannot read {name}: {error.strerror}.") from None
     if len(data) > MOST_BYTES:
         raise ConfigError(f"{source} is larger than {MOST_BYTES // 10**6} MB. Submit it in parts.")
-    # Files that were joined have a mark amid them, and DOS ends one with Ctrl-Z.
+    # Concatenated files have byte order marks in the middle, and a DOS file ends with Ctrl-Z.
     text = re.sub("^\ufeff+|\x1a\\s*\\Z", "", decode(data), flags=re.M)
     if "\0" in text or text.startswith(("%PDF", "{\\rtf")) or path.suffix.lower() in (".csv", ".tsv"):
         raise ConfigError(f"{source} is not plain text. {_FORMS}")
@@ -67,7 +69,7 @@ def read_tasks(name: str) -> list[Any]:
 
 
 def _records(text: str, source: str) -> Iterator[Any]:
-    """JSON values, however they are laid out. A list stands for its items."""
+    """Yield the JSON values in a text, however they are laid out. For a list, yield its items."""
     decoder, end = json.JSONDecoder(), 0
     while start := _NEXT.search(text, end):
         try:

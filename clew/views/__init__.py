@@ -1,1 +1,1 @@
-"""The ledger as people see it: a timeline, a page and a LangSmith trace."""
+"""Views of a ledger for people: a timeline, an HTML page and a LangSmith trace."""

@@ -13,10 +13,12 @@ from clew.plain import shorten
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `clew batches`."""
     add_common(parser, settings=False)
 
 
 def main(args: Namespace) -> int:
+    """List the batches. A damaged one is reported and skipped."""
     batch_store, found = BatchStore(config_of(args).store), []
     for batch_id in batch_store.ids():
         try:
@@ -47,5 +49,5 @@ def _summary(batch: Batch) -> dict[str, Any]:
         "planned": batch.planned,
         "cells": [cell.name for cell in batch.plan.cells],
         "commits": batch.commits,
-        "began": batch.sittings[0].began.isoformat(),
+        "began": batch.starts[0].began.isoformat(),
     }

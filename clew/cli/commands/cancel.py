@@ -13,11 +13,13 @@ from clew.result import Result
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `clew cancel`."""
     add_common(parser, settings=False, json=False)
     parser.add_argument("ids", metavar="ID", nargs="+", help=RUN_ID)
 
 
 def main(args: Namespace) -> int:
+    """Cancel each named run, and say how it ended."""
     store, mistakes = open_store(config_of(args).store), []
     for name in args.ids:
         try:
@@ -27,7 +29,7 @@ def main(args: Namespace) -> int:
             else:
                 cancel(store, run_id, may_wait=True)
                 result = store.open(run_id).main.result
-        except RunError as error:  # one wrong id must not leave the other runs at work
+        except RunError as error:  # one wrong id must not keep the other runs from being cancelled
             mistakes.append(str(error))
             continue
         is_cancelled = result and result.reason == "cancelled"

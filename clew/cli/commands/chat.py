@@ -9,7 +9,7 @@ from prompt_toolkit import PromptSession, prompt
 from prompt_toolkit.history import History, InMemoryHistory
 
 from clew.agent import runner_of
-from clew.cli.foreground import agent_of, settled
+from clew.cli.foreground import agent_of, resolve_pending
 from clew.cli.options import RUN_ID, add_common, config_of, flags
 from clew.cli.progress import Progress
 from clew.cli.reporting import command_line, say, send_traces, summary
@@ -21,11 +21,13 @@ from clew.threads import wait_for
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `clew chat`."""
     add_common(parser, json=False)
     parser.add_argument("--continue", dest="follows", metavar="ID", help=f"take a chat up again: {RUN_ID}")
 
 
 def main(args: Namespace) -> int:
+    """Hold a chat on the terminal until the user ends it."""
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise ConfigError("clew chat needs a terminal. In a script, use clew run --continue.")
     chat = _Chat(args)
@@ -43,13 +45,13 @@ class _Chat:
         self.args, self.progress = args, Progress()
         self.agent = agent_of(args, self.progress)
         self.latest: str | None = None
-        """The run to take the chat up from, answered or not."""
+        """The id of the latest turn's run, answered or not. `--continue` reopens the chat from it."""
         self.answered: str | None = None
 
     def talk(self) -> None:
         history = InMemoryHistory()
         if self.args.follows:
-            self._take_up(self.args.follows, history)
+            self._reopen(self.args.follows, history)
         say("Ctrl-C stops a turn, and Ctrl-D ends the chat.")
         session: PromptSession[str] = PromptSession(history=history)
         while True:
@@ -62,14 +64,14 @@ class _Chat:
             if task.strip():
                 self._turn(functools.partial(self._begin, task))
             elif unfinished := self.latest != self.answered and self.latest:
-                self._go_on(unfinished)
+                self._resume(unfinished)
 
     def _begin(self, task: str) -> Result:
         dropped = self.latest if self.latest != self.answered else None
         start = runner_of(self.agent).start
         return wait_for(start(task, follows=self.answered, settings=flags(self.args), replaces=dropped))
 
-    def _take_up(self, name: str, history: History) -> None:
+    def _reopen(self, name: str, history: History) -> None:
         store = open_store(config_of(self.args).store)
         ledger = store.open(store.find(name))
         for task in (*(earlier.task for earlier in ledger.main.earlier), ledger.main.task):
@@ -77,15 +79,15 @@ class _Chat:
         say(f"> {ledger.main.task}", "bold")
         ends = (each for each in reversed(ledger.entries[: ledger.main.began]) if each.kind == "end" and not each.lane)
         self.answered = next((each.result.run_id for each in ends if store.has(each.result.run_id)), None)
-        self._go_on(ledger.run_id)
+        self._resume(ledger.run_id)
 
-    def _go_on(self, run_id: str) -> None:
+    def _resume(self, run_id: str) -> None:
         self.latest = run_id
         self._turn(lambda: self.agent.resume(run_id, settings=flags(self.args)))
 
     def _turn(self, begin: Callable[[], Result]) -> None:
         try:
-            result = settled(begin(), self.agent, self.progress, prompt, self.args)
+            result = resolve_pending(begin(), self.agent, self.progress, prompt, self.args)
         except KeyboardInterrupt:
             self.progress.stop()
             self.latest = self.progress.run_id or self.latest

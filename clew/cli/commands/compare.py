@@ -12,12 +12,14 @@ from clew.evals.batch_files import BatchStore
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `clew compare`."""
     add_common(parser, settings=False)
     parser.add_argument("a", metavar="A", help=f"{BATCH_ID}; for one cell, add a colon and its name or number")
     parser.add_argument("b", metavar="B", nargs="?", help="likewise; unset, the cells of A are held against its first")
 
 
 def main(args: Namespace) -> int:
+    """Compare the named batches or cells, and print the differences."""
     batch_store = BatchStore(config_of(args).store)
 
     def sides(name: str) -> list[comparing.Side]:

@@ -11,12 +11,14 @@ _UNDER_WAY = ("queued", "running")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `clew delete`."""
     add_common(parser, settings=False, json=False)
     parser.add_argument("ids", metavar="ID", nargs="*", help="a run's whole id")
     parser.add_argument("--older-than", type=float, metavar="DAYS", help="every run that began longer ago than this")
 
 
 def main(args: Namespace) -> int:
+    """Delete the named runs, and the idle runs that are older than `--older-than`."""
     if not args.ids and args.older_than is None:
         raise ConfigError("Name the runs to delete, or give --older-than DAYS.")
     store = open_store(config_of(args).store)

@@ -25,18 +25,20 @@ _COMFORTABLE_ROOM = 1500
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `clew doctor`."""
     add_common(parser, json=False)
 
 
 def main(args: Namespace) -> int:
+    """Check the store, the tools and the models, and return 1 if any has a problem."""
     out, levels = console(), set()
-    for level, text in iterate(_examine(config_of(args))):
+    for level, text in iterate(_diagnose(config_of(args))):
         levels.add(level)
         out.print(plain_text(f"{level:8}", _COLOURS[level]) + plain_text(text), soft_wrap=True)
     return int("problem" in levels)
 
 
-async def _examine(config: Config) -> AsyncGenerator[Finding, None]:
+async def _diagnose(config: Config) -> AsyncGenerator[Finding, None]:
     try:
         yield "ok", f"Store: {open_store(config.store).place}"
     except ClewError as error:
@@ -58,13 +60,13 @@ async def _examine(config: Config) -> AsyncGenerator[Finding, None]:
     fixed = estimate_tokens(prompts.SYSTEM + config.instructions + to_json([tool.schema for tool in tools.values()]))
     for settings in config.models:
         try:
-            async for finding in _examine_model(settings, config, fixed):
+            async for finding in _diagnose_model(settings, config, fixed):
                 yield finding
         except (ClewError, ModelFault) as error:
             yield "problem", str(error)
 
 
-async def _examine_model(settings: ModelConfig, config: Config, fixed: int) -> AsyncIterator[Finding]:
+async def _diagnose_model(settings: ModelConfig, config: Config, fixed: int) -> AsyncIterator[Finding]:
     if not settings.name:
         name, why = await choose(download=False)
         yield "ok", f"No model is set, so a run would use {name}: {why}"

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from clew.cli.batch_output import batch_progress, check_outputs, present
+from clew.cli.batch_output import batch_progress, check_outputs, output_report
 from clew.cli.options import TOPOLOGIES, add_common, add_outputs, config_of, positive
 from clew.cli.reporting import EXIT_CODES, command_line, say
 from clew.cli.terminal import print_error, reserved_stdout
@@ -15,7 +15,7 @@ from clew.evals.batch_files import BatchStore
 from clew.evals.executors import execute
 from clew.evals.suite import Suite, load_suite
 from clew.evals.trial import check_models, suite_with_key
-from clew.evals.worker import carried
+from clew.evals.worker import allowed_in_trial
 from clew.inputs import new_id
 from clew.ledger.store import open_postgres
 from clew.models.choose import choose
@@ -26,6 +26,7 @@ REPEATS, CONCURRENCY = 10, 4
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `clew eval`."""
     add_common(parser, settings=False)
     parser.add_argument("suite", metavar="SUITE", nargs="?", help="a suite's file, or the name of a bundled one")
     _add_matrix(parser)
@@ -62,6 +63,7 @@ def _add_matrix(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
+    """Start or resume a batch, do its missing runs, and print its report."""
     if not (args.suite or args.resume):
         raise ConfigError("Name a suite, such as site, or give --resume BATCH.")
     check_outputs(args)
@@ -77,11 +79,11 @@ def main(args: Namespace) -> int:
         except ModelFault as fault:
             print_error(fault)
             return EXIT_CODES["failed"]
-        return present(batch, args, out)
+        return output_report(batch, args, out)
 
 
 def _begin(args: Namespace, batch_store: BatchStore, batch_id: str, config: load.Settings) -> tuple[Batch, Plan, Suite]:
-    """The batch as it is stored, its plan with the secrets that running it needs, and its suite."""
+    """Create a batch, and return it with its suite and with a plan that still has its secrets."""
     suite = load_suite(args.suite)
     config = _for_the_queue(config) if args.queue else config
     plan = Plan(
@@ -98,16 +100,16 @@ def _begin(args: Namespace, batch_store: BatchStore, batch_id: str, config: load
     plan.predictions = planning.predictions_of(plan, args.predict)
     if plan.queued:
         for cell in plan.cells:
-            carried(cell.settings)
+            allowed_in_trial(cell.settings)
     else:
         _pick_model(plan, suite)
         wait_for(check_models(planning.configs_of(plan, suite)))
-    sitting = planning.sitting(plan, args.repeats or REPEATS, args.concurrency or CONCURRENCY)
-    return batch_store.create(planning.without_secrets(plan), sitting), plan, suite
+    start = planning.new_start(plan, args.repeats or REPEATS, args.concurrency or CONCURRENCY)
+    return batch_store.create(planning.without_secrets(plan), start), plan, suite
 
 
 def _for_the_queue(config: load.Settings) -> load.Settings:
-    """Only the store, as for a submitted run."""
+    """Drop every setting but the store, because the workers use their own config."""
     open_postgres(config["store"])
     if unused := [key for key, _ in load.flattened(config) if key != "store"]:
         say(f"The workers have their own config, so these settings are not used: {', '.join(unused)}.", "yellow")
@@ -115,7 +117,7 @@ def _for_the_queue(config: load.Settings) -> load.Settings:
 
 
 def _pick_model(plan: Plan, suite: Suite) -> None:
-    """Once, so that all runs have the same."""
+    """Choose a model now if none is named, so that all runs use the same one."""
     if unnamed := [each.model for each in planning.configs_of(plan, suite) if not each.model.name]:
         if any(model.base_url for model in unnamed):
             raise ConfigError("model.base_url is set, so model.name must say which model to use there.")
@@ -127,7 +129,7 @@ def _pick_model(plan: Plan, suite: Suite) -> None:
 def _resume(
     args: Namespace, batch_store: BatchStore, batch_id: str, config: load.Settings
 ) -> tuple[Batch, Plan, Suite]:
-    """The command that began the batch may be given again, or none of it."""
+    """Reopen a batch, and return what `_begin` does. The original arguments may be repeated, but not changed."""
     batch = batch_store.open(batch_id)
     if batch.plan.queued and args.concurrency:
         raise ConfigError(f"Batch {batch_id} runs on the workers. Give --concurrency to those.")
@@ -153,13 +155,13 @@ def _resume(
     if batch.missing or repeats != batch.repeats:
         if not plan.queued:
             wait_for(check_models(planning.configs_of(plan, suite)))
-        batch_store.mend(batch_id)
-        batch_store.add(batch, planning.sitting(plan, repeats, args.concurrency or batch.sittings[-1].concurrency))
+        batch_store.drop_partial_line(batch_id)
+        batch_store.add(batch, planning.new_start(plan, repeats, args.concurrency or batch.starts[-1].concurrency))
     return batch, plan, suite
 
 
 def _source(suite: str) -> str:
-    """What finds the suite from any working folder."""
+    """Return a name or path that finds the suite from any working folder."""
     return str(Path(suite).absolute()) if Path(suite).is_file() else suite
 
 

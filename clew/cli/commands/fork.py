@@ -2,11 +2,12 @@
 
 from argparse import ArgumentParser, Namespace
 
-from clew.cli.foreground import attend
+from clew.cli.foreground import run_in_foreground
 from clew.cli.options import RUN_ID, add_common, flags
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `clew fork`."""
     add_common(parser)
     parser.add_argument("parent", metavar="ID", help=RUN_ID)
     parser.add_argument(
@@ -16,4 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
-    return attend(args, lambda agent: agent.fork(args.parent, at=args.at, new_id=args.id, settings=flags(args)))
+    """Fork the run, and run the fork in the foreground."""
+    return run_in_foreground(
+        args, lambda agent: agent.fork(args.parent, at=args.at, new_id=args.id, settings=flags(args))
+    )

@@ -7,10 +7,12 @@ from clew.cli.options import add_common, config_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `clew graph`."""
     add_common(parser, json=False)
 
 
 def main(args: Namespace) -> int:
+    """Print the edges of the agent's graph as a Mermaid flowchart."""
     drawn = Agent(config_of(args)).graph.get_graph()
     print("flowchart LR")
     for edge in drawn.edges:

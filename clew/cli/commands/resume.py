@@ -2,13 +2,14 @@
 
 from argparse import ArgumentParser, Namespace
 
-from clew.cli.foreground import attend
+from clew.cli.foreground import run_in_foreground
 from clew.cli.options import RUN_ID, add_common, config_of, decision_of, flags, json_object
 from clew.errors import ConfigError
 from clew.ledger.store import is_postgres
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `clew resume`."""
     add_common(parser)
     parser.add_argument("id", metavar="ID", help=RUN_ID)
     verdict = parser.add_mutually_exclusive_group()
@@ -24,6 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
+    """Resume the run in the foreground, or return it to the queue if it was submitted."""
     if is_postgres(config_of(args).store):
         from clew.cli import queueing
 
@@ -31,4 +33,4 @@ def main(args: Namespace) -> int:
             return queueing.hand_back(args)
     if args.no_wait:
         raise ConfigError("--no-wait is for a run that was submitted to the workers.")
-    return attend(args, lambda agent: agent.resume(args.id, settings=flags(args), **decision_of(args)))
+    return run_in_foreground(args, lambda agent: agent.resume(args.id, settings=flags(args), **decision_of(args)))

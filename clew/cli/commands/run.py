@@ -2,11 +2,12 @@
 
 from argparse import ArgumentParser, Namespace
 
-from clew.cli.foreground import attend
+from clew.cli.foreground import run_in_foreground
 from clew.cli.options import add_common, flags, task_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `clew run`."""
     add_common(parser)
     parser.add_argument("task", metavar="TASK", help="the task in words, or - to read it from standard input")
     parser.add_argument(
@@ -19,8 +20,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
+    """Run the task in the foreground."""
     task = task_of(args)
-    return attend(
+    return run_in_foreground(
         args,
         lambda agent: agent.run(task, run_id=args.id, follows=args.follows, settings=flags(args), images=args.image),
     )

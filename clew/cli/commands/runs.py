@@ -17,6 +17,7 @@ _TASK, _MODEL = _HEADERS.index("Task"), _HEADERS.index("Model")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `clew runs`."""
     add_common(parser, settings=False)
     parser.add_argument(
         "--status", choices=STATUSES, action="append", help="only runs with this status; can be repeated"
@@ -30,6 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
+    """List the runs that match the filters."""
     every = open_store(config_of(args).store).runs()
     found = [run for run in every if _matches(run, args)][: args.limit]
     if args.json:
@@ -51,14 +53,14 @@ def _matches(run: RunSummary, args: Namespace) -> bool:
 
 
 def _print_table(found: list[RunSummary]) -> None:
-    """One line a run. In a narrow terminal the task and the model give way, and never the id."""
+    """Print one line for each run. A narrow terminal shortens the task and the model, but never the id."""
     rows = [[plain_text(header, "bold") for header in _HEADERS], *map(_cells, found)]
     widths = [max(cell.cell_len for cell in column) for column in zip(*rows, strict=True)]
     out = console()
     room = out.width - sum(widths) - 2 * (len(widths) - 1) + widths[_TASK] + widths[_MODEL]
     widths[_MODEL] = min(widths[_MODEL], max(8, room // 3, room - widths[_TASK]))
     for row in rows[1:]:
-        if row[_MODEL].cell_len > widths[_MODEL]:  # the provider and the publisher say the least
+        if row[_MODEL].cell_len > widths[_MODEL]:  # drop the provider and the publisher first
             row[_MODEL] = Text(row[_MODEL].plain.partition(":")[2].rpartition("/")[2])
     widths[_TASK] = min(widths[_TASK], max(12, room - widths[_MODEL]))
     print_columns(out, rows, widths, right={5, 6, 7})

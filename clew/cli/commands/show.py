@@ -24,6 +24,7 @@ _PROMPT_WIDTH, _TIME_WIDTH = 7, 7
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `clew show`."""
     add_common(parser, settings=False)
     parser.add_argument("id", metavar="ID", help=RUN_ID)
     parser.add_argument("--step", type=positive, metavar="N", help="print what the model was sent at that step")
@@ -32,11 +33,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
+    """Show the run as a tree, as JSON or as a page, or show one step's request."""
     if args.html is not None and (args.json or args.step):
         raise ConfigError("--html writes the whole run, and goes with neither --json nor --step.")
     store = open_store(config_of(args).store)
     run_id = store.find(args.id)
-    # In this order, a run that ends in between has its result, and is not taken for interrupted.
+    # The lock is checked before the ledger is read, so a run that ends in between is not shown as interrupted.
     status = "running" if store.is_owned(run_id) else "queued" if run_id in store.queued() else "interrupted"
     timeline = Timeline(store.open(run_id), status)
     if args.html is not None:
@@ -128,7 +130,7 @@ def _print_tree(timeline: Timeline, unfolded: bool) -> None:
 
 
 def _branches(spans: list[Span], indent: str | None, unfolded: bool) -> Iterator[tuple[str, Span]]:
-    """Each span, after the lines that join it to its parent. The top level has none."""
+    """Yield each span with the tree lines that join it to its parent. Top-level spans have none."""
     for span in spans:
         branch, below = ("└ ", "  ") if span is spans[-1] else ("├ ", "│ ")
         yield "" if indent is None else indent + branch, span

@@ -12,7 +12,7 @@ from clew.cli.reporting import EXIT_CODES, send_traces
 from clew.cli.terminal import printable
 from clew.config.settings import Config
 from clew.queue import batch
-from clew.queue.worker import Stuck, Worker, add_work, log
+from clew.queue.worker import LoopBlocked, Worker, add_handler, log
 from clew.views.tracing.revision import commit
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `clew worker`."""
     add_common(parser, json=False)
     parser.add_argument("--concurrency", type=positive, default=4, metavar="N", help="runs at once; 4 unless given")
     parser.add_argument(
@@ -47,27 +48,28 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> int:
+    """Run a worker until it gets SIGINT or SIGTERM."""
     handler = logging.StreamHandler()
-    handler.setFormatter(_Lines("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    handler.setFormatter(_PrintableFormatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
     agent = Agent(config_of(args))
-    at_work = Worker(
+    worker = Worker(
         agent, concurrency=args.concurrency, grace=args.grace, dead_after=args.dead_after, outage=args.outage
     )
-    _take_evaluations(at_work, agent.config, args.suite)
+    _take_evaluations(worker, agent.config, args.suite)
 
     def drain(*_: object) -> None:
-        for each in _SIGNALS:  # a second one ends it at once
+        for each in _SIGNALS:  # a second signal ends the worker at once
             signal.signal(each, signal.default_int_handler)
-        at_work.stop()
+        worker.stop()
 
     for each in _SIGNALS:
         signal.signal(each, drain)
     try:
-        at_work.run()
-    except Stuck as error:
+        worker.run()
+    except LoopBlocked as error:
         log.error("%s", error)
         return EXIT_CODES["failed"]
     finally:
@@ -75,26 +77,26 @@ def main(args: Namespace) -> int:
     return 0
 
 
-def _take_evaluations(at_work: Worker, config: Config, suites: list[str]) -> None:
-    revision = commit()  # now, since the folder may move on while this code stays loaded
+def _take_evaluations(worker: Worker, config: Config, suites: list[str]) -> None:
+    revision = commit()  # read now, since the checkout may change while this code stays loaded
 
     @functools.cache
     def eval_worker() -> "EvalWorker":
-        from clew.evals.worker import EvalWorker  # late, since most workers never need it
+        from clew.evals.worker import EvalWorker  # imported late, since most workers never need it
 
         return EvalWorker(config, suites, revision)
 
-    async def examine(item: object) -> object:
-        outcome = await eval_worker().examine(item)
+    async def run_item(item: object) -> object:
+        outcome = await eval_worker().run_item(item)
         if outcome.error:
             log.warning("An evaluation cannot run here. %s", outcome.error)
         return outcome
 
-    if suites:  # a mistake in one shows at the start
+    if suites:  # load them now, so that a mistake in one shows at the start
         eval_worker()
-    add_work(at_work, batch.EVAL, batch.work_of(config, examine))
+    add_handler(worker, batch.EVAL, batch.handler_for(config, run_item))
 
 
-class _Lines(logging.Formatter):
+class _PrintableFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return printable(super().format(record)).rstrip()

@@ -22,6 +22,7 @@ _LONGEST_RESULT = 200_000
 
 
 def page(timeline: Timeline) -> str:
+    """Return the run as a self-contained HTML page."""
     assets = files("clew.views.timeline") / "assets"
     html, style = (assets / "page.html").read_text("utf-8"), colours() + (assets / "page.css").read_text("utf-8")
     script = "".join((assets / f"{name}.js").read_text("utf-8") for name in ("dom", "detail", "waterfall", "overview"))
@@ -32,12 +33,12 @@ def page(timeline: Timeline) -> str:
 
 
 def colours() -> str:
-    """The CSS variables of the light and the dark theme."""
+    """Return the CSS variables of the light and the dark theme."""
     return (files("clew.views.timeline") / "assets" / "colours.css").read_text("utf-8")
 
 
 def digest(source: str) -> str:
-    """How a content security policy names one script or style."""
+    """Return the hash by which a content security policy allows one inline script or style."""
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
 
 
@@ -76,7 +77,7 @@ def _answer(timeline: Timeline) -> Json | None:
 
 
 def _prompts(entries: list[e.AnyEntry]) -> Json:
-    """Prompts stay differences, and each set of tools or schema is kept once, so the page grows as the ledger does."""
+    """Return the prompts as differences, and each set of tools or schema once, so the page grows as the ledger does."""
     prompts: dict[int, Json] = {}
     latest: dict[str, int] = {}
     texts: dict[str, int] = {}
@@ -135,7 +136,7 @@ def _call_sections(record: CallRecord) -> list[list[str]]:
 
 
 def _pieces(answer: str, facts: list[Fact], problems: list[Problem]) -> list[Json]:
-    """Facts and problems name their words, not a position. Words that are both are marked as the problem."""
+    """Split the answer at the words of each fact and problem, so that the page can mark them. A problem wins a tie."""
     faulty = {problem.text: index for index, problem in reversed(list(enumerate(problems))) if problem.text}
     checked: dict[str, list[int]] = defaultdict(list)
     for index, fact in enumerate(facts):

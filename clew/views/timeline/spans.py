@@ -1,4 +1,4 @@
-"""From a ledger to a tree of spans: steps, with the calls and checks that came of them, and workers."""
+"""Turning a ledger into a tree of spans: steps with their calls and checks, and workers."""
 
 import time
 from collections import Counter
@@ -19,7 +19,7 @@ State = Literal["ok", "problem", "open"]
 
 @dataclass(eq=False)
 class Step:
-    """A request, and its reply if it has one."""
+    """One request to a model, with its reply if it has one."""
 
     prompt: e.Prompt
     compacted: bool
@@ -28,12 +28,14 @@ class Step:
 
     @property
     def tokens(self) -> int:
-        """The prompt's size: as the server counted it, else as estimated."""
+        """The prompt's size in tokens, as the server counted it or else as estimated."""
         return self.reply.input_tokens if self.reply else self.prompt.tokens
 
 
 @dataclass(eq=False)
 class Span:
+    """One row of the timeline: a step, call, check, worker or note, with its start and end in seconds."""
+
     kind: Kind
     name: str
     summary: str
@@ -45,19 +47,20 @@ class Span:
     """False for what took no time of its own, such as a notice or a call that never ran."""
     children: list["Span"] = field(default_factory=list)
     is_folded: bool = False
-    """Its children are the items of a job, and are shown only when asked for."""
+    """Whether its children are the items of a for_each, which are shown only when asked for."""
 
     def walk(self, depth: int = 0) -> Iterator[tuple[int, "Span"]]:
+        """Yield this span and all below it, depth first, each with its depth."""
         yield depth, self
         for child in self.children:
             yield from child.walk(depth + 1)
 
 
 class Timeline:
-    """The run's current task. Times are running time, so the wait between resumes leaves no gap."""
+    """The spans of a run's current task. Times are running time, so the wait between resumes leaves no gap."""
 
     def __init__(self, ledger: Ledger, status: str) -> None:
-        """`status` says, of a run with no result, whether it is running or interrupted."""
+        """Build the timeline. `status` is shown if the run has no result: running, queued or interrupted."""
         self.ledger, self.result = ledger, ledger.main.result
         self.status = self.result.status if self.result else status
         last = ledger.entries[-1]
@@ -80,6 +83,7 @@ class Timeline:
             self._finish_worker(lane, span)
 
     def overview(self) -> list[str]:
+        """Return the parts of the run's headline: its topology, model, usage and duration."""
         settings, usage = self.ledger.settings, self.ledger.usage
         # A model that was passed in code has no name in the settings, so it is taken from its replies.
         replied = (step.reply.model for step in self.steps if step.reply)
@@ -90,7 +94,7 @@ class Timeline:
         return [part for part in parts if part]
 
     def request(self, step: Step) -> Request:
-        """What the model was sent, rebuilt from the differences that the ledger keeps."""
+        """Return what the model was sent at a step, rebuilt from the differences that the ledger stores."""
         request = None
         for entry in self.ledger.entries[: step.prompt.seq]:
             if isinstance(entry, e.Prompt) and entry.lane == step.prompt.lane:
@@ -170,7 +174,7 @@ class Timeline:
         siblings = self._workers[lane].children if lane else self.spans
         was_sent = not halt or halt.status != "stopped" or halt.reason == "seconds"
         self._step(lane, step, "no reply" if was_sent else "not sent", step.prompt.clock, self._clocks[lane], "problem")
-        if halt:  # its note says why, and belongs after the step
+        if halt:  # the halt's note says why there is no reply, so it goes after the step
             siblings[-2:] = reversed(siblings[-2:])
 
     def _turn(self, turn: e.Turn) -> None:
@@ -219,7 +223,7 @@ class Timeline:
         span.summary, span.state = f"{done}: {call_text(record.call)}", "problem" if failed else span.state
 
     def describe(self, record: CallRecord) -> str:
-        """A call in a line. Anything but success comes first, where a narrow screen does not cut it off."""
+        """Describe a call in one line. Any status but success comes first, where a narrow screen cannot cut it off."""
         call, outcome = call_text(record.call), record.outcome
         if outcome is None:
             words = ("running", "queued") if self.status == "running" else ("interrupted", "not run")

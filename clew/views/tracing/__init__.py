@@ -1,1 +1,1 @@
-"""Traces for LangSmith. They are written from the ledger, so they hold what it holds and none of the plumbing."""
+"""Traces for LangSmith. They are written from the ledger, so they show its entries and not LangGraph's internals."""

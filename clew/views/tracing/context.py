@@ -1,6 +1,6 @@
-"""What LangChain and `@traceable` see of tracing while a run goes on.
+"""The tracing context that LangChain and `@traceable` see during a run.
 
-Left alone, they would trace the graph themselves, through a client that masks nothing.
+By default they would trace the graph themselves, through a client that masks nothing.
 """
 
 from collections.abc import Iterator, Mapping
@@ -21,11 +21,12 @@ call_spans: ContextVar[Mapping[str, RunTree] | None] = ContextVar("calls", defau
 
 
 def caller() -> dict[str, Any]:
-    """The tracing context of the code that began the run."""
+    """Return the tracing context of the code that began the run."""
     return _caller.get() or get_tracing_context()
 
 
 def is_on(settings: Tracing) -> bool:
+    """Return whether to trace a run. The setting wins over the environment and the caller's context."""
     if settings.enabled is not None:
         return settings.enabled
     return variable("TRACING_V2", "TRACING") == "true" and caller()["enabled"] is not False
@@ -33,13 +34,14 @@ def is_on(settings: Tracing) -> bool:
 
 @contextmanager
 def untraced() -> Iterator[None]:
+    """Switch off LangChain's own tracing within the block, and remember the caller's context."""
     with setting(_caller, caller()), setting(call_spans, None), tracing_context(enabled=False):
         yield
 
 
 @contextmanager
 def within_call(call_id: str) -> Iterator[None]:
-    """Whatever a tool traces by itself goes under its call, and is masked like the rest."""
+    """Put whatever a tool traces by itself under the span of its call, where it is masked like the rest."""
     with ExitStack() as stack:
         stack.enter_context(setting(_caller, None))
         if span := (call_spans.get() or {}).get(call_id):
@@ -52,6 +54,7 @@ def within_call(call_id: str) -> Iterator[None]:
 
 @contextmanager
 def setting(slot: ContextVar[T], value: T) -> Iterator[None]:
+    """Set a context variable for the duration of the block."""
     token = slot.set(value)
     try:
         yield

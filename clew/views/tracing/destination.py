@@ -1,4 +1,4 @@
-"""Where LangSmith is, what it may see, and how to say that it failed."""
+"""Where traces and experiments are sent, and what is masked or hidden before they go."""
 
 import re
 from collections.abc import Iterable
@@ -20,6 +20,8 @@ _SHORTEST_SECRET = 12
 
 
 class Destination(NamedTuple):
+    """A LangSmith server, its key, and whether inputs and outputs are hidden from it."""
+
     url: str | None
     key: str | None
     hide_inputs: bool
@@ -27,6 +29,7 @@ class Destination(NamedTuple):
 
     @classmethod
     def of(cls, settings: Tracing) -> Self:
+        """Read the destination from the settings, and what they leave unset from the environment."""
         return cls(
             settings.base_url or variable("ENDPOINT"),
             settings.api_key.get_secret_value() if settings.api_key else variable("API_KEY"),
@@ -36,13 +39,14 @@ class Destination(NamedTuple):
 
 
 class Masker:
-    """Takes JSON data, and gives it without the known secrets, or anything shaped or named like one."""
+    """A function that masks JSON data: the known secrets, and anything that is shaped or named like a secret."""
 
     def __init__(self) -> None:
         self._known: list[str] = []
         self._by_shape = create_secret_anonymizer(max_depth=2 * MAX_DEPTH)
 
     def learn(self, secrets: Iterable[str]) -> None:
+        """Add secrets to mask. Short ones are ignored."""
         real = (secret for secret in secrets if len(secret) >= _SHORTEST_SECRET)
         self._known = sorted({*self._known, *real}, key=len, reverse=True)
 
@@ -51,7 +55,7 @@ class Masker:
 
 
 def cause_of(error: Exception | str, masker: Masker) -> str:
-    """Only the first sentence: the SDK's messages go on with the request's ids and a part of the key."""
+    """Return an error's first sentence, masked. The SDK's messages go on with request ids and a part of the key."""
     return shorten(masker(without_login(str(error))).split(". ")[0], 200)
 
 

@@ -1,4 +1,4 @@
-"""Sending to LangSmith without ever making a run wait, or the process for long."""
+"""Sending spans to LangSmith in the background, so that a run never waits and the process's exit waits only briefly."""
 
 import atexit
 import functools
@@ -20,12 +20,12 @@ from clew.config.tracing import Tracing
 from clew.views.tracing.destination import Destination, Masker, cause_of
 
 Span = dict[str, Any]
-Errand = Callable[[], object]
+Action = Callable[[], object]
 
-_PATIENCE_SECONDS = 2.5
+_FLUSH_SECONDS = 2.5
 _BATCH = 40
 _BACKLOG = 20_000
-_ERRAND_THREADS = 5
+_ACTION_THREADS = 5
 _THREAD_NAME = "clew-langsmith"
 
 _log = logging.getLogger("clew")
@@ -35,9 +35,9 @@ logging.getLogger("langsmith.client").addFilter(lambda record: record.threadName
 
 
 class Outbox(Client):
-    """The SDK's client, sending from daemon threads.
+    """A LangSmith client that sends from daemon threads.
 
-    Its own batching uses a thread pool that Python waits for at exit, for as long as a server hangs.
+    The SDK's own batching uses a thread pool that Python waits for at exit, for as long as a server hangs.
     """
 
     def __init__(self, destination: Destination) -> None:
@@ -58,12 +58,12 @@ class Outbox(Client):
         self.masker.learn([self.api_key or ""])
         self._projects: dict[str, TracerSession] = {}
         self._looking_up = threading.Lock()
-        self._waiting: queue.SimpleQueue[tuple[str, Span] | Errand] = queue.SimpleQueue()
-        self._errands: queue.SimpleQueue[Errand] = queue.SimpleQueue()
+        self._waiting: queue.SimpleQueue[tuple[str, Span] | Action] = queue.SimpleQueue()
+        self._actions: queue.SimpleQueue[Action] = queue.SimpleQueue()
         self._progress = threading.Condition()
         self._unsent = 0
         self._warned = self._given_up = False
-        for work in (self._send_spans, *[self._run_errands] * _ERRAND_THREADS):
+        for work in (self._send_spans, *[self._run_actions] * _ACTION_THREADS):
             threading.Thread(target=work, name=_THREAD_NAME, daemon=True).start()
 
     def create_run(self, name: str, inputs: dict[str, Any], run_type: str, **span: Any) -> None:
@@ -74,8 +74,10 @@ class Outbox(Client):
             span["error"] = "hidden"  # the SDK hides only the outputs, though an error quotes as much
         self._post(("update", {"id": run_id, **{key: value for key, value in span.items() if value is not None}}))
 
-    def rate(self, root: RunTree, key: str, score: bool, *, value: str | None = None, comment: str = "") -> None:
-        """Add feedback to a trace."""
+    def add_feedback(
+        self, root: RunTree, key: str, score: bool, *, value: str | None = None, comment: str = ""
+    ) -> None:
+        """Queue feedback on a trace."""
 
         def send() -> None:
             self.create_feedback(
@@ -93,6 +95,8 @@ class Outbox(Client):
         self._post(send)
 
     def find_link(self, root: RunTree) -> None:
+        """Look up the trace's URL in the background, and keep it in `last_link`."""
+
         def find() -> None:
             self.last_link = f"{without_login(self._project_of(root).url or '')}/r/{root.id}?poll=true"
 
@@ -101,11 +105,12 @@ class Outbox(Client):
             self._post(find)
 
     def wait(self, deadline: float) -> None:
+        """Wait until everything is sent, or warn and give up at the deadline."""
         with self._progress:
             if self._given_up or self._progress.wait_for(lambda: not self._unsent, deadline - time.monotonic()):
                 return
             self._given_up = True
-        self._warn(f"it took over {_PATIENCE_SECONDS} s to answer")
+        self._warn(f"it took over {_FLUSH_SECONDS} s to answer")
 
     def _project_of(self, root: RunTree) -> TracerSession:
         name = root.session_name or "default"
@@ -117,7 +122,7 @@ class Outbox(Client):
                     self._projects[name] = self.create_project(name, upsert=True)
             return self._projects[name]
 
-    def _post(self, item: tuple[str, Span] | Errand) -> None:
+    def _post(self, item: tuple[str, Span] | Action) -> None:
         with self._progress:
             if self._unsent >= _BACKLOG:
                 self._warn(f"{_BACKLOG:,} spans are waiting")
@@ -134,14 +139,14 @@ class Outbox(Client):
             spans = [item for item in items if isinstance(item, tuple)]
             created, updated = ([span for how, span in spans if how == wanted] for wanted in ("create", "update"))
             self._attempt(functools.partial(self.multipart_ingest, created, updated), len(spans))
-            for errand in filter(callable, items):  # only now, as they refer to the spans before them
-                self._errands.put(errand)
+            for action in filter(callable, items):  # after the spans, since actions refer to them
+                self._actions.put(action)
 
-    def _run_errands(self) -> None:
+    def _run_actions(self) -> None:
         while True:
-            self._attempt(self._errands.get(), 1)
+            self._attempt(self._actions.get(), 1)
 
-    def _attempt(self, send: Errand, items: int) -> None:
+    def _attempt(self, send: Action, items: int) -> None:
         try:
             send()
         except Exception as error:
@@ -158,7 +163,7 @@ class Outbox(Client):
 
 
 def outbox_for(settings: Tracing) -> Outbox:
-    """One for each destination, shared by all runs of the process."""
+    """Return the outbox for the settings' destination. All runs of the process share it."""
     destination = Destination.of(settings)
     if (key := (os.getpid(), *destination)) not in _outboxes:
         _outboxes[key] = Outbox(destination)
@@ -168,8 +173,8 @@ def outbox_for(settings: Tracing) -> Outbox:
 
 
 def flush() -> list[str]:
-    """Wait a little for what is unsent, and give the link to each destination's latest trace."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    """Wait briefly for what is unsent, and return the link to each destination's latest trace."""
+    deadline = time.monotonic() + _FLUSH_SECONDS
     own = [outbox for (process, *_), outbox in list(_outboxes.items()) if process == os.getpid()]
     for outbox in own:
         outbox.wait(deadline)

@@ -14,7 +14,7 @@ _STAMPS = set(e.Entry.model_fields) | {"kind"}
 
 
 def prompt(request: Request) -> Payload:
-    """In OpenAI's form, which LangSmith shows as a conversation and opens in its playground."""
+    """Return a request in OpenAI's form, which LangSmith shows as a conversation and opens in its playground."""
     sent: Payload = {"messages": [_message(message) for message in request.messages]}
     if request.tools:
         sent["tools"] = request.tools
@@ -24,6 +24,7 @@ def prompt(request: Request) -> Payload:
 
 
 def reply(entry: e.Reply) -> Payload:
+    """Return a model's reply in OpenAI's form."""
     message: Payload = {"role": "assistant", "content": entry.text}
     if entry.calls:
         message["tool_calls"] = [_call(str(n), call.name, call.arguments) for n, call in enumerate(entry.calls, 1)]
@@ -31,6 +32,7 @@ def reply(entry: e.Reply) -> Payload:
 
 
 def usage(entry: e.Reply) -> Payload:
+    """Return a reply's tokens and cost as LangSmith's usage metadata."""
     return {
         "input_tokens": entry.input_tokens,
         "output_tokens": entry.output_tokens,
@@ -41,6 +43,7 @@ def usage(entry: e.Reply) -> Payload:
 
 
 def outcome(entry: e.Outcome) -> Payload:
+    """Return a tool call's outcome, with a very long result cut short."""
     told = entry.model_dump(include={"status", "hint", "same_as"}, exclude_defaults=True)
     if entry.status != "ok":
         return told
@@ -49,7 +52,7 @@ def outcome(entry: e.Outcome) -> Payload:
 
 
 def decided(entries: list[e.AnyEntry]) -> Payload:
-    """What a node did, besides its model and tool calls: its entries by kind."""
+    """Return the entries that a node appended, grouped by kind, as the output of its span."""
     kinds: dict[str, list[Payload]] = {}
     for entry in entries:
         wanted = {"tokens", "window"} if isinstance(entry, e.Prompt) else set(type(entry).model_fields) - _STAMPS

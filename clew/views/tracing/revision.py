@@ -4,7 +4,7 @@ import subprocess
 
 
 def commit() -> str | None:
-    """Of the repository that holds the working folder."""
+    """Return the git commit of the working folder, marked if it is dirty, or None outside a repository."""
     command = ["git", "describe", "--always", "--dirty"]
     try:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=2, check=True)

@@ -1,4 +1,4 @@
-"""The two ends of a trace: what it can be found by, and how it is rated."""
+"""Starting and ending a run's trace: its root span and metadata, and the feedback on its result."""
 
 import hashlib
 import json
@@ -25,7 +25,7 @@ from clew.views.tracing.trace import Trace
 
 @asynccontextmanager
 async def traced(ledger: Ledger, config: Config, model: str, own_checks: list[str]) -> AsyncIterator[Trace | None]:
-    """Trace a run that has been opened. Gives None, and a warning, if LangSmith's own settings are unusable."""
+    """Trace a run that has been opened. Warn and yield None if LangSmith's own settings are unusable."""
     metadata = await in_thread(lambda: _metadata(ledger, config, model))
     try:
         outbox = outbox_for(config.langsmith)
@@ -44,13 +44,13 @@ async def traced(ledger: Ledger, config: Config, model: str, own_checks: list[st
     finally:
         trace.end()
         status = ledger.main.result.status if ledger.main.result else "interrupted"
-        outbox.rate(trace.root, "status", status == "answered", value=status)
+        outbox.add_feedback(trace.root, "status", status == "answered", value=status)
         for check, problems in _verdicts(ledger.main, config, own_checks).items():
-            outbox.rate(trace.root, f"check.{check}", not problems, comment="\n".join(problems))
+            outbox.add_feedback(trace.root, f"check.{check}", not problems, comment="\n".join(problems))
 
 
 def _root(outbox: Outbox, ledger: Ledger, config: Config, metadata: dict[str, Any]) -> RunTree:
-    """Under the caller's own span if there is one, as in an experiment or another graph."""
+    """Create the root span. It goes under the caller's span if there is one, as in an experiment or another graph."""
     context = caller()
     parent: RunTree | None = context["parent"]
     project = config.langsmith.project or context["project_name"] or variable("PROJECT", "SESSION") or "default"
@@ -81,7 +81,7 @@ def _metadata(ledger: Ledger, config: Config, model: str) -> dict[str, Any]:
 
 
 def _verdicts(lane: Lane, config: Config, own_checks: Iterable[str]) -> dict[str, list[str]]:
-    """For each check that the answer went through, the problems that it left open."""
+    """Return, for each check that the answer went through, the problems that it left open."""
     if not (lane.final and lane.result and lane.last_turn):
         return {}
     ran = [name for name in (*CHECKS.names, "arithmetic") if name not in config.checks.off]

@@ -1,4 +1,4 @@
-"""One trace: a run from when a process takes it up until it lets go."""
+"""The spans of one trace, which covers a run from its start or resume until the process stops working on it."""
 
 import asyncio
 from collections.abc import Iterator
@@ -20,8 +20,8 @@ INTERRUPTED = "Interrupted."
 
 
 @dataclass
-class _Visit:
-    """A lane's time in one node."""
+class _ActiveNode:
+    """The node that a lane is in, with the entries and the calls that it has made so far."""
 
     span: RunTree
     asked: datetime | None
@@ -31,16 +31,19 @@ class _Visit:
 
 
 class Trace:
+    """A listener on the ledger that opens and closes spans as the run proceeds."""
+
     def __init__(self, root: RunTree, ledger: Ledger) -> None:
         self.root, self._ledger = root, ledger
         self._parents = {e.MAIN: root}
-        self._visits: dict[str, _Visit] = {}
+        self._nodes: dict[str, _ActiveNode] = {}
         self._delegating: dict[str, RunTree] = {}
-        """The spans of the calls whose workers are at work. They outlast the node that opened them."""
+        """The spans of the calls whose workers are running. They outlast the node that opened them."""
         root.post()
 
     @contextmanager
     def worker(self, lane: Lane) -> Iterator[None]:
+        """Keep a span open for a worker's lane during the block."""
         above = self._span_of(lane.parent) if lane.parent else self.root
         self._parents[lane.name] = _open(above, f"worker {lane.name}", inputs={"task": lane.task})
         try:
@@ -49,67 +52,69 @@ class Trace:
             _close_with_result(self._parents.pop(lane.name), lane)
 
     def _span_of(self, record: CallRecord) -> RunTree:
-        """That of a call with items or a worker. After a resume it gets a new one."""
-        id, visit = record.call.id, self._visits.get(record.lane)
+        """Return the span of a call that has items or a worker. After a resume, open a new one."""
+        id, node = record.call.id, self._nodes.get(record.lane)
         if id not in self._delegating:
-            opened = visit.calls.pop(id, None) if visit else None
+            opened = node.calls.pop(id, None) if node else None
             self._delegating[id] = opened or self._open_call(self._parents[record.lane], id)
         return self._delegating[id]
 
     def end(self) -> None:
+        """Close the root span with the run's result, and any call that is still open as interrupted."""
         for span in self._delegating.values():
             _close(span, error=INTERRUPTED)
         _close_with_result(self.root, self._ledger.main)
 
     @contextmanager
     def node(self, name: str, lane: Lane) -> Iterator[None]:
+        """Keep a span open for a node of the graph during the block."""
         span = _open(self._parents[lane.name], name)
-        visit = self._visits[lane.name] = _Visit(span, span.start_time if name == "propose" else None)
+        node = self._nodes[lane.name] = _ActiveNode(span, span.start_time if name == "propose" else None)
         error = None
         try:
-            with setting(call_spans, visit.calls):
+            with setting(call_spans, node.calls):
                 yield
         except BaseException as cause:
             error = INTERRUPTED if isinstance(cause, asyncio.CancelledError) else f"{type(cause).__name__}: {cause}"
-            self._no_reply(visit, lane, error)
+            self._no_reply(node, lane, error)
             raise
         finally:
-            for record in (each for id in [*visit.calls] if (each := self._ledger.calls[id]).workers or each.items):
+            for record in (each for id in [*node.calls] if (each := self._ledger.calls[id]).workers or each.items):
                 self._span_of(record)
-            del self._visits[lane.name]
-            for call in visit.calls.values():
+            del self._nodes[lane.name]
+            for call in node.calls.values():
                 _close(call, error=INTERRUPTED)
-            _close(span, payloads.decided(visit.entries), error)
+            _close(span, payloads.decided(node.entries), error)
 
     def record(self, entry: e.AnyEntry) -> None:
-        """Listens to the ledger."""
-        if (visit := self._visits.get(entry.lane)) is None:
+        """Add a new ledger entry to the span of the node that its lane is in."""
+        if (node := self._nodes.get(entry.lane)) is None:
             return
         lane = self._ledger.lanes[entry.lane]
         match entry:
             case e.Reply():
-                self._reply(visit, lane, entry)
+                self._reply(node, lane, entry)
             case e.Started():
-                visit.calls[entry.call] = self._open_call(visit.span, entry.call)
+                node.calls[entry.call] = self._open_call(node.span, entry.call)
             case e.Outcome():
-                span = visit.calls.pop(entry.call, None) or self._delegating.pop(entry.call, None)
-                _close(span or self._open_call(visit.span, entry.call), payloads.outcome(entry), entry.error or None)
+                span = node.calls.pop(entry.call, None) or self._delegating.pop(entry.call, None)
+                _close(span or self._open_call(node.span, entry.call), payloads.outcome(entry), entry.error or None)
             case e.Prompt(purpose=purpose) if purpose != "propose":  # that one is sent by the next node
-                visit.asked = datetime.now(UTC)
+                node.asked = datetime.now(UTC)
             case e.Learned():
-                self._no_reply(visit, lane, "The server refused the request.")
+                self._no_reply(node, lane, "The server refused the request.")
             case e.Halt(status="failed") | e.Halt(reason="seconds"):
-                self._no_reply(visit, lane, f"{entry.status}: {entry.reason}")
+                self._no_reply(node, lane, f"{entry.status}: {entry.reason}")
         # These have spans of their own, or are too large for one.
         if not isinstance(entry, e.Reply | e.Started | e.Outcome | e.Items | e.Picture):
-            visit.entries.append(entry)
+            node.entries.append(entry)
 
     def _open_call(self, above: RunTree, call_id: str) -> RunTree:
         record = self._ledger.calls[call_id]
         above = self._span_of(record.parent) if record.parent else above
         return _open(above, record.call.tool, "tool", inputs=record.call.arguments, metadata={"call_id": call_id})
 
-    def _reply(self, visit: _Visit, lane: Lane, reply: e.Reply) -> None:
+    def _reply(self, node: _ActiveNode, lane: Lane, reply: e.Reply) -> None:
         assert lane.request
         provider, _, model = reply.model.partition(":")
         metadata = {
@@ -120,14 +125,14 @@ class Trace:
             "usage_metadata": payloads.usage(reply),  # here, it is counted even when outputs are hidden
         }
         began = datetime.now(UTC) - timedelta(seconds=reply.seconds)
-        span = _open(visit.span, reply.model, "llm", payloads.prompt(lane.request), metadata, began)
+        span = _open(node.span, reply.model, "llm", payloads.prompt(lane.request), metadata, began)
         _close(span, payloads.reply(reply) | {"usage_metadata": payloads.usage(reply)}, reply.fault or None)
-        visit.asked = None
+        node.asked = None
 
-    def _no_reply(self, visit: _Visit, lane: Lane, why: str) -> None:
-        if visit.asked and lane.request:
-            _close(_open(visit.span, "no reply", "llm", payloads.prompt(lane.request), began=visit.asked), error=why)
-        visit.asked = None
+    def _no_reply(self, node: _ActiveNode, lane: Lane, why: str) -> None:
+        if node.asked and lane.request:
+            _close(_open(node.span, "no reply", "llm", payloads.prompt(lane.request), began=node.asked), error=why)
+        node.asked = None
 
 
 def _close_with_result(span: RunTree, lane: Lane) -> None:

@@ -19,6 +19,7 @@ PAGES = {
 
 
 def generate(folder: Path, random: Random) -> dict[str, Any]:
+    """Find the manual, and return the values for the tasks' placeholders."""
     manual = Path(os.getenv(VARIABLE) or DEBIAN).expanduser().absolute()
     if not (manual / "whatsnew/3.11.rst.txt").is_file() or (manual / "whatsnew/3.12.rst.txt").exists():
         raise ConfigError(

@@ -16,6 +16,7 @@ CARRIERS = ["Swiftpost", "Nordcargo", "Bluevan", "Parcelway"]
 
 
 def generate(folder: Path, random: Random) -> dict[str, Any]:
+    """Write the shop's data and its tools, and return the values for the tasks' placeholders."""
     customers = [
         {"name": name, "email": f"{name[0]}{name.split()[1]}{random.randint(10, 99)}@example.com".lower(), "city": city}
         for name, city in zip(NAMES, random.sample(CITIES, len(CITIES)), strict=True)

@@ -20,6 +20,7 @@ class Repair(NamedTuple):
 
 
 def generate(folder: Path, random: Random) -> dict[str, Any]:
+    """Write the table of repairs, and return the values for the tasks' placeholders."""
     while True:
         repairs = _repairs(random)
         jobs = Counter(repair.technician for repair in repairs)

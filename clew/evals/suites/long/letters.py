@@ -34,6 +34,7 @@ ASIDES = [
 
 
 def generate(folder: Path, random: Random) -> dict[str, Any]:
+    """Write the letters and their tools, and return how many ask for a refund."""
     refunds = random.randint(9, 17)
     points = [random.choice(REFUNDS if number < refunds else OTHERS) for number in range(40)]
     random.shuffle(points)

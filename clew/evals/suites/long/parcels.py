@@ -10,6 +10,7 @@ TOWNS = ["Aldmoor", "Brenwick", "Corrin", "Dunhollow", "Eastmere"]
 
 
 def generate(folder: Path, random: Random) -> dict[str, Any]:
+    """Write the parcels and their tools, and return their total weight."""
     weights = {f"P-{number}": random.randint(2, 48) for number in random.sample(range(1000, 10_000), 40)}
     parcels = {id: {"weight_kg": weight, "destination": random.choice(TOWNS)} for id, weight in weights.items()}
     (folder / "parcels.json").write_text(json.dumps(parcels), "utf-8")

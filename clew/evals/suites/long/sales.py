@@ -13,6 +13,7 @@ REGIONS = ["North", "South", "East", "West", "Islands"]
 
 
 def generate(folder: Path, random: Random) -> dict[str, Any]:
+    """Write the tables of customers and orders, and return each region's total."""
     regions = {f"C-{number}": random.choice(REGIONS) for number in random.sample(range(100, 1000), 60)}
     orders = [(f"O-{5000 + n}", random.choice(list(regions)), random.randint(5, 400)) for n in range(500)]
     _write(folder / "customers.csv", [("customer_id", "region"), *regions.items()])

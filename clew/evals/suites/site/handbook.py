@@ -126,6 +126,7 @@ class Page:
 
 
 def generate(folder: Path, random: Random) -> dict[str, Any]:
+    """Write the handbook's pages, and return the values for the tasks' placeholders."""
     sizes = _sizes(random)
     pages = [page for section, size in sizes.items() for page in _section(section, size, random)]
     facts = _plant_facts(pages, random)
