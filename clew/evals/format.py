@@ -6,7 +6,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationError, model_validator
 from pydantic_core import ErrorDetails
@@ -14,15 +14,17 @@ from pydantic_core import ErrorDetails
 from clew.config.files import read_text
 from clew.config.section import Section
 from clew.errors import ConfigError
+from clew.evals.batch import Split
 from clew.evals.grading.keys import Choice, Names, Part, Words
 
-Split = Literal["tuning", "holdout"]
 Table = TypeVar("Table", bound=BaseModel)
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_]\w*)\}")  # ${NAME} is a variable of the environment
 
 
 class TaskTable(Section):
+    """One `[[tasks]]` table of a suite file: a task and its answer key."""
+
     id: Annotated[str, StringConstraints(pattern=r"^[\w.-]+$")]
     split: Split
     task: Words
@@ -38,6 +40,8 @@ class TaskTable(Section):
 
 
 class SuiteFile(Section):
+    """The top level of a suite file."""
+
     include: Names = []
     config: Words | None = None
     settings: dict[str, Any] = {}
@@ -48,14 +52,16 @@ class SuiteFile(Section):
     """Each is a TaskTable once its placeholders are filled."""
 
 
-def read_suite_file(path: Path) -> SuiteFile:
+def read_toml(path: Path) -> dict[str, Any]:
+    """Read a TOML file, or raise a ConfigError that names it."""
     try:
-        return validated(SuiteFile, tomllib.loads(read_text(path)), str(path))
+        return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{path} is not valid TOML: {error}.") from None
 
 
 def validated(table: type[Table], data: Any, where: str) -> Table:
+    """Validate the data as a table, or raise a ConfigError that explains each mistake and starts with `where`."""
     try:
         return table.model_validate(data)
     except ValidationError as error:
@@ -80,7 +86,7 @@ def _explain(error: ErrorDetails, table: type[BaseModel]) -> str:
 
 
 def filled(data: Any, values: Mapping[str, Any], where: str) -> Any:
-    """`data` with each `{name}` replaced. A text that is nothing but a placeholder takes the value's own type."""
+    """Return `data` with each `{name}` replaced. A text that is only a placeholder takes the value's own type."""
 
     def value_of(placeholder: re.Match[str]) -> Any:
         if placeholder[1] not in values:

@@ -1,13 +1,11 @@
 """clew batches: list the batches, newest first."""
 
 import json
-import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from clew.cli.flags import add_common
-from clew.cli.options import config_of
-from clew.cli.terminal import console, plain_text, printable, table
+from clew.cli.options import add_common, config_of
+from clew.cli.terminal import console, plain_text, print_error, table
 from clew.errors import ClewError
 from clew.evals.batch import Batch
 from clew.evals.batch_files import BatchStore
@@ -15,16 +13,18 @@ from clew.plain import shorten
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `clew batches`."""
     add_common(parser, settings=False)
 
 
 def main(args: Namespace) -> int:
+    """List the batches. A damaged one is reported and skipped."""
     batch_store, found = BatchStore(config_of(args).store), []
     for batch_id in batch_store.ids():
         try:
             found.append(_summary(batch_store.open(batch_id)))
         except ClewError as error:
-            print(f"clew: {printable(str(error))}", file=sys.stderr)
+            print_error(error)
     if args.json:
         print(json.dumps(found, indent=2))
     elif found:
@@ -49,5 +49,5 @@ def _summary(batch: Batch) -> dict[str, Any]:
         "planned": batch.planned,
         "cells": [cell.name for cell in batch.plan.cells],
         "commits": batch.commits,
-        "began": batch.sittings[0].began.isoformat(),
+        "began": batch.starts[0].began.isoformat(),
     }

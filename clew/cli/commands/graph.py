@@ -3,15 +3,16 @@
 from argparse import ArgumentParser, Namespace
 
 from clew.agent import Agent
-from clew.cli.flags import add_common
-from clew.cli.options import config_of
+from clew.cli.options import add_common, config_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    """Add the arguments of `clew graph`."""
     add_common(parser, json=False)
 
 
 def main(args: Namespace) -> int:
+    """Print the edges of the agent's graph as a Mermaid flowchart."""
     drawn = Agent(config_of(args)).graph.get_graph()
     print("flowchart LR")
     for edge in drawn.edges:

@@ -1,6 +1,6 @@
-"""What LangChain and `@traceable` see of tracing while a run goes on.
+"""The tracing context that LangChain and `@traceable` see during a run.
 
-Left alone, they would trace the graph themselves, through a client that masks nothing.
+By default they would trace the graph themselves, through a client that masks nothing.
 """
 
 from collections.abc import Iterator, Mapping
@@ -16,15 +16,17 @@ from clew.config.tracing import Tracing, variable
 T = TypeVar("T")
 
 _caller: ContextVar[dict[str, Any] | None] = ContextVar("caller", default=None)
-_calls: ContextVar[Mapping[str, RunTree] | None] = ContextVar("calls", default=None)
+call_spans: ContextVar[Mapping[str, RunTree] | None] = ContextVar("calls", default=None)
+"""The spans of the calls in progress, by call id. `Trace.node` sets it for `within_call`."""
 
 
 def caller() -> dict[str, Any]:
-    """The tracing context of the code that began the run."""
+    """Return the tracing context of the code that began the run."""
     return _caller.get() or get_tracing_context()
 
 
 def is_on(settings: Tracing) -> bool:
+    """Return whether to trace a run. The setting wins over the environment and the caller's context."""
     if settings.enabled is not None:
         return settings.enabled
     return variable("TRACING_V2", "TRACING") == "true" and caller()["enabled"] is not False
@@ -32,23 +34,17 @@ def is_on(settings: Tracing) -> bool:
 
 @contextmanager
 def untraced() -> Iterator[None]:
-    with setting(_caller, caller()), setting(_calls, None), tracing_context(enabled=False):
-        yield
-
-
-@contextmanager
-def with_calls(spans: Mapping[str, RunTree]) -> Iterator[None]:
-    """Make the spans of the calls in flight known to `within_call`."""
-    with setting(_calls, spans):
+    """Switch off LangChain's own tracing within the block, and remember the caller's context."""
+    with setting(_caller, caller()), setting(call_spans, None), tracing_context(enabled=False):
         yield
 
 
 @contextmanager
 def within_call(call_id: str) -> Iterator[None]:
-    """Whatever a tool traces by itself goes under its call, and is masked like the rest."""
+    """Put whatever a tool traces by itself under the span of its call, where it is masked like the rest."""
     with ExitStack() as stack:
         stack.enter_context(setting(_caller, None))
-        if span := (_calls.get() or {}).get(call_id):
+        if span := (call_spans.get() or {}).get(call_id):
             # The inherited callbacks name LangGraph's own span as the parent, and that one is never sent.
             config = (var_child_runnable_config.get() or RunnableConfig()) | RunnableConfig(callbacks=None)
             stack.enter_context(setting(var_child_runnable_config, config))
@@ -58,6 +54,7 @@ def within_call(call_id: str) -> Iterator[None]:
 
 @contextmanager
 def setting(slot: ContextVar[T], value: T) -> Iterator[None]:
+    """Set a context variable for the duration of the block."""
     token = slot.set(value)
     try:
         yield
