@@ -11,7 +11,8 @@ from server import Say
 
 from clew import Agent
 from clew.calling.replies.reader import read
-from clew.ledger.entries import RawCall, Reply
+from clew.ledger.entries import Reply
+from clew.ledger.parts import RawCall
 from clew.tools.adapt import as_tool
 
 CASES = [json.loads(line) for line in (Path(__file__).parent / "data/replies.jsonl").read_text("utf-8").splitlines()]

@@ -58,9 +58,9 @@ class CallerContext:
 
     def system(self, base: str, *more: str) -> str:
         """The system prompt, with what holds for every way of calling."""
-        about = [prompts.output_type(to_json(self.output.schema))] if self.output else []
+        about = [prompts.OUTPUT_TYPE.format(schema=to_json(self.output.schema))] if self.output else []
         if self.lane.is_worker and not self.lane.parent:
-            about.append(prompts.part_of(cut(self.ledger.main.task, self.profile.window.room // 8)))
+            about.append(prompts.PART_OF.format(whole=cut(self.ledger.main.task, self.profile.window.room // 8)))
         return prompts.system(f"{base} {prompts.today(self.ledger.today)}", self.config.instructions, *more, *about)
 
 

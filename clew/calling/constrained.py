@@ -12,39 +12,29 @@ from clew.tools.schemas import Schema
 
 
 class ConstrainedCaller(Caller):
+    """Asks for each reply as one JSON object, which holds a call or the answer."""
+
     def next(self, summary: str | None = None) -> list[AnyEntry]:
-        context, off = self.context, self.context.config.aids.off
-        selects = not context.output and "facts" not in off
-        choices = actions.choices(context.evidence, context.lane.task) if selects else []
-        notes = [*context.topology_notes, *([prompts.choices(choices)] if choices else [])]
+        context = self.context
+        facts = facts_across(context.evidence, context.lane.task)
         frame = PromptParts(
             context.system(prompts.SYSTEM_CONSTRAINED, actions.describe(context.usable)),
-            notes=[*notes, *latest_calls(context.lane), *facts_across(context.evidence, context.lane.task)],
+            notes=[*context.topology_notes, *latest_calls(context.lane), *facts],
             as_text=True,
-            shape=self._shape(choices),
-            examples=[] if "examples" in off else actions.examples(context.usable, selects),
+            shape=self._shape(),
+            examples=[] if "examples" in context.config.aids.off else actions.examples(context.usable),
         )
         return self._fit(frame, summary)
 
-    def _shape(self, choices: list[str]) -> Schema:
+    def _shape(self) -> Schema:
         context, own = self.context, own_tools(self.context.tools)
-        # Own words that failed the checks once are not asked for again: the model then only selects.
-        own_words = not context.lane.sent_back("check")
-        answer = (
-            actions.record(answer=context.output.schema) if context.output else actions.answer_shape(choices, own_words)
-        )
+        answer = actions.record(answer=context.output.schema if context.output else {"type": "string"})
         if "narrowing" in context.config.aids.off:
             return actions.action_shape(context.usable, None, answer)
-        if (
-            not context.lane.calls and own and all(tool.options.may_run_unasked for tool in own)
-        ):  # it has nothing to go on
-            return actions.action_shape(own, context.evidence, None)
-        goes_in_circles = context.evidence.sources and any(
-            record.same_result_as for record in context.lane.own_calls[-1:]
-        )
-        return actions.action_shape([] if goes_in_circles else context.usable, context.evidence, answer)
+        if not context.lane.calls and own and all(tool.options.may_run_unasked for tool in own):
+            return actions.action_shape(own, context.evidence, None)  # it has nothing to answer from yet
+        is_repeating = context.evidence.sources and any(each.same_result_as for each in context.lane.own_calls[-1:])
+        return actions.action_shape([] if is_repeating else context.usable, context.evidence, answer)
 
     def read(self, reply: Reply) -> Turn:
-        context = self.context
-        choices = actions.choices(context.evidence, context.lane.task)
-        return reader.read_action(reply, context.tools, context.next_id, choices) or super().read(reply)
+        return reader.read_action(reply, self.context.tools, self.context.next_id) or super().read(reply)

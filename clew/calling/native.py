@@ -138,4 +138,4 @@ class NativeCaller(Caller):
         if system.startswith(prompts.SYSTEM_LAST_CHANCE) and prompts.UNFINISHED in reply.text:
             return Turn(correction=corrections.GO_ON)
         is_action = system.startswith(prompts.SYSTEM_CONSTRAINED)
-        return (is_action and reader.read_action(reply, context.tools, context.next_id, [])) or super().read(reply)
+        return (is_action and reader.read_action(reply, context.tools, context.next_id)) or super().read(reply)

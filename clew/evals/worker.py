@@ -15,7 +15,6 @@ from clew.errors import ClewError, ConfigError, StoreError
 from clew.evals.batch import Graded, WorkerSetup
 from clew.evals.suite import Suite, bundled_suites, load_suite
 from clew.evals.trial import Trial, run_trial
-from clew.ledger.upgrade import upgraded_settings
 from clew.models.choose import choose
 from clew.models.faults import ModelFault
 from clew.queue.submitted import allowed_in_queue
@@ -53,7 +52,7 @@ class EvalWorker:
         """Validate an item from the queue as a trial, and run it with this worker's own suite and config."""
         trial, host = Trial.model_validate(item), socket.gethostname()
         try:
-            settings = allowed_in_trial(upgraded_settings(trial.settings))
+            settings = allowed_in_trial(trial.settings)
             async with self._preparing:
                 suite, config = await self._suite(trial), await self._config_with_model()
             graded = await run_trial(trial.model_copy(update={"config": config, "settings": settings}), suite)

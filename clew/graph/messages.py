@@ -16,6 +16,7 @@ from clew.inputs import task_entry
 from clew.ledger import entries as e
 from clew.ledger.lane import CallRecord
 from clew.ledger.ledger import Ledger
+from clew.ledger.parts import Call
 from clew.plain import clean, jsonable, to_text
 from clew.result import Result
 
@@ -76,7 +77,7 @@ def _turn(message: AIMessage, later: Sequence[AnyMessage], ids: Iterator[str]) -
     results = {each.tool_call_id: each for each in reversed(later) if isinstance(each, ToolMessage)}
     answered = [(next(ids), call, results[call["id"]]) for call in message.tool_calls if call["id"] in results]
     if answered:
-        calls = [e.Call(id=id, tool=call["name"], arguments=jsonable(call["args"])) for id, call, _ in answered]
+        calls = [Call(id=id, tool=call["name"], arguments=jsonable(call["args"])) for id, call, _ in answered]
         yield e.Turn(text=clean(message.text), calls=calls)
     for id, _, result in answered:
         yield e.Started(call=id)

@@ -4,12 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter
 
-from clew.ledger.parts import Call as Call
-from clew.ledger.parts import Data, Effect
-from clew.ledger.parts import Echo as Echo
-from clew.ledger.parts import Message as Message
-from clew.ledger.parts import RawCall as RawCall
-from clew.ledger.parts import Step as Step
+from clew.ledger.parts import Call, Data, Echo, Effect, Message, RawCall, Step
 from clew.result import Fact, Problem, Result
 
 MAIN = ""

@@ -8,14 +8,11 @@ from typing import Any, NamedTuple
 
 from clew.ledger.entries import (
     MAIN,
-    Call,
     Compaction,
     Decision,
-    Echo,
     Halt,
     Held,
     Items,
-    Message,
     Outcome,
     Picture,
     Plan,
@@ -28,6 +25,7 @@ from clew.ledger.entries import (
     Turn,
     Verdict,
 )
+from clew.ledger.parts import Call, Echo, Message
 from clew.result import Result
 
 

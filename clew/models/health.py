@@ -1,7 +1,7 @@
 """Telling whether a model can be used, without running a task."""
 
-from clew.ledger.entries import Message
 from clew.ledger.lane import Request
+from clew.ledger.parts import Message
 from clew.models.base import Model
 from clew.models.faults import ModelFault
 from clew.models.retry import with_retries

@@ -6,8 +6,9 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
 from clew.config.texts import prompts
-from clew.ledger.entries import Echo, Message, RawCall, Reply
+from clew.ledger.entries import Reply
 from clew.ledger.lane import Request
+from clew.ledger.parts import Echo, Message, RawCall
 from clew.models.faults import MalformedReply, Outage
 from clew.plain import clean, jsonable
 

@@ -127,7 +127,9 @@ async def ask_for_data(run: Run, lane: Lane, role: Role, question: Question, rea
     text = question.text
 
     def build(profile: ModelProfile) -> Request:
-        examples = as_turns((prompts.task(task), reply) for task, reply in question.examples if not profile.calls_tools)
+        examples = as_turns(
+            (prompts.TASK.format(text=task), reply) for task, reply in question.examples if not profile.calls_tools
+        )
         request = side_request(question.purpose, profile.window, question.system, question.context, text, examples)
         return dataclasses.replace(request, shape=question.shape)
 

@@ -76,8 +76,8 @@ async def _run_own(own_check: Callable[..., Any], draft: str, run: Run, lane: La
         async with asyncio.timeout(run.config.tools.timeout):
             found = await threads.call(own_check, draft, evidence)
         if found is False:
-            found = problems.check_failed(name)
+            found = problems.CHECK_FAILED.format(name=name)
         items = [] if found is True or not found else [found] if isinstance(found, str | Appendix) else list(found)
     except Exception as error:
-        items = [problems.check_crashed(name, describe(error))]
+        items = [problems.CHECK_CRASHED.format(name=name, cause=describe(error))]
     return [item if isinstance(item, Appendix) else Problem(check=name, message=clean(str(item))) for item in items]

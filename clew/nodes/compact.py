@@ -22,7 +22,7 @@ async def compact(run: Run, lane: Lane, notes: list[str]) -> None:
     if made := run.inherited(lane):
         notes.insert(0, inherited_effects(made, run.evidence(lane), profile.window.room // 12))
     if not lane.is_worker and (limit := run.budget.nearly_spent(lane)):
-        notes.insert(0, prompts.nearly_spent(limit))
+        notes.insert(0, prompts.NEARLY_SPENT.format(limit=limit))
     caller = run.caller(lane, profile, notes)
     entries = caller.next()
     if isinstance(entries[0], Compaction) and entries[0].digest and run.config.memory.policy == "summary":
@@ -41,7 +41,7 @@ async def _summarise(run: Run, lane: Lane, compaction: Compaction) -> str:
             f"{earlier}\n\n{relevant_results(leaving, run.evidence(lane), lane.task, set(), tokens * 2 // 3)}".strip()
         )
 
-    task = prompts.task(lane.task)
+    task = prompts.TASK.format(text=lane.task)
     reply = await ask_outside_conversation(
         run, lane, role_of(lane), lambda s: side_request("summary", s.window, prompts.SUMMARISE, context, task)
     )

@@ -135,7 +135,9 @@ async def _read_for_each(run: Run, lane: Lane, source: Source, items: list[Any])
     if not jobs:
         return None
     offered = actions.describe(tool for tool in tools if any(job["tool"] == tool.name for job in jobs.values()))
-    listing = as_data(prompts.list_of(source.tool, len(items), shorten(to_json(items[:2]), 300)))
+    listing = as_data(
+        prompts.LIST_OF.format(tool=source.tool, count=len(items), start=shorten(to_json(items[:2]), 300))
+    )
     question = prompts.which_read(lane.task, listing, offered, [*jobs, prompts.NO_READ])
     shape = actions.record(call={"enum": [*jobs, prompts.NO_READ]})
     return jobs.get(str((await _choose(run, lane, prompts.SYSTEM_CHOOSE, question, shape, [])).get("call")))
@@ -164,9 +166,11 @@ async def _question_for_each(run: Run, lane: Lane, items: list[Any]) -> Argument
         actions.record(goal={"const": goal}, question={"type": "string", "pattern": f'^{each.opening} [^"?]+[?]$'})
         for goal, each in kinds.items()
     ]
-    examples = [(prompts.task(each.task), {"goal": goal, "question": each.question}) for goal, each in kinds.items()]
+    examples = [
+        (prompts.TASK.format(text=each.task), {"goal": goal, "question": each.question}) for goal, each in kinds.items()
+    ]
     shape = {"anyOf": [*shapes, actions.record(goal={"const": prompts.NO_READ})]}
-    chosen = await _choose(run, lane, prompts.SYSTEM_ASK_EACH, prompts.task(lane.task), shape, examples)
+    chosen = await _choose(run, lane, prompts.SYSTEM_ASK_EACH, prompts.TASK.format(text=lane.task), shape, examples)
     if not (kind := kinds.get(str(chosen.get("goal")))):
         return None
     # The field is named after the question, so that the facts derived from the answers say what they count.

@@ -5,8 +5,9 @@ from typing import Any
 from clew.calling.output import output_for
 from clew.config.texts import corrections
 from clew.errors import ConfigError, ToolError
-from clew.ledger.entries import AnyEntry, Call, Items, Outcome, Started, Task
+from clew.ledger.entries import AnyEntry, Items, Outcome, Started, Task
 from clew.ledger.lane import CallRecord, Lane
+from clew.ledger.parts import Call
 from clew.nodes.item_rows import ending_of, row
 from clew.nodes.made_before import finished_items, finished_workers
 from clew.nodes.run import Run
@@ -95,14 +96,18 @@ def _table(record: CallRecord) -> Outcome:
 
 def _hints(job: CallRecord) -> str:
     """Gather what the model would have been told beside the result of each call, had it made them one by one."""
-    notes = (corrections.person_says(each.note) for each in job.below() if each.note)
+    notes = (corrections.PERSON_SAYS.format(note=each.note) for each in job.below() if each.note)
     failed = (each.outcome for each in job.children if each.outcome and each.status != "ok" and not each.note)
-    edits = (corrections.edited_hint(to_json(each.call.arguments)) for each in job.children if each.is_edited)
+    edits = (
+        corrections.EDITED_HINT.format(arguments=to_json(each.call.arguments))
+        for each in job.children
+        if each.is_edited
+    )
     done = sum(each.status == "repeat" for each in job.children) + sum(
         not each.request and each.final for each in job.workers
     )
     hints = list(dict.fromkeys(outcome.hint for outcome in failed if outcome.hint))[:_MOST_HINTS]
-    return " ".join((*dict.fromkeys(notes), *edits, *hints, *[corrections.done_before(done)] * bool(done)))
+    return " ".join((*dict.fromkeys(notes), *edits, *hints, *[corrections.DONE_BEFORE.format(count=done)] * bool(done)))
 
 
 def _report(call: Call, worker: Lane) -> Outcome:

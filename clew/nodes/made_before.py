@@ -27,7 +27,7 @@ def _not_run(id: str, first: CallRecord) -> Outcome:
     ending = corrections.STILL_OPEN
     if outcome := first.outcome:
         ending = corrections.ended(first.status == "ok", shorten(outcome.error or to_text(outcome.value), 200))
-    hint = corrections.held_back(first.call.id, ending)
+    hint = corrections.HELD_BACK.format(original=first.call.id, ending=ending)
     return Outcome(call=id, status="held_back", same_as=first.call.id, hint=hint)
 
 

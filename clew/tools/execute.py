@@ -15,7 +15,8 @@ from langgraph.errors import GraphInterrupt
 
 from clew.config.texts import corrections
 from clew.errors import ToolError
-from clew.ledger.entries import Call, Outcome
+from clew.ledger.entries import Outcome
+from clew.ledger.parts import Call
 from clew.plain import MAX_CHARACTERS, TooLarge, is_cursor, jsonable, to_text
 from clew.threads import in_thread
 from clew.tools.contract import Tool
@@ -70,7 +71,7 @@ async def execute(tool: Tool, call: Call, key: str, timeout: float) -> Outcome:
     elif not isinstance(result, BaseException):
         outcome.value = result
     elif outcome.writes and isinstance(result, _NotKept):
-        outcome.value = corrections.result_not_kept(str(result))
+        outcome.value = corrections.RESULT_NOT_KEPT.format(cause=str(result))
     elif outcome.writes and (isinstance(result, TooLarge) or leaves_doubt(result)):
         raise InDoubt from result
     else:
@@ -143,9 +144,9 @@ def _fail(outcome: Outcome, error: BaseException, seconds: float) -> None:
         outcome.error, outcome.hint = short(error.error), short(error.hint)
         outcome.cause = "argument" if _BAD_ARGUMENT.search(outcome.error) else None
     elif isinstance(error, TooLarge | _NotKept):
-        outcome.error, outcome.hint = corrections.too_large(str(error)), corrections.TOO_LARGE_HINT
+        outcome.error, outcome.hint = corrections.TOO_LARGE.format(cause=str(error)), corrections.TOO_LARGE_HINT
     elif is_of_kind(error, "Timeout"):
-        outcome.error = corrections.timed_out(round(seconds, 1))
+        outcome.error = corrections.TIMED_OUT.format(seconds=round(seconds, 1))
         outcome.hint, outcome.cause = corrections.TIMED_OUT_HINT, "passing"
     elif is_of_kind(error, "Connect"):
         outcome.error, outcome.hint, outcome.cause = describe(error), corrections.TRY_AGAIN, "passing"
@@ -161,7 +162,7 @@ async def _confirm(tool: Tool, call: Call, key: str, timeout: float, outcome: Ou
         outcome.value = corrections.CONFIRMED_AFTER_INTERRUPTION
     elif there is not True and outcome.status == "ok":
         outcome.status = "unconfirmed"
-        outcome.error = corrections.not_checked(there) if there else corrections.NOT_CONFIRMED
+        outcome.error = corrections.NOT_CHECKED.format(cause=there) if there else corrections.NOT_CONFIRMED
 
 
 async def is_there(tool: Tool, call: Call, key: str, timeout: float) -> bool | str:

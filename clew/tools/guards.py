@@ -8,7 +8,7 @@ from clew.config.texts import corrections
 from clew.evidence.index import Evidence
 from clew.evidence.values import UUID
 from clew.evidence.words import words
-from clew.ledger.entries import Call
+from clew.ledger.parts import Call
 from clew.plain import shorten, to_json
 from clew.tools.builtin import own_tools
 from clew.tools.contract import Tool
@@ -28,7 +28,7 @@ def refusal_reason(call: Call, tools: Mapping[str, Tool], evidence: Evidence | N
     for name, value in call.arguments.items():
         for id in _ids(value, name in tool.options.ids):
             if evidence and id != tool.properties.get(name, {}).get("default") and not evidence.holds_id(id):
-                return corrections.invented_id(name, shorten(str(id), 100)), corrections.ID_HINT
+                return corrections.INVENTED_ID.format(parameter=name, value=shorten(str(id), 100)), corrections.ID_HINT
     return None
 
 
@@ -43,7 +43,9 @@ def guessed_id(call: Call, tools: Mapping[str, Tool], evidence: Evidence) -> tup
                 # Prefer the tools whose name or description mentions what the parameter names.
                 likely = [each for each in sources if words(f"{each.name} {each.description}") >= words(name) - {"id"}]
                 named = (each.name for each in (likely or sources)[:3])
-                return corrections.guessed_id(name, shorten(str(id), 100)), corrections.look_it_up(named)
+                return corrections.GUESSED_ID.format(
+                    parameter=name, value=shorten(str(id), 100)
+                ), corrections.look_it_up(named)
     return None
 
 

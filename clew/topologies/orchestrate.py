@@ -8,8 +8,9 @@ from clew.calling.prompts.results import as_data
 from clew.calling.prompts.side_request import relevant_results
 from clew.calling.replies.reader import make_calls
 from clew.config.texts import corrections, problems, prompts
-from clew.ledger.entries import AnyEntry, Gathered, Notice, RawCall, Split, Task, Turn
+from clew.ledger.entries import AnyEntry, Gathered, Notice, Split, Task, Turn
 from clew.ledger.lane import Lane, first_halt, unfinished
+from clew.ledger.parts import RawCall
 from clew.nodes.answer import Undone
 from clew.nodes.asking import Question, Unusable, ask_for_data
 from clew.nodes.budget import Halted
@@ -57,7 +58,7 @@ def _question(run: Run, lane: Lane, reads: list[Tool]) -> Question:
         "split",
         prompts.system(prompts.splitting(most, actions.describe(tools), bool(reads)), run.config.instructions),
         lambda tokens: relevant_results(lane.calls, evidence, lane.task, set(), tokens - 40) if lane.calls else "",
-        prompts.task(lane.task),
+        prompts.TASK.format(text=lane.task),
         actions.action_shape(reads, evidence, parts) if reads else parts,
         _examples([task for task, _ in actions.worked(tools)]),
     )
@@ -84,7 +85,7 @@ def _parts(data: Any, most: int) -> list[str]:
         raise Unusable(corrections.NO_PARTS)
     parts = list(dict.fromkeys(part.strip() for part in given))
     if len(parts) > most:
-        raise Unusable(corrections.too_many("parts", len(parts), most))
+        raise Unusable(corrections.TOO_MANY.format(what="parts", given=len(parts), most=most))
     return parts
 
 
@@ -131,7 +132,7 @@ def undone(run: Run, lane: Lane) -> list[Undone]:
     """List the parts that no worker answered."""
     answered = run.ledger.answers_by_part
     parts = (part for part in (lane.split.parts if lane.split else ()) if part not in answered)
-    return [Undone(Problem(check="workers", message=problems.unanswered_part(part))) for part in parts]
+    return [Undone(Problem(check="workers", message=problems.UNANSWERED_PART.format(part=part))) for part in parts]
 
 
 _EDGES = {

@@ -8,8 +8,9 @@ from clew.calling.prompts.fit import DoesNotFit
 from clew.calling.prompts.results import digest
 from clew.calling.replies.reader import make_calls
 from clew.config.texts import corrections, problems, prompts
-from clew.ledger.entries import Call, Notice, Plan, RawCall, Step, Turn
+from clew.ledger.entries import Notice, Plan, Turn
 from clew.ledger.lane import Lane
+from clew.ledger.parts import Call, RawCall, Step
 from clew.nodes.answer import Undone
 from clew.nodes.asking import Question, Unusable, ask_for_data
 from clew.nodes.run import Run
@@ -50,7 +51,9 @@ async def _ask_for_steps(run: Run, lane: Lane) -> list[Step]:
 
     def so_far(tokens: int) -> str:
         return (
-            prompts.replanning(prompts.digest(digest(lane.calls, evidence, lane.task, tokens - 80)))
+            prompts.REPLANNING.format(
+                so_far=prompts.DIGEST.format(lines=digest(lane.calls, evidence, lane.task, tokens - 80))
+            )
             if lane.calls
             else ""
         )
@@ -59,7 +62,7 @@ async def _ask_for_steps(run: Run, lane: Lane) -> list[Step]:
     system = prompts.system(prompts.planning(most, actions.describe(tools)), run.config.instructions)
     shape = actions.record(steps={"type": "array", "items": steps, "maxItems": most})
     examples = [(task, {"steps": [{"goal": task, **call}]}) for task, call in actions.worked(tools)]
-    question = Question("plan", system, so_far, prompts.task(lane.task), shape, examples)
+    question = Question("plan", system, so_far, prompts.TASK.format(text=lane.task), shape, examples)
     return await ask_for_data(run, lane, "planner", question, lambda data: _validated(data, most, run, lane))
 
 
@@ -77,7 +80,7 @@ def _validated(data: Any, most: int, run: Run, lane: Lane) -> list[Step]:
     if not isinstance(given, list) or not all(isinstance(step, dict) and "tool" in step for step in given):
         raise Unusable(corrections.NO_STEPS)
     if len(given) > most:
-        raise Unusable(corrections.too_many("steps", len(given), most))
+        raise Unusable(corrections.TOO_MANY.format(what="steps", given=len(given), most=most))
     calls = make_calls(
         [RawCall(name=str(step["tool"]), arguments=step.get("arguments")) for step in given], run.tools, 1
     )
@@ -133,7 +136,7 @@ def undone(run: Run, lane: Lane) -> Iterator[Undone]:
         if tool in spare:  # the model called it with other arguments
             spare.remove(tool)
         elif tool and tool.options.writes:
-            problem = Problem(check="writes", message=problems.only_planned(tool.name, step.goal))
+            problem = Problem(check="writes", message=problems.ONLY_PLANNED.format(tool=tool.name, goal=step.goal))
             yield Undone(problem, was_due=step.arguments is not None)
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from clew.calling.prompts.results import found_nothing
 from clew.evidence.values import as_data
-from clew.ledger.entries import Step
 from clew.ledger.lane import CallRecord, Lane
+from clew.ledger.parts import Step
 from clew.plain import to_text
 from clew.tools.arguments import fit_data
 from clew.tools.builtin import FOR_EACH, tool_behind

@@ -1,37 +1,32 @@
 """Constrained decoding: the legal next actions as a JSON Schema, narrowed by what is known."""
 
 import itertools
-import os
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from clew.calling.prompts.results import as_data
-from clew.calling.replies.selection import OWN_WORDS
 from clew.config.texts import prompts
-from clew.evidence.derived import is_relevant, notable
-from clew.evidence.figures import Figure, Name
+from clew.evidence.figures import Figure
 from clew.evidence.index import Evidence
-from clew.evidence.sentences import split_sentences
-from clew.evidence.values import identifies
 from clew.evidence.words import words
-from clew.ledger.entries import Message
-from clew.plain import shorten, to_text
+from clew.ledger.parts import Message
+from clew.plain import to_text
 from clew.tools.contract import Tool
 from clew.tools.schemas import Schema, outline, variants
 
 _MOST_IDS = 60
-_MOST_CHOICES = 8
-_MOST_SELECTED = 4
-_HEAD = 70
 _MOST_CELLS = 3000
-_MARKS = re.compile(r"[“”\"`*\\]")
 _ID_IN_TEXT = re.compile(r"[\w@][\w@./:-]*[\d_/@.][\w@./:-]*\w|\d+")
 
 
 def describe(tools: Iterable[Tool]) -> str:
     """The tools as text."""
-    lines = (prompts.tool_line(t.name, outline(t.parameters), " ".join(t.description.split())) for t in tools)
+    lines = (
+        prompts.TOOL_LINE.format(
+            name=t.name, parameters=outline(t.parameters), description=" ".join(t.description.split())
+        )
+        for t in tools
+    )
     return prompts.tool_list(lines)
 
 
@@ -49,9 +44,9 @@ def as_turns(examples: Iterable[tuple[str, Any]]) -> list[Message]:
     return [message for turn in turns for message in turn]
 
 
-def examples(tools: Iterable[Tool], selects: bool) -> list[Message]:
-    answers = [(prompts.EXAMPLE_FACTS, prompts.EXAMPLE_ANSWER)] if selects else []
-    return as_turns([*answers, *((prompts.task(task), action) for task, action in worked(tools))])
+def examples(tools: Iterable[Tool]) -> list[Message]:
+    """Return the tools' worked examples as turns of a conversation."""
+    return as_turns((prompts.TASK.format(text=task), action) for task, action in worked(tools))
 
 
 def record(**fields: Schema) -> Schema:
@@ -91,68 +86,6 @@ def action_shape(tools: Iterable[Tool], evidence: Evidence | None, answer: Schem
     return {"anyOf": [*calls, *([answer] if answer else [])] or [record(answer={"type": "string"})]}
 
 
-def answer_shape(choices: list[str], own_words: bool) -> Schema:
-    """The model selects facts, which code writes out, and may add words of its own."""
-    if not choices:
-        return record(answer={"type": "string"})
-    facts = {
-        "type": "array",
-        "items": {"enum": [*(_head(choice, choices) for choice in choices), prompts.NOT_FOUND]},
-        "minItems": 1,
-        "maxItems": min(len(choices), _MOST_SELECTED),
-    }
-    return record(facts=facts, answer={"type": "string", "maxLength": OWN_WORDS}) if own_words else record(facts=facts)
-
-
-def _head(choice: str, choices: list[str]) -> str:
-    """Enough of a choice's start to tell it from the others. Writing it all would take the model long."""
-    shared = max((len(os.path.commonprefix([choice, other])) for other in choices if other != choice), default=0)  # noqa: RUF071
-    end = choice.find(" ", max(_HEAD, shared + 1))
-    return choice[:end] if end > 0 and choice.startswith("“") else choice
-
-
-def choices(evidence: Evidence, task: str) -> list[str]:
-    """True statements that bear on the task: derived facts, values, and passages with their sources."""
-    asked = words(task)
-    scored: dict[object, tuple[float, str]] = {}
-    offered = [figure for figure in evidence.derived.figures if is_relevant(figure, asked) and not figure.counts_calls]
-    derived = notable(offered, task, 60)
-    # Beside passages, a short text such as a title says little, unless the task asks for it.
-    passages = {cells.source.id for cells in evidence.cells if cells.has_prose}
-    values = (
-        f for f in _cells(evidence) if f.results[0] not in passages or not _is_label(f) or words(f.measure) & asked
-    )
-    for place, figure in enumerate((*derived, *values)):
-        for statement in _statements(figure):
-            relevance = len(words(statement) & asked) + 0.5 * (figure.how in ("count", "total")) - place / 10_000
-            # One figure may be reached in several ways, and is offered once.
-            same = statement if isinstance(figure.value, str) else (figure.value, figure.measure, figure.owners[:1])
-            scored[same] = max(scored.get(same, (-1, "")), (relevance, as_data(statement)))
-    ranked = sorted(scored.values(), reverse=True)[:_MOST_CHOICES]
-    return [statement for relevance, statement in ranked if relevance >= min(ranked[0][0] * 0.6, ranked[0][0] - 0.9)]
-
-
-def _is_label(figure: Figure) -> bool:
-    return isinstance(figure.value, str) and figure.value.count(" ") < 7
-
-
 def _cells(evidence: Evidence) -> Iterator[Figure]:
     latest = (cells for cells in reversed(evidence.cells) if cells.how != "text")
     return itertools.islice((figure for cells in latest for figure in cells.figures()), _MOST_CELLS)
-
-
-def _statements(figure: Figure) -> Iterator[str]:
-    value: Any = figure.value
-    if not isinstance(value, str):
-        if not identifies(figure.measure):
-            yield str(figure)
-    elif Name(figure.measure, "-").is_source:  # it is given with the passage or the figure that it is the source of
-        return
-    elif _is_label(figure):
-        figure.owners = tuple(name for name in figure.owners if name.text != value)
-        yield shorten(str(figure), 300)
-    else:
-        source = next((f" ({name.text})" for name in figure.owners if name.is_source), "")
-        for sentence in (each for block in value[:6000].split("\n\n") for each in split_sentences(block)):
-            if sentence.count(" ") >= 4 and len(sentence) <= 420:
-                yield f"“{' '.join(_MARKS.sub('', sentence).split())}”{source}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from clew.calling.prompts.tokens import estimate_messages, estimate_tokens
-from clew.ledger.entries import Message
+from clew.ledger.parts import Message
 from clew.plain import to_json
 
 _CALL = 100

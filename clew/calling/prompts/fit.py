@@ -14,8 +14,9 @@ from clew.calling.prompts.tokens import cut, estimate_messages, estimate_tokens,
 from clew.config.settings import Memory
 from clew.config.texts import corrections, prompts
 from clew.evidence.index import Evidence
-from clew.ledger.entries import Compaction, Message
+from clew.ledger.entries import Compaction
 from clew.ledger.lane import Lane, Request, TurnRecord
+from clew.ledger.parts import Message
 from clew.plain import shorten, to_json
 from clew.tools.contract import Tool
 from clew.tools.schemas import Schema
@@ -118,17 +119,17 @@ class PromptBuilder:
         if not calls or tokens < 30:
             return ""
         if self.memory.policy == "trim":
-            return prompts.trimmed(len(calls))
+            return prompts.TRIMMED.format(count=len(calls))
         if summary:
-            return prompts.summary(cut(summary, tokens))
+            return prompts.SUMMARY.format(text=cut(summary, tokens))
         thread = self._thread(position, tokens // 3)
         lines = digest(calls, self.evidence, self.lane.task, tokens - estimate_tokens(thread))
-        return f"{prompts.digest(lines)}\n{thread}".strip()
+        return f"{prompts.DIGEST.format(lines=lines)}\n{thread}".strip()
 
     def _thread(self, position: int, tokens: int) -> str:
         """How far the calls have come through each list, and the latest that the model said beside them."""
         turns = (turn for turn in reversed(self.lane.turns[:position]) if turn.calls and turn.entry.text)
-        said = (prompts.remark(turn.calls[0].call.id, shorten(turn.entry.text, 400)) for turn in turns)
+        said = (prompts.REMARK.format(call=turn.calls[0].call.id, text=shorten(turn.entry.text, 400)) for turn in turns)
         lists = within(map(as_data, progress_through_lists(self.evidence)), tokens // 2)
         return "\n".join((*lists, *reversed(within(said, tokens - estimate_tokens("\n".join(lists))))))
 
@@ -167,7 +168,8 @@ class PromptBuilder:
         lane = self.lane
         share = int(room * _EARLIER_TASKS)
         told = (
-            prompts.earlier_task(cut(e.task, share // 4), cut(e.answer, share // 2)) for e in reversed(lane.earlier)
+            prompts.EARLIER_TASK.format(task=cut(e.task, share // 4), answer=cut(e.answer, share // 2))
+            for e in reversed(lane.earlier)
         )
         yield (
             0,
@@ -176,7 +178,7 @@ class PromptBuilder:
         yield from ((turn.entry.seq, self._turn(turn, frame, room)) for turn in lane.turns[compaction.cut :])
 
     def _task(self, frame: PromptParts) -> str:
-        return prompts.task(self.lane.task) if frame.examples else self.lane.task
+        return prompts.TASK.format(text=self.lane.task) if frame.examples else self.lane.task
 
     def _reminder(self, frame: PromptParts, window: Window, conversation: Conversation, room: int) -> str:
         """What went wrong with the last reply, the notes that the prompt lacks, and the task if it lies far back."""
@@ -188,7 +190,7 @@ class PromptBuilder:
         distance = conversation.length_since(task, farthest) + sum(map(len, lines))
         is_far = window.size <= _SMALL_WINDOW and distance > farthest
         is_due = is_far or (frame.as_text and distance > 0 and estimate_tokens(task) < room / 4)
-        return "\n".join((*lines, *(["", prompts.task(task)] if is_due else []))).strip()
+        return "\n".join((*lines, *(["", prompts.TASK.format(text=task)] if is_due else []))).strip()
 
     def _is_left_out(self, turn: TurnRecord, frame: PromptParts) -> bool:
         """A model that sees its own bad reply writes it again. It sees one only to be asked what it meant."""

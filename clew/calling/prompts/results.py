@@ -33,13 +33,13 @@ def show_result(record: CallRecord, evidence: Evidence, task: str, tokens: int) 
         return outcome.hint
     same = record.same_result_as if record.started and not record.started.writes else None
     if same and same.turn == record.turn:
-        return corrections.twin(same.call.id)
+        return corrections.TWIN.format(original=same.call.id)
     id, value = source.call.id, source.outcome.value
-    notes = [corrections.repeat(same.call.id)] if same else []
+    notes = [corrections.REPEAT.format(original=same.call.id)] if same else []
     if source.status != "ok":
         said = (prompts.error(source.outcome.error, source.outcome.hint), "" if value is None else to_text(value))
         body = as_data(cut("\n".join(filter(None, said)), max(tokens, 60)))
-        return "\n".join((prompts.result(record.call.id, record.call.tool, body), *notes))
+        return "\n".join((prompts.RESULT.format(id=record.call.id, tool=record.call.tool, body=body), *notes))
     if lines := within(facts_of(id, evidence, task), tokens // 2):
         notes.append(prompts.facts(lines))
     notes += [source.outcome.hint] if source.outcome.hint else [corrections.NOTHING_FOUND] * found_nothing(source)
@@ -52,7 +52,7 @@ def show_result(record: CallRecord, evidence: Evidence, task: str, tokens: int) 
     elif len(shown) < len(text):
         shown = cut(shown, _FIRST_ROWS) if source.items else shown
         notes.append(prompts.capped(id, as_data(_shape(value))))
-    return "\n".join((prompts.result(id, source.call.tool, as_data(shown)), *notes))
+    return "\n".join((prompts.RESULT.format(id=id, tool=source.call.tool, body=as_data(shown)), *notes))
 
 
 def is_cut_short(shown: str) -> bool:
@@ -114,11 +114,13 @@ def digest(calls: list[CallRecord], evidence: Evidence, task: str, tokens: int) 
     each = min(200, max(25, tokens // max(1, len(ranked)) - 25))
     kept = within((brief(record, evidence, task, each) for record in ranked), tokens - 8)
     lines = [line for _, line in sorted(zip(ranked, kept, strict=False), key=lambda pair: _number(pair[0]))]
-    return "\n".join([prompts.left_out(len(ran) - len(kept))] * (len(kept) < len(ran)) + lines)
+    return "\n".join([prompts.LEFT_OUT.format(count=len(ran) - len(kept))] * (len(kept) < len(ran)) + lines)
 
 
 def inherited_effects(calls: list[CallRecord], evidence: Evidence, tokens: int) -> str:
     """Describe, in about `tokens`, the calls that an earlier try at the task made. Writes come first."""
     ranked = sorted(calls, key=lambda record: not (record.started and record.started.writes))
     lines = within((brief(record, evidence, "", 40) for record in ranked), tokens)
-    return prompts.already_made([*lines, *[prompts.left_out(len(calls) - len(lines))] * (len(lines) < len(calls))])
+    return prompts.already_made(
+        [*lines, *[prompts.LEFT_OUT.format(count=len(calls) - len(lines))] * (len(lines) < len(calls))]
+    )

@@ -10,8 +10,9 @@ from clew.config.texts.problems import call_text
 from clew.evidence.index import Evidence
 from clew.evidence.values import pieces
 from clew.evidence.words import words
-from clew.ledger.entries import Message, Purpose
+from clew.ledger.entries import Purpose
 from clew.ledger.lane import CallRecord, Request
+from clew.ledger.parts import Message
 from clew.plain import to_text
 
 _MAX_PIECES = 20_000
@@ -65,7 +66,7 @@ def relevant_results(calls: list[CallRecord], evidence: Evidence, text: str, cit
             best = sorted(found, key=lambda piece: -len(words(piece) & about))
             kept = set(within([piece[: share * 2] for piece in best], share - estimate_tokens(" ".join(facts))))
             body = "\n".join(piece[: share * 2] for piece in found if piece[: share * 2] in kept)
-            shown[record] = prompts.result(record.call.id, record.call.tool, as_data(body))
+            shown[record] = prompts.RESULT.format(id=record.call.id, tool=record.call.tool, body=as_data(body))
             shown[record] += "\n" + prompts.facts(facts) if facts else ""
         shown[record] = f"{as_data(call_text(record.call))}\n{shown[record]}"
         tokens -= estimate_tokens(shown[record])

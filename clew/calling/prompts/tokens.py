@@ -4,7 +4,7 @@ import functools
 import string
 from collections.abc import Iterable
 
-from clew.ledger.entries import Message
+from clew.ledger.parts import Message
 from clew.plain import to_json
 
 _MESSAGE = 6  # the template's own tokens around a message or a call

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from clew.evidence import loose_json
-from clew.ledger.entries import RawCall
+from clew.ledger.parts import RawCall
 
 _NAME = r"(?P<name>[A-Za-z_][\w.:-]{0,79})"
 _GAP = r"\s{0,20}"

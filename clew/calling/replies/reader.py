@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from clew.calling.replies.dialects import MARKERS, Found, find_calls
-from clew.calling.replies.selection import assemble
 from clew.config.texts import corrections
 from clew.evidence import loose_json
-from clew.ledger.entries import Call, RawCall, Reply, Turn
-from clew.plain import TooLarge, jsonable
+from clew.ledger.entries import Reply, Turn
+from clew.ledger.parts import Call, RawCall
+from clew.plain import TooLarge, jsonable, to_text
 from clew.tools.arguments import read_arguments, repair_arguments, repair_name
 from clew.tools.contract import Tool
 
@@ -45,9 +45,9 @@ def read(reply: Reply, tools: Tools, first_id: int, *, asked_again: bool, quotes
         quotes: Whether a text stands in some tool's result.
     """
     if reply.cut_off:
-        return Turn(correction=corrections.cut_off(reply.reply_tokens), cut_at=reply.reply_tokens)
+        return Turn(correction=corrections.CUT_OFF.format(limit=reply.reply_tokens), cut_at=reply.reply_tokens)
     if reply.fault:
-        return Turn(correction=corrections.garbled(reply.fault))
+        return Turn(correction=corrections.GARBLED.format(cause=reply.fault))
     text = without_thoughts(reply.text)
     if reply.calls:
         said = "" if MARKERS.search(text) or "<｜" in text or find_calls(text) else text
@@ -63,15 +63,15 @@ def read(reply: Reply, tools: Tools, first_id: int, *, asked_again: bool, quotes
         if not asked_again and (meant or (any(_stands_apart(each, text) for each in found) and not _is_program(text))):
             return Turn(text=text, correction=corrections.UNCLEAR, unclear=True)
     elif MARKERS.match(text) and re.search(r"[{(]", text):
-        return Turn(text=text, correction=corrections.garbled("the call cannot be read"))
+        return Turn(text=text, correction=corrections.GARBLED.format(cause="the call cannot be read"))
     if text.startswith("<result id="):
-        return Turn(correction=corrections.garbled("it opens with a result that no tool gave"))
+        return Turn(correction=corrections.GARBLED.format(cause="it opens with a result that no tool gave"))
     if not asked_again and promises(text, tools):
         return Turn(text=text, correction=corrections.PROMISE, unclear=True)
     return Turn(text=text)
 
 
-def read_action(reply: Reply, tools: Tools, first_id: int, choices: list[str]) -> Turn | None:
+def read_action(reply: Reply, tools: Tools, first_id: int) -> Turn | None:
     """The draft or the call in a reply that was decoded under the schema of actions. None if it is neither."""
     data = None if reply.cut_off or reply.fault else loose_json.parse_reply(without_thoughts(reply.text))
     if not isinstance(data, dict):
@@ -80,9 +80,10 @@ def read_action(reply: Reply, tools: Tools, first_id: int, choices: list[str]) -
         return Turn(
             calls=make_calls([RawCall(name=jsonable(data["tool"]), arguments=data.get("arguments"))], tools, first_id)
         )
-    if not set(data) <= {"answer", "facts"}:
+    if set(data) != {"answer"}:
         return None
-    return Turn(text=text) if (text := assemble(jsonable(data), choices)) else Turn(correction=corrections.EMPTY)
+    text = "" if data["answer"] is None else to_text(jsonable(data["answer"])).strip()
+    return Turn(text=text) if text else Turn(correction=corrections.EMPTY)
 
 
 def without_thoughts(text: str) -> str:

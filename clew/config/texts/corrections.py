@@ -43,14 +43,25 @@ WORKER_OF_A_WORKER = "a worker cannot start workers", "Give tool in place of tas
 NO_STEPS = 'it must have "steps", each with a "tool"'
 NO_PARTS = 'it must have "parts", a list of texts'
 NO_VERDICT = 'it must have a "verdict" of "pass", or of "fail" with "problems"'
-
-
-def cut_off(limit: int) -> str:
-    return f"Your reply was cut off at {limit} tokens, so none of it was used. Reply again, much more briefly."
-
-
-def garbled(cause: str) -> str:
-    return f"Your reply could not be used: {cause}. Send one well-formed tool call, or your answer."
+CUT_OFF = "Your reply was cut off at {limit} tokens, so none of it was used. Reply again, much more briefly."
+GARBLED = "Your reply could not be used: {cause}. Send one well-formed tool call, or your answer."
+INVENTED_ID = "{parameter} {value} is in neither the task nor any result, so the call did not run"
+GUESSED_ID = "no result gives {value} as a {parameter}, so the call did not run"
+TIMED_OUT = "timed out after {seconds:g} seconds"
+TOO_LARGE = "the result cannot be kept: {cause}"
+NOT_CHECKED = "its effect could not be confirmed: {cause}"
+TWIN = "The same result as {original}."
+REPEAT = "You already made this call, as {original}, and its result is the same. Use it and go on."
+DONE_BEFORE = "{count} of the items had been done before, and were not done again."
+HELD_BACK = (
+    "Not run: you already made this exact call as {original}, and {ending}. "
+    "Send it again only if it really must happen a second time."
+)
+PERSON_SAYS = "The person says: {note}"
+APPROVED_HINT = "The person approved it, and says: {note}"
+EDITED_HINT = "A person changed the arguments to {arguments}, and those were used."
+RESULT_NOT_KEPT = "It was done, but its result cannot be kept: {cause}."
+TOO_MANY = "it has {given} {what}, and may have {most} at most"
 
 
 def unknown_tool(name: str, known: Iterable[str]) -> tuple[str, str]:
@@ -61,47 +72,8 @@ def bad_arguments(faults: Iterable[str], tool: str, parameters: str) -> tuple[st
     return f"invalid arguments: {'; '.join(faults)}", f"{tool} takes {parameters}."
 
 
-def invented_id(parameter: str, value: str) -> str:
-    return f"{parameter} {value} is in neither the task nor any result, so the call did not run"
-
-
-def guessed_id(parameter: str, value: str) -> str:
-    return f"no result gives {value} as a {parameter}, so the call did not run"
-
-
 def look_it_up(tools: Iterable[str]) -> str:
     return f"First get the id with {' or '.join(tools)}. Send the call again only if the id is meant to be new."
-
-
-def timed_out(seconds: float) -> str:
-    return f"timed out after {seconds:g} seconds"
-
-
-def too_large(cause: str) -> str:
-    return f"the result cannot be kept: {cause}"
-
-
-def not_checked(cause: str) -> str:
-    return f"its effect could not be confirmed: {cause}"
-
-
-def twin(original: str) -> str:
-    return f"The same result as {original}."
-
-
-def repeat(original: str) -> str:
-    return f"You already made this call, as {original}, and its result is the same. Use it and go on."
-
-
-def done_before(count: int) -> str:
-    return f"{count} of the items had been done before, and were not done again."
-
-
-def held_back(original: str, ending: str) -> str:
-    return (
-        f"Not run: you already made this exact call as {original}, and {ending}. "
-        "Send it again only if it really must happen a second time."
-    )
 
 
 def ended(well: bool, detail: str) -> str:
@@ -109,27 +81,7 @@ def ended(well: bool, detail: str) -> str:
 
 
 def denied_hint(note: str) -> str:
-    return person_says(note) if note else "Do not try it again. Say so in your answer."
-
-
-def person_says(note: str) -> str:
-    return f"The person says: {note}"
-
-
-def approved_hint(note: str) -> str:
-    return f"The person approved it, and says: {note}"
-
-
-def edited_hint(arguments: str) -> str:
-    return f"A person changed the arguments to {arguments}, and those were used."
-
-
-def result_not_kept(cause: str) -> str:
-    return f"It was done, but its result cannot be kept: {cause}."
-
-
-def too_many(what: str, given: int, most: int) -> str:
-    return f"it has {given} {what}, and may have {most} at most"
+    return PERSON_SAYS.format(note=note) if note else "Do not try it again. Say so in your answer."
 
 
 def bad_step(number: int, error: str, hint: str) -> str:

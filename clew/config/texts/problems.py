@@ -14,6 +14,10 @@ WHY_HELD = {
 HELD_BACK_ITEM = "not run, as the same call had been made before"
 _MOST_NAMED = 100
 UNREADABLE_VERDICT = "The critic's verdict could not be read, so the answer has not been reviewed."
+CHECK_FAILED = "The check {name} failed."
+CHECK_CRASHED = "The check {name} could not be run: {cause}"
+UNANSWERED_PART = "This part of the task has no checked answer: {part}"
+ONLY_PLANNED = "{tool} was planned ({goal}), and was never called."
 
 
 class Labelled(Protocol):
@@ -111,24 +115,8 @@ def failed_items(job: str, failed: Sequence[tuple[Any, str]], count: int) -> str
     return f"{len(failed):,} of the {count:,} items of {job} failed: {named}{more}."
 
 
-def check_failed(name: str) -> str:
-    return f"The check {name} failed."
-
-
-def check_crashed(name: str, cause: str) -> str:
-    return f"The check {name} could not be run: {cause}"
-
-
-def unanswered_part(part: str) -> str:
-    return f"This part of the task has no checked answer: {part}"
-
-
 def made_before(call: Written) -> str:
     return f"{call_text(call)} was not run, as it had been made before."
-
-
-def only_planned(tool: str, goal: str) -> str:
-    return f"{tool} was planned ({goal}), and was never called."
 
 
 def of_specialist(name: str, fault: str) -> str:

@@ -3,7 +3,8 @@
 import json
 from typing import Any
 
-from clew.ledger.entries import Message, Reply
+from clew.ledger.entries import Reply
+from clew.ledger.parts import Message
 from clew.plain import to_json, to_text
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from clew.ledger import entries as e
 from clew.ledger.lane import Request
+from clew.ledger.parts import Message
 from clew.plain import to_json, to_text
 
 Payload = dict[str, Any]
@@ -60,7 +61,7 @@ def decided(entries: list[e.AnyEntry]) -> Payload:
     return {kind: found[0] if len(found) == 1 else found for kind, found in kinds.items()}
 
 
-def _message(message: e.Message) -> Payload:
+def _message(message: Message) -> Payload:
     shown: Payload = {"role": message.role, "content": message.text}
     if message.calls:
         shown["tool_calls"] = [_call(call.id, call.tool, call.arguments) for call in message.calls]
