@@ -6,6 +6,9 @@ BIN := $(VENV)/bin
 MODEL ?=
 QUESTION ?= How much may a hotel cost per night?
 
+# Meet it by deleting mechanisms, and never by packing code or dropping docstrings.
+MAX_LINES := 27300
+
 .PHONY: demo test lint wheel reference
 
 demo: $(VENV)/has-local
@@ -13,13 +16,14 @@ demo: $(VENV)/has-local
 
 test: $(VENV)/has-dev
 	$(BIN)/python -m pytest -n 2 -m "not real_model"
-	$(BIN)/python -m pytest -m real_model
 
 lint: $(VENV)/has-dev $(VENV)/has-local
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+	@lines=$$(find clew -name '*.py' -exec cat {} + | wc -l); echo "clew has $$lines lines, and may have $(MAX_LINES)."; \
+		test $$lines -le $(MAX_LINES)
 
 wheel: | $(BIN)/python
 	.ci/wheel

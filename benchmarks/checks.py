@@ -11,8 +11,8 @@ from clew.calling.replies.reader import read
 from clew.checks.review import review
 from clew.evidence.index import Evidence
 from clew.ledger import entries
-from clew.ledger.lane import Lane
 from clew.ledger.ledger import Ledger
+from clew.ledger.parts import Call
 from clew.tools.builtin import BUILT_IN
 
 # Each of these once made some pattern, or some scan, start over at every repeat.
@@ -74,7 +74,7 @@ def prose(megabytes: float) -> tuple[Any, str]:
 
 def evidence_of(value: Any) -> Evidence:
     ledger = Ledger("benchmark")
-    turn = entries.Turn(calls=[entries.Call(id="r1", tool="export", arguments={})])
+    turn = entries.Turn(calls=[Call(id="r1", tool="export", arguments={})])
     ledger.append("", turn, entries.Started(call="r1"), entries.Outcome(call="r1", status="ok", value=value))
     evidence = Evidence(["Report."])
     evidence.update(ledger.main.calls)
@@ -96,10 +96,10 @@ def main() -> None:
         for megabytes in (1, 5, 10):
             value, draft = make(megabytes)
             size = len(json.dumps(value)) / 1e6
-            taken = seconds(review, draft, evidence_of(value), Lane(""), {})
+            taken = seconds(review, draft, [], evidence_of(value), {})
             print(f"check, {make.__name__}, {size:4.1f} MB: {taken:.2f} s")
     small = evidence_of(rows(0.001)[0])
-    check_draft = functools.partial(review, evidence=small, lane=Lane(""), tools={})
+    check_draft = functools.partial(review, computed=[], evidence=small, tools={})
     for name, work in (("read a reply", read_reply), ("check a draft", check_draft)):
         for length in (10_000, 40_000):
             taken, unit = max((seconds(work, "x " + unit * (length // len(unit)) + "x"), unit) for unit in AWKWARD)

@@ -20,13 +20,14 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, StateGraph
 from langgraph.types import Send
 
-from clew import Agent
+from clew import Agent, tool
 from clew.testing import ScriptedModel, call
 
 TICKETS, ROWS = 300, 1_000_000
 BODY = "The invoice shows a charge that I do not know, and nobody has answered my earlier message about it. " * 10
 
 
+@tool(reads=True)
 def get_ticket(id: int) -> dict[str, Any]:
     """One ticket."""
     return {"id": id, "team": ("billing", "search")[id % 2], "minutes": id % 91}
@@ -38,6 +39,7 @@ def in_turn(*replies: Any) -> Callable[[Any], Any]:
 
 
 def desk(folder: Path, count: int, get: Callable[..., Any] = get_ticket) -> Agent:
+    @tool(reads=True)
     def list_tickets() -> list[int]:
         """The tickets' ids."""
         return list(range(count))
@@ -74,6 +76,7 @@ def by_send(folder: Path, count: int) -> float:
 
 
 def die_near_the_end(folder: Path, count: int) -> None:
+    @tool(reads=True)
     def get(id: int) -> dict[str, Any]:
         """One ticket."""
         return get_ticket(id) if id < count - 50 else os._exit(0)
@@ -84,6 +87,7 @@ def die_near_the_end(folder: Path, count: int) -> None:
 def until_the_next_item(folder: Path, count: int) -> float:
     starts = []
 
+    @tool(reads=True)
     def get(id: int) -> dict[str, Any]:
         """One ticket."""
         starts.append(time.monotonic())
@@ -107,10 +111,12 @@ def group_by(folder: Path) -> float:
 
 
 def tokens_by_workers(folder: Path) -> int:
+    @tool(reads=True)
     def list_tickets() -> list[int]:
         """The tickets' ids."""
         return list(range(TICKETS))
 
+    @tool(reads=True)
     def read_ticket(id: int) -> str:
         """One ticket's text."""
         return BODY

@@ -11,7 +11,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
-TOOL = '''def read_table() -> list[dict[str, str]]:
+TOOL = '''from clew import tool
+
+
+@tool(reads=True)
+def read_table() -> list[dict[str, str]]:
     """Get the rows of the table that the question is about."""
     return {rows!r}
 '''

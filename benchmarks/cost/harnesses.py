@@ -72,13 +72,14 @@ async def pydantic_ai(url: str, tool: Tool, store: Path) -> AsyncIterator[Solve]
 @asynccontextmanager
 async def clew(window: int, url: str, tool: Tool, store: Path) -> AsyncIterator[Solve]:
     from clew import Agent
+    from clew import tool as mark
 
     async def solve(task: str) -> str:
         return (await agent.arun(task)).answer  # any problem would be listed in it
 
     model = {"name": "openai:m", "base_url": url, "api_key": "none", "context_tokens": window}
     limits = dict.fromkeys(("steps", "tool_calls", "tokens"), _NO_LIMIT)
-    agent = Agent({"model": model, "limits": limits, "store": store}, tools=[tool])
+    agent = Agent({"model": model, "limits": limits, "store": store}, tools=[mark(reads=True)(tool)])
     yield solve
 
 

@@ -65,17 +65,19 @@ def _is_given(values: list[Any], run: Run, lane: Lane) -> bool:
     return 0 < sum(map(run.evidence(lane).holds, texts)) < len(texts)
 
 
-def _rests_on_evidence(verdict: Verdict, run: Run, lane: Lane) -> bool:
+def _rests_on_evidence(verdict: Verdict, run: Run, lane: Lane, has_unseen_texts: bool) -> bool:
     """Whether a draft passed its checks with a value from the results, and shows no sign of unfinished reading.
 
-    Such signs are the name of a tool, and a figure that spans several calls though the task picks no items out.
+    Such signs are the name of a tool, a figure that spans several calls though the task picks no items out, and items
+    picked from texts of which the model saw only the first.
     """
     evidence = run.evidence(lane)
     if verdict.problems or any(tool.name in verdict.text for tool in own_tools(run.tools)):
         return False
     if any(len(fact.results) > 1 for fact in verdict.facts):
         return bool(evidence.names_given())
-    return bool(verdict.facts or mentions(verdict.text[:2000], evidence))
+    names = mentions(verdict.text[:2000], evidence)
+    return bool(verdict.facts and not names and not verdict.unverified if has_unseen_texts else verdict.facts or names)
 
 
 async def complete_list(run: Run, lane: Lane, verdict: Verdict | None = None) -> bool:
@@ -84,14 +86,14 @@ async def complete_list(run: Run, lane: Lane, verdict: Verdict | None = None) ->
     Args:
         verdict: That on the model's draft. Without one, its reply was cut off or only promised a call.
     """
-    if not (source := _unread_list(run, lane)) or (verdict and _rests_on_evidence(verdict, run, lane)):
+    if not (source := _unread_list(run, lane)):
         return False
     items = rows_of(source.data) or []
     is_cut_short = estimate_tokens(to_text(items[:500])) > run.prompt_builder(lane).result_tokens
-    if is_cut_short and _is_prose(items):
-        job = await _question_for_each(run, lane, items)
-    else:
-        job = await _read_for_each(run, lane, source, items)
+    has_unseen_texts = is_cut_short and _is_prose(items)
+    if verdict and _rests_on_evidence(verdict, run, lane, has_unseen_texts):
+        return False
+    job = await (_question_for_each(run, lane, items) if has_unseen_texts else _read_for_each(run, lane, source, items))
     if job:
         call = FOR_EACH.call(f"r{run.ledger.next_id}", {"items": source.id, **job})
         run.ledger.append(lane.name, Turn(calls=[call], planned=True))

@@ -189,7 +189,8 @@ class PromptBuilder:
         farthest = max(_TASK_DISTANCE, 4 * len(task))
         distance = conversation.length_since(task, farthest) + sum(map(len, lines))
         is_far = window.size <= _SMALL_WINDOW and distance > farthest
-        is_due = is_far or (frame.as_text and distance > 0 and estimate_tokens(task) < room / 4)
+        is_sent_back = last and (last.rejection or last.entry.unclear)  # the model is to answer the task, not the check
+        is_due = is_far or ((frame.as_text or is_sent_back) and distance > 0 and estimate_tokens(task) < room / 4)
         return "\n".join((*lines, *(["", prompts.TASK.format(text=task)] if is_due else []))).strip()
 
     def _is_left_out(self, turn: TurnRecord, frame: PromptParts) -> bool:

@@ -190,7 +190,10 @@ class _Numbers:
             alike += self._totals_over(other) if not subjects.names and _TOTAL.search(subjects.clause) else []
             if alike or (rival and other.how == "text"):
                 return other, _only(alike)
-        return None, _only([each for each in own if words(each.measure) & words(subjects.clause)])
+        known = own if subjects.names else [each for each in self.evidence.derived.figures if not each.group]
+        if _TOTAL.search(subjects.clause):
+            return None, _only([each for each in known if each.how == "total"])
+        return None, _only([each for each in known if words(each.measure) & words(subjects.clause)])
 
 
 def _only(figures: list[Figure]) -> Figure | None:

@@ -8,8 +8,8 @@ PROMISE = (
     "If you need no tool, give your final answer."
 )
 UNCLEAR = (
-    "Your reply holds a tool call among other words, so nothing ran. To run it, send the call alone. "
-    "If it was only an example, send your answer again as it was."
+    "That draft holds a tool call among other words, so nothing ran. "
+    "Send the call alone, or reply to the user with the answer alone."
 )
 GO_ON = "Go on with a call that you have not made yet, or give your answer."
 UNREADABLE_ARGUMENTS = "the arguments are cut short, or are not a JSON object"
@@ -97,9 +97,10 @@ def unsupported(operands: Iterable[str], what: str = "This") -> str:
 
 def rejected(problems: Iterable[object]) -> str:
     listed = "".join(f"\n- {problem}" for problem in problems)
+    # Spoken to as by the user, a small model apologises, and that stays in its answer.
     return (
-        f"Your answer has problems:{listed}\n"
-        "Write the whole answer again, or call a tool for what is missing. If you cannot find something, say so."
+        f"A program checked that draft, and the user has not seen it.{listed}\n"
+        "Call a tool for what is missing, or reply to the user with the answer alone."
     )
 
 
