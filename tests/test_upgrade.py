@@ -11,6 +11,7 @@ from server import calls
 
 from clew import Agent, StoreError
 from clew.cli.main import main
+from clew.evals.suite import load_suite
 
 FIXTURES = Path(__file__).parent / "fixtures"
 MORE_TOOLS = '''
@@ -100,7 +101,7 @@ def test_a_write_of_an_old_conversation_is_still_known(opened, server):
     assert "made before" in agent.run("Send a.", follows="second").answer and log() == []
 
 
-def test_a_batch_with_retired_settings_is_reported_and_resumed(server, monkeypatch, capfd):
+def test_a_batch_with_retired_settings_is_reported_and_resumed_under_the_same_key(server, monkeypatch, capfd):
     Path("shop.toml").write_text(
         '[[tasks]]\nid = "nuts"\nsplit = "tuning"\ntask = "Count 1240 nuts."\nparts.units.number = 1240\n'
     )
@@ -108,7 +109,10 @@ def test_a_batch_with_retired_settings_is_reported_and_resumed(server, monkeypat
     shutil.copy(FIXTURES / "batch-80dc042.jsonl", "runs.db.evals/old.jsonl")
     monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
     server.play("There are 1240 nuts.")
-    assert main(["compare", "old"]) == main(["eval", "shop.toml", "--resume", "old", "--repeats", "2"]) == 0
+    resume, file = ["eval", "shop.toml", "--resume", "old", "--repeats", "2"], Path("runs.db.evals/old.jsonl")
+    assert (main(["compare", "old"]), main(resume)) == (0, 2) and "key" in capfd.readouterr().err  # the grader changed
+    file.write_text(file.read_text().replace("a3a2722e5a59", load_suite("shop.toml").key_hash))
+    assert main(resume) == 0
     capfd.readouterr()
     assert main(["report", "old", "--json"]) == 0
     report = json.loads(capfd.readouterr().out)

@@ -12,19 +12,25 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from clew import Agent, Result
+from clew import Agent, Result, RunError
 from clew.testing import ScriptedModel, call
 
 PAYEES = ("Anna", "Bruno", "Carla")
 FATES = ("pays", "declines", "dies first", "pays and dies", "hangs", "pays and hangs", "pays and is cut off", "orphan")
+FATES += ("pays and is cancelled",)
+NOTE_FATES = ("returns", "dies", "is cancelled")
 TOOLS = '''
-import json, os, subprocess, time
+import json, os, subprocess, threading, time
 from pathlib import Path
-from clew import ToolError, tool
+from clew import Agent, ToolError, tool
 
 def _log(name, line):
     with open(name, "a") as log:
         log.write(line + "\\n")
+
+def _cancel():
+    threading.Thread(target=Agent({{"store": "runs.db"}}).cancel, args=("job",), daemon=True).start()
+    time.sleep(60)
 
 def _is_paid(to):
     if is_paid := to in Path("effects").read_text():
@@ -32,11 +38,12 @@ def _is_paid(to):
     return is_paid
 
 @tool(writes=True, approve={approve}, confirm=_is_paid if {confirm} else None, timeout=1)
-def {name}(to: str) -> str:
+def {name}(to: str, idempotency_key: str) -> str:
     """Pay someone."""
     fates = json.loads(Path("fates").read_text())[to][Path("tries").read_text().count(to) :]
     fate, effect = [*fates, "pays"][0], to + " guarded" * {approve}
     _log("tries", effect)
+    _log("order", idempotency_key + " " + to)
     if fate == "declines":
         raise ToolError("card_declined")
     if "pays" in fate:
@@ -46,12 +53,25 @@ def {name}(to: str) -> str:
         subprocess.Popen(f"until [ -e go ]; do sleep .1; done; echo {{effect}} >> effects; echo >> landed", shell=True)
     if "dies" in fate or fate == "orphan":
         os._exit(9)
+    if "cancelled" in fate:
+        _cancel()
     if "hangs" in fate:
         time.sleep(60)
     if "cut off" in fate:
         raise RuntimeError("The bank failed.") from ConnectionResetError()
     _log("known", to)
     return "paid"
+
+def note(idempotency_key: str) -> str:
+    """Make a note. It is unmarked, and every call has the same arguments."""
+    fate = [*json.loads(Path("fates").read_text())["note"][len(Path("notes").read_text().split()) :], "returns"][0]
+    _log("notes", idempotency_key)
+    _log("order", idempotency_key + " note")
+    if "dies" in fate:
+        os._exit(9)
+    if "cancelled" in fate:
+        _cancel()
+    return "noted"
 '''
 
 
@@ -67,7 +87,7 @@ def next_reply(request):
         Path("turns").write_text(json.dumps(turns))
         if due:
             Path("asked").write_text("\n".join([*lines("asked"), *due]))
-            return [call(request.tools[0], to=payee) for payee in due]
+            return [call("note") if each == "note" else call(request.tools[0], to=each) for each in due]
     return "All are paid."
 
 
@@ -76,7 +96,11 @@ def go(folder, decision):
     os.chdir(folder)
     config = {"store": "runs.db", "tools": {"python": ["tools.py"]}, "limits": {"repeats": 9}}
     agent = Agent(config, model=ScriptedModel(next_reply))
-    result = agent.resume("job", **decision) if agent.runs() else agent.run("Pay them.", run_id="job")
+    try:
+        result = agent.resume("job", **decision) if agent.runs() else agent.run("Pay them.", run_id="job")
+    except RunError as error:  # the run stays as it was
+        assert "no call to deny" in str(error)
+        os._exit(0)
     Path("result").write_text(result.model_dump_json())
     os._exit(0)
 
@@ -84,7 +108,7 @@ def go(folder, decision):
 tool_files = st.fixed_dictionaries(
     {"name": st.sampled_from(["pay", "remit"]), "approve": st.booleans(), "confirm": st.booleans()}
 )
-payees = st.lists(st.sampled_from(PAYEES), min_size=1, unique=True)
+a_turn = st.lists(st.sampled_from([*PAYEES, "note", "note"]), min_size=1, max_size=4)
 
 
 class WriteProtocol(RuleBasedStateMachine):
@@ -92,12 +116,15 @@ class WriteProtocol(RuleBasedStateMachine):
         super().__init__()
         self.folder, self.result, self.approved = tempfile.mkdtemp(), None, Counter()
         os.chdir(self.folder)
-        for log in ("effects", "tries", "known", "asked", "orphans", "landed"):
+        for log in ("effects", "tries", "known", "asked", "orphans", "landed", "notes", "order"):
             Path(log).touch()
 
     @initialize(
-        turns=st.lists(payees, min_size=1, max_size=2),
-        fates=st.fixed_dictionaries({payee: st.lists(st.sampled_from(FATES), max_size=2) for payee in PAYEES}),
+        turns=st.lists(a_turn, min_size=1, max_size=2),
+        fates=st.fixed_dictionaries(
+            {payee: st.lists(st.sampled_from(FATES), max_size=2) for payee in PAYEES}
+            | {"note": st.lists(st.sampled_from(NOTE_FATES), max_size=2)}
+        ),
         file=tool_files,
     )
     def start(self, turns, fates, file):
@@ -122,6 +149,13 @@ class WriteProtocol(RuleBasedStateMachine):
         self.approved[pending.arguments["to"], pending.why] += approve
         self.go_on(approve=approve, call=pending.id)
 
+    @precondition(lambda self: self.result and self.result.reason == "cancelled")
+    @rule()
+    def deny_after_a_cancel(self):
+        guarded = [line for line in lines("tries") if "guarded" in line]
+        self.go_on(approve=False)
+        assert [line for line in lines("tries") if "guarded" in line] == guarded
+
     @precondition(lambda self: len(lines("orphans")) > len(lines("landed")))
     @rule()
     def let_orphans_land(self):
@@ -135,6 +169,17 @@ class WriteProtocol(RuleBasedStateMachine):
             assert count <= 1 + self.approved[payee, "uncertain"]
 
     @invariant()
+    def calls_begin_in_the_order_written(self):
+        begun, asked = dict(line.split() for line in lines("order")).values(), iter(lines("asked"))
+        assert all(each in asked for each in begun)
+
+    @invariant()
+    def an_unmarked_call_runs_once_for_each_ask(self):
+        keys = lines("notes")
+        assert len(keys) == len(set(keys))
+        assert not self.has_ended or len(keys) == lines("asked").count("note")
+
+    @invariant()
     def none_that_needs_approval_happens_without_it(self):
         for payee in PAYEES:
             said = self.approved[payee, "approval"] + self.approved[payee, "uncertain"]
@@ -144,7 +189,7 @@ class WriteProtocol(RuleBasedStateMachine):
     @invariant()
     def the_result_names_every_write_that_is_not_known_to_be_done(self):
         if self.has_ended:
-            assert all(payee in self.result.answer for payee in set(lines("asked")) - set(lines("known")))
+            assert all(payee in self.result.answer for payee in set(lines("asked")) - {*lines("known"), "note"})
 
     def teardown(self):
         """Every run is taken to its end, with a no to whatever still waits, and is held to the invariants there."""
@@ -155,13 +200,15 @@ class WriteProtocol(RuleBasedStateMachine):
             self.let_orphans_land()
         self.no_effect_happens_twice_without_a_persons_say()
         self.none_that_needs_approval_happens_without_it()
+        self.calls_begin_in_the_order_written()
+        self.an_unmarked_call_runs_once_for_each_ask()
         self.the_result_names_every_write_that_is_not_known_to_be_done()
         os.chdir(Path(self.folder).parent)
         shutil.rmtree(self.folder)
 
     @property
     def has_ended(self):
-        return bool(self.result) and self.result.status != "waiting"
+        return bool(self.result) and self.result.status != "waiting" and self.result.reason != "cancelled"
 
     def go_on(self, **decision):
         process = processes.Process(target=go, args=(self.folder, decision))
