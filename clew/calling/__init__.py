@@ -1,1 +1,1 @@
-"""How a model is asked for its next turn, and how its reply is read."""
+"""This package asks a model for its next turn, and reads its reply."""

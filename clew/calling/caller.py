@@ -1,4 +1,4 @@
-"""The seam between the graph and a way of calling tools."""
+"""A caller is one way to get tool calls from a model. This module defines the interface that the graph uses."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -23,7 +23,7 @@ from clew.tools.items import LONG_LIST
 
 @dataclass(frozen=True)
 class CallerContext:
-    """One lane of a run, as a caller sees it."""
+    """A caller builds the next request from this history, and these tools and settings."""
 
     ledger: Ledger
     lane: Lane
@@ -33,10 +33,11 @@ class CallerContext:
     output: OutputType | None
     prompt_builder: PromptBuilder
     topology_notes: list[str]
-    """What the topology has to tell the model, such as how far its plan has come."""
+    """The topologies' notes for the model, such as how far its plan has come."""
 
     @property
     def evidence(self) -> Evidence:
+        """The evidence that the lane has gathered so far."""
         return self.prompt_builder.evidence
 
     @property
@@ -46,18 +47,18 @@ class CallerContext:
 
     @property
     def for_long_lists(self) -> list[Tool]:
-        """`for_each` and `sql`, once there is something to use them on. Each costs a small model its attention."""
+        """The tools `for_each` and `sql`, once there is data for them. Until then they distract a small model."""
         is_long = self.evidence.longest_list >= LONG_LIST
         wanted = {FOR_EACH: is_long and self.lane.leads, SQL: is_long or self.config.tools.files}
         return [tool for tool, is_wanted in wanted.items() if is_wanted and self.tools.get(tool.name) is tool]
 
     @property
     def usable(self) -> list[Tool]:
-        """All the tools, but for the built-in ones that have no use yet."""
+        """All the lane's tools, except the built-in ones that have no use yet."""
         return [tool for tool in self.tools.values() if tool not in (FOR_EACH, SQL)] + self.for_long_lists
 
     def system(self, base: str, *more: str) -> str:
-        """The system prompt, with what holds for every way of calling."""
+        """Build the system prompt from a caller's own text and the parts that all callers share."""
         about = [prompts.OUTPUT_TYPE.format(schema=to_json(self.output.schema))] if self.output else []
         if self.lane.is_worker and not self.lane.parent:
             about.append(prompts.PART_OF.format(whole=cut(self.ledger.main.task, self.profile.window.room // 8)))
@@ -66,7 +67,7 @@ class CallerContext:
 
 @dataclass(frozen=True)
 class Caller(ABC):
-    """It holds no state: all that it does follows from the ledger, so a run resumes at any point."""
+    """A caller builds requests and reads replies. It keeps no state of its own, so a run can resume at any point."""
 
     context: CallerContext
 
@@ -75,11 +76,11 @@ class Caller(ABC):
         """Return the next Prompt, after a Compaction if it needs one.
 
         Args:
-            summary: What is to stand in for the turns that such a compaction takes out.
+            summary: The text that replaces the turns which such a compaction removes.
         """
 
     def read(self, reply: Reply) -> Turn:
-        """Return the turn that a reply amounts to."""
+        """Read a reply as a turn: calls, a draft, or a correction to send back."""
         context, last = self.context, self.context.lane.last_turn
         return reader.read(
             reply,

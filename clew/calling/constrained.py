@@ -1,4 +1,4 @@
-"""Calling for a model that has none of its own: each reply is decoded under a schema of the legal next actions."""
+"""Constrained calling serves a model with no tool calling, by decoding each reply under a schema of legal actions."""
 
 from clew.calling.caller import Caller
 from clew.calling.prompts import actions
@@ -12,7 +12,7 @@ from clew.tools.schemas import Schema
 
 
 class ConstrainedCaller(Caller):
-    """Asks for each reply as one JSON object, which holds a call or the answer."""
+    """This caller asks for each reply as one JSON object, which holds a call or the answer."""
 
     def next(self, summary: str | None = None) -> list[AnyEntry]:
         context = self.context

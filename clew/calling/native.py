@@ -1,4 +1,4 @@
-"""A model's own tool calling. It starts as a bare loop would, and does more only once a reply was of no use."""
+"""Native calling uses a model's own tool calling. It acts as a bare loop, and does more only after a useless reply."""
 
 from dataclasses import replace
 
@@ -16,6 +16,8 @@ from clew.tools.contract import Tool
 
 
 class NativeCaller(Caller):
+    """This caller offers the tools through the provider's tool-calling API."""
+
     def next(self, summary: str | None = None) -> list[AnyEntry]:
         context = self.context
         idle = context.lane.idle_turns(context.profile.window.reply_tokens)
@@ -23,7 +25,7 @@ class NativeCaller(Caller):
             return self._fit(self._frame([turn for turn in idle if turn.entry.correction]), summary, self._window)
         if idle:
             return [self._for_the_answer().after(context.lane.request)]
-        # A model that is getting on well has only run out of steps, and loses none of what it has seen.
+        # A model that is making progress has only run out of steps, so it keeps its whole conversation.
         return self._fit(
             PromptParts(context.system(prompts.SYSTEM_LAST_CHANCE), notes=self._notes, as_text=True), summary
         )
@@ -33,7 +35,7 @@ class NativeCaller(Caller):
         return [*self.context.topology_notes, *facts_across(self.context.evidence, self.context.lane.task)]
 
     def _frame(self, unusable: list[TurnRecord]) -> PromptParts:
-        """Each unusable reply in a row takes one more liberty away."""
+        """Choose the prompt's parts. Each unusable reply in a row constrains the next reply further."""
         context, last = self.context, self.context.lane.last_turn
         if context.lane.is_item and not (context.tools or last) and context.output and context.output.flag:
             # A small model judges better in its own words than in JSON, and code can read those.
@@ -69,7 +71,7 @@ class NativeCaller(Caller):
     def _reads_to_force(self, last: TurnRecord) -> list[Tool]:
         """List the reads of which the next reply must be one, if the last turn needed a read and made none.
 
-        Only told so, a small model explains itself or gives up. Nothing but a declared read is forced, and that only
+        A small model that is merely told to read explains itself or gives up. Only a declared read is forced, and only
         where the model cannot have been about to call another tool or to answer.
         """
         lane, tools, said = self.context.lane, own_tools(self.context.tools), last.entry.text
@@ -88,7 +90,7 @@ class NativeCaller(Caller):
         return reads if is_due else []
 
     def _offered(self) -> list[Tool]:
-        """A built-in tool costs every request its description, and lures a small model, so it waits for a use."""
+        """List the tools to offer. A built-in one waits for a use, as it costs tokens and distracts a small model."""
         context, own = self.context, own_tools(self.context.tools)
         needs_calculate = not own or (context.lane.sent_back("check") and context.lane.calls)
         has_a_use = {
@@ -103,7 +105,7 @@ class NativeCaller(Caller):
 
     @property
     def _window(self) -> Window:
-        """A model that was cut off while it thought gets more of the window to think in."""
+        """The context window, with more of it kept for the reply if the model was cut off while thinking."""
         window, limits = self.context.profile.window, self.context.config.limits
         if not any(turn.entry.cut_at and turn.echo and turn.echo.thinking for turn in self.context.lane.without_calls):
             return window
@@ -119,7 +121,7 @@ class NativeCaller(Caller):
         )
 
     def _for_the_answer(self) -> Request:
-        """The results and the task, with no tools and none of the turns that led nowhere."""
+        """Build a request with only the results and the task: no tools, and none of the turns that made no progress."""
         context = self.context
         return side_request(
             "propose",

@@ -1,4 +1,4 @@
-"""Typed output: the answer as JSON that fits a schema, or a pydantic model."""
+"""Typed output is an answer in JSON that must fit a schema or a pydantic model."""
 
 import functools
 import json
@@ -21,6 +21,8 @@ _YES_OR_NO = re.compile(r"\W*(yes|no)\s*(?:[^\w\s]|$)", re.I)
 
 @dataclass
 class OutputType:
+    """An output type holds the schema that an answer must fit, and the pydantic model if one was given."""
+
     schema: Schema
     model: type[BaseModel] | None = None
 
@@ -35,13 +37,13 @@ class OutputType:
 
     @property
     def flag(self) -> str | None:
-        """The field, if the answer is nothing but one yes or no."""
+        """The name of the schema's only field, if that is a boolean."""
         fields = self.schema.get("properties", {})
         is_flag = [isinstance(each, dict) and each.get("type") for each in fields.values()] == ["boolean"]
         return next(iter(fields)) if is_flag else None
 
     def read(self, draft: str) -> tuple[Any, list[str]]:
-        """The draft's data, and how it misses the type."""
+        """Parse and validate a draft. Return its data and no faults, or None and the faults."""
         data = parse_reply(draft)
         if self.flag and not isinstance(data, dict) and (said := _YES_OR_NO.match(draft)):
             data = {self.flag: said[1].lower() == "yes"}
@@ -58,7 +60,7 @@ class OutputType:
 
 
 def judgements(data: Any, schema: Any) -> Iterator[int | float]:
-    """The numbers of an answer that are a choice on a scale, which no result could give."""
+    """Yield the numbers of an answer that the model chooses on a scale, such as a rating. No result could give them."""
     if not isinstance(schema, dict):
         return
     if isinstance(data, dict):
@@ -72,5 +74,5 @@ def judgements(data: Any, schema: Any) -> Iterator[int | float]:
 
 @functools.lru_cache(maxsize=16)
 def output_for(schema: str) -> OutputType:
-    """For a schema as JSON text, which is checked only once for all the items of a job."""
+    """Return the output type for a schema in JSON text. It is cached, so a job's items validate the schema once."""
     return OutputType(json.loads(schema))

@@ -1,4 +1,4 @@
-"""A model, with what its server has told of it by now."""
+"""A model's profile says what it can do, going by its settings and what its server has reported so far."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,10 +11,12 @@ from clew.models.base import Capabilities, Model
 
 @dataclass(frozen=True)
 class ModelProfile:
+    """A profile holds a model with its context window and the features that it supports."""
+
     model: Model
     window: Window
     calls_tools: bool
-    """By its own tool calling, and the settings allow that."""
+    """The model has native tool calling, and the settings allow its use."""
     forces_calls: bool
     takes_schema: bool
     sees: bool
@@ -23,6 +25,7 @@ class ModelProfile:
     def of(
         cls, model: Model, traits: Capabilities, learned: Iterable[Learned], limits: Limits, scale: float
     ) -> "ModelProfile":
+        """Build a profile from the probed capabilities and the limits that the server's errors have revealed."""
         lessons, calling = [entry for entry in learned if entry.model == model.name], model.config.calling
         size = min([traits.window, *(entry.window for entry in lessons if entry.window)])
         lacks = {entry.unsupported for entry in lessons}

@@ -1,1 +1,1 @@
-"""Holding a draft against the evidence: pure functions, one module a check."""
+"""This package checks a draft against the evidence. Each check is a pure function in a module of its own."""

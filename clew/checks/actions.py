@@ -1,4 +1,4 @@
-"""Reading what a draft reports as done, and which tools do that."""
+"""This module finds the actions that a draft reports as done, and the tools that could do them."""
 
 import functools
 import re
@@ -58,16 +58,16 @@ class Action:
     by_me: bool
 
     def done_by(self, tools: Iterable[Tool]) -> list[Tool]:
-        """The tools whose names fit it best."""
+        """Return the tools whose names fit the action best."""
         scores = {tool: self._fit(tool) for tool in tools}
         return [tool for tool, score in scores.items() if score and score == max(scores.values())]
 
     def may_be(self, tool: Tool) -> bool:
-        """Whether both are a change, in whatever words."""
+        """Whether both the action's verb and the tool's mean some kind of change."""
         return bool(self.verb & _CHANGING and _words_of(tool)[0] & _CHANGING)
 
     def _fit(self, tool: Tool) -> float:
-        """A verb that is the tool's own counts most, then one of its sort, and each noun of its name adds to it."""
+        """Score a tool. Its own verb counts most, then a similar verb, and each noun of its name adds to the score."""
         verbs, things = _words_of(tool)
         described = roots(tool.description) - things
         named = len(self.about & things - verbs) + len(self.about & described - verbs) / 4
@@ -86,13 +86,13 @@ class Action:
 
     @property
     def is_outward(self) -> bool:
-        """Whether it cannot be something that was done in the head, or in the answer."""
+        """Whether the model claims an effect on the world, such as sending, that reasoning or answering cannot have."""
         return self.by_me and bool(self.verb & _OUTWARD) and not self.about & roots("by below list table")
 
 
 @functools.lru_cache(maxsize=1024)
 def _words_of(tool: Tool) -> tuple[frozenset[str], frozenset[str]]:
-    """What a tool does, and to what."""
+    """Return the word roots of a tool's verb, and those of its object."""
     first, *rest = re.sub(r"(?<=[a-z])(?=[A-Z])|[_.-]", " ", tool.name).split() or [""]
     return roots(f"{first} {''.join(tool.description.split()[:1])}"), roots(" ".join(rest))
 

@@ -1,4 +1,4 @@
-"""Arithmetic that a draft shows, or puts in words, recomputed."""
+"""This module finds and recomputes the arithmetic that a draft shows, in signs or in words."""
 
 import itertools
 import re
@@ -39,9 +39,11 @@ class Side:
 
     claims: list[Claim]
     signs: list[str]
-    """What stands before each number, and after the last."""
+    """The operators and brackets before each number, and after the last."""
 
     def values(self, scaled: bool, shares: bool) -> Decimal | None:
+        """Evaluate the side, or return None. `scaled` applies words like "million", and `shares` reads 5% as 0.05."""
+
         def operand(claim: Claim) -> str:
             power = (claim.scale if scaled else 0) - (2 if claim.percent and shares else 0)
             return f"{claim.values[0].scaleb(power):f}"
@@ -55,14 +57,14 @@ class Side:
             return None
 
     def results(self) -> list[Decimal]:
-        """Its value, with scale words and percent signs taken each way."""
+        """List the side's possible values, with scale words and percent signs both applied and ignored."""
         plain = not any(claim.scale or claim.percent for claim in self.claims)
         scaled = (True,) if len({claim.scale for claim in self.claims} - {0}) > 1 else (True, False)
         ways = [(True, True)] if plain else itertools.product(scaled, (True, False))
         return [value for way in ways if (value := self.values(*way)) is not None]
 
     def is_constant(self, claim: Claim) -> bool:
-        """Whether a number only scales: a halving, a percentage, the number of terms in a mean."""
+        """Whether a number is only a constant, such as the 2 of a half, the 100 of a percentage or a mean's count."""
         index, value = self.claims.index(claim), claim.values[0]
         scales = any(sign in self.signs[index] + self.signs[index + 1] for sign in "*/")
         is_rate = value == 1 and any(sign in "".join(self.signs) for sign in "*/")
@@ -74,18 +76,19 @@ class Side:
 
 @dataclass
 class Equation:
-    """Some working that a draft shows, with what it is said to come to."""
+    """An equation is a calculation that a draft shows, with its stated result."""
 
     sides: list[Side] = field(default_factory=list)
     certain: bool = True
-    """It has an equals sign. "2 + 3 is 6" may also be two statements."""
+    """The equation has an equals sign. "2 + 3 is 6" may also be two statements."""
 
     @property
     def working(self) -> Side:
+        """The first side that has more than one number."""
         return next(side for side in self.sides if len(side.claims) > 1)
 
     def wrong_side(self, text: str) -> Side | None:
-        """The first side that does not follow from the working."""
+        """Return the first side that does not follow from the working, if any."""
         expected = self.working.results()
         for side in self.sides:
             if side is not self.working and not _agrees(side, expected, text):
@@ -108,6 +111,7 @@ def _agrees(side: Side, expected: list[Decimal], text: str) -> bool:
 
 
 def equations(statement: Statement) -> Iterator[Equation]:
+    """Yield the equations that a statement shows."""
     text = statement.masked
     numbers = [claim for claim in statement.of_kind("number") if not claim.spelled]
     equation = Equation()

@@ -1,4 +1,4 @@
-"""What a check is, what it is given, and where it puts what it finds."""
+"""This module defines a check, the draft that it is given, and the findings that it records."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ _RECENT = 200
 
 @dataclass(frozen=True)
 class Draft:
-    """An answer that is to be checked, with all that it may rest on."""
+    """A draft is an answer to be checked, together with the evidence that may support it."""
 
     text: str
     statements: list[Statement]
@@ -27,20 +27,20 @@ class Draft:
 
     @property
     def is_short(self) -> bool:
-        """Whether it is little more than its figures. Only then can code tell whose each is, and how it was reached."""
+        """Whether the draft is short enough for code to tell whose each figure is, and how it was reached."""
         return len(self.text) <= SHORT
 
 
 @dataclass
 class Findings:
-    """What the checks find: figures that hold, figures that cannot be verified, and problems."""
+    """The findings of the checks are the supported figures, the figures that cannot be verified, and the problems."""
 
     facts: list[Fact] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     unverified: list[str] = field(default_factory=list)
 
     def holds(self, text: str, figure: Figure) -> None:
-        """Record the figure of the evidence that some words rest on. The task's own figures are not listed."""
+        """Record the figure of the evidence that supports some words. The task's own figures are not listed."""
         fact = Fact(text=text, value=figure.shown, label=figure.label, results=list(figure.results), field=figure.path)
         if figure.how != "given" and fact not in self.facts[-_RECENT:]:
             self.facts.append(fact)

@@ -1,4 +1,4 @@
-"""Reading a sentence's claims: numbers, dates, versions, ids, sources and quotations."""
+"""This module reads the claims of a sentence: its numbers, dates, versions, ids, sources and quotations."""
 
 import functools
 import itertools
@@ -110,12 +110,12 @@ class Statement:
     """The line that it stands right under."""
 
     def of_kind(self, *kinds: Kind) -> list[Claim]:
-        """List its claims of these kinds, in order."""
+        """List the statement's claims of these kinds, in order."""
         return [claim for claim in self.claims if claim.kind in kinds]
 
     @property
     def is_supposed(self) -> bool:
-        """Whether it is a question, a proposal or an assumption, which may hold figures of the model's own."""
+        """Whether the statement is a question, a proposal or an assumption, which may hold the model's own figures."""
         return bool(_SUPPOSED.search(f"{self.heading} {self.masked}"))
 
 

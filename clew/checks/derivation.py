@@ -1,4 +1,4 @@
-"""Working out a figure whose working a short answer does not show.
+"""This module searches for the calculation behind a figure that a short answer gives without its working.
 
 Enough operands give any number. So a match counts only if the same operands seldom give the neighbouring values too.
 """
@@ -60,7 +60,7 @@ def term(value: float, results: tuple[str, ...] = ()) -> Term:
 
 
 def derive(span: ValueRange, tiers: Iterable[list[Term]]) -> Term | None:
-    """Find a term in a range, in the first tier that has one, unless the tiers so far reach most values near it."""
+    """Find a term in the range, trying the tiers in order. Return None if the match could well be chance."""
     low, high = float(span.low) - 1e-9, float(span.high) + 1e-9
     step = max(high - low, 10.0 ** (span.value.adjusted() - max(len(span.value.normalize().as_tuple().digits), 2) + 1))
     reached: list[float] = []
@@ -74,13 +74,13 @@ def derive(span: ValueRange, tiers: Iterable[list[Term]]) -> Term | None:
 
 
 def tiers_for(claim: Claim, beside: list[Term], stated: list[Term], draft: Draft) -> Iterator[list[Term]]:
-    """Yield what can be worked out, in tiers of ever farther operands.
+    """Yield the values that can be calculated, in tiers whose operands are less and less related to the claim.
 
     They are the figures of the claim's sentence, then those that the draft states or names, then any, and last a few
     in two steps.
     """
     evidence = draft.evidence
-    # A figure that was worked out from the claim cannot vouch for it.
+    # A figure that was worked out from the claim cannot be used to derive it.
     beside, stated = ([each for each in terms if claim.size not in each.parts] for terms in (beside, stated))
     yield [*_combined(claim, beside, beside), *_running_sums(beside), *_spans(draft.text)]
     own_names = {name.key for each in draft.statements for name in each.mentions}

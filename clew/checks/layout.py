@@ -1,4 +1,4 @@
-"""A draft as sentences, each with what its place says it is about: a heading, a table row, a JSON record."""
+"""This module splits a draft into sentences, and keeps the heading, table row or JSON record that each belongs to."""
 
 import itertools
 import json
@@ -13,7 +13,7 @@ _FENCE = re.compile(r"\s*(?:```|~~~)\s*(\w*)")
 _HEADING = re.compile(r"\s*(?:#{1,6}\s|(?:\d+[.)]\s*)?\*\*[^*]+\*\*:?\s*$)")
 _BULLET = re.compile(r"\s*(?:[-*+•]\s+|\(?\d{1,3}[.)]\s+(?=\S)|#?\d{1,2}:\s+(?=\D))")
 _RULER = re.compile(r"[\s|:-]*-[\s|:-]*")
-# The claims of a sentence are weighed against each other, so an endless one is taken in pieces.
+# The claims of a sentence are compared with each other, so a very long one is split into pieces.
 _LONGEST = re.compile(r".{1,1000}(?:$|[,;] |\s)|.{1,1000},|.{1,1000}", re.S)
 QUOTED = re.compile(r"\"[^\"\n]{1,600}\"|“[^”\n]{1,600}”|„[^“”\n]{1,600}[“”]|«[^»\n]{1,600}»")
 _INLINE_CODE = re.compile(r"`([^`\n]{1,400})`")
@@ -68,7 +68,7 @@ def _json(text: str) -> Any:
 
 
 def _blocks(draft: str) -> Iterator[tuple[str | None, str]]:
-    """The draft's prose, with None, and its code blocks, with their language."""
+    """Yield the draft's code blocks with their language, and the prose between them with None."""
     language: str | None = None
     lines: list[str] = []
     for line in draft.splitlines():
@@ -125,7 +125,7 @@ def _from_markdown(text: str) -> Iterator[Sentence]:
 
 
 def _plain(text: str) -> str:
-    """Without emphasis and code samples. Code that is one word, such as an id or a path, stays."""
+    """Remove emphasis and code samples from a text. Code that is one word, such as an id or a path, stays."""
     text = _INLINE_CODE.sub(lambda code: "…" if re.search(r"[\s(=<{]", code[1]) else code[0], text)
     return re.sub(r"(?<!\d)\*\*|\*\*(?!\s?\d)|(?<![\w/`])__(?!\w+__\.\w)|__(?![\w`]|\.\w)", "", text).strip()
 

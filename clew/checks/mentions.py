@@ -1,4 +1,4 @@
-"""Finding where a text names something that the evidence knows."""
+"""This module finds where a text mentions a name that occurs in the evidence."""
 
 import re
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Whose figure a claim is said to be, going by the shape of its sentence."""
+"""This module works out from the structure of a sentence which subject each of its figures is attributed to."""
 
 import itertools
 import re
@@ -20,12 +20,12 @@ _IN_A_LIST = re.compile(r"\W?(?: [a-z]+){0,2}(?:,| and|, and| against| vs\.?) \W
 
 @dataclass
 class Subjects:
-    """The names that a claim stands with."""
+    """A claim's subjects are the names that its sentence attributes it to."""
 
     names: list[Mention]
     clause: str = ""
     own: Sequence[Mention] = ()
-    """Those of them that stand in its own clause."""
+    """The names that are in the claim's own clause."""
 
     def rival(self, figure: Figure) -> Name | None:
         """Return the figure's owner, if the sentence gives the claim to another of that owner's kind."""

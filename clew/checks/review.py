@@ -1,4 +1,4 @@
-"""Running all the built-in checks on a draft."""
+"""This module runs all the built-in checks on a draft."""
 
 from collections.abc import Mapping
 

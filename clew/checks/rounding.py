@@ -1,4 +1,4 @@
-"""The range of true values that a written number can stand for."""
+"""This module gives the range of true values that a written number can stand for."""
 
 import re
 from collections.abc import Iterator

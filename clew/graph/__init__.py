@@ -1,1 +1,1 @@
-"""The one graph: its state, routes and wiring, and the run that it works on."""
+"""This package builds the LangGraph graph, and starts, resumes and forks the runs that it works on."""

@@ -1,6 +1,6 @@
-"""Stopping a run from outside.
+"""This module stops a run from outside, also from another process.
 
-Whoever wants that holds a lock, which the run's owner looks for. So no request outlives its asker.
+The process that cancels holds a lock, which the run's owner polls. So a request ends when that process does.
 """
 
 import asyncio
@@ -21,12 +21,13 @@ _at_work: dict[tuple[str, str], Callable[[], object]] = {}
 
 @contextlib.contextmanager
 def cancellable(store: Store, run_id: str, stop: Callable[[], None]) -> Iterator[None]:
+    """Call `stop` if anyone asks to cancel the run while this block is running."""
     loop = asyncio.get_running_loop()
 
     async def watch() -> None:
         while True:
             await asyncio.sleep(_LOOK_SECONDS)
-            with contextlib.suppress(StoreError):  # the run will meet it too
+            with contextlib.suppress(StoreError):  # the run will get the same error
                 if await in_thread(lambda: store.is_owned(_request(run_id))):
                     return stop()
 
@@ -40,10 +41,10 @@ def cancellable(store: Store, run_id: str, stop: Callable[[], None]) -> Iterator
 
 
 def cancel(store: Store, run_id: str, may_wait: bool) -> None:
-    """Return once the run has stopped. One that nobody is working on is left as it is.
+    """Stop a run, and return once it has stopped. A run that no process is working on is left as it is.
 
     Args:
-        may_wait: Not on an event loop, which may be the very one that a run of this process needs in order to stop.
+        may_wait: Pass False on an event loop, since a run of this process may need that loop in order to stop.
     """
     if stop := _at_work.get((store.place, run_id)):
         stop()

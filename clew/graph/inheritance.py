@@ -1,4 +1,4 @@
-"""Telling a new run of the effects that another run had, so that it does not repeat them unknowingly."""
+"""This module tells a new run of the effects that another run had, so that it does not repeat them unknowingly."""
 
 from collections.abc import Iterable
 
@@ -13,7 +13,7 @@ _KEPT_CHARACTERS = 300
 
 
 def inherited_by(ledger: Ledger, others: Iterable[Ledger]) -> list[AnyEntry]:
-    """Return the entries that give a ledger the effects which other runs had after their entries part from its own."""
+    """Return the entries that tell a ledger of the effects which other runs had after they diverged from it."""
     shared = len(ledger.entries)
     effects: dict[str, Effect] = {}
     endings: list[AnyEntry] = []

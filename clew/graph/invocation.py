@@ -1,4 +1,4 @@
-"""One call of the graph. The first node that needs the run opens and locks it, and it is let go when the call ends."""
+"""An invocation is one call of the graph. Its first node opens and locks the run, which is released when it ends."""
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator, Iterator
@@ -22,38 +22,42 @@ NO_RECURSION_LIMIT = 10**9
 
 @dataclass
 class Invocation:
+    """An invocation holds the open run that the nodes of one call of the graph share."""
+
     run: Run | None = None
     by_runner: bool = False
-    """`Agent.run` and its kin have opened the run, and want its result, with no interrupt and no messages."""
+    """The Runner opened the run, as for `Agent.run`, and wants only its result, with no interrupt or messages."""
     is_blocking: bool = False
     _stack: AsyncExitStack = field(default_factory=AsyncExitStack)
     _opening: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def enter(self, open_run: Callable[[], AbstractAsyncContextManager[Run]]) -> Run:
+        """Return the open run, and open it with `open_run` if there is none yet."""
         async with self._opening:
             self.run = self.run or await self._stack.enter_async_context(open_run())
         return self.run
 
     async def leave(self) -> None:
+        """Close the run and release its lock, if this invocation opened it."""
         self.run = None
         await self._stack.aclose()
 
 
-current_invocation: ContextVar[Invocation] = ContextVar("visit")
+current_invocation: ContextVar[Invocation] = ContextVar("invocation")
 
 
 @contextmanager
 def _during(invocation: Invocation) -> Iterator[None]:
-    """LangChain's own tracer is kept out, since it masks nothing."""
+    """Make an invocation the current one, and turn off LangChain's own tracer, which masks no secrets."""
     with untraced(), setting(current_invocation, invocation):
         yield
 
 
 class Graph(CompiledStateGraph[State, Any, Input, Output]):
-    """Every call ends in `stream` or `astream`. A visit does not span a yield, where the caller's code runs."""
+    """This graph gives each call an invocation, which is not current during a yield, when the caller's code runs."""
 
     async def drive(self, run: Run, control: RunControl | None, context: Any) -> None:
-        """Take a run that is open to its result. The ledger has every step, so only the end is checkpointed."""
+        """Execute an open run to its result. The ledger has every step, so only the end is checkpointed."""
         config = RunnableConfig(configurable={"thread_id": run.ledger.run_id}, recursion_limit=NO_RECURSION_LIMIT)
         with _during(Invocation(run, by_runner=True)):
             options: dict[str, Any] = {"stream_mode": [], "durability": "exit", "control": control}
@@ -61,6 +65,7 @@ class Graph(CompiledStateGraph[State, Any, Input, Output]):
                 pass
 
     async def astream(self, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
+        """Stream the graph within a new invocation. Every other async way to call the graph comes through here."""
         chunks, invocation = cast(AsyncGenerator[Any, None], super().astream(*args, **kwargs)), Invocation()
         try:
             while True:
@@ -75,6 +80,7 @@ class Graph(CompiledStateGraph[State, Any, Input, Output]):
             await invocation.leave()
 
     def stream(self, *args: Any, **kwargs: Any) -> Iterator[Any]:
+        """Stream the graph within a new invocation. Every other blocking way to call the graph comes through here."""
         chunks, invocation = (
             cast(Generator[Any, None, None], super().stream(*args, **kwargs)),
             Invocation(is_blocking=True),

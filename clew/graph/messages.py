@@ -1,4 +1,4 @@
-"""The caller's `messages`: the conversation so far as a new run's entries, and that run as further messages."""
+"""This module converts a caller's LangChain messages into a new run's entries, and a run back into messages."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -23,12 +23,15 @@ from clew.result import Result
 
 @dataclass
 class Chat:
+    """A chat is the graph's input, split into the system instructions and the exchanges."""
+
     instructions: str
     exchanges: list[list[AnyMessage]]
-    """Each starts with a human message. That of the last is the task."""
+    """Each exchange starts with a human message. The last exchange's is the task."""
 
     @classmethod
     def of(cls, state: Input) -> "Chat":
+        """Read the graph's input. Raise ConfigError if it has no task."""
         messages = state.get("messages") or []
         if (task := given_task(state)) is not None:
             messages = [HumanMessage(task_entry(task).text)]
@@ -40,7 +43,7 @@ class Chat:
         return cls(instructions, [messages[start:end] for start, end in itertools.pairwise([*starts, len(messages)])])
 
     def entries(self, run_id: str, tokens: int) -> Iterator[e.AnyEntry]:
-        """The task, after as many earlier exchanges as fit. With them all, a chat's store would grow quadratically."""
+        """Yield entries for the task and the earlier exchanges that fit. Storing all would take quadratic space."""
         weights = itertools.accumulate(
             sum(estimate_tokens(clean(m.text)) for m in each) for each in reversed(self.exchanges)
         )
@@ -61,14 +64,14 @@ class Chat:
 
 
 def given_task(state: Input) -> str | None:
-    """A thread keeps its `task` from turn to turn. Once that is answered, a newer human message comes before it."""
+    """Return the input's `task`, unless it is left over from an earlier turn and a newer human message replaces it."""
     task, said = state.get("task"), state.get("messages") or []
     is_stale = said and said[-1].type == "human" and any(m.type == "human" and m.text == task for m in said[:-1])
     return None if is_stale or (said and not task) else task
 
 
 def _pictures_in(message: AnyMessage) -> list[str]:
-    """Those that it holds itself. A link is not followed."""
+    """List the pictures that are embedded in a message. Links are not followed."""
     blocks: list[Any] = [block for block in message.content_blocks if block["type"] == "image"]
     return [f"data:;base64,{block['base64']}" for block in blocks if "base64" in block]
 
@@ -90,7 +93,7 @@ def _turn(message: AIMessage, later: Sequence[AnyMessage], ids: Iterator[str]) -
 
 
 def new_messages(ledger: Ledger, state: Input) -> Iterator[AnyMessage]:
-    """A run's calls, results and checked answer. One that was streamed keeps its id, so that it is not shown twice."""
+    """Yield a run's calls, results and answer as messages. A streamed one keeps its id, so it is not shown twice."""
     lane, run_id = ledger.main, ledger.run_id
     assert lane.result
     if given_task(state) is not None:

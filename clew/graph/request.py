@@ -1,4 +1,4 @@
-"""What a run is taken up with."""
+"""This module defines the inputs with which a run is started or resumed."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ Listener = Callable[[Event], None]
 
 @dataclass
 class CodeParts:
-    """What a program passed in, which no stored run can bring back by itself."""
+    """These are the objects that a program passed in, which cannot be restored from a stored run."""
 
     tools: list[Tool] = field(default_factory=list)
     checks: list[Callable[..., Any]] = field(default_factory=list)
@@ -27,28 +27,32 @@ class CodeParts:
     output: type[BaseModel] | None = None
     listeners: list[Listener] = field(default_factory=list)
     streams: bool = False
-    """The listeners want the model's words as they come."""
+    """Whether the listeners get the model's tokens as they arrive."""
 
     @property
     def names(self) -> list[str]:
+        """The names of the tools, checks and model, which are stored so that a resume can require the same ones."""
         checks = (f"check {name_of(check)}" for check in self.checks)
         return [*(f"tool {tool.name}" for tool in self.tools), *checks, *(["the model"] if self.models else [])]
 
 
 @dataclass
 class RunRequest:
+    """A run request holds all that is needed to open a run once: to start, resume or fork it."""
+
     ledger: Ledger
     config: Config
     entries: Sequence[AnyEntry] = ()
-    """To record along with the opening: a task, or a person's decisions."""
+    """The entries to record after the Opened entry: a task, or a person's decisions."""
     listeners: Sequence[Listener] = ()
     fork_of: str | None = None
     thread: str = ""
     continues: bool = False
     context: Any = None
     checks_edits: bool = False
-    """A person's invalid arguments are raised to them. Else the model is told, as it is of its own."""
+    """Whether a person's invalid arguments raise ConfigError. Otherwise the call is refused, and the model told."""
 
 
 def name_of(check: Callable[..., Any]) -> str:
+    """Return the name of a user's check, which is a function or a callable object."""
     return getattr(check, "__name__", type(check).__name__)

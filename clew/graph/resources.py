@@ -1,4 +1,4 @@
-"""Giving a run its tools and models, and recording that it was opened."""
+"""This module loads a run's tools and models, and records that the run was opened."""
 
 import functools
 import logging
@@ -35,14 +35,14 @@ from clew.views.tracing import context as tracing
 
 @dataclass
 class Resources:
-    """An agent's own settings, and what it was given in code."""
+    """An agent's resources are its own settings and the objects that it was given in code."""
 
     config: Config
     code: CodeParts
 
     @asynccontextmanager
     async def opened(self, request: RunRequest, store_is_local: bool) -> AsyncIterator[Run]:
-        """Nothing is recorded until the run has all it needs, so a mistake in the settings leaves no trace."""
+        """Open a run. Nothing is recorded until it has all that it needs, so a mistake in settings leaves no trace."""
         ledger, code = request.ledger, self.code
         self._require_what_it_had(request)
         notices: list[str] = []
@@ -76,6 +76,7 @@ class Resources:
     async def build_run(
         self, config: Config, ledger: Ledger, budget: Budget, is_local: bool, stack: AsyncExitStack, notices: list[str]
     ) -> Run:
+        """Load the tools and connect the models of a run and of its specialists. `stack` closes them."""
         output = self._output(config)
         toolset = await load_toolset(config, Toolset(self.code.tools, self.code.checks), stack, notices.append)
         if not self._has_model(config):  # after the tools, since picking one may start a download
@@ -90,7 +91,7 @@ class Resources:
         ledger.secrets = sorted({*ledger.secrets, *secrets_of(config), *in_files}, key=len, reverse=True)
         for tool in (tool for tool in toolset.tools if tool.specialist):
             theirs: Resources = tool.specialist
-            if not (theirs.config.model.name or theirs.code.models):  # it borrows its caller's
+            if not (theirs.config.model.name or theirs.code.models):  # a specialist with no model uses its caller's
                 borrowed = theirs.config.model_copy(update={"model": config.model})
                 theirs = Resources(borrowed, replace(theirs.code, models=self.code.models))
             run.specialists[tool.name] = await theirs.build_run(theirs.config, ledger, budget, is_local, stack, notices)
@@ -113,7 +114,7 @@ class Resources:
         )
 
     async def validate(self) -> None:
-        """Raise what would keep every run from starting, such as a tool file that does not load."""
+        """Raise any error that would keep every run from starting, such as a tool file that does not load."""
         config = self.config
         self._output(config)
         async with AsyncExitStack() as stack:
@@ -126,9 +127,9 @@ class Resources:
                 raise ConfigError(mask(str(fault), secrets_of(config))) from None
 
     async def window(self) -> int:
-        """That of the agent's model, as far as it is known before a run."""
+        """Return the context window of the agent's model, as far as it is known before a run."""
         async with AsyncExitStack() as stack:
-            with suppress(ModelFault):  # the run will meet it again, and record it
+            with suppress(ModelFault):  # the run will get the same fault, and record it
                 if self._has_model(self.config):
                     return (await self._models(self.config, stack)["agent"][0].probe()).window
         return DEFAULT_WINDOW
@@ -162,7 +163,7 @@ class Resources:
 
 
 def _qualify_shared_names(run: Run, known: dict[str, list[Tool]], owner: str = "") -> None:
-    """So that a call is the repeat of another agent's only if both have the very same tool."""
+    """Tell apart different tools of the same name, so that one agent's call is not taken for a repeat of another's."""
     for name, tool in run.tools.items():
         namesakes = known.setdefault(name, [])
         same = next((each for each in namesakes if each.origin == tool.origin), None)
@@ -204,5 +205,5 @@ def _tell_token(listeners: list[Listener], ledger: Ledger, text: str) -> None:
 def _tell(listener: Listener, event: Event) -> None:
     try:
         listener(event)
-    except (Exception, SystemExit):  # it only watches, and the run may be between a write and its record
+    except (Exception, SystemExit):  # a listener only observes, and the run may be between a write and its record
         logging.getLogger("clew").exception("on_event raised. The run goes on.")

@@ -1,4 +1,4 @@
-"""Which node a lane goes to next. That follows from the ledger alone, so it is the right one after any kill."""
+"""This module picks a lane's next node. The choice depends only on the ledger, so it is right after any kill."""
 
 from clew.ledger.lane import Lane, unfinished
 from clew.nodes.run import Run

@@ -1,4 +1,4 @@
-"""Starting, resuming and forking runs. The Agent, the queue and the evaluations all go through here."""
+"""This module starts, resumes and forks runs. The Agent, the queue and the evaluations all use it."""
 
 import functools
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
@@ -33,6 +33,8 @@ Decide = Callable[[Ledger], Sequence[Decision]]
 
 
 class Runner:
+    """A runner executes one agent's runs against its store."""
+
     def __init__(self, config: Config, code: CodeParts, store: Store | None = None) -> None:
         self.config, self.code = config, code
         self.resources = Resources(config, code)
@@ -42,6 +44,7 @@ class Runner:
 
     @functools.cached_property
     def store(self) -> Store:
+        """The store of the runs, which is opened on first use."""
         return open_store(self.config.store)
 
     async def start(
@@ -58,7 +61,7 @@ class Runner:
         """Run a new task.
 
         Args:
-            replaces: A run with no answer that this one takes the place of. Any such follow-up of `follows` is one too.
+            replaces: An unanswered run that this one replaces. It also replaces unanswered follow-ups of `follows`.
         """
         shown = pictures.given(images)
         first, inherited, thread = task_entry(task, shown), [], ""
@@ -83,6 +86,7 @@ class Runner:
     async def resume(
         self, run_id: str, decide: Decide, settings: Settings, listeners: Sequence[Listener] = (), context: Any = None
     ) -> Result:
+        """Continue a stored run with the decisions that `decide` returns. A finished run only gives its result."""
         with self.store.own(run_id := self.store.find(run_id, strict=True)):
             ledger = self.store.open(run_id)
             if ledger.main.final and ledger.main.result:
@@ -91,6 +95,7 @@ class Runner:
             return await self._result(replace(request, listeners=listeners, context=context, checks_edits=True))
 
     async def fork(self, run_id: str, at: int, fork_id: str | None, settings: Settings, context: Any = None) -> Result:
+        """Start a new run from a copy of another's first `at` steps. It is told of that run's later effects."""
         parent = self.store.open(self.store.find(run_id))
         if not 0 <= at <= parent.usage.steps:
             raise RunError(f"Run {parent.run_id} has the steps 1 to {parent.usage.steps}, and no step {at}.")
@@ -107,12 +112,12 @@ class Runner:
             return await self._result(RunRequest(ledger, config, effects, fork_of=parent.run_id, context=context))
 
     async def validate(self) -> None:
-        """Raise what would keep every run from starting."""
+        """Raise any error that would keep every run from starting."""
         self._own_graph(self.config)
         await self.resources.validate()
 
     async def drive(self, request: RunRequest, control: RunControl | None = None) -> Result:
-        """Take an owned run to its result. Raises StoreError, or GraphDrained if `control` ends it early."""
+        """Execute a locked run to its result. Raise StoreError, or GraphDrained if `control` ends it early."""
         lane = request.ledger.main
         before = lane.result
         try:
@@ -126,13 +131,13 @@ class Runner:
 
     @functools.cached_property
     def graph(self) -> Graph:
-        """The graph for other callers, who bring their own checkpointer or none."""
+        """The graph for direct use from LangGraph, where the caller brings a checkpointer or has none."""
         graph = build(self, self.config.topologies(), None)
         return graph.with_config(recursion_limit=NO_RECURSION_LIMIT)
 
     @asynccontextmanager
     async def begun(self, run_id: str | None, chat: Chat) -> AsyncIterator[Run]:
-        """For such a caller: a new run, unless an earlier try at the same call began it."""
+        """Open a new run for a direct caller of the graph, unless an earlier try at the same invocation began it."""
         if run_id and self.store.has(run_id):
             async with self.reopened(run_id) as run:
                 yield run
@@ -150,7 +155,7 @@ class Runner:
 
     @asynccontextmanager
     async def reopened(self, run_id: str, decide: Decide = lambda ledger: ()) -> AsyncIterator[Run]:
-        """For such a caller: a stored run. After a breakpoint it goes on exactly where it was."""
+        """Open a stored run for a direct caller of the graph. After a breakpoint it continues exactly where it was."""
         with self.store.own(run_id):
             request = self._resumption(ledger := self.store.open(run_id), decide, {})
             request.continues = ledger.main.result is None

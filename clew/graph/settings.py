@@ -1,4 +1,4 @@
-"""The settings that a stored run goes on with."""
+"""This module works out the settings with which a stored run continues."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,7 +10,7 @@ from clew.ledger.ledger import Ledger
 
 
 def settings_for(ledger: Ledger, agent: Config, overrides: Mapping[str, Any]) -> Config:
-    """The run's own, then those that this agent has and no earlier one had, then overrides."""
+    """Merge the run's stored settings, then those of this agent that no earlier agent had, then the overrides."""
     earlier = load.merge(*(each.agent_settings for each in ledger.openings))
     own = load.changes(earlier, load.explicit(agent))
     provider = load.validate({"model": ledger.settings.get("model", {})}).model.provider
@@ -22,14 +22,14 @@ def settings_for(ledger: Ledger, agent: Config, overrides: Mapping[str, Any]) ->
 
 
 def _removed_from_file(ledger: Ledger, agent: Config) -> set[str]:
-    """Any other config may be meant as only a change, so what it lacks says nothing."""
+    """Name the keys since removed from the run's own config file. Any other config may be partial, so has none."""
     if (file := agent.file) is None:
         return set()
     return {key for each in ledger.openings if each.config_file == file.path for key in each.file_keys} - {*file.keys}
 
 
 def with_topology_of(ledger: Ledger, config: Config, asked: Mapping[str, Any]) -> Config:
-    """A run keeps the topology that it started with."""
+    """Return `config` with the topology that the run started with. Raise ConfigError if `asked` changes it."""
     before = load.validate(ledger.settings)
     wanted = load.validate(load.merge(ledger.settings, load.from_code(asked)))
     if any(wanted.topologies(of_workers) != before.topologies(of_workers) for of_workers in (False, True)):

@@ -1,4 +1,4 @@
-"""Waiting for a person as a LangGraph interrupt, in the shapes of langchain's HumanInTheLoopMiddleware."""
+"""This module waits for a person with a LangGraph interrupt, in the format of LangChain's HumanInTheLoopMiddleware."""
 
 from typing import Any
 
@@ -13,13 +13,13 @@ _DECISIONS = {"approval": ["approve", "edit", "reject"], "uncertain": ["approve"
 
 
 def to_ask(ledger: Ledger) -> list[int]:
-    """The seqs of what the next interrupt is about: every call that needs approval, or else one tool's question."""
+    """List the seqs of the Held entries for the next interrupt: all that need approval, or else one tool's question."""
     held = [record.held for record in ledger.calls.values() if record.held and record.waiting]
     return [each.seq for each in held if each.why != "question"] or [held[0].seq]
 
 
 def ask(ledger: Ledger, seqs: list[int]) -> dict[int, Decision]:
-    """The person's word on each of these Held entries. The first time, it pauses the graph instead of returning."""
+    """Return the person's decision on each of these Held entries. The first time, it pauses the graph instead."""
     held = [entry for seq in seqs if isinstance(entry := ledger.entries[seq - 1], Held)]
     if (first := held[0]).why == "question":
         reply = jsonable(interrupt(first.question))
@@ -41,7 +41,7 @@ def ask(ledger: Ledger, seqs: list[int]) -> dict[int, Decision]:
 
 
 def still_due(decisions: dict[int, Decision], ledger: Ledger) -> list[Decision]:
-    """Those whose very entry still waits. `clew resume` may have settled it since, and the call been held again."""
+    """Keep the decisions whose Held entry still waits. `clew resume` may have settled it, and the call be held anew."""
     waiting = {record.held.seq for record in ledger.calls.values() if record.held and record.waiting}
     return [decision for seq, decision in decisions.items() if seq in waiting]
 

@@ -1,4 +1,4 @@
-"""The one graph: the plain loop's nodes, those that its topologies add, and the ways in and out."""
+"""This module builds the graph from the plain loop's nodes, those that the topologies add, and its entry and exits."""
 
 import functools
 import hashlib
@@ -50,7 +50,7 @@ async def _answer(run: Run, lane: Lane) -> None:
 
 
 _LOOP: dict[str, Node] = {"compact": _compact, "propose": propose, "verify": verify, "check": check}
-# These are only drawn. Besides them, a resumed run begins anywhere, and a limit ends it from anywhere.
+# These edges are only for the drawing. A resumed run may begin at any node, and a limit may end it at any.
 _LOOP_EDGES = {
     "begin": ["compact"],
     "compact": ["propose"],
@@ -66,20 +66,23 @@ Step = Callable[[State], Awaitable[Any]]
 
 
 class Runs(Protocol):
-    """Opens a run for a caller of the graph. It is locked for as long as it is open."""
+    """The graph opens its runs through this interface. A run is locked for as long as it is open."""
 
     @property
-    def store(self) -> Store: ...
+    def store(self) -> Store:
+        """The store that holds the runs."""
 
-    def begun(self, run_id: str | None, chat: Chat) -> AbstractAsyncContextManager[Run]: ...
+    def begun(self, run_id: str | None, chat: Chat) -> AbstractAsyncContextManager[Run]:
+        """Open a new run for a conversation, or reopen the one that has this id."""
 
     def reopened(
         self, run_id: str, decide: Callable[[Ledger], Sequence[Decision]] = ...
-    ) -> AbstractAsyncContextManager[Run]: ...
+    ) -> AbstractAsyncContextManager[Run]:
+        """Open a stored run, and record the decisions that `decide` returns."""
 
 
 def build(runs: Runs, main: Sequence[str], saver: BaseCheckpointSaver[Any] | None) -> Graph:
-    """The graph for these topologies of the run. Those of its workers are wired when they are first needed."""
+    """Build the graph for the run's topologies. The workers' graphs are built when they are first needed."""
     graph = _Steps(runs).wired(main, StateGraph(State, input_schema=Input, output_schema=Output))
     compiled = graph.compile(saver, name="clew")
     compiled.__class__ = Graph  # `compile` has no way to name the class
@@ -87,7 +90,7 @@ def build(runs: Runs, main: Sequence[str], saver: BaseCheckpointSaver[Any] | Non
 
 
 class _Steps:
-    """What LangGraph runs for each node. Any can come first, and it acts only if the ledger names it as the next."""
+    """These are the functions that LangGraph runs. Any may come first, and acts only if the ledger says it is next."""
 
     def __init__(self, runs: Runs) -> None:
         self._runs = runs
@@ -118,7 +121,7 @@ class _Steps:
             place = compat.has_checkpointer() and compat.place_in_thread()
             return self._runs.begun(hashlib.sha256(place.encode()).hexdigest()[:16] if place else None, Chat.of(state))
 
-        await current_invocation.get().enter(begun)  # under `Agent.run` the visit has its run, and begins none
+        await current_invocation.get().enter(begun)  # under `Agent.run` the run is already open, so none begins
         return _to_next_node(*await self._enter(state))
 
     def _acting(self, name: str, act: Node) -> Step:
@@ -132,7 +135,7 @@ class _Steps:
         return step
 
     async def _work(self, state: State) -> Command[str]:
-        """Take workers through this same graph, a few at a time. The ledger is their only checkpoint."""
+        """Run workers through this same graph, a few at a time. The ledger is their only checkpoint."""
         run, lane = await self._enter(state)
         whole = current_invocation.get().run
         assert whole
@@ -175,7 +178,7 @@ def _to_next_node(run: Run, lane: Lane) -> Command[str]:
 
 
 def _to_end(run: Run, lane: Lane, state: State) -> Command[str]:
-    """Under its caller's checkpointer, a run that waits pauses the graph, and one that failed stops it there."""
+    """End the graph. Under a caller's checkpointer, a waiting run pauses it instead, and a failed run raises."""
     result, update = lane.result, _pointer(run)
     assert result
     if lane.is_worker or current_invocation.get().by_runner:
@@ -189,7 +192,7 @@ def _to_end(run: Run, lane: Lane, state: State) -> Command[str]:
 
 
 def _within_limits(act: Node) -> Node:
-    """A node that, instead of raising, records why its lane cannot go on."""
+    """Wrap a node so that it keeps to the time limit, and records a Halt instead of raising."""
 
     async def guarded(run: Run, lane: Lane) -> None:
         try:

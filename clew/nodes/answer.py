@@ -1,4 +1,4 @@
-"""answer: write the result, with its status, its text, the facts that were checked and the open problems."""
+"""The answer node writes the result, with its status, its text, the checked facts and the open problems."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -24,7 +24,7 @@ class Undone(NamedTuple):
 
     problem: Problem
     was_due: bool = True
-    """If so, it flags the result. Otherwise the model may have left it out by right, and the answer only lists it."""
+    """Due work flags the result. Other work may have been rightly left out, so the answer only lists it."""
 
 
 async def answer(run: Run, lane: Lane, laid_out: Iterable[Undone] = ()) -> None:
@@ -90,7 +90,7 @@ def _failed_specialists(specialists: list[Lane]) -> Iterator[Problem]:
 
 
 def _not_in_its_table(record: CallRecord) -> Iterator[CallRecord]:
-    """The calls that were made on a call's behalf, unless its own result names those that failed."""
+    """Yield the calls that were made on a call's behalf, unless its own result names those that failed."""
     is_tabled = record.items and record.outcome
     return (each for each in record.below() if not is_tabled or each.status == "unconfirmed")
 

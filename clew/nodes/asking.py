@@ -1,4 +1,4 @@
-"""Asking a model within the budget, and learning from what its server answers."""
+"""This module asks a model within the budget, and records the limits that its server's errors reveal."""
 
 import asyncio
 import dataclasses
@@ -29,14 +29,14 @@ T = TypeVar("T")
 
 
 class Unusable(Exception):
-    """A typed reply is wrong, in the ways that the arguments say."""
+    """A typed reply cannot be used. The exception's arguments are its faults."""
 
 
 async def ask(run: Run, lane: Lane, profile: ModelProfile, request: Request) -> Reply | None:
-    """The reply, to be recorded at once. None if a `Learned` entry has voided the request, which is then built anew."""
+    """Return the model's reply, to be recorded at once. None means that a `Learned` entry calls for a new request."""
     model, ledger = profile.model, run.ledger
 
-    is_shown = request.purpose == "propose" and not (lane.is_worker or request.shape)  # only the run's own words are
+    is_shown = request.purpose == "propose" and not (lane.is_worker or request.shape)  # only the main lane's prose
     streaming: Streaming = ("shown" if is_shown else "hidden") if compat.is_streamed() else None
 
     def notify(text: str) -> None:
@@ -79,7 +79,7 @@ async def ask(run: Run, lane: Lane, profile: ModelProfile, request: Request) -> 
 
 
 def _spoken(tell: Callable[[str], None]) -> Callable[[str], None]:
-    """Passes a reply's pieces on, but for the thinking that some models begin with."""
+    """Wrap a token callback so that it skips the thinking with which some models begin a reply."""
     held: str | None = ""
 
     def hear(piece: str) -> None:
@@ -123,7 +123,7 @@ class Question:
 
 
 async def ask_for_data(run: Run, lane: Lane, role: Role, question: Question, read: Callable[[Any], T]) -> T:
-    """Ask for typed data, and once more with what was wrong. `read` raises Unusable, and in the end so does this."""
+    """Ask for typed data, and once more if `read` raises Unusable. A second Unusable is raised to the caller."""
     text = question.text
 
     def build(profile: ModelProfile) -> Request:

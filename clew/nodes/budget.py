@@ -1,4 +1,4 @@
-"""The run's one budget. A model call reserves its worst case first, so that workers cannot overshoot together."""
+"""This module enforces a run's limits. A model call reserves its worst case, so workers cannot overshoot together."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -27,6 +27,7 @@ class Halted(Exception):
 
     @classmethod
     def like(cls, halt: Halt) -> "Halted":
+        """Build the exception from a recorded Halt, such as a worker's."""
         return cls(halt.status, halt.reason, halt.outage)
 
 
@@ -37,6 +38,8 @@ class _Reservation(NamedTuple):
 
 
 class Budget:
+    """A budget enforces the limits on steps, calls, tokens, cost and time for all the lanes of a run."""
+
     def __init__(self, limits: Limits, ledger: Ledger) -> None:
         self.limits, self._ledger = limits, ledger
         self._reserved: list[_Reservation] = []
@@ -46,13 +49,15 @@ class Budget:
 
     @property
     def seconds_left(self) -> float:
+        """The running time that is left."""
         return self.limits.seconds - self._ledger.clock
 
     def calls_left(self, lane: Lane) -> int:
+        """Count the tool calls that a lane may still make."""
         return self.limits.tool_calls - self._ledger.tool_calls[lane.account]
 
     def nearly_spent(self, lane: Lane) -> str | None:
-        """The limit that about one more step like the lane's last would reach."""
+        """Name the limit that about one more step like the lane's last would reach, if any."""
         last, usage, limits = lane.last_turn and lane.last_turn.reply, self._ledger.usage, self.limits
         if not last:
             return None
@@ -66,7 +71,7 @@ class Budget:
 
     @asynccontextmanager
     async def in_time(self) -> AsyncIterator[None]:
-        """Raises Halted when the run's time is up, or it is cancelled."""
+        """Interrupt the block with Halted when the run's time is up, or the run is cancelled."""
         if self.seconds_left <= 0 or self._is_cancelled:
             raise self._ended()
         try:
@@ -82,6 +87,7 @@ class Budget:
             raise self._ended() from None
 
     def cancel(self) -> None:
+        """Interrupt every `in_time` block, now and from now on."""
         self._is_cancelled = True
         for deadline in (each for each in self._deadlines if not each.expired()):
             deadline.reschedule(0)
@@ -91,7 +97,7 @@ class Budget:
 
     @asynccontextmanager
     async def step(self, lane: Lane, model: Model, request: Request) -> AsyncIterator[int]:
-        """Reserve one model call, and give the length that its reply may have. Record the reply without awaiting."""
+        """Reserve one model call, and yield the tokens that its reply may have. Record the reply without awaiting."""
         allowed = request.reply_tokens
         while limit := self._passed(lane.account, model, request.tokens, allowed):
             if any(limit != "steps" or each.account == lane.account for each in self._reserved):

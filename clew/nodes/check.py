@@ -1,4 +1,4 @@
-"""check: hold the draft against the evidence."""
+"""The check node checks the draft against the evidence."""
 
 import asyncio
 from collections.abc import Callable
@@ -23,6 +23,7 @@ from clew.tools.scope import ToolScope
 
 
 async def check(run: Run, lane: Lane) -> None:
+    """Run the built-in checks and the user's on the latest draft, and record whether it is sent back."""
     assert lane.last_turn
     settings = run.config.checks
     verdict = _reviewed(lane.last_turn.entry.text, run, lane)
@@ -59,7 +60,7 @@ def _reviewed(draft: str, run: Run, lane: Lane) -> Verdict:
 
 
 async def _run_own(own_check: Callable[..., Any], draft: str, run: Run, lane: Lane) -> list[Problem | Appendix]:
-    """A user's check returns nothing or True to pass, and else what is wrong. One that crashes has not passed."""
+    """Run a user's check, which returns nothing or True to pass, and else what is wrong. A crash is a failure."""
     name = getattr(own_check, "__name__", type(own_check).__name__)
     evidence = [
         ToolResult(

@@ -1,4 +1,4 @@
-"""compact: decide what the model sees next, within its window."""
+"""The compact node decides what the model sees next, and fits it into the context window."""
 
 from clew.calling.prompts.results import as_data, inherited_effects
 from clew.calling.prompts.side_request import relevant_results, side_request
@@ -31,7 +31,7 @@ async def compact(run: Run, lane: Lane, notes: list[str]) -> None:
 
 
 async def _summarise(run: Run, lane: Lane, compaction: Compaction) -> str:
-    """The model's own summary of the turns that leave the prompt. It is never evidence."""
+    """Have the model summarise the turns that leave the prompt. The summary is never evidence."""
     before = lane.compaction or Compaction(cut=0, digest="")
     leaving = [record for turn in lane.turns[before.cut : compaction.cut] for record in turn.calls]
 

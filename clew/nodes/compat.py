@@ -1,4 +1,4 @@
-"""All that clew needs of what LangGraph and LangChain keep private. tests/test_graph.py depends on each part."""
+"""This module holds every use of LangGraph's and LangChain's private APIs. tests/test_graph.py depends on each."""
 
 import itertools
 from collections.abc import Awaitable, Callable, Iterable
@@ -15,16 +15,16 @@ from clew.threads import wait_for
 
 
 def has_checkpointer() -> bool:
-    """`thread_id` does not tell: it may be set without one."""
+    """Whether the graph runs under a checkpointer. `thread_id` does not tell, as it may be set without one."""
     return bool(get_config()["configurable"].get(keys.CONFIG_KEY_CHECKPOINTER))
 
 
 UNSAVED = {keys.CONFIG_KEY_DURABILITY: "exit"}
-"""For a subgraph with no checkpointer. It fails under its parent's "sync", and the public argument gives a warning."""
+"""The config of a subgraph with no checkpointer. It fails under its parent's "sync", and the public argument warns."""
 
 
 def handlers() -> list[Any]:
-    """The callbacks that the graph's caller gave."""
+    """List the callback handlers that the graph's caller gave."""
     callbacks: Any = get_config().get("callbacks")
     return list(getattr(callbacks, "handlers", callbacks) or ())
 
@@ -35,7 +35,7 @@ def is_streamed() -> bool:
 
 
 def with_blocking_twin(node: Callable[[Any], Awaitable[Any]], name: str) -> Runnable[Any, Any]:
-    """A node for `invoke` too, which a saver with no async side needs. RunnableLambda would show as a second run."""
+    """Make an async node work under `invoke` too, as a sync-only saver needs. RunnableLambda would add a traced run."""
 
     async def awaited(state: Any) -> Any:
         return await node(state)
@@ -44,7 +44,7 @@ def with_blocking_twin(node: Callable[[Any], Awaitable[Any]], name: str) -> Runn
 
 
 async def forget_resume_value(is_blocking: bool) -> None:
-    """A bare resume value stays in the root's checkpoint, and `invoke(None)` would hand it to the next interrupt."""
+    """Clear a bare resume value from the root's checkpoint, or `invoke(None)` would give it to the next interrupt."""
     here = get_config()["configurable"]
     if keys.NS_SEP not in here["checkpoint_ns"]:  # this is the root, whose next checkpoint leaves it behind
         return
@@ -60,14 +60,14 @@ async def forget_resume_value(is_blocking: bool) -> None:
 
 
 def place_in_thread() -> str:
-    """The same for every try at one call of the graph, also if the graph's own checkpoints were lost."""
+    """Return a key that is the same for every try at one invocation, even if the graph's checkpoints were lost."""
     here = get_config()["configurable"]
     parents, _, own = here["checkpoint_ns"].rpartition(keys.NS_SEP)
     return f"{here['thread_id']} {parents or own}"
 
 
 def replying(config: RunnableConfig, replies: Iterable[Any]) -> RunnableConfig:
-    """A config under which each `interrupt()` returns the next of these replies, and raises once they are used up.
+    """Return a config under which each `interrupt()` returns the next of these replies, and raises after the last.
 
     LangGraph matches replies by their order within a node, which the calls of one turn do not have.
     """

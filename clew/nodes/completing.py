@@ -1,4 +1,4 @@
-"""Completing a read that the model began and left unfinished. Only declared reads run, so a needless one loses time."""
+"""This module completes a read that the model left unfinished. It runs only declared reads, which cost only time."""
 
 import re
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ from clew.tools.schemas import Schema
 _MOST_VALUES = 12
 _MOST_FIELDS = 3
 _PROSE = 200
-"""A text of more characters is there to be read."""
+"""A text with more characters than this counts as prose, which a model must read."""
 _STEPS_NEEDED = 3
 
 
@@ -82,7 +82,7 @@ async def complete_list(run: Run, lane: Lane, verdict: Verdict | None = None) ->
     """If a long list's items are unread, ask the model what to do for each. Return whether a `for_each` was begun.
 
     Args:
-        verdict: That on the model's draft. Without one, its reply was cut off or only promised a call.
+        verdict: The verdict on the model's draft. It is None if the reply was cut off or only promised a call.
     """
     if not (source := _unread_list(run, lane)) or (verdict and _rests_on_evidence(verdict, run, lane)):
         return False

@@ -1,4 +1,4 @@
-"""For verify: the calls that hand work on. A `for_each` has a call or a worker an item, and a specialist one worker."""
+"""This module runs calls that delegate. A `for_each` has a call or a worker per item, and a specialist one worker."""
 
 from typing import Any
 
@@ -22,11 +22,12 @@ _MOST_HINTS = 2
 
 
 def is_delegated(run: Run, record: CallRecord) -> bool:
+    """Whether a call is to `for_each` or to a specialist."""
     return run.tools.get(record.call.tool) is FOR_EACH or record.call.tool in run.specialists
 
 
 def begin(run: Run, record: CallRecord) -> None:
-    """Record the items or the worker of such a call, or its refusal. At the limit on calls, do nothing."""
+    """Record the items or the worker of a delegating call, or its refusal. At the limit on calls, do nothing."""
     ledger, call = run.ledger, record.call
     if run.budget.calls_left(ledger.lanes[record.lane]) <= 0:
         return
@@ -39,7 +40,7 @@ def begin(run: Run, record: CallRecord) -> None:
 
 
 def finish(run: Run, record: CallRecord) -> None:
-    """Record the outcome of such a call, if all its calls and workers have ended."""
+    """Record the outcome of a delegating call, if all its calls and workers have ended."""
     assert record.started
     if all(each.outcome for each in record.children) and all(w.result and not w.shared_halt for w in record.workers):
         outcome = _table(record) if record.items else _report(record.call, *record.workers)
@@ -48,7 +49,7 @@ def finish(run: Run, record: CallRecord) -> None:
 
 
 def _job(run: Run, record: CallRecord) -> list[AnyEntry]:
-    """All of a `for_each` is laid out, and any mistake in it refused, before its first item starts."""
+    """Build the entries for all the items of a `for_each`, so that any mistake is refused before the first starts."""
     call, given = record.call, record.call.arguments
     if bool(given.get("tool")) == bool(given.get("task")):
         raise ToolError(*corrections.TOOL_OR_TASK)
@@ -111,7 +112,7 @@ def _hints(job: CallRecord) -> str:
 
 
 def _report(call: Call, worker: Lane) -> Outcome:
-    """A specialist's words are no evidence. Its calls are."""
+    """Return a specialist's answer as an outcome. The answer is no evidence, but the specialist's calls are."""
     assert worker.result
     if not worker.final:
         return Outcome(call=call.id, status="error", error=worker.result.answer, hint=corrections.CHECK_ARGUMENTS)

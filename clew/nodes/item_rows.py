@@ -1,4 +1,4 @@
-"""How each item of a `for_each` ended: as a row of its table, and as a problem if it is still failed at the end."""
+"""This module reports how each item of a `for_each` ended: as a row of its table, and as a problem if it failed."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -13,11 +13,14 @@ from clew.tools.items import OWN_COLUMNS
 
 
 class Ending(NamedTuple):
+    """An item ends with a value or an error."""
+
     value: Any = None
     error: str | None = None
 
 
 def ending_of(item: CallRecord | Lane) -> Ending:
+    """Return the value or the error of an item's finished call or worker."""
     if isinstance(item, CallRecord):
         outcome = item.source.outcome
         assert outcome
@@ -33,14 +36,14 @@ def ending_of(item: CallRecord | Lane) -> Ending:
 
 
 def row(item: Any, end: Ending) -> dict[str, Any]:
-    """A field of the value that is named like a column of the table's own gets a prefix."""
+    """Build an item's row. A field of its value gets a prefix if it is named like one of the table's own columns."""
     fields = end.value if isinstance(end.value, dict) else {} if end.error else {"value": end.value}
     own = {f"value_{name}" if name in OWN_COLUMNS else name: value for name, value in fields.items()}
     return {"item": item, "status": "failed" if end.error else "ok", "error": end.error, **own}
 
 
 def failed_items(calls: list[CallRecord]) -> list[Problem]:
-    """For each job, its items that failed and that nothing made good later, by the same call or the same item."""
+    """Return a problem for each job with failed items that no later equal call, or job with that item, made good."""
     jobs = [job for job in calls if job.items and job.outcome and job.status == "ok"]
     made = {record.call.key: record.turn for record in calls if succeeded(record)}
     done: set[str] = set()

@@ -1,4 +1,4 @@
-"""Recognising a write that was made before, so that it is made again only when the model asks knowingly.
+"""This module recognises a write that was made before, so that it is made again only when the model asks knowingly.
 
 Equal arguments do not show that two calls are meant as one. So code tells the model, and leaves the choice to it.
 """
@@ -15,7 +15,7 @@ from clew.plain import shorten, to_text
 
 
 def held_back(record: CallRecord, ledger: Ledger) -> Outcome | None:
-    """Return the outcome of a write that any worker made before, unless this lane's model was just told so."""
+    """Return a `held_back` outcome if any lane made this write before, unless this lane's model was just told so."""
     earlier = ledger.latest.get(record.call.key, record)
     was_told = earlier.status == "held_back" and earlier.lane == record.lane and earlier.turn < record.turn
     if record.started or record.held or earlier is record or was_told:
@@ -70,7 +70,7 @@ def _may_be_one(item: Any, other: Any) -> bool:
 
 
 def finished_workers(tasks: list[Task], ledger: Ledger) -> Iterator[End]:
-    """Yield an end for each worker of a new job whose item an earlier worker has done, with effects, and answered."""
+    """Yield an End for each worker of a new job whose task an earlier worker answered, after calls with effects."""
     done: dict[str, list[Lane]] = defaultdict(list)
     for lane in ledger.lanes.values():
         is_answered = lane.is_item and lane.result and lane.result.status == "answered"

@@ -1,4 +1,4 @@
-"""Approving, running and recording one call."""
+"""This module approves, runs and records one call."""
 
 import asyncio
 import secrets
@@ -25,7 +25,7 @@ from clew.tools.guards import refusal_reason
 
 @dataclass
 class OpenCall:
-    """A call with no outcome. Its tool may have changed, or gone, since it was proposed, approved or begun."""
+    """An open call has no outcome yet. Its tool may have changed or gone since it was proposed, approved or begun."""
 
     run: Run
     record: CallRecord
@@ -68,7 +68,7 @@ class OpenCall:
 
     @property
     def _was_cut_off(self) -> bool:
-        """Whether it began, may have had effects, and did not pause itself to ask a question."""
+        """Whether the call began, may have had effects, and did not pause itself to ask a question."""
         return self.record.may_have_effects and not self.record.held and not (self.tool and self.tool.options.reads)
 
     @property
@@ -90,11 +90,11 @@ class OpenCall:
             await self._settle(may_run_again=False)
 
     async def _settle(self, may_run_again: bool) -> None:
-        """Of a write that was cut short: record it as done, leave it free to run again, or hold it for a person."""
+        """Resolve an interrupted write: record it as done, leave it free to run again, or hold it for a person."""
         record, tool = self.record, self.tool
         assert record.started
         began_in, is_local = record.started.process, self.run.store_is_local
-        # This comes first: "not there" settles nothing if the write could still land after it was said.
+        # This comes first: a negative `confirm` proves nothing while the write could still take effect.
         is_over = may_run_again and await in_thread(lambda: processes.has_ended(began_in, is_local))
         can_confirm = tool and tool.options.confirm and not self.refusal_reason
         there = await is_there(tool, self.call, self.key, self.timeout) if tool and can_confirm else None
@@ -114,7 +114,7 @@ class OpenCall:
         return held_back(self.record, self.run.ledger) if self.writes and not may_repeat else None
 
     def _repeats_one_in_doubt(self) -> Held | None:
-        """Only a person may have a write made that perhaps was made before, also under its tool's old name."""
+        """Hold a write for a person if an equal one may have happened, also under its tool's old name."""
         call = self.call
         others = (other.call for other in self.run.ledger.in_doubt.values() if not self._is_beside(other))
         same = (o.key == call.key or (o.tool not in self.run.tools and o.arguments == call.arguments) for o in others)
@@ -122,7 +122,7 @@ class OpenCall:
         return self._held("uncertain") if is_due else None
 
     def _not_run(self) -> Outcome:
-        may_write = self.writes or self.tool is None  # of a tool that is gone, it is only known that its call was held
+        may_write = self.writes or self.tool is None  # a tool that is gone may have been a write
         decision, outcome = self.record.decision, Outcome(call=self.call.id, status="refused", writes=may_write)
         if decision and not decision.approved:
             outcome.status, outcome.error = "denied", corrections.DENIED

@@ -1,4 +1,4 @@
-"""Writes that did not happen are listed by code, whatever the draft says."""
+"""This module lists the writes that did not happen, whatever the draft says."""
 
 import itertools
 import re
@@ -21,7 +21,7 @@ from clew.result import Problem
 from clew.tools.contract import Tool
 
 ToolOf = Callable[[CallRecord], Tool | None]
-"""Finds the tool that does a call's work, if that is known."""
+"""A function that finds the tool that does a call's work, if that is known."""
 
 
 def open_writes(calls: list[CallRecord], ledger: Ledger, evidence: Evidence, tool_of: ToolOf) -> list[Problem]:
@@ -85,7 +85,7 @@ def held_back_writes(calls: list[CallRecord]) -> list[CallRecord]:
 
 @dataclass
 class _Corrections:
-    """Finds the later call, with other arguments, that makes a failed write good."""
+    """This class finds the later call, with other arguments, that makes a failed write good."""
 
     made: list[CallRecord]
     ledger: Ledger
@@ -94,7 +94,7 @@ class _Corrections:
     _used: set[tuple[CallRecord, int]] = field(default_factory=set)
 
     def correction_of(self, failed: CallRecord) -> CallRecord | None:
-        """One success may end several tries at one thing, but it mends only one of the calls of a turn."""
+        """Find the call that corrects a failed one. It may correct tries in several turns, but only one in each."""
         if failed.status not in ("ok", "error", "refused") or (failed.held and not failed.started):
             return None  # a call that was held was valid until its tool changed
         for later in (each for each in self.made if each.turn > failed.turn):
@@ -137,7 +137,7 @@ def _are_two_items(old: Any, new: Any, evidence: Evidence) -> bool:
 
 
 def _places(value: Any, evidence: Evidence) -> set[str]:
-    """Where a value is given: in the task, or in which fields of the results."""
+    """Name the places where a value occurs: the task, or fields of the results."""
     found = (
         evidence.between(size := Decimal(abs(value)), size)
         if type(value) is int

@@ -1,4 +1,4 @@
-"""propose: ask the model, and read its reply as calls, a draft, or something to send back."""
+"""The propose node asks the model, and reads its reply as calls, a draft, or a correction to send back."""
 
 from clew.ledger.lane import Lane
 from clew.nodes.asking import ask
@@ -7,6 +7,7 @@ from clew.nodes.run import Run, role_of
 
 
 async def propose(run: Run, lane: Lane) -> None:
+    """Send the lane's pending request, and record the reply and its turn."""
     assert lane.request
     profile = await run.profile(role_of(lane))
     if reply := await ask(run, lane, profile, lane.request):

@@ -1,4 +1,4 @@
-"""Filling in a draft's references: it writes {{r1.total}}, and code puts the value there."""
+"""This module fills in a draft's references: the model writes {{r1.total}}, and code puts the value there."""
 
 import re
 from decimal import Decimal

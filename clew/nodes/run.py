@@ -1,4 +1,4 @@
-"""A run in progress: its ledger, and all that its nodes need and no checkpoint may hold."""
+"""This module defines a run in progress, as its nodes see it."""
 
 import asyncio
 import functools
@@ -29,6 +29,8 @@ from clew.views.tracing.trace import Trace
 
 @dataclass
 class Run:
+    """A run holds its ledger, and the live objects that no checkpoint may hold, such as models and tools."""
+
     ledger: Ledger
     config: Config
     models: dict[Role, list[Model]]
@@ -40,7 +42,7 @@ class Run:
     budget: Budget
     trace: Trace | None = None
     scales: dict[str, float] = field(default_factory=dict)
-    """For each model, its reported tokens for each estimated one."""
+    """For each model, the ratio of the tokens that its server reported to those estimated."""
     specialists: dict[str, "Run"] = field(default_factory=dict)
     """The same run as each agent among its tools sees it: with that agent's own settings, models and tools."""
     on_token: Callable[[str], None] | None = None
@@ -51,7 +53,7 @@ class Run:
         self._prompt_builders: dict[str, PromptBuilder] = {}
 
     def of(self, lane: Lane) -> "Run":
-        """The run as a lane sees it."""
+        """Return the run as a lane sees it. A specialist's lane has its own settings, models and tools."""
         if lane.parent is None:
             return self
         above = self.of(self.ledger.lanes[lane.parent.lane])
@@ -61,20 +63,22 @@ class Run:
 
     @functools.cached_property
     def without_tools(self) -> "Run":
+        """The same run with no tools, for the workers of a `for_each` that need none."""
         return replace(self, tools={}, specialists={})
 
     def trace_with(self, trace: Trace | None) -> None:
+        """Set the trace of the run and of its specialists."""
         self.trace = trace
         for specialist in self.specialists.values():
             specialist.trace_with(trace)
 
     def models_left(self, role: Role) -> list[Model]:
-        """The role's models from the first that is not known to be down."""
+        """List the role's models that are not known to be down, or only the last if all are."""
         down = {lesson.model for lesson in self.ledger.learned if lesson.down}
         return [model for model in self.models[role] if model.place not in down] or self.models[role][-1:]
 
     def fall_back(self, lane: str, model: Model, fault: Down) -> None:
-        """Leave a model for its fallback. With none, raise its fault."""
+        """Record that a model is down, so that its fallback takes over. If it has none, raise the fault."""
         chains = (chain[chain.index(model) + 1 :] for chain in self.models.values() if model in chain)
         if not (fallbacks := max(chains, key=len)):
             raise fault
@@ -82,6 +86,7 @@ class Run:
         self.ledger.append(lane, Learned(model=model.place, down=True), notice)
 
     async def profile(self, role: Role) -> ModelProfile:
+        """Return the profile of the role's first working model, which is probed on first use."""
         async with self._probing:
             while (model := self.models_left(role)[0]) not in self._traits:
                 try:
@@ -92,6 +97,7 @@ class Run:
         return ModelProfile.of(model, self._traits[model], self.ledger.learned, self.config.limits, scale)
 
     def caller(self, lane: Lane, profile: ModelProfile, topology_notes: Sequence[str] = ()) -> Caller:
+        """Return a native caller for the lane if the model can call tools, and otherwise a constrained one."""
         output, prompt_builder = self.output_of(lane), self.prompt_builder(lane)
         context = CallerContext(
             self.ledger, lane, self.config, profile, self.tools, output, prompt_builder, [*topology_notes]
@@ -99,6 +105,7 @@ class Run:
         return NativeCaller(context) if profile.calls_tools else ConstrainedCaller(context)
 
     def prompt_builder(self, lane: Lane) -> PromptBuilder:
+        """Return the lane's prompt builder, with its evidence brought up to date."""
         if lane.name not in self._prompt_builders:
             self._prompt_builders[lane.name] = PromptBuilder(lane, self._new_evidence(lane), self.config.memory)
             self._prompt_builders[lane.name].evidence.update(self.inherited(lane))
@@ -109,6 +116,7 @@ class Run:
         return prompt_builder
 
     def evidence(self, lane: Lane) -> Evidence:
+        """Return the lane's evidence, brought up to date."""
         return self.prompt_builder(lane).evidence
 
     def tool_of(self, record: CallRecord) -> Tool | None:
@@ -116,11 +124,11 @@ class Run:
         return tool_behind(record.call.tool, record.call.arguments, self.of(self.ledger.lanes[record.lane]).tools)
 
     def inherited(self, lane: Lane) -> list[CallRecord]:
-        """Return the effects of earlier tries that bear on a lane. A part of a split task has the whole's too."""
+        """Return the effects of earlier tries at a lane's task. A part of a split task gets the main lane's too."""
         return lane.inherited + (self.ledger.main.inherited if lane.is_worker and not lane.parent else [])
 
     def forget(self, lane: Lane) -> None:
-        """Free what was worked out for a worker that has ended. A job may have thousands."""
+        """Free the cached prompts and evidence of a worker that has ended. A job may have thousands of workers."""
         self._prompt_builders.pop(lane.name, None)
 
     def _new_evidence(self, lane: Lane) -> Evidence:
@@ -130,10 +138,12 @@ class Run:
         return Evidence(given, "facts" not in self.config.aids.off, main.task, str(self.ledger.today))
 
     def output_of(self, lane: Lane) -> OutputType | None:
+        """Return the type that a lane's answer must have, if any."""
         if lane.is_item and lane.parent and (schema := lane.parent.call.arguments.get("output")):
             return output_for(to_json(schema))
         return self.output if lane.leads else None
 
 
 def role_of(lane: Lane) -> Role:
+    """Name the role whose model works on a lane."""
     return "agent" if lane.leads else "worker"

@@ -1,4 +1,4 @@
-"""The scheduler, which alone decides which calls overlap.
+"""The scheduler alone decides which calls run at the same time.
 
 The calls of a turn run in the order written, and only neighbouring reads run at once. The items of a `for_each` run at
 once too, since the model has declared them independent.
@@ -26,7 +26,7 @@ async def run_in_order(run: Run, lane: Lane, calls: list[CallRecord]) -> None:
     for batch in _batches(run, calls):
         await together(_advance(run, record, slots) for record in batch)
         if left := [record for record in batch if record.outcome is None]:
-            # The rest is for its workers, or for whoever takes the run up.
+            # The remaining calls wait for these workers, or for the process that resumes the run.
             if get_runtime().drain_requested or any(unfinished(record.workers) for record in left):
                 return
             obstacle = _obstacle(left)

@@ -1,4 +1,4 @@
-"""Refusing the calls that are invalid, before any of a turn runs."""
+"""This module refuses invalid calls, before any call of their turn runs."""
 
 from clew.config.texts import corrections
 from clew.config.variables import MASK

@@ -1,4 +1,4 @@
-"""A call as LangChain sees it: one tool run for the caller's callbacks, with its own replies to `interrupt()`."""
+"""This module presents a call to LangChain as a tool run, with its own callbacks and replies to `interrupt()`."""
 
 from collections.abc import Awaitable, Callable
 
@@ -19,6 +19,7 @@ from clew.views.tracing.context import setting
 
 
 async def as_tool_run(tool: Tool, record: CallRecord, execute: Callable[[], Awaitable[Outcome]]) -> Outcome:
+    """Await `execute`, and report its start and end to the callbacks of the graph's caller."""
     config = compat.replying(get_config(), record.replies)
     if tool.reports_itself or not compat.handlers():
         with setting(var_child_runnable_config, config):

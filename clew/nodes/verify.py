@@ -1,4 +1,4 @@
-"""The verify node: validate, approve and run the model's tool calls."""
+"""The verify node validates, approves and runs the model's tool calls."""
 
 from clew.ledger.lane import Lane
 from clew.nodes.run import Run

@@ -1,1 +1,1 @@
-"""One module for each topology, named after it. Its `TOPOLOGY` says what it adds to the plain loop."""
+"""Each topology is a module that is named after it. Its `TOPOLOGY` says what it adds to the plain loop."""

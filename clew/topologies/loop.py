@@ -1,4 +1,4 @@
-"""The plain loop, to which the other topologies add."""
+"""The loop topology is the plain loop, to which the other topologies add."""
 
 from clew.topologies.topology import Topology
 

@@ -1,4 +1,4 @@
-"""Orchestrator and workers: hand the parts of a task to workers, and take in what they found."""
+"""The orchestrate topology splits a task into parts, gives each to a worker, and gathers what they found."""
 
 from typing import Any
 
@@ -24,7 +24,7 @@ _MOST_LOOKS = 2
 
 
 async def split(run: Run, lane: Lane) -> None:
-    """Name the parts, or first make a read whose result they depend on."""
+    """Have the planner split the task into parts, or first make a read whose result the parts depend on."""
     most, reads = run.config.workers.max_parts, _reads_to_look_with(run, lane)
 
     def read(data: Any) -> list[str] | Turn:
@@ -73,7 +73,7 @@ def _look(data: dict[str, Any], reads: list[Tool], run: Run) -> Turn:
 
 
 def _examples(tasks: list[str]) -> list[tuple[str, Any]]:
-    """Two of the tools' example tasks together split into those two. One alone does not split."""
+    """Build examples from the tools' example tasks: two joined together split in two, and one alone does not split."""
     pair = [(" ".join(tasks[-2:]), {"parts": tasks[-2:]})] if len(tasks) > 1 else []
     alone = [(task, {"parts": [task]}) for task in tasks]
     return [*alone[:-2], *pair, *alone[-2:]]
@@ -94,6 +94,7 @@ def _workers_for(parts: list[str], run: Run) -> list[AnyEntry]:
 
 
 async def gather(run: Run, lane: Lane) -> None:
+    """Give each unanswered part to a new worker while retries remain. Otherwise merge the workers' calls."""
     assert lane.split
     workers, answered = run.ledger.workers, run.ledger.answers_by_part
     if halt := first_halt(workers):
@@ -106,6 +107,7 @@ async def gather(run: Run, lane: Lane) -> None:
 
 
 def route(run: Run, lane: Lane, usual: str) -> str | None:
+    """Send the lane to `split`, then to its workers, and then to `gather`."""
     if usual != "compact" or (lane.split and not lane.split.parts):
         return None
     if lane.split is None:
@@ -116,7 +118,7 @@ def route(run: Run, lane: Lane, usual: str) -> str | None:
 
 
 def notes(run: Run, lane: Lane) -> list[str]:
-    """For the run, its workers' reports. For a worker, why the one before it failed."""
+    """Tell the main lane its workers' reports, and tell a retried worker why the one before it failed."""
     if lane.gathered and lane.split:
         answers = run.ledger.answers_by_part
         reports = (prompts.report(part, as_data(" ".join(answers.get(part, "").split()))) for part in lane.split.parts)

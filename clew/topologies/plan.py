@@ -1,4 +1,4 @@
-"""Planning: get a short, valid plan, and set off the steps whose arguments are known."""
+"""The plan topology gets a short, valid plan, and starts the steps whose arguments are known."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -25,6 +25,7 @@ from clew.topologies.topology import Topology
 
 
 async def plan(run: Run, lane: Lane) -> None:
+    """Ask for a plan if one is needed, and propose the calls of the steps that are ready."""
     if needs_plan(run, lane):
         try:
             run.ledger.append(lane.name, Plan(steps=await _ask_for_steps(run, lane)))
@@ -67,7 +68,7 @@ async def _ask_for_steps(run: Run, lane: Lane) -> list[Step]:
 
 
 def _linkable_arguments(tool: Tool) -> Schema:
-    """A link is a text, also where the tool takes a number."""
+    """Return the schema of a tool's arguments, each of which may also be a string, since a link is one."""
     fields = {
         name: schema if schema.get("type") == "string" else {"anyOf": [schema, {"type": "string"}]}
         for name, schema in tool.properties.items()
@@ -116,18 +117,20 @@ def needs_plan(run: Run, lane: Lane) -> bool:
 
 
 def route(run: Run, lane: Lane, usual: str) -> str | None:
+    """Send the lane to `plan` when it needs a plan, or a step is ready to run."""
     is_due = usual == "compact" and (needs_plan(run, lane) or ready_calls(lane, run.tools))
     return "plan" if is_due else None
 
 
 def notes(run: Run, lane: Lane) -> list[str]:
+    """Tell the model the plan's steps and the state of each."""
     steps = enumerate(progress(lane, run.tools), 1)
     lines = [f"{n}. {each.step.goal} ({each.step.tool}): {each.state}" for n, each in steps]
     return [prompts.plan_status(lines)] if lines else []
 
 
 def undone(run: Run, lane: Lane) -> Iterator[Undone]:
-    """Yield the planned writes that were never called. One with no arguments may have hung on what was found."""
+    """Yield the planned writes that were never called. One with no arguments may have been conditional on a result."""
     steps = progress(lane, run.tools)
     claimed = {each.call for each in steps}
     spare = [tool_behind(r.call.tool, r.call.arguments, run.tools) for r in lane.own_calls if r not in claimed]

@@ -1,4 +1,4 @@
-"""How far a plan has come, and which of its steps can run without a model."""
+"""This module tracks how far a plan has come, and which of its steps can run without a model."""
 
 import re
 from collections.abc import Mapping
@@ -16,18 +16,21 @@ from clew.tools.contract import Tool
 from clew.tools.options import Options
 
 LINK = re.compile(r"\{\{\s*step(\d+)((?:\.[^.{}]+?)*)\s*\}\}")
-"""An argument that stands for an earlier step's result, or for a field of it."""
+"""A link is an argument that stands for an earlier step's result, or for a field of it."""
 
 
 @dataclass(eq=False)
 class Progress:
+    """A step's progress is the call that carries it out, once there is one."""
+
     step: Step
     arguments: dict[str, Any] | None = None
-    """The step's, with their links filled in. None if they are left to the model."""
+    """The step's arguments, with their links filled in. None if they are left to the model."""
     call: CallRecord | None = None
 
     @property
     def state(self) -> str:
+        """The step's state: "to do", "done", "found nothing", "denied" or "failed"."""
         if self.call is None:
             return "to do"
         source = self.call.original or self.call
@@ -37,6 +40,7 @@ class Progress:
 
 
 def progress(lane: Lane, tools: Mapping[str, Tool]) -> list[Progress]:
+    """Match each step of the lane's latest plan with the call that carried it out, if any."""
     if not lane.plans or not (plan := lane.plans[-1]).steps:
         return []
     unclaimed = [record for record in lane.calls if record.turn > plan.seq and record.outcome]
@@ -105,7 +109,7 @@ def _linked(parameter: str, value: Any, step: Step, steps: list[Progress]) -> An
 
 
 def _field(data: Any, name: str) -> Any:
-    """Of a record, or of a list's only record. To choose among several is for the model."""
+    """Return a field of a record, or of a list's only record. Choosing among several is left to the model."""
     record = data[0] if isinstance(data, list) and len(data) == 1 else data
     if not isinstance(record, dict):
         raise LookupError(name)

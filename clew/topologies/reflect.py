@@ -1,4 +1,4 @@
-"""Reflection: a model judges what code cannot. It can add problems, and never clear one."""
+"""The reflect topology has a critic model judge what code cannot. It can add problems, but never clear one."""
 
 from typing import Any
 
@@ -26,6 +26,7 @@ _SHAPE = {
 
 
 async def critique(run: Run, lane: Lane) -> None:
+    """Ask the critic about the latest draft, and record its verdict."""
     assert lane.last_turn and lane.last_turn.verdict
     draft = lane.last_turn.verdict
     cited = {id for fact in draft.facts for id in fact.results}
@@ -55,6 +56,7 @@ def _problems(data: Any) -> list[str]:
 
 
 def route(run: Run, lane: Lane, usual: str) -> str | None:
+    """Send a draft that passed the checks to `critique`, once."""
     turn = lane.last_turn
     has_passed = usual == "answer" and turn and turn.verdict and not turn.verdict.problems and not turn.critique
     return "critique" if has_passed else None

@@ -1,4 +1,4 @@
-"""What a topology is: nodes of its own, and when a lane goes to them instead of where the plain loop would."""
+"""This module defines what a topology is."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,25 +9,28 @@ from clew.nodes.run import Run
 from clew.registry import TOPOLOGIES
 
 Node = Callable[[Run, Lane], Awaitable[None]]
-"""Does one step of a lane's work, and appends what came of it to the ledger."""
+"""A node does one step of a lane's work, and appends the outcome to the ledger."""
 
 WORK = "work"
-"""The node that takes each open worker's lane through the graph."""
+"""The name of the node that runs each unfinished worker through the graph."""
 
 
 @dataclass(frozen=True)
 class Topology:
+    """A topology adds nodes to the plain loop, and says when a lane goes to them."""
+
     name: str
     nodes: Mapping[str, Node] = field(default_factory=dict)
     edges: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """The usual ways between its nodes and the loop's. They are only drawn: `route` decides."""
+    """The usual edges between its nodes and the loop's. They are only for the drawing: `route` decides."""
     route: Callable[[Run, Lane, str], str | None] = lambda run, lane, usual: None
-    """Given `compact` or `answer`, where the plain loop would go, it names another node or None."""
+    """Given the plain loop's next node (`compact` or `answer`), this returns a node to go to instead, or None."""
     notes: Callable[[Run, Lane], list[str]] = lambda run, lane: []
-    """What the lane's model is to be told."""
+    """This returns the notes to show the lane's model before its next turn."""
     undone: Callable[[Run, Lane], Iterable[Undone]] = lambda run, lane: ()
-    """The work that the topology laid out and that was not done, for the lane's result."""
+    """This returns the work that the topology planned and that was not done, for the lane's result."""
 
 
 def topologies(names: Sequence[str]) -> list[Topology]:
+    """Look up topologies by their names."""
     return [TOPOLOGIES[name] for name in names]

@@ -1,1 +1,1 @@
-"""Deciding what the model sees, within its window."""
+"""This package decides what the model sees, and fits it into the context window."""

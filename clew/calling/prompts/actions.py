@@ -1,4 +1,4 @@
-"""Constrained decoding: the legal next actions as a JSON Schema, narrowed by what is known."""
+"""This module describes the legal next actions as a JSON Schema for constrained decoding, and as text and examples."""
 
 import itertools
 import re
@@ -20,7 +20,7 @@ _ID_IN_TEXT = re.compile(r"[\w@][\w@./:-]*[\d_/@.][\w@./:-]*\w|\d+")
 
 
 def describe(tools: Iterable[Tool]) -> str:
-    """The tools as text."""
+    """Describe the tools as text, one on each line."""
     lines = (
         prompts.TOOL_LINE.format(
             name=t.name, parameters=outline(t.parameters), description=" ".join(t.description.split())
@@ -31,13 +31,13 @@ def describe(tools: Iterable[Tool]) -> str:
 
 
 def worked(tools: Iterable[Tool]) -> list[tuple[str, dict[str, Any]]]:
-    """The tools' examples, each a request and its call. A model leans toward the last, so the first tools' end it."""
+    """List the tools' examples as tasks with their calls. A model favours the last, so the first tool's come last."""
     latest_first = reversed(list(tools))
     return [(task, {"tool": t.name, "arguments": given}) for t in latest_first for task, given in t.options.examples]
 
 
 def as_turns(examples: Iterable[tuple[str, Any]]) -> list[Message]:
-    """Requests and replies as turns, which a small model follows far better than a list in the system prompt."""
+    """Write examples as turns of a conversation. A small model follows those far better than a list in the prompt."""
     turns = (
         (Message(role="user", text=task), Message(role="assistant", text=to_text(reply))) for task, reply in examples
     )
@@ -50,11 +50,12 @@ def examples(tools: Iterable[Tool]) -> list[Message]:
 
 
 def record(**fields: Schema) -> Schema:
+    """Return the schema of an object that has exactly these fields."""
     return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
 
 
 def arguments_shape(tool: Tool, evidence: Evidence | None) -> Schema | None:
-    """A tool's arguments, with each id narrowed to those that are known. None if it needs one and there is none."""
+    """Return the schema of a tool's arguments, with ids limited to known ones. None means a required id has none."""
     fields = dict(tool.properties)
     for name in tool.parameters.get("required", []):
         if fields.get(name, {}).get("type") == "string" and "enum" not in fields[name]:
@@ -81,6 +82,7 @@ def _known_ids(parameter: str, evidence: Evidence) -> list[str]:
 
 
 def action_shape(tools: Iterable[Tool], evidence: Evidence | None, answer: Schema | None) -> Schema:
+    """Return the schema of a reply that calls one of the tools, or gives the answer if `answer` allows that."""
     shapes = ((tool, arguments_shape(tool, evidence)) for tool in tools)
     calls = [record(tool={"const": tool.name}, arguments=shape) for tool, shape in shapes if shape]
     return {"anyOf": [*calls, *([answer] if answer else [])] or [record(answer={"type": "string"})]}

@@ -1,4 +1,4 @@
-"""A prompt's messages as they are put together, with their weight."""
+"""This module collects a prompt's messages, and keeps an estimate of their tokens."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,11 +11,11 @@ from clew.plain import to_json
 _CALL = 100
 
 Reminded = dict[tuple[str, str, str], Message]
-"""Messages with a reminder at their end. Later prompts take the same objects, which are quick to compare."""
+"""A cache of messages with a reminder appended. Later prompts reuse the same objects, which are quick to compare."""
 
 
 class Shown(NamedTuple):
-    """A part of the conversation as the model reads it."""
+    """A rendered part of the conversation has its messages, their tokens, and whether its results are shown whole."""
 
     messages: list[Message]
     weight: int
@@ -23,6 +23,7 @@ class Shown(NamedTuple):
 
 
 def said(role: Literal["user", "assistant"], *parts: str, pictures: Sequence[str] = ()) -> Shown:
+    """Render some texts as one message."""
     text = "\n\n".join(filter(None, parts)) or "…"  # some servers refuse an empty one
     messages = [Message(role=role, text=text, pictures=[*pictures])]
     return Shown(messages, estimate_messages(messages))
@@ -30,12 +31,15 @@ def said(role: Literal["user", "assistant"], *parts: str, pictures: Sequence[str
 
 @dataclass
 class Conversation:
+    """A conversation is the list of messages of a prompt that is being built."""
+
     reminded: Reminded
     messages: list[Message] = field(default_factory=list)
     reminders: list[str] = field(default_factory=list)
     weight: int = 0
 
     def add(self, shown: Shown) -> None:
+        """Append a rendered part."""
         self.messages += shown.messages
         self.weight += shown.weight
 
@@ -51,7 +55,7 @@ class Conversation:
         self.weight += estimate_tokens(reminder)
 
     def length_since(self, text: str, most: int) -> int:
-        """The characters that have come after the latest message that ends with a text, counted up to `most`."""
+        """Count the characters after the latest message that ends with `text`, and stop once they exceed `most`."""
         length = 0
         for message in reversed(self.messages):
             if message.text.endswith(text) or length > most:

@@ -1,7 +1,7 @@
-"""Fitting a lane's turns into the window.
+"""This module fits a lane's turns into the context window.
 
 While there is room, a prompt starts with the one before, which is what a server's cache needs. So a note for the model
-is not a message of its own: it rides on the last message, and stays there. Compaction is rare and large.
+is appended to the last message, and stays there. Compaction is rare, and removes many turns at once.
 """
 
 from collections.abc import Iterator
@@ -29,33 +29,36 @@ _TASK_DISTANCE = 1200
 
 
 class DoesNotFit(Exception):
-    pass
+    """A request is too long for the context window, even after compaction."""
 
 
 @dataclass(frozen=True)
 class Window:
+    """A window is a model's context size, with the part of it that is kept for the reply."""
+
     size: int
     reply_tokens: int
     scale: float = 1.0
-    """Reported tokens for each estimated one, in the latest request."""
+    """The ratio of the tokens that the server reported to those estimated, in the latest request."""
 
     @property
     def room(self) -> int:
+        """The tokens that the prompt may take."""
         return int(self.size * 0.98) - min(self.reply_tokens, self.size // 2) - 16
 
     def tokens(self, measured: int, new: int) -> int:
-        """Text that the server has not yet counted may be of a denser kind, and gets no discount."""
+        """Scale an estimate to the server's count. New text may be denser, so its estimate is never lowered."""
         return int(measured * self.scale + new * max(self.scale, 1.0))
 
 
 @dataclass
 class PromptParts:
-    """What a request holds besides the turns."""
+    """These are the parts of a request other than the lane's turns."""
 
     system: str
     tools: list[Tool] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    """For the end of the prompt, the most important first."""
+    """Notes for the end of the prompt, the most important first."""
     reserve: list[Tool] = field(default_factory=list)
     """Tools that are offered too, once some result is not shown whole."""
     as_text: bool = False
@@ -67,6 +70,8 @@ class PromptParts:
 
 @dataclass
 class PromptBuilder:
+    """A prompt builder turns one lane's history into requests, and caches the turns that it has rendered."""
+
     lane: Lane
     evidence: Evidence
     memory: Memory
@@ -76,7 +81,7 @@ class PromptBuilder:
     _reminded: Reminded = field(default_factory=dict)
 
     def fit(self, frame: PromptParts, window: Window, summary: str | None = None) -> tuple[Request, Compaction | None]:
-        """The next request, and the compaction that it needs, if any."""
+        """Return the next request, and the compaction that it needs, if any."""
         lane, free = self.lane, self._free(frame, window)
         self.result_tokens = min(self.memory.result_tokens, int(free * _ONE_RESULT))
         request = self._request(frame, window, lane.compaction, free)
@@ -100,13 +105,13 @@ class PromptBuilder:
         )
 
     def _free(self, frame: PromptParts, window: Window) -> int:
-        """The room for turns. It ignores small changes of scale, so that a turn reads the same in every prompt."""
+        """Return the room for turns. Small changes of scale are ignored, so a turn reads the same in every prompt."""
         tools = to_json(_schemas([*frame.tools, *frame.reserve]))
         fixed = estimate_tokens(frame.system + tools + self.lane.task) + estimate_messages(frame.examples)
         return max(0, int(window.room / max(1.0, int(window.scale * 4) / 4)) - fixed)
 
     def _cut(self, frame: PromptParts, room: int) -> int:
-        """Where the turns that stay begin: the latest one, and those before it that fit a small share."""
+        """Return the index of the first turn to keep. The latest stays, with those before it that fit a small share."""
         turns, spent = self.lane.turns, 0
         for position in range(len(turns) - 1, -1, -1):
             spent += self._turn(turns[position], frame, room).weight
@@ -127,7 +132,7 @@ class PromptBuilder:
         return f"{prompts.DIGEST.format(lines=lines)}\n{thread}".strip()
 
     def _thread(self, position: int, tokens: int) -> str:
-        """How far the calls have come through each list, and the latest that the model said beside them."""
+        """Describe how far the calls have come through each list, and the model's latest remarks beside its calls."""
         turns = (turn for turn in reversed(self.lane.turns[:position]) if turn.calls and turn.entry.text)
         said = (prompts.REMARK.format(call=turn.calls[0].call.id, text=shorten(turn.entry.text, 400)) for turn in turns)
         lists = within(map(as_data, progress_through_lists(self.evidence)), tokens // 2)
@@ -155,7 +160,7 @@ class PromptBuilder:
         return Request("propose", messages, tools, frame.shape, *sizes, frame.must_call, kept)
 
     def _whole(self, frame: PromptParts, room: int) -> Iterator[tuple[int, Shown]]:
-        """The conversation as it went, each part with the seq of its entry."""
+        """Yield the whole conversation in order, each part with the seq of its entry."""
         lane = self.lane
         told = [(turn.entry.seq, self._turn(turn, frame, room)) for turn in lane.turns]
         told.append((lane.began, said("user", self._task(frame), pictures=lane.pictures)))
@@ -181,7 +186,7 @@ class PromptBuilder:
         return prompts.TASK.format(text=self.lane.task) if frame.examples else self.lane.task
 
     def _reminder(self, frame: PromptParts, window: Window, conversation: Conversation, room: int) -> str:
-        """What went wrong with the last reply, the notes that the prompt lacks, and the task if it lies far back."""
+        """Write the prompt's last text: the last reply's correction, new notes, and the task if it lies far back."""
         task, last = self.lane.task, self.lane.last_turn
         told = [last.entry.correction] if last and self._is_left_out(last, frame) and not frame.must_call else []
         fresh = (note for note in frame.notes if not any(note in earlier for earlier in conversation.reminders))
@@ -193,7 +198,7 @@ class PromptBuilder:
         return "\n".join((*lines, *(["", prompts.TASK.format(text=task)] if is_due else []))).strip()
 
     def _is_left_out(self, turn: TurnRecord, frame: PromptParts) -> bool:
-        """A model that sees its own bad reply writes it again. It sees one only to be asked what it meant."""
+        """Whether a turn is hidden. A model copies its own bad reply, so it sees one only when asked what it meant."""
         is_asked = turn.entry.unclear and turn is self.lane.last_turn and not frame.must_call and not frame.shape
         return not is_asked if turn.entry.correction else turn.is_draft and not turn.rejection
 
@@ -206,7 +211,7 @@ class PromptBuilder:
         return self._shown[key]
 
     def _calls(self, turn: TurnRecord, as_text: bool, room: int) -> Shown:
-        """A turn's calls with their results: the two are kept or dropped together."""
+        """Render a turn's calls with their results. The two are kept or dropped together."""
         share = max(20, int(room * _ONE_TURN / len(turn.calls)) - 50)
         tokens = min(self.memory.result_tokens, int(room * _ONE_RESULT), share)
         results = [show_result(record, self.evidence, self.lane.task, tokens) for record in turn.calls]

@@ -1,4 +1,4 @@
-"""How calls and their results are put to the model. The ledger keeps them whole; this is only the view."""
+"""This module renders calls and their results for the model. It may shorten them, but the ledger keeps them whole."""
 
 import re
 from typing import Any
@@ -13,7 +13,7 @@ from clew.plain import is_empty, shorten, to_text
 
 _MOST_FACTS = 10
 _FIRST_ROWS = 400
-"""The tokens of a job's table that does not fit. They show its shape, and more would only pass for the whole."""
+"""The tokens shown of a job's table that does not fit. They show its shape, and more could be taken for all of it."""
 # Our own tags, and the control tokens of chat templates, with which a tool's text could pose as something else.
 _FORGERY = re.compile(
     r"<(?=\s*/?\s*(?:result|facts|tool_(?:call|response)|function|(?:start|end)_of_turn)\b|[|｜])|\[(?=/?(?:INST|TOOL_[A-Z]+)\])",
@@ -22,11 +22,12 @@ _FORGERY = re.compile(
 
 
 def as_data(text: str) -> str:
+    """Escape the tags and control tokens with which untrusted text could pose as a part of the prompt."""
     return _FORGERY.sub(lambda mark: "&lt;" if mark[0] == "<" else "&#91;", text)
 
 
 def show_result(record: CallRecord, evidence: Evidence, task: str, tokens: int) -> str:
-    """What the model reads of one call's outcome, in about `tokens`."""
+    """Render one call's outcome for the model, in about `tokens`."""
     outcome, source = record.outcome, record.source
     assert outcome and source.outcome
     if outcome.status == "held_back":
@@ -61,11 +62,13 @@ def is_cut_short(shown: str) -> bool:
 
 
 def found_nothing(record: CallRecord) -> bool:
+    """Whether a call that is not a write succeeded with an empty result."""
     outcome = record.outcome
     return outcome is not None and outcome.status == "ok" and not outcome.writes and is_empty(outcome.value)
 
 
 def facts_of(id: str, evidence: Evidence, task: str, most: int = _MOST_FACTS) -> list[str]:
+    """List the facts that code derived from one result, such as its counts and totals."""
     source = evidence.sources.get(id)
     return (
         [as_data(line) for line in evidence.derived_from(source).lines(task, most)]
@@ -84,12 +87,12 @@ def _shape(value: Any) -> str:
 
 
 def _start_of(value: Any, characters: int) -> str:
-    """A text that begins as the value's own does, for at least so many characters. No item takes fewer than three."""
+    """Return at least the first `characters` of a value's text. A list's item takes three characters or more."""
     return to_text(value[: characters // 3 + 2] if isinstance(value, list) else value)
 
 
 def brief(record: CallRecord, evidence: Evidence, task: str, tokens: int) -> str:
-    """A call and how it ended, on one line."""
+    """Describe a call and how it ended, on one line."""
     outcome = record.source.outcome
     if outcome is None:
         ending = "not finished"
@@ -108,7 +111,7 @@ def _number(record: CallRecord) -> int:
 
 
 def digest(calls: list[CallRecord], evidence: Evidence, task: str, tokens: int) -> str:
-    """What was learned, by code: writes first, since they must not be forgotten, then the latest results."""
+    """Summarise calls in about `tokens`, with no model. Writes get room first, and then the latest results."""
     ran = [record for record in calls if record.started or record.status in ("denied", "refused")]
     ranked = sorted(ran, key=lambda r: (not (r.started and r.started.writes), -_number(r)))[: tokens // 20]
     each = min(200, max(25, tokens // max(1, len(ranked)) - 25))

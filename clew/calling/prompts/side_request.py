@@ -1,4 +1,4 @@
-"""Requests outside the conversation: to a planner, a critic or a summariser."""
+"""This module builds requests outside the conversation, such as those to a planner, a critic or a summariser."""
 
 from collections.abc import Callable, Sequence
 
@@ -26,7 +26,7 @@ def side_request(
     question: str,
     examples: Sequence[Message] = (),
 ) -> Request:
-    """One question. `context` gives the background, in at most so many tokens."""
+    """Build a request with one question. `context` is given a number of tokens, and returns background that fits."""
     room = (
         int(window.room / max(window.scale, 1.0))
         - estimate_tokens(system)
@@ -48,7 +48,7 @@ def side_request(
 
 
 def relevant_results(calls: list[CallRecord], evidence: Evidence, text: str, cited: set[str], tokens: int) -> str:
-    """The results that a text rests on: whole where they fit, and else the pieces that share most words with it."""
+    """Render the results most relevant to a text. Of a long one, keep the pieces that share most words with it."""
     about = words(text)
     outcomes = {r: r.outcome for r in dict.fromkeys(call.source for call in calls) if r.outcome and r.started}
     texts = {record: to_text(outcome.value) for record, outcome in outcomes.items()}

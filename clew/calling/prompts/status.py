@@ -1,4 +1,4 @@
-"""Notes on what has been done so far, for the end of a prompt."""
+"""This module writes the notes that tell the model what has been done so far."""
 
 from clew.calling.prompts.results import as_data
 from clew.config.texts import prompts
@@ -11,12 +11,13 @@ _MOST_FACTS = 10
 
 
 def latest_calls(lane: Lane) -> list[str]:
+    """Return a note with the number of calls and the status of the latest ones, or no note before the first call."""
     latest = (f"{r.call.id} {call_text(r.call, 60)} {r.status}" for r in lane.calls[-_LATEST_CALLS:])
     return [as_data(prompts.progress(len(lane.calls), latest))] if lane.calls else []
 
 
 def facts_across(evidence: Evidence, task: str) -> list[str]:
-    """For each tool that was called with several arguments, the latest first, what its results come to together."""
+    """Return notes of the facts derived across each tool's several results, such as totals, the latest tool first."""
     notes = []
     for tool, derived in reversed(evidence.derived_across().items()) if evidence.shows_facts else ():
         lines = [as_data(line) for line in derived.lines(task, _MOST_FACTS)]

@@ -1,4 +1,4 @@
-"""Estimating tokens without a tokenizer, on the high side."""
+"""This module estimates token counts without a tokenizer, and errs on the high side."""
 
 import functools
 import string
@@ -13,9 +13,9 @@ _DIGITS = string.digits.encode()
 _MARKS = (string.punctuation + "\n").encode()
 
 
-@functools.lru_cache(maxsize=2048)  # most of a prompt was in the one before
+@functools.lru_cache(maxsize=2048)  # most of a prompt's texts were in the previous prompt too
 def estimate_tokens(text: str) -> int:
-    """Many tokenizers spend a token on each digit, most of one on a mark, and up to two on a CJK character."""
+    """Estimate a text's tokens. A digit often takes one, punctuation nearly one, and a CJK character up to two."""
     data = text.encode()
     digits = len(data) - len(data.translate(None, _DIGITS))
     marks = len(data) - len(data.translate(None, _MARKS))
@@ -24,6 +24,7 @@ def estimate_tokens(text: str) -> int:
 
 
 def estimate_messages(messages: list[Message]) -> int:
+    """Estimate the tokens of some messages, with their calls, thinking and pictures."""
     calls = (to_json([call.tool, call.arguments]) for message in messages for call in message.calls)
     thinking = sum(estimate_tokens(message.echo.thinking) for message in messages if message.echo)
     texts = sum(estimate_tokens(message.text) + _MESSAGE + _PICTURE * len(message.pictures) for message in messages)
@@ -31,7 +32,7 @@ def estimate_messages(messages: list[Message]) -> int:
 
 
 def cut(text: str, tokens: int) -> str:
-    """As much of the start of a text as weighs `tokens` at most."""
+    """Return as much of the start of a text as fits in `tokens`."""
     text = text[: max(0, tokens) * 4]
     while text and (weight := estimate_tokens(text)) > tokens:
         text = text[: len(text) * tokens // weight]
@@ -39,7 +40,7 @@ def cut(text: str, tokens: int) -> str:
 
 
 def within(lines: Iterable[str], tokens: int) -> list[str]:
-    """As many of the first lines as weigh `tokens` at most."""
+    """Return as many of the first lines as fit in `tokens`."""
     kept = []
     for line in lines:
         if (tokens := tokens - estimate_tokens(line) - 1) < 0:

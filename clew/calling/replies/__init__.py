@@ -1,1 +1,1 @@
-"""Reading a model's reply as calls, a draft, or something to send back."""
+"""This package reads a model's reply as calls, a draft, or a correction to send back."""

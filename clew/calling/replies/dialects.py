@@ -1,4 +1,4 @@
-"""Finding calls that a model wrote as text. A dialect is a way to open a call, and a body in JSON, XML or Python."""
+"""This module finds calls written as text. A dialect is a syntax that opens a call, and a JSON, XML or Python body."""
 
 import ast
 import json
@@ -54,19 +54,21 @@ _LITERALS = {"true": True, "false": False, "null": None}
 
 @dataclass
 class Found:
+    """This is a span of text that has the form of one or more calls."""
+
     start: int
     end: int
     calls: list[RawCall]
     marked: bool = False
-    """It opens with a dialect's own syntax, which ordinary data would not."""
+    """The span opens with a dialect's own syntax, which ordinary data would not."""
 
 
 BROKEN = "…"
-"""Stands for arguments that were cut short or cannot be read."""
+"""This value stands for arguments that were cut short or cannot be read."""
 
 
 def find_calls(text: str) -> list[Found]:
-    """All that has the form of a call, in order. Each character is read a bounded number of times."""
+    """Find all spans that have the form of a call, in order. Each character is read a bounded number of times."""
     starts: list[tuple[int, int, re.Match[str]]] = []
     for kind, patterns in enumerate((_OPENERS, [_JSON_START], [_PYTHON_START])):
         starts += [(match.start(), kind, match) for pattern in patterns for match in pattern.finditer(text)]
@@ -129,7 +131,7 @@ def _read_json(text: str, start: re.Match[str]) -> Found:
 
 
 def _calls_in(data: Any) -> Iterator[RawCall]:
-    """The calls that an object is. Those that it merely holds, as a log does, are not."""
+    """Yield the calls that a JSON object stands for. Calls that it merely contains, as a log does, do not count."""
     if not isinstance(data, dict):
         return
     rest = {key: value for key, value in data.items() if key not in ("type", "id", "index", "role", "tool_call_id")}

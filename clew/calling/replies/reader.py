@@ -1,4 +1,4 @@
-"""What a reply amounts to: calls, a draft, or a correction to send back."""
+"""This module reads a reply as calls, a draft, or a correction to send back."""
 
 import itertools
 import re
@@ -72,7 +72,7 @@ def read(reply: Reply, tools: Tools, first_id: int, *, asked_again: bool, quotes
 
 
 def read_action(reply: Reply, tools: Tools, first_id: int) -> Turn | None:
-    """The draft or the call in a reply that was decoded under the schema of actions. None if it is neither."""
+    """Read a reply that was decoded under the schema of actions. Return None if it is neither a call nor a draft."""
     data = None if reply.cut_off or reply.fault else loose_json.parse_reply(without_thoughts(reply.text))
     if not isinstance(data, dict):
         return None
@@ -87,7 +87,7 @@ def read_action(reply: Reply, tools: Tools, first_id: int) -> Turn | None:
 
 
 def without_thoughts(text: str) -> str:
-    """The reply without the model's reasoning, which is neither run nor shown as the answer."""
+    """Return a reply's text without the model's reasoning, which is neither run nor shown as the answer."""
     # Some templates open the thought in the prompt, so its end may come with no start.
     end = _THOUGHT_END.search(text)
     if end and (_THOUGHT_START.match(text) or not re.search(r"<think|\[THINK|`", text[: end.start()], re.I)):
@@ -103,7 +103,7 @@ def without_thoughts(text: str) -> str:
 
 
 def make_calls(written: list[RawCall], tools: Tools, first_id: int) -> list[Call]:
-    """Calls with ids of our own, and with what can be mended mended. `verify` refuses what is still wrong."""
+    """Give raw calls their ids, and repair their names and arguments. `verify` refuses what is still wrong."""
     calls = []
     for number, raw in enumerate(written, first_id):
         name = repair_name(raw.name, tools)
@@ -134,7 +134,7 @@ def _arguments(given: Any, tool: Tool | None) -> dict[str, Any] | None:
 
 
 def _is_call(found: Found, text: str, tools: Tools) -> bool:
-    """Data and prose can have a call's form too, so it must name a tool or use a dialect's own syntax."""
+    """Whether a span names a tool or uses a dialect's own syntax. Data and prose can have a call's form too."""
     if all(repair_name(call.name, tools) for call in found.calls):
         return True
     before = text[max(0, found.start - 60) : found.start].rstrip("[ \n")
@@ -145,7 +145,7 @@ def _is_call(found: Found, text: str, tools: Tools) -> bool:
 
 
 def _meant(found: list[Found], text: str) -> list[Found]:
-    """The calls, if the reply can only be a request to run them."""
+    """Return the calls if the reply can only be a request to run them, and otherwise none."""
     if invented := _INVENTED_RESULT.search(text, found[0].end):
         text = text[: invented.start()]
         found = [each for each in found if each.start < invented.start()]
@@ -162,7 +162,7 @@ def _meant(found: list[Found], text: str) -> list[Found]:
 
 
 def _announced_reads(found: list[Found], text: str, tools: Tools) -> list[Found]:
-    """The calls amid prose, if the model says that it is about to make them and none can do harm."""
+    """Return the calls amid prose, if the model says that it is about to make them and all are declared reads."""
     apart = [each for each in found if _stands_apart(each, text)]
     named = [tools.get(repair_name(call.name, tools) or "") for each in apart for call in each.calls]
     only_read = all(tool and tool.options.may_run_unasked for tool in named)

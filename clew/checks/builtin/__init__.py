@@ -1,1 +1,1 @@
-"""One module for each check, named after it. Its `CHECK` is run on every draft."""
+"""Each module here is one check, and is named after it. Its `CHECK` is run on every draft."""

@@ -44,7 +44,7 @@ def check_literals(draft: Draft, findings: Findings) -> None:
 def places(
     claim: Claim, patterns: Iterable[str], statement: Statement, evidence: Evidence
 ) -> tuple[Figure | None, Figure | None]:
-    """Find where a claim's text stands in the evidence as its subject's. Failing that, find where it is another's."""
+    """Find a claim's text in the evidence. Return a match for its subject, or else (second) one for another subject."""
     subjects, other = subjects_of(claim, statement), None
     near = "".join(re.findall(r"\d{4}", claim.text)[:1]) if claim.kind == "date" and evidence.is_large else ""
     for figure in itertools.islice((f for each in patterns for f in evidence.matching(each, near)), _MOST_PLACES):
@@ -55,7 +55,7 @@ def places(
 
 
 def was_tried(claim: Claim, statement: Statement, evidence: Evidence) -> bool:
-    """Whether the draft only reports what it looked for in vain."""
+    """Whether the statement only reports that a call with this value found nothing."""
     arguments = (to_json(record.call.arguments).lower() for record in evidence.calls)
     return bool(NEGATION.search(statement.masked)) and any(claim.text.lower() in each for each in arguments)
 

@@ -1,4 +1,4 @@
-"""Words that are quoted from a source must stand in it."""
+"""This check requires that words quoted from a source occur in that source."""
 
 import itertools
 import re
@@ -11,7 +11,7 @@ from clew.plain import to_json
 
 _RUN = 3
 _FAITHFUL = 0.75
-"""A quotation with this share of its runs of three words in the record is only trimmed or respelled."""
+"""If this share of a quotation's three-word runs is in the evidence, it counts as only trimmed or respelled."""
 
 
 def check_quotations(draft: Draft, findings: Findings) -> None:

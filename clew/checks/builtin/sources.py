@@ -1,4 +1,4 @@
-"""A source must be one that the run met."""
+"""This check requires that each source which a draft names occurs in the evidence."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""The check that an action which is reported as done is one that a call made."""
+"""This check requires that each action which a draft reports as done was made by a call."""
 
 import re
 

@@ -1,1 +1,1 @@
-"""Every text that the model is shown, apart from tools' own descriptions."""
+"""This package holds every text that the model is shown, apart from the tools' own descriptions."""

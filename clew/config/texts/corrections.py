@@ -1,4 +1,4 @@
-"""What the model is told when a reply or a call goes wrong."""
+"""These texts tell the model that a reply or a call went wrong, and what to do about it."""
 
 from collections.abc import Iterable
 
@@ -65,30 +65,37 @@ TOO_MANY = "it has {given} {what}, and may have {most} at most"
 
 
 def unknown_tool(name: str, known: Iterable[str]) -> tuple[str, str]:
+    """Return the error and the hint for a call of a tool that does not exist."""
     return f"there is no tool {name}", f"The tools are: {', '.join(known)}."
 
 
 def bad_arguments(faults: Iterable[str], tool: str, parameters: str) -> tuple[str, str]:
+    """Return the error and the hint for a call with invalid arguments."""
     return f"invalid arguments: {'; '.join(faults)}", f"{tool} takes {parameters}."
 
 
 def look_it_up(tools: Iterable[str]) -> str:
+    """Tell the model which tools can find an id that it guessed."""
     return f"First get the id with {' or '.join(tools)}. Send the call again only if the id is meant to be new."
 
 
 def ended(well: bool, detail: str) -> str:
+    """Say how an earlier call ended, for the `ending` of `HELD_BACK`."""
     return f"it succeeded ({detail})" if well else f"this exact call already failed with {detail}"
 
 
 def denied_hint(note: str) -> str:
+    """Return the hint for a denied call, which is the person's note if they left one."""
     return PERSON_SAYS.format(note=note) if note else "Do not try it again. Say so in your answer."
 
 
 def bad_step(number: int, error: str, hint: str) -> str:
+    """Say what is wrong with one step of a plan."""
     return f"step {number}: {error}. {hint.rstrip('.')}"
 
 
 def unsupported(operands: Iterable[str], what: str = "This") -> str:
+    """Tell the model that a calculation is no evidence, because some of its operands have no source."""
     return (
         f"{what} does not count as evidence, because {', '.join(operands)} came from neither the task nor a result. "
         "Refer to results by id."
@@ -96,6 +103,7 @@ def unsupported(operands: Iterable[str], what: str = "This") -> str:
 
 
 def rejected(problems: Iterable[object]) -> str:
+    """Send a draft back to the model with its problems."""
     listed = "".join(f"\n- {problem}" for problem in problems)
     return (
         f"Your answer has problems:{listed}\n"
@@ -104,4 +112,5 @@ def rejected(problems: Iterable[object]) -> str:
 
 
 def unusable(faults: Iterable[str]) -> str:
+    """Ask the model again for a JSON reply that had these faults."""
     return f"Your last reply could not be used: {'; '.join(faults)}. Send it again, as JSON."

@@ -1,4 +1,4 @@
-"""What the checks say of a draft. The model reads these, and so does the person when a result is flagged."""
+"""These texts describe a draft's problems. The model reads them, and so does the person when a result is flagged."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
@@ -21,21 +21,27 @@ ONLY_PLANNED = "{tool} was planned ({goal}), and was never called."
 
 
 class Labelled(Protocol):
+    """This protocol stands for a figure of the evidence, whose class this package may not import."""
+
     @property
-    def label(self) -> str: ...
+    def label(self) -> str:
+        """The figure's description, for use in a message."""
 
 
 class Written(Protocol):
+    """This protocol stands for any call that has a tool's name and arguments."""
+
     tool: str
     arguments: dict[str, Any]
 
 
 def call_text(call: Written, length: int = 120) -> str:
+    """Write a call as `tool(name=value)`, with its arguments shortened to `length`."""
     return f"{call.tool}({shorten(_arguments(call), length)})"
 
 
 def exact_call(call: Written) -> str:
-    """For a person who is to approve it: whole, and with what cannot be seen written as an escape."""
+    """Write a call in full for a person who is to approve it, with unprintable characters escaped."""
     shown = (sign if sign.isprintable() else ascii(sign)[1:-1] for sign in _arguments(call))
     return f"{call.tool}({''.join(shown)})"
 
@@ -54,46 +60,56 @@ def _around(text: str, sentence: str) -> str:
 
 
 def conflict(text: str, sentence: str, other: Labelled, meant: Labelled | None) -> str:
+    """Say that a number is a different figure from the one that its sentence is about."""
     way_out = f"Use the {meant}." if meant else "Use the right one, or drop it."
     return f"{_within(text, sentence)} is a different figure: {other.label}. {way_out}"
 
 
 def absent(text: str, sentence: str, meant: Labelled | None) -> str:
+    """Say that a number is in no result, and cannot be derived from them."""
     given = f" They give the {meant}." if meant else ""
     return f"{_within(text, sentence)} is in no result, and does not follow from them.{given}"
 
 
 def not_verified(figures: Iterable[str]) -> str:
+    """List for the person the figures that could not be verified."""
     return f"Not verified, as no result gives them: {'; '.join(figures)}"
 
 
 def arithmetic(working: str, stated: str, right: str) -> str:
+    """Say that a calculation does not give its stated result."""
     return f"The working {shorten(working, 100)} comes to {right}, not {shorten(stated, 60)}."
 
 
 def literal(kind: str, text: str, other: Labelled | None) -> str:
+    """Say that an id, date, source or the like is not in the evidence, or belongs to another subject."""
     fault = f"belongs elsewhere: {other.label}" if other else "is in neither the task nor the results"
     return f'The {kind} "{shorten(text, 120)}" {fault}.'
 
 
 def reference(text: str, cause: str) -> str:
+    """Say why a reference such as `{{r1.total}}` cannot be filled in."""
     return f"The reference {text} cannot be filled in: {cause.strip()}"
 
 
 def unmade(action: str, sentence: str, tools: Iterable[str]) -> str:
+    """Say that the draft reports an action that no call made."""
     way_out = f"Call {names}, or say" if (names := " or ".join(tools)) else "Say"
     return f"{_around(action, sentence)} reports as done what no call did. {way_out} that it was not done."
 
 
 def not_known(action: str, sentence: str) -> str:
+    """Say that the draft reports an action whose call is not confirmed."""
     return f"{_around(action, sentence)} reports as done what may not have happened. Say that it is not known."
 
 
 def output(faults: Iterable[str]) -> str:
+    """Say how an answer fails to fit its schema."""
     return f"The answer does not fit its schema: {'; '.join(faults)}."
 
 
 def write(call: Written, status: str, error: str) -> str:
+    """Say why a write did not happen, or is not known to have happened."""
     ending = {
         "error": f"failed: {error}",
         "held_back": "was held back as a repeat of one that did not succeed, and did not run",
@@ -107,6 +123,7 @@ def write(call: Written, status: str, error: str) -> str:
 
 
 def failed_items(job: str, failed: Sequence[tuple[Any, str]], count: int) -> str:
+    """Name the items of a `for_each` that failed, grouped by their error."""
     by_error: dict[str, list[str]] = {}
     for item, error in failed[:_MOST_NAMED]:
         by_error.setdefault(shorten(error, 160).rstrip("."), []).append(shorten(to_text(item), 60))
@@ -116,8 +133,10 @@ def failed_items(job: str, failed: Sequence[tuple[Any, str]], count: int) -> str
 
 
 def made_before(call: Written) -> str:
+    """Say that a write was held back as a repeat."""
     return f"{call_text(call)} was not run, as it had been made before."
 
 
 def of_specialist(name: str, fault: str) -> str:
+    """Say why a specialist gave no checked answer."""
     return f"The specialist {name} gave no checked answer: {shorten(fault, 400)}"

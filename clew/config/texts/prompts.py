@@ -1,4 +1,4 @@
-"""The prompts: what the model is told to do, and how the run so far is put to it."""
+"""These prompts tell the model what to do, and present the run so far."""
 
 from collections.abc import Iterable
 from datetime import date
@@ -25,12 +25,14 @@ NO_READ = "none"
 
 
 class ItemQuestion(NamedTuple):
+    """This is one kind of question that a worker can answer about each item of a list."""
+
     opening: str
-    """A pattern."""
+    """A regular expression for the question's first words."""
     answer_type: str
     task: str
     question: str
-    """An example, for that task."""
+    """An example of the question, for the example `task`."""
 
 
 ITEM_QUESTIONS = {
@@ -78,66 +80,81 @@ DRAFT = "Draft answer:\n{text}"
 
 
 def system(base: str, instructions: str, *parts: str) -> str:
+    """Join the parts of a system prompt, with the user's instructions last."""
     return "\n\n".join(part for part in (base, *parts, instructions) if part)
 
 
 def today(day: date) -> str:
+    """State today's date."""
     return f"Today is {day:%A} {day.isoformat()}."
 
 
 def tool_list(lines: Iterable[str]) -> str:
+    """Put a heading over the tools' descriptions."""
     return "Tools:\n" + "\n".join(lines)
 
 
 def earlier_try(problems: Iterable[object]) -> str:
+    """Tell a worker why the earlier try at its task failed."""
     return "An earlier try at this task failed. " + " ".join(map(str, problems))
 
 
 def already_made(lines: Iterable[str]) -> str:
+    """Tell the model which calls with effects an earlier try has made."""
     told = "An earlier try already made these calls, and their effects stand. Do not repeat an effect."
     return "\n".join((told, "<result>", *lines, "</result>"))
 
 
 def visited(tool: str, done: int, whole: int, result: str, following: Iterable[str]) -> str:
+    """Say for how many items of a list a tool has been called, and which come next."""
     return f"{tool} has been called for {done} of the {whole} items of {result}. Next are: {', '.join(following)}."
 
 
 def error(message: str, hint: str) -> str:
+    """Write a failed call's error and hint."""
     return f"Error: {message.rstrip('.')}. {hint}".strip()
 
 
 def capped(id: str, shape: str) -> str:
+    """Say that only the start of a result is shown, and how to read the rest."""
     return f"This is only the start of {id}, which is {shape}. {HOW_TO_READ_ON}"
 
 
 def first_rows(count: int) -> str:
+    """Say that only the first rows of a `for_each` table are shown."""
     return f"These are the first of {count} rows. The facts cover them all, so answer from those. {HOW_TO_READ_ON}"
 
 
 def facts(lines: Iterable[str], about: str = "") -> str:
+    """Wrap derived facts in their tag. `about` names the tool whose results they span."""
     opening = f'<facts across="{about}">' if about else "<facts>"
     return "\n".join((opening, *lines, "</facts>"))
 
 
 def progress(count: int, latest: Iterable[str]) -> str:
+    """Give the number of calls so far, and the latest ones."""
     return f"Calls so far: {count}. Latest: {'; '.join(latest)}."
 
 
 def plan_status(lines: Iterable[str]) -> str:
+    """Put a heading over a plan's steps and their states."""
     return "Plan:\n" + "\n".join(lines)
 
 
 def reports(lines: Iterable[str]) -> str:
+    """Introduce the workers' reports, and ask for the answer to the whole task."""
     return "Workers made the calls above, and report as follows. Answer the whole task from the results.\n" + "\n".join(
         lines
     )
 
 
 def report(part: str, answer: str | None) -> str:
+    """Write one worker's answer to its part of the task."""
     return f"- {part}: {answer or 'no answer'}"
 
 
 def which_read(text: str, listing: str, tools: str, options: Iterable[str]) -> str:
+    """Ask which read, if any, the task needs for each item of a list."""
     replies = "\n".join(f'{{"call": "{option}"}}' for option in options)
     return (
         f"{tools}\n\n{listing}\n\n{TASK.format(text=text)}\n\nWhich call does the task need for each item?\n{replies}"
@@ -148,6 +165,7 @@ _LOOK = 'To see a result before you name the parts, reply instead: {"tool": NAME
 
 
 def planning(most: int, tools: str) -> str:
+    """Write the planner's system prompt."""
     return f"""\
 Plan the task as at most {most} steps. Each step is one call of one tool. Use as few as will do.
 Give a step's arguments only if they are known now and the call must happen whatever other steps find; else null.
@@ -158,6 +176,7 @@ Reply with JSON alone: {{"steps": [{{"goal": "...", "tool": NAME, "arguments": {
 
 
 def splitting(most: int, tools: str, may_look: bool) -> str:
+    """Write the system prompt for splitting a task. With `may_look`, the model may first make a read."""
     return f"""\
 Split the task into at most {most} parts that can be done independently, each by a worker with the tools below.
 Write each part as a whole request that names its subject. Do not add a part that combines the others.
