@@ -41,11 +41,6 @@ class CallerContext:
         return self.prompt_builder.evidence
 
     @property
-    def next_id(self) -> int:
-        """The number of the next call's id."""
-        return self.ledger.next_id
-
-    @property
     def for_long_lists(self) -> list[Tool]:
         """The tools `for_each` and `sql`, once there is data for them. Until then they distract a small model."""
         is_long = self.evidence.longest_list >= LONG_LIST
@@ -85,12 +80,12 @@ class Caller(ABC):
         return reader.read(
             reply,
             context.tools,
-            context.next_id,
+            context.ledger.next_id,
             asked_again=bool(last and last.entry.unclear),
             quotes=lambda text: any(text in cells.text for cells in context.evidence.cells),
         )
 
-    def _fit(self, frame: PromptParts, summary: str | None, window: Window | None = None) -> list[AnyEntry]:
-        request, compaction = self.context.prompt_builder.fit(frame, window or self.context.profile.window, summary)
+    def _fit(self, parts: PromptParts, summary: str | None, window: Window | None = None) -> list[AnyEntry]:
+        request, compaction = self.context.prompt_builder.fit(parts, window or self.context.profile.window, summary)
         request.shape = request.shape if self.context.profile.takes_schema else None
         return [*([compaction] if compaction else []), request.after(self.context.lane.request)]

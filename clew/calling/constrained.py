@@ -17,14 +17,14 @@ class ConstrainedCaller(Caller):
     def next(self, summary: str | None = None) -> list[AnyEntry]:
         context = self.context
         facts = facts_across(context.evidence, context.lane.task)
-        frame = PromptParts(
+        parts = PromptParts(
             context.system(prompts.SYSTEM_CONSTRAINED, actions.describe(context.usable)),
             notes=[*context.topology_notes, *latest_calls(context.lane), *facts],
             as_text=True,
             shape=self._shape(),
             examples=[] if "examples" in context.config.aids.off else actions.examples(context.usable),
         )
-        return self._fit(frame, summary)
+        return self._fit(parts, summary)
 
     def _shape(self) -> Schema:
         context, own = self.context, own_tools(self.context.tools)
@@ -37,4 +37,4 @@ class ConstrainedCaller(Caller):
         return actions.action_shape([] if is_repeating else context.usable, context.evidence, answer)
 
     def read(self, reply: Reply) -> Turn:
-        return reader.read_action(reply, self.context.tools, self.context.next_id) or super().read(reply)
+        return reader.read_action(reply, self.context.tools, self.context.ledger.next_id) or super().read(reply)

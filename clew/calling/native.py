@@ -22,7 +22,7 @@ class NativeCaller(Caller):
         context = self.context
         idle = context.lane.idle_turns(context.profile.window.reply_tokens)
         if not self._is_last_chance(len(idle)):
-            return self._fit(self._frame([turn for turn in idle if turn.entry.correction]), summary, self._window)
+            return self._fit(self._parts([turn for turn in idle if turn.entry.correction]), summary, self._window)
         if idle:
             return [self._for_the_answer().after(context.lane.request)]
         # A model that is making progress has only run out of steps, so it keeps its whole conversation.
@@ -34,7 +34,7 @@ class NativeCaller(Caller):
     def _notes(self) -> list[str]:
         return [*self.context.topology_notes, *facts_across(self.context.evidence, self.context.lane.task)]
 
-    def _frame(self, unusable: list[TurnRecord]) -> PromptParts:
+    def _parts(self, unusable: list[TurnRecord]) -> PromptParts:
         """Choose the prompt's parts. Each unusable reply in a row constrains the next reply further."""
         context, last = self.context, self.context.lane.last_turn
         if context.lane.is_item and not (context.tools or last) and context.output and context.output.flag:
@@ -44,26 +44,26 @@ class NativeCaller(Caller):
                     f"{prompts.YES_OR_NO} {prompts.today(context.ledger.today)}", context.config.instructions
                 )
             )
-        frame = PromptParts(context.system(prompts.SYSTEM), self._offered(), self._notes, self._reserve())
+        parts = PromptParts(context.system(prompts.SYSTEM), self._offered(), self._notes, self._reserve())
         is_misshapen = last and last.rejection and any(each.check == "output" for each in last.rejection.problems)
         if context.output and (is_misshapen or not context.tools):  # a schema rules out tool calls
-            return replace(frame, tools=[], reserve=[], as_text=True, shape=context.output.schema)
-        if not last or not frame.tools:
-            return frame
+            return replace(parts, tools=[], reserve=[], as_text=True, shape=context.output.schema)
+        if not last or not parts.tools:
+            return parts
         if last.entry.correction and len(unusable) > 1:
-            return self._under_schema(frame, frame.tools, may_answer=True)
+            return self._under_schema(parts, parts.tools, may_answer=True)
         if not (reads := self._reads_to_force(last)):
-            return frame
+            return parts
         if context.profile.forces_calls:
-            return replace(frame, tools=reads, reserve=[], must_call=True)
-        return self._under_schema(frame, reads, may_answer=False)
+            return replace(parts, tools=reads, reserve=[], must_call=True)
+        return self._under_schema(parts, reads, may_answer=False)
 
-    def _under_schema(self, frame: PromptParts, tools: list[Tool], may_answer: bool) -> PromptParts:
+    def _under_schema(self, parts: PromptParts, tools: list[Tool], may_answer: bool) -> PromptParts:
         context = self.context
         answer = actions.record(answer=context.output.schema if context.output else {"type": "string"})
         return PromptParts(
             context.system(prompts.SYSTEM_CONSTRAINED, actions.describe(tools)),
-            notes=frame.notes,
+            notes=parts.notes,
             as_text=True,
             shape=actions.action_shape(tools, context.evidence, answer if may_answer else None),
         )
@@ -140,4 +140,4 @@ class NativeCaller(Caller):
         if system.startswith(prompts.SYSTEM_LAST_CHANCE) and prompts.UNFINISHED in reply.text:
             return Turn(correction=corrections.GO_ON)
         is_action = system.startswith(prompts.SYSTEM_CONSTRAINED)
-        return (is_action and reader.read_action(reply, context.tools, context.next_id)) or super().read(reply)
+        return (is_action and reader.read_action(reply, context.tools, context.ledger.next_id)) or super().read(reply)

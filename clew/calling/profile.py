@@ -23,22 +23,22 @@ class ModelProfile:
 
     @classmethod
     def of(
-        cls, model: Model, traits: Capabilities, learned: Iterable[Learned], limits: Limits, scale: float
+        cls, model: Model, capabilities: Capabilities, learned: Iterable[Learned], limits: Limits, scale: float
     ) -> "ModelProfile":
         """Build a profile from the probed capabilities and the limits that the server's errors have revealed."""
-        lessons, calling = [entry for entry in learned if entry.model == model.name], model.config.calling
-        size = min([traits.window, *(entry.window for entry in lessons if entry.window)])
-        lacks = {entry.unsupported for entry in lessons}
-        calls_tools = "tools" not in lacks and (calling == "native" or (calling == "auto" and traits.calls_tools))
+        entries, calling = [entry for entry in learned if entry.model == model.name], model.config.calling
+        size = min([capabilities.window, *(entry.window for entry in entries if entry.window)])
+        lacks = {entry.unsupported for entry in entries}
+        calls_tools = "tools" not in lacks and (calling == "native" or (calling == "auto" and capabilities.calls_tools))
         reply_tokens = limits.reply_room(size)
-        must_lower = "reply_tokens" in limits.model_fields_set or size < traits.window
-        if owners := traits.reply_tokens:  # lowering it unasked could leave it under the model's budget for thinking
-            reply_tokens = min(owners, reply_tokens) if must_lower else owners
+        must_lower = "reply_tokens" in limits.model_fields_set or size < capabilities.window
+        if configured := capabilities.reply_tokens:  # lowered unasked, it could fall under the budget for thinking
+            reply_tokens = min(configured, reply_tokens) if must_lower else configured
         return cls(
             model,
             Window(size, reply_tokens, scale),
             calls_tools,
-            forces_calls=traits.forces_calls and model.dialect.takes_tool_choice,
+            forces_calls=capabilities.forces_calls and model.dialect.takes_tool_choice,
             takes_schema="schema" not in lacks,
-            sees=traits.sees and "pictures" not in lacks,
+            sees=capabilities.sees and "pictures" not in lacks,
         )

@@ -21,7 +21,7 @@ from clew.evidence.figures import Figure
 from clew.evidence.numbers import as_number, show
 from clew.evidence.values import identifies
 
-_DECOYS = [sign * step for step in (1, 2, 3, 4, 5, 6, 7, 8, 10, 20, 30, 100, 200, 1000) for sign in (1, -1)]
+_NEIGHBOURS = [sign * step for step in (1, 2, 3, 4, 5, 6, 7, 8, 10, 20, 30, 100, 200, 1000) for sign in (1, -1)]
 _MOST_CHANCE = (0.35, 0.15, 0.08, 0)
 """For each tier, the share of neighbouring values that may be reached too. Far operands must fit more tightly."""
 _FOR_TWO_STEPS, _MOST_OPERANDS = 6, 30
@@ -67,7 +67,9 @@ def derive(span: ValueRange, tiers: Iterable[list[Term]]) -> Term | None:
     for tier, most_chance in zip(tiers, _MOST_CHANCE, strict=False):
         reached = sorted((*reached, *(each.value for each in tier)))
         if found := next((each for each in tier if low <= each.value <= high), None):
-            shifts = [by for decoy in _DECOYS if abs(by := decoy * step) < low or (abs(decoy) < 9 and low + by > 0)]
+            shifts = [
+                by for offset in _NEIGHBOURS if abs(by := offset * step) < low or (abs(offset) < 9 and low + by > 0)
+            ]
             hits = sum(bisect.bisect_left(reached, low + by) < bisect.bisect_right(reached, high + by) for by in shifts)
             return found if hits <= most_chance * len(shifts) else None
     return None

@@ -12,10 +12,10 @@ from clew.errors import RunError, StoreError
 from clew.ledger.store import Store
 from clew.threads import in_thread
 
-_LOOK_SECONDS = 0.3
-_PATIENCE_SECONDS = 30
+_POLL_SECONDS = 0.3
+_TIMEOUT_SECONDS = 30
 
-_at_work: dict[tuple[str, str], Callable[[], object]] = {}
+_running: dict[tuple[str, str], Callable[[], object]] = {}
 """How to stop each run of this process, by its store's place and its id."""
 
 
@@ -26,17 +26,17 @@ def cancellable(store: Store, run_id: str, stop: Callable[[], None]) -> Iterator
 
     async def watch() -> None:
         while True:
-            await asyncio.sleep(_LOOK_SECONDS)
+            await asyncio.sleep(_POLL_SECONDS)
             with contextlib.suppress(StoreError):  # the run will get the same error
                 if await in_thread(lambda: store.is_owned(_request(run_id))):
                     return stop()
 
     watching = asyncio.create_task(watch())
-    _at_work[store.place, run_id] = lambda: loop.call_soon_threadsafe(stop)
+    _running[store.place, run_id] = lambda: loop.call_soon_threadsafe(stop)
     try:
         yield
     finally:
-        _at_work.pop((store.place, run_id), None)
+        _running.pop((store.place, run_id), None)
         watching.cancel()
 
 
@@ -46,17 +46,17 @@ def cancel(store: Store, run_id: str, may_wait: bool) -> None:
     Args:
         may_wait: Pass False on an event loop, since a run of this process may need that loop in order to stop.
     """
-    if stop := _at_work.get((store.place, run_id)):
+    if stop := _running.get((store.place, run_id)):
         stop()
         if not may_wait:
             return
     elif not store.has(run_id):
         store.open(run_id)  # to raise its usual error
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    with store.own(_request(run_id), _PATIENCE_SECONDS):
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
+    with store.own(_request(run_id), _TIMEOUT_SECONDS):
         while store.is_owned(run_id):
             if time.monotonic() > deadline:
-                raise RunError(f"Run {run_id} has not stopped after {_PATIENCE_SECONDS} seconds. Stop its process.")
+                raise RunError(f"Run {run_id} has not stopped after {_TIMEOUT_SECONDS} seconds. Stop its process.")
             time.sleep(0.05)
     if run_id in store.queued():
         raise RunError(f"Run {run_id} is queued for the workers. Cancel it with Queue.cancel, or `clew cancel`.")

@@ -81,10 +81,8 @@ class Graph(CompiledStateGraph[State, Any, Input, Output]):
 
     def stream(self, *args: Any, **kwargs: Any) -> Iterator[Any]:
         """Stream the graph within a new invocation. Every other blocking way to call the graph comes through here."""
-        chunks, invocation = (
-            cast(Generator[Any, None, None], super().stream(*args, **kwargs)),
-            Invocation(is_blocking=True),
-        )
+        chunks = cast(Generator[Any, None, None], super().stream(*args, **kwargs))
+        invocation = Invocation(is_blocking=True)
         try:
             while True:
                 with _during(invocation):

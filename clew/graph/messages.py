@@ -44,10 +44,10 @@ class Chat:
 
     def entries(self, run_id: str, tokens: int) -> Iterator[e.AnyEntry]:
         """Yield entries for the task and the earlier exchanges that fit. Storing all would take quadratic space."""
-        weights = itertools.accumulate(
+        totals = itertools.accumulate(
             sum(estimate_tokens(clean(m.text)) for m in each) for each in reversed(self.exchanges)
         )
-        kept = self.exchanges[-max(1, sum(weight <= tokens for weight in weights)) :]
+        kept = self.exchanges[-max(1, sum(total <= tokens for total in totals)) :]
         ids = (f"r{number}" for number in itertools.count(1))
         had: set[str] = set()
         for exchange in kept:

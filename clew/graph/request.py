@@ -11,6 +11,7 @@ from clew.config.settings import Config
 from clew.events import Event
 from clew.ledger.entries import AnyEntry
 from clew.ledger.ledger import Ledger
+from clew.nodes.check import name_of
 from clew.tools.contract import Tool
 
 Listener = Callable[[Event], None]
@@ -51,8 +52,3 @@ class RunRequest:
     context: Any = None
     checks_edits: bool = False
     """Whether a person's invalid arguments raise ConfigError. Otherwise the call is refused, and the model told."""
-
-
-def name_of(check: Callable[..., Any]) -> str:
-    """Return the name of a user's check, which is a function or a callable object."""
-    return getattr(check, "__name__", type(check).__name__)

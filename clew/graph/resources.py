@@ -14,7 +14,7 @@ from clew.config.secrets import secrets_in_env_files, secrets_of, storable
 from clew.config.settings import Config, Role
 from clew.errors import ConfigError
 from clew.events import Event, Token, events_for
-from clew.graph.request import CodeParts, Listener, RunRequest, name_of
+from clew.graph.request import CodeParts, Listener, RunRequest
 from clew.ledger import entries as e
 from clew.ledger.ledger import Ledger
 from clew.ledger.upgrade import FORMAT
@@ -23,6 +23,7 @@ from clew.models.choose import choose, connect
 from clew.models.faults import ModelFault
 from clew.models.health import require_working
 from clew.nodes.budget import Budget
+from clew.nodes.check import name_of
 from clew.nodes.run import Run
 from clew.plain import clean
 from clew.tools.arguments import repair_arguments
@@ -53,9 +54,9 @@ class Resources:
             if request.checks_edits:
                 _check_edits(request.entries, run)
             listeners = [*code.listeners, *request.listeners]
-            ledger.listeners += (functools.partial(_tell_of, each, ledger) for each in listeners)
+            ledger.listeners += (functools.partial(_emit_entry, each, ledger) for each in listeners)
             if code.streams or request.listeners:
-                run.on_token = functools.partial(_tell_token, listeners, ledger)
+                run.on_token = functools.partial(_emit_token, listeners, ledger)
             if request.entries or not ledger.main.final:
                 ledger.start_clock()
                 told = (e.Notice(text=clean(text)) for text in notices)
@@ -192,17 +193,17 @@ def _check_edits(entries: Sequence[e.AnyEntry], run: Run) -> None:
                 raise ConfigError(f"{call.tool} cannot take these arguments: {'; '.join(faults)}. It still waits.")
 
 
-def _tell_of(listener: Listener, ledger: Ledger, entry: e.AnyEntry) -> None:
+def _emit_entry(listener: Listener, ledger: Ledger, entry: e.AnyEntry) -> None:
     for event in events_for(entry, ledger):
-        _tell(listener, event)
+        _emit(listener, event)
 
 
-def _tell_token(listeners: list[Listener], ledger: Ledger, text: str) -> None:
+def _emit_token(listeners: list[Listener], ledger: Ledger, text: str) -> None:
     for listener in listeners:
-        _tell(listener, Token(run_id=ledger.run_id, usage=ledger.usage.model_copy(), text=mask(text, ledger.secrets)))
+        _emit(listener, Token(run_id=ledger.run_id, usage=ledger.usage.model_copy(), text=mask(text, ledger.secrets)))
 
 
-def _tell(listener: Listener, event: Event) -> None:
+def _emit(listener: Listener, event: Event) -> None:
     try:
         listener(event)
     except (Exception, SystemExit):  # a listener only observes, and the run may be between a write and its record

@@ -71,11 +71,8 @@ class Runner:
             earlier = self.store.open(follows := self.store.find(follows))
             if not earlier.main.final:
                 raise RunError(f"Run {follows} has no answer to follow up. Resume it first.")
-            config, inherited, thread = (
-                settings_for(earlier, self.config, settings or {}),
-                earlier.entries,
-                earlier.thread,
-            )
+            config = settings_for(earlier, self.config, settings or {})
+            inherited, thread = earlier.entries, earlier.thread
             dropped += self.store.unanswered_follow_ups(follows)
         with self.store.own(run_id := self._id_for(run_id)):
             ledger = self.store.create(run_id, inherited, follows)
@@ -102,11 +99,8 @@ class Runner:
         config = settings_for(parent, self.config, settings)
         with self.store.own(fork_id := self._id_for(fork_id)):
             ledger = self.store.create(fork_id, parent.until_step(at))
-            if (
-                ledger.workers
-                and not ledger.main.gathered
-                and config.topology != load.validate(parent.settings).topology
-            ):
+            is_split = ledger.workers and not ledger.main.gathered
+            if is_split and config.topology != load.validate(parent.settings).topology:
                 raise ConfigError(f"At step {at} workers are at work. To change the topology, fork before or after.")
             effects = inherited_by(ledger, [parent])
             return await self._result(RunRequest(ledger, config, effects, fork_of=parent.run_id, context=context))

@@ -32,11 +32,11 @@ def ask(ledger: Ledger, seqs: list[int]) -> dict[int, Decision]:
         each.seq: Decision(
             lane=each.lane,
             call=each.call,
-            approved=word["type"] != "reject",
-            arguments=jsonable(word["edited_action"]["args"]) if word["type"] == "edit" else None,
-            note=clean(str(word.get("message") or "")),
+            approved=choice["type"] != "reject",
+            arguments=jsonable(choice["edited_action"]["args"]) if choice["type"] == "edit" else None,
+            note=clean(str(choice.get("message") or "")),
         )
-        for each, word in zip(held, given["decisions"], strict=True)
+        for each, choice in zip(held, given["decisions"], strict=True)
     }
 
 
@@ -58,13 +58,15 @@ def _request(ledger: Ledger, held: list[Held]) -> dict[str, Any]:
 
 
 def _fits(given: Any, reviews: list[dict[str, Any]]) -> bool:
-    words = given.get("decisions") if isinstance(given, dict) else None
-    return isinstance(words, list) and len(words) == len(reviews) and all(map(_is_allowed, words, reviews))
+    choices = given.get("decisions") if isinstance(given, dict) else None
+    return isinstance(choices, list) and len(choices) == len(reviews) and all(map(_is_allowed, choices, reviews))
 
 
-def _is_allowed(word: Any, review: dict[str, Any]) -> bool:
-    if not isinstance(word, dict) or word.get("type") not in review["allowed_decisions"]:
+def _is_allowed(choice: Any, review: dict[str, Any]) -> bool:
+    if not isinstance(choice, dict) or choice.get("type") not in review["allowed_decisions"]:
         return False
-    action = word.get("edited_action")
+    action = choice.get("edited_action")
     is_whole = isinstance(action, dict) and isinstance(action.get("args"), dict)
-    return word["type"] != "edit" or (is_whole and word["edited_action"].get("name") in (None, review["action_name"]))
+    return choice["type"] != "edit" or (
+        is_whole and choice["edited_action"].get("name") in (None, review["action_name"])
+    )

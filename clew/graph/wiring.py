@@ -102,13 +102,13 @@ class _Steps:
     def wired(self, names: Sequence[str], graph: StateGraph[Any]) -> StateGraph[Any]:
         in_use = topologies(names)
         nodes = _LOOP | {name: node for each in in_use for name, node in each.nodes.items()}
-        steps: dict[str, Step] = {name: self._acting(name, _within_limits(node)) for name, node in nodes.items()}
-        steps = {"begin": self._begin, **steps, "answer": self._acting("answer", _answer), "wait": self._wait}
+        steps: dict[str, Step] = {name: self._as_step(name, _within_limits(node)) for name, node in nodes.items()}
+        steps = {"begin": self._begin, **steps, "answer": self._as_step("answer", _answer), "wait": self._wait}
         edges = [_LOOP_EDGES, *(each.edges for each in in_use)]
         steps[WORK] = self._work
         for name, step in steps.items():
-            ways = tuple(dict.fromkeys(way for each in edges for way in each.get(name, ())))
-            graph.add_node(name, compat.with_blocking_twin(step, name), destinations=ways)
+            targets = tuple(dict.fromkeys(target for each in edges for target in each.get(name, ())))
+            graph.add_node(name, compat.with_blocking_twin(step, name), destinations=targets)
         return graph.add_edge(START, "begin")
 
     async def _enter(self, state: State) -> tuple[Run, Lane]:
@@ -124,7 +124,7 @@ class _Steps:
         await current_invocation.get().enter(begun)  # under `Agent.run` the run is already open, so none begins
         return _to_next_node(*await self._enter(state))
 
-    def _acting(self, name: str, act: Node) -> Step:
+    def _as_step(self, name: str, act: Node) -> Step:
         async def step(state: State) -> Command[str]:
             run, lane = await self._enter(state)
             if next_node(run, lane) == name and not lane.result:

@@ -43,10 +43,11 @@ async def ask(run: Run, lane: Lane, profile: ModelProfile, request: Request) -> 
         ledger.append(lane.name, Notice(text=text))
 
     async def attempt() -> Reply:
+        on_token = _skip_thinking(run.on_token) if is_shown and run.on_token else None
         began = time.monotonic()
         try:
             async with asyncio.timeout(model.config.timeout):
-                reply = await model.ask(sent, streaming, _spoken(run.on_token) if is_shown and run.on_token else None)
+                reply = await model.ask(sent, streaming, on_token)
         except TimeoutError:
             raise Outage(f"{model.name} gave no reply in {model.config.timeout:g} s (model.timeout).") from None
         reply.seconds = round(time.monotonic() - began, 3)
@@ -78,22 +79,22 @@ async def ask(run: Run, lane: Lane, profile: ModelProfile, request: Request) -> 
     return reply
 
 
-def _spoken(tell: Callable[[str], None]) -> Callable[[str], None]:
+def _skip_thinking(on_token: Callable[[str], None]) -> Callable[[str], None]:
     """Wrap a token callback so that it skips the thinking with which some models begin a reply."""
-    held: str | None = ""
+    buffer: str | None = ""
 
-    def hear(piece: str) -> None:
-        nonlocal held
-        if held is None:
-            return tell(piece)
-        held += piece
-        could_be_a_tag = re.fullmatch(r"\s*(?:[<\[][^\s>\]]*)?", held)
-        if not could_be_a_tag and (said := without_thoughts(held + "…")[:-1]):
-            held = None
-            tell(said)
+    def on_piece(piece: str) -> None:
+        nonlocal buffer
+        if buffer is None:
+            return on_token(piece)
+        buffer += piece
+        could_be_a_tag = re.fullmatch(r"\s*(?:[<\[][^\s>\]]*)?", buffer)
+        if not could_be_a_tag and (visible := without_thoughts(buffer + "…")[:-1]):
+            buffer = None
+            on_token(visible)
         return None
 
-    return hear
+    return on_piece
 
 
 async def ask_outside_conversation(run: Run, lane: Lane, role: Role, build: Callable[[ModelProfile], Request]) -> Reply:

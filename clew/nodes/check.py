@@ -61,7 +61,7 @@ def _reviewed(draft: str, run: Run, lane: Lane) -> Verdict:
 
 async def _run_own(own_check: Callable[..., Any], draft: str, run: Run, lane: Lane) -> list[Problem | Appendix]:
     """Run a user's check, which returns nothing or True to pass, and else what is wrong. A crash is a failure."""
-    name = getattr(own_check, "__name__", type(own_check).__name__)
+    name = name_of(own_check)
     evidence = [
         ToolResult(
             id=r.call.id,
@@ -82,3 +82,8 @@ async def _run_own(own_check: Callable[..., Any], draft: str, run: Run, lane: La
     except Exception as error:
         items = [problems.CHECK_CRASHED.format(name=name, cause=describe(error))]
     return [item if isinstance(item, Appendix) else Problem(check=name, message=clean(str(item))) for item in items]
+
+
+def name_of(check: Callable[..., Any]) -> str:
+    """Return the name of a user's check, which is a function or a callable object."""
+    return getattr(check, "__name__", type(check).__name__)

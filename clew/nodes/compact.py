@@ -1,6 +1,6 @@
 """The compact node decides what the model sees next, and fits it into the context window."""
 
-from clew.calling.prompts.results import as_data, inherited_effects
+from clew.calling.prompts.results import escaped, inherited_effects
 from clew.calling.prompts.side_request import relevant_results, side_request
 from clew.calling.prompts.tokens import cut
 from clew.calling.replies.reader import without_thoughts
@@ -37,12 +37,11 @@ async def _summarise(run: Run, lane: Lane, compaction: Compaction) -> str:
 
     def context(tokens: int) -> str:
         earlier = cut(before.digest, tokens // 4)
-        return (
-            f"{earlier}\n\n{relevant_results(leaving, run.evidence(lane), lane.task, set(), tokens * 2 // 3)}".strip()
-        )
+        results = relevant_results(leaving, run.evidence(lane), lane.task, set(), tokens * 2 // 3)
+        return f"{earlier}\n\n{results}".strip()
 
     task = prompts.TASK.format(text=lane.task)
     reply = await ask_outside_conversation(
         run, lane, role_of(lane), lambda s: side_request("summary", s.window, prompts.SUMMARISE, context, task)
     )
-    return as_data(without_thoughts(reply.text))
+    return escaped(without_thoughts(reply.text))

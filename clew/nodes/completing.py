@@ -7,7 +7,7 @@ from typing import Any
 
 from clew.calling.profile import ModelProfile
 from clew.calling.prompts import actions
-from clew.calling.prompts.results import as_data
+from clew.calling.prompts.results import escaped
 from clew.calling.prompts.side_request import side_request
 from clew.calling.prompts.tokens import estimate_tokens
 from clew.calling.replies.reader import without_thoughts
@@ -135,7 +135,7 @@ async def _read_for_each(run: Run, lane: Lane, source: Source, items: list[Any])
     if not jobs:
         return None
     offered = actions.describe(tool for tool in tools if any(job["tool"] == tool.name for job in jobs.values()))
-    listing = as_data(
+    listing = escaped(
         prompts.LIST_OF.format(tool=source.tool, count=len(items), start=shorten(to_json(items[:2]), 300))
     )
     question = prompts.which_read(lane.task, listing, offered, [*jobs, prompts.NO_READ])

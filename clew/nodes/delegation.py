@@ -57,10 +57,8 @@ def _job(run: Run, record: CallRecord) -> list[AnyEntry]:
     items = Items(call=call.id, values=values, is_founded=is_founded)
     if given.get("tool"):
         tool = tool_behind(call.tool, given, run.tools)
-        if (
-            tool not in (usable := [each for each in own_tools(run.tools) if each.name not in run.specialists])
-            or not tool
-        ):
+        usable = [each for each in own_tools(run.tools) if each.name not in run.specialists]
+        if not tool or tool not in usable:
             raise ToolError(*corrections.unknown_tool(given["tool"], (each.name for each in usable)))
         items.calls = _calls(tool, call, values)
         is_made_once = tool.options.writes and not tool.options.repeatable

@@ -150,15 +150,12 @@ class OpenCall:
 
     def _record(self, entry: Held | Started | Outcome, *shown: Picture) -> None:
         if isinstance(entry, Outcome):
-            edited = (
-                corrections.EDITED_HINT.format(arguments=to_json(self.call.arguments)) if self.record.is_edited else ""
-            )
-            note = (
-                corrections.APPROVED_HINT.format(note=self.record.note)
-                if self.record.note and not self._is_denied
-                else ""
-            )
-            entry.hint = " ".join(filter(None, (entry.hint, edited, note)))
+            hints = [entry.hint] if entry.hint else []
+            if self.record.is_edited:
+                hints.append(corrections.EDITED_HINT.format(arguments=to_json(self.call.arguments)))
+            if self.record.note and not self._is_denied:
+                hints.append(corrections.APPROVED_HINT.format(note=self.record.note))
+            entry.hint = " ".join(hints)
         # An item's read that was in flight at a kill runs again, whether or not its start is on record.
         may_wait = isinstance(entry, Started) and entry.reads and bool(self.record.parent) and not self.record.held
         self.run.ledger.append(self.record.lane, *shown, entry, may_wait=may_wait)

@@ -49,7 +49,7 @@ class Run:
 
     def __post_init__(self) -> None:
         self._probing = asyncio.Lock()
-        self._traits: dict[Model, Capabilities] = {}
+        self._capabilities: dict[Model, Capabilities] = {}
         self._prompt_builders: dict[str, PromptBuilder] = {}
 
     def of(self, lane: Lane) -> "Run":
@@ -74,7 +74,7 @@ class Run:
 
     def models_left(self, role: Role) -> list[Model]:
         """List the role's models that are not known to be down, or only the last if all are."""
-        down = {lesson.model for lesson in self.ledger.learned if lesson.down}
+        down = {entry.model for entry in self.ledger.learned if entry.down}
         return [model for model in self.models[role] if model.place not in down] or self.models[role][-1:]
 
     def fall_back(self, lane: str, model: Model, fault: Down) -> None:
@@ -88,13 +88,13 @@ class Run:
     async def profile(self, role: Role) -> ModelProfile:
         """Return the profile of the role's first working model, which is probed on first use."""
         async with self._probing:
-            while (model := self.models_left(role)[0]) not in self._traits:
+            while (model := self.models_left(role)[0]) not in self._capabilities:
                 try:
-                    self._traits[model] = await with_retries(model.probe, model.config)
+                    self._capabilities[model] = await with_retries(model.probe, model.config)
                 except Down as fault:
                     self.fall_back(MAIN, model, fault)
         scale = self.scales.get(model.name, 1.0)
-        return ModelProfile.of(model, self._traits[model], self.ledger.learned, self.config.limits, scale)
+        return ModelProfile.of(model, self._capabilities[model], self.ledger.learned, self.config.limits, scale)
 
     def caller(self, lane: Lane, profile: ModelProfile, topology_notes: Sequence[str] = ()) -> Caller:
         """Return a native caller for the lane if the model can call tools, and otherwise a constrained one."""

@@ -4,7 +4,7 @@ from typing import Any
 
 from clew.calling.prompts import actions
 from clew.calling.prompts.fit import DoesNotFit
-from clew.calling.prompts.results import as_data
+from clew.calling.prompts.results import escaped
 from clew.calling.prompts.side_request import relevant_results
 from clew.calling.replies.reader import make_calls
 from clew.config.texts import corrections, problems, prompts
@@ -20,21 +20,19 @@ from clew.tools.builtin import own_tools
 from clew.tools.contract import Tool
 from clew.topologies.topology import WORK, Topology
 
-_MOST_LOOKS = 2
+_MOST_READS = 2
 
 
 async def split(run: Run, lane: Lane) -> None:
     """Have the planner split the task into parts, or first make a read whose result the parts depend on."""
-    most, reads = run.config.workers.max_parts, _reads_to_look_with(run, lane)
+    most, reads = run.config.workers.max_parts, _allowed_reads(run, lane)
 
     def read(data: Any) -> list[str] | Turn:
-        return _look(data, reads, run) if isinstance(data, dict) and "tool" in data else _parts(data, most)
+        return _read_turn(data, reads, run) if isinstance(data, dict) and "tool" in data else _parts(data, most)
 
     try:
-        found, why = (
-            await ask_for_data(run, lane, "planner", _question(run, lane, reads), read),
-            "The task does not split",
-        )
+        found = await ask_for_data(run, lane, "planner", _question(run, lane, reads), read)
+        why = "The task does not split"
     except (Unusable, DoesNotFit) as fault:
         found, why = [], f"No valid split ({'; '.join(fault.args)})"
     if isinstance(found, Turn):
@@ -45,8 +43,8 @@ async def split(run: Run, lane: Lane) -> None:
         run.ledger.append(lane.name, Split(parts=found), *_workers_for(found, run))
 
 
-def _reads_to_look_with(run: Run, lane: Lane) -> list[Tool]:
-    if len(lane.own_turns) >= _MOST_LOOKS:
+def _allowed_reads(run: Run, lane: Lane) -> list[Tool]:
+    if len(lane.own_turns) >= _MOST_READS:
         return []
     return [tool for tool in own_tools(run.tools) if tool.options.may_run_unasked]
 
@@ -60,11 +58,11 @@ def _question(run: Run, lane: Lane, reads: list[Tool]) -> Question:
         lambda tokens: relevant_results(lane.calls, evidence, lane.task, set(), tokens - 40) if lane.calls else "",
         prompts.TASK.format(text=lane.task),
         actions.action_shape(reads, evidence, parts) if reads else parts,
-        _examples([task for task, _ in actions.worked(tools)]),
+        _examples([task for task, _ in actions.example_calls(tools)]),
     )
 
 
-def _look(data: dict[str, Any], reads: list[Tool], run: Run) -> Turn:
+def _read_turn(data: dict[str, Any], reads: list[Tool], run: Run) -> Turn:
     written = RawCall(name=str(data["tool"]), arguments=data.get("arguments"))
     calls = make_calls([written], run.tools, run.ledger.next_id)
     if run.tools.get(calls[0].tool) not in reads:
@@ -121,7 +119,7 @@ def notes(run: Run, lane: Lane) -> list[str]:
     """Tell the main lane its workers' reports, and tell a retried worker why the one before it failed."""
     if lane.gathered and lane.split:
         answers = run.ledger.answers_by_part
-        reports = (prompts.report(part, as_data(" ".join(answers.get(part, "").split()))) for part in lane.split.parts)
+        reports = (prompts.report(part, escaped(" ".join(answers.get(part, "").split()))) for part in lane.split.parts)
         return [prompts.reports(reports)]
     before = [other for other in run.ledger.workers if other.task == lane.task and other.began < lane.began]
     if not lane.is_worker or lane.parent or not before:

@@ -51,18 +51,15 @@ async def _ask_for_steps(run: Run, lane: Lane) -> list[Step]:
         return actions.record(goal={"type": "string", "maxLength": 100}, tool={"const": tool.name}, arguments=arguments)
 
     def so_far(tokens: int) -> str:
-        return (
-            prompts.REPLANNING.format(
-                so_far=prompts.DIGEST.format(lines=digest(lane.calls, evidence, lane.task, tokens - 80))
-            )
-            if lane.calls
-            else ""
-        )
+        if not lane.calls:
+            return ""
+        lines = digest(lane.calls, evidence, lane.task, tokens - 80)
+        return prompts.REPLANNING.format(so_far=prompts.DIGEST.format(lines=lines))
 
     steps = {"anyOf": [step_shape(tool) for tool in tools]}
     system = prompts.system(prompts.planning(most, actions.describe(tools)), run.config.instructions)
     shape = actions.record(steps={"type": "array", "items": steps, "maxItems": most})
-    examples = [(task, {"steps": [{"goal": task, **call}]}) for task, call in actions.worked(tools)]
+    examples = [(task, {"steps": [{"goal": task, **call}]}) for task, call in actions.example_calls(tools)]
     question = Question("plan", system, so_far, prompts.TASK.format(text=lane.task), shape, examples)
     return await ask_for_data(run, lane, "planner", question, lambda data: _validated(data, most, run, lane))
 

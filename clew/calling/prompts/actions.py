@@ -30,7 +30,7 @@ def describe(tools: Iterable[Tool]) -> str:
     return prompts.tool_list(lines)
 
 
-def worked(tools: Iterable[Tool]) -> list[tuple[str, dict[str, Any]]]:
+def example_calls(tools: Iterable[Tool]) -> list[tuple[str, dict[str, Any]]]:
     """List the tools' examples as tasks with their calls. A model favours the last, so the first tool's come last."""
     latest_first = reversed(list(tools))
     return [(task, {"tool": t.name, "arguments": given}) for t in latest_first for task, given in t.options.examples]
@@ -46,7 +46,7 @@ def as_turns(examples: Iterable[tuple[str, Any]]) -> list[Message]:
 
 def examples(tools: Iterable[Tool]) -> list[Message]:
     """Return the tools' worked examples as turns of a conversation."""
-    return as_turns((prompts.TASK.format(text=task), action) for task, action in worked(tools))
+    return as_turns((prompts.TASK.format(text=task), action) for task, action in example_calls(tools))
 
 
 def record(**fields: Schema) -> Schema:

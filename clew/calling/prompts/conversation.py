@@ -14,19 +14,19 @@ Reminded = dict[tuple[str, str, str], Message]
 """A cache of messages with a reminder appended. Later prompts reuse the same objects, which are quick to compare."""
 
 
-class Shown(NamedTuple):
+class Rendered(NamedTuple):
     """A rendered part of the conversation has its messages, their tokens, and whether its results are shown whole."""
 
     messages: list[Message]
-    weight: int
+    tokens: int
     is_whole: bool = True
 
 
-def said(role: Literal["user", "assistant"], *parts: str, pictures: Sequence[str] = ()) -> Shown:
+def message_of(role: Literal["user", "assistant"], *parts: str, pictures: Sequence[str] = ()) -> Rendered:
     """Render some texts as one message."""
     text = "\n\n".join(filter(None, parts)) or "…"  # some servers refuse an empty one
     messages = [Message(role=role, text=text, pictures=[*pictures])]
-    return Shown(messages, estimate_messages(messages))
+    return Rendered(messages, estimate_messages(messages))
 
 
 @dataclass
@@ -36,12 +36,12 @@ class Conversation:
     reminded: Reminded
     messages: list[Message] = field(default_factory=list)
     reminders: list[str] = field(default_factory=list)
-    weight: int = 0
+    tokens: int = 0
 
-    def add(self, shown: Shown) -> None:
+    def add(self, rendered: Rendered) -> None:
         """Append a rendered part."""
-        self.messages += shown.messages
-        self.weight += shown.weight
+        self.messages += rendered.messages
+        self.tokens += rendered.tokens
 
     def remind(self, reminder: str) -> None:
         """Put a text at the end of the last message."""
@@ -52,7 +52,7 @@ class Conversation:
             self.reminded[key] = last.model_copy(update={"text": f"{last.text}\n\n{reminder}"})
         self.messages[-1] = self.reminded[key]
         self.reminders.append(reminder)
-        self.weight += estimate_tokens(reminder)
+        self.tokens += estimate_tokens(reminder)
 
     def length_since(self, text: str, most: int) -> int:
         """Count the characters after the latest message that ends with `text`, and stop once they exceed `most`."""

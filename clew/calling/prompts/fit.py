@@ -4,25 +4,28 @@ While there is room, a prompt starts with the one before, which is what a server
 is appended to the last message, and stays there. Compaction is rare, and removes many turns at once.
 """
 
+import itertools
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from clew.calling.prompts.conversation import Conversation, Reminded, Shown, said
-from clew.calling.prompts.progress import progress_through_lists
-from clew.calling.prompts.results import as_data, digest, is_cut_short, show_result
+from clew.calling.prompts.conversation import Conversation, Reminded, Rendered, message_of
+from clew.calling.prompts.results import digest, escaped, is_cut_short, show_result
 from clew.calling.prompts.tokens import cut, estimate_messages, estimate_tokens, within
 from clew.config.settings import Memory
 from clew.config.texts import corrections, prompts
 from clew.evidence.index import Evidence
+from clew.evidence.outcomes import succeeded
 from clew.ledger.entries import Compaction
 from clew.ledger.lane import Lane, Request, TurnRecord
 from clew.ledger.parts import Message
-from clew.plain import shorten, to_json
+from clew.plain import shorten, to_json, to_text
 from clew.tools.contract import Tool
 from clew.tools.schemas import Schema
 
 # Shares of the room that is left beside the system prompt, the tools and the task.
 _ONE_RESULT, _ONE_TURN, _KEPT_TURNS, _DIGEST, _NOTES, _EARLIER_TASKS = 0.35, 0.6, 0.15, 0.2, 0.2, 0.25
+_MOST_LISTS, _NEXT_ITEMS = 50, 10
 _SMALL_WINDOW = 16_384
 _TASK_DISTANCE = 1200
 """In a small window, which small models have, the task is restated once so many characters have come after it."""
@@ -77,44 +80,44 @@ class PromptBuilder:
     memory: Memory
     result_tokens: int = 600
     """The room that one result had in the latest prompt."""
-    _shown: dict[tuple[TurnRecord, int, bool], Shown] = field(default_factory=dict)
+    _rendered: dict[tuple[TurnRecord, int, bool], Rendered] = field(default_factory=dict)
     _reminded: Reminded = field(default_factory=dict)
 
-    def fit(self, frame: PromptParts, window: Window, summary: str | None = None) -> tuple[Request, Compaction | None]:
+    def fit(self, parts: PromptParts, window: Window, summary: str | None = None) -> tuple[Request, Compaction | None]:
         """Return the next request, and the compaction that it needs, if any."""
-        lane, free = self.lane, self._free(frame, window)
+        lane, free = self.lane, self._free(parts, window)
         self.result_tokens = min(self.memory.result_tokens, int(free * _ONE_RESULT))
-        request = self._request(frame, window, lane.compaction, free)
+        request = self._request(parts, window, lane.compaction, free)
         if request.tokens <= window.room:
             return request, None
         earliest = max(lane.compaction.cut if lane.compaction else 0, len(lane.turns) - len(lane.own_turns))
-        for squeeze in (1, 0.6, 0.3, 0.1, 0):
-            room = int(free * squeeze)
-            position = max(earliest, self._cut(frame, room)) if squeeze > 0.1 else len(lane.turns)
+        for fraction in (1, 0.6, 0.3, 0.1, 0):
+            room = int(free * fraction)
+            position = max(earliest, self._cut(parts, room)) if fraction > 0.1 else len(lane.turns)
             compaction = Compaction(cut=position, digest=self._digest(position, int(room * _DIGEST), summary))
-            request = self._request(frame, window, compaction, room)
+            request = self._request(parts, window, compaction, room)
             if request.tokens <= window.room:
-                self._shown.clear()
+                self._rendered.clear()
                 self._reminded.clear()
                 return request, compaction
-        task, system, tools = map(estimate_tokens, (lane.task, frame.system, to_json(request.tools)))
+        task, system, tools = map(estimate_tokens, (lane.task, parts.system, to_json(request.tools)))
         raise DoesNotFit(
             f"The task (about {task:,} tokens), the instructions ({system:,}) and the tools "
             f"({tools:,}) do not fit a window of {window.size:,} tokens with "
             f"{window.reply_tokens:,} kept for the reply. Raise model.context_tokens, or shorten the largest of them."
         )
 
-    def _free(self, frame: PromptParts, window: Window) -> int:
+    def _free(self, parts: PromptParts, window: Window) -> int:
         """Return the room for turns. Small changes of scale are ignored, so a turn reads the same in every prompt."""
-        tools = to_json(_schemas([*frame.tools, *frame.reserve]))
-        fixed = estimate_tokens(frame.system + tools + self.lane.task) + estimate_messages(frame.examples)
+        tools = to_json(_schemas([*parts.tools, *parts.reserve]))
+        fixed = estimate_tokens(parts.system + tools + self.lane.task) + estimate_messages(parts.examples)
         return max(0, int(window.room / max(1.0, int(window.scale * 4) / 4)) - fixed)
 
-    def _cut(self, frame: PromptParts, room: int) -> int:
+    def _cut(self, parts: PromptParts, room: int) -> int:
         """Return the index of the first turn to keep. The latest stays, with those before it that fit a small share."""
         turns, spent = self.lane.turns, 0
         for position in range(len(turns) - 1, -1, -1):
-            spent += self._turn(turns[position], frame, room).weight
+            spent += self._turn(turns[position], parts, room).tokens
             if spent > room * _KEPT_TURNS:
                 return min(position + 1, len(turns) - 1)
         return 0
@@ -127,90 +130,88 @@ class PromptBuilder:
             return prompts.TRIMMED.format(count=len(calls))
         if summary:
             return prompts.SUMMARY.format(text=cut(summary, tokens))
-        thread = self._thread(position, tokens // 3)
-        lines = digest(calls, self.evidence, self.lane.task, tokens - estimate_tokens(thread))
-        return f"{prompts.DIGEST.format(lines=lines)}\n{thread}".strip()
+        progress = self._progress(position, tokens // 3)
+        lines = digest(calls, self.evidence, self.lane.task, tokens - estimate_tokens(progress))
+        return f"{prompts.DIGEST.format(lines=lines)}\n{progress}".strip()
 
-    def _thread(self, position: int, tokens: int) -> str:
+    def _progress(self, position: int, tokens: int) -> str:
         """Describe how far the calls have come through each list, and the model's latest remarks beside its calls."""
         turns = (turn for turn in reversed(self.lane.turns[:position]) if turn.calls and turn.entry.text)
-        said = (prompts.REMARK.format(call=turn.calls[0].call.id, text=shorten(turn.entry.text, 400)) for turn in turns)
-        lists = within(map(as_data, progress_through_lists(self.evidence)), tokens // 2)
-        return "\n".join((*lists, *reversed(within(said, tokens - estimate_tokens("\n".join(lists))))))
+        remarks = (prompts.REMARK.format(call=t.calls[0].call.id, text=shorten(t.entry.text, 400)) for t in turns)
+        lists = within(map(escaped, _progress_through_lists(self.evidence)), tokens // 2)
+        return "\n".join((*lists, *reversed(within(remarks, tokens - estimate_tokens("\n".join(lists))))))
 
-    def _request(self, frame: PromptParts, window: Window, compaction: Compaction | None, room: int) -> Request:
+    def _request(self, parts: PromptParts, window: Window, compaction: Compaction | None, room: int) -> Request:
         lane = self.lane
-        head = [Message(role="system", text=frame.system), *(frame.examples if room else ())]
-        shown_parts = list(self._compacted(compaction, frame, room) if compaction else self._whole(frame, room))
+        head = [Message(role="system", text=parts.system), *(parts.examples if room else ())]
+        sections = list(self._compacted(compaction, parts, room) if compaction else self._whole(parts, room))
         conversation = Conversation(self._reminded)
         place = lane.place
-        for seq, shown in shown_parts:
-            conversation.add(shown)
-            if not frame.as_text and seq != place:  # that one gets its reminder now
+        for seq, rendered in sections:
+            conversation.add(rendered)
+            if not parts.as_text and seq != place:  # that one gets its reminder now
                 conversation.remind(lane.reminders.get(seq, ""))
-        conversation.remind(reminder := self._reminder(frame, window, conversation, room))
-        is_whole = not compaction and all(shown.is_whole for _, shown in shown_parts)
-        tools = _schemas([*frame.tools, *(() if is_whole else frame.reserve)])
-        new = shown_parts[-1][1].weight + estimate_tokens(reminder)
+        conversation.remind(reminder := self._reminder(parts, window, conversation, room))
+        is_whole = not compaction and all(rendered.is_whole for _, rendered in sections)
+        tools = _schemas([*parts.tools, *(() if is_whole else parts.reserve)])
+        new = sections[-1][1].tokens + estimate_tokens(reminder)
         tokens = window.tokens(
-            estimate_messages(head) + estimate_tokens(to_json(tools)) + conversation.weight - new, new
+            estimate_messages(head) + estimate_tokens(to_json(tools)) + conversation.tokens - new, new
         )
-        messages, kept = [*head, *conversation.messages], "" if frame.as_text else reminder
+        messages, kept = [*head, *conversation.messages], "" if parts.as_text else reminder
         sizes = tokens, window.size, window.reply_tokens
-        return Request("propose", messages, tools, frame.shape, *sizes, frame.must_call, kept)
+        return Request("propose", messages, tools, parts.shape, *sizes, parts.must_call, kept)
 
-    def _whole(self, frame: PromptParts, room: int) -> Iterator[tuple[int, Shown]]:
+    def _whole(self, parts: PromptParts, room: int) -> Iterator[tuple[int, Rendered]]:
         """Yield the whole conversation in order, each part with the seq of its entry."""
         lane = self.lane
-        told = [(turn.entry.seq, self._turn(turn, frame, room)) for turn in lane.turns]
-        told.append((lane.began, said("user", self._task(frame), pictures=lane.pictures)))
+        told = [(turn.entry.seq, self._turn(turn, parts, room)) for turn in lane.turns]
+        told.append((lane.began, message_of("user", self._task(parts), pictures=lane.pictures)))
         for earlier in lane.earlier:
-            told.append((earlier.began, said("user", earlier.task, pictures=earlier.pictures)))
-            told.append((earlier.ended, said("assistant", earlier.answer)))
+            told.append((earlier.began, message_of("user", earlier.task, pictures=earlier.pictures)))
+            told.append((earlier.ended, message_of("assistant", earlier.answer)))
         yield from sorted(told, key=lambda part: part[0])
 
-    def _compacted(self, compaction: Compaction, frame: PromptParts, room: int) -> Iterator[tuple[int, Shown]]:
+    def _compacted(self, compaction: Compaction, parts: PromptParts, room: int) -> Iterator[tuple[int, Rendered]]:
         lane = self.lane
         share = int(room * _EARLIER_TASKS)
         told = (
             prompts.EARLIER_TASK.format(task=cut(e.task, share // 4), answer=cut(e.answer, share // 2))
             for e in reversed(lane.earlier)
         )
-        yield (
-            0,
-            said("user", *reversed(within(told, share)), compaction.digest, self._task(frame), pictures=lane.pictures),
-        )
-        yield from ((turn.entry.seq, self._turn(turn, frame, room)) for turn in lane.turns[compaction.cut :])
+        earlier = reversed(within(told, share))
+        yield 0, message_of("user", *earlier, compaction.digest, self._task(parts), pictures=lane.pictures)
+        yield from ((turn.entry.seq, self._turn(turn, parts, room)) for turn in lane.turns[compaction.cut :])
 
-    def _task(self, frame: PromptParts) -> str:
-        return prompts.TASK.format(text=self.lane.task) if frame.examples else self.lane.task
+    def _task(self, parts: PromptParts) -> str:
+        return prompts.TASK.format(text=self.lane.task) if parts.examples else self.lane.task
 
-    def _reminder(self, frame: PromptParts, window: Window, conversation: Conversation, room: int) -> str:
+    def _reminder(self, parts: PromptParts, window: Window, conversation: Conversation, room: int) -> str:
         """Write the prompt's last text: the last reply's correction, new notes, and the task if it lies far back."""
         task, last = self.lane.task, self.lane.last_turn
-        told = [last.entry.correction] if last and self._is_left_out(last, frame) and not frame.must_call else []
-        fresh = (note for note in frame.notes if not any(note in earlier for earlier in conversation.reminders))
+        told = [last.entry.correction] if last and self._is_left_out(last, parts) and not parts.must_call else []
+        fresh = (note for note in parts.notes if not any(note in earlier for earlier in conversation.reminders))
         lines = within("\n\n".join((*told, *fresh)).strip().split("\n"), int(room * _NOTES))
         farthest = max(_TASK_DISTANCE, 4 * len(task))
         distance = conversation.length_since(task, farthest) + sum(map(len, lines))
         is_far = window.size <= _SMALL_WINDOW and distance > farthest
-        is_due = is_far or (frame.as_text and distance > 0 and estimate_tokens(task) < room / 4)
+        is_due = is_far or (parts.as_text and distance > 0 and estimate_tokens(task) < room / 4)
         return "\n".join((*lines, *(["", prompts.TASK.format(text=task)] if is_due else []))).strip()
 
-    def _is_left_out(self, turn: TurnRecord, frame: PromptParts) -> bool:
+    def _is_left_out(self, turn: TurnRecord, parts: PromptParts) -> bool:
         """Whether a turn is hidden. A model copies its own bad reply, so it sees one only when asked what it meant."""
-        is_asked = turn.entry.unclear and turn is self.lane.last_turn and not frame.must_call and not frame.shape
+        is_asked = turn.entry.unclear and turn is self.lane.last_turn and not parts.must_call and not parts.shape
         return not is_asked if turn.entry.correction else turn.is_draft and not turn.rejection
 
-    def _turn(self, turn: TurnRecord, frame: PromptParts, room: int) -> Shown:
-        if self._is_left_out(turn, frame):
-            return Shown([], 0)
-        key = (turn, room, frame.as_text)
-        if key not in self._shown:
-            self._shown[key] = (self._calls if turn.calls else self._rejection)(turn, frame.as_text, room)
-        return self._shown[key]
+    def _turn(self, turn: TurnRecord, parts: PromptParts, room: int) -> Rendered:
+        if self._is_left_out(turn, parts):
+            return Rendered([], 0)
+        key = (turn, room, parts.as_text)
+        if key not in self._rendered:
+            self._rendered[key] = (self._calls if turn.calls else self._rejection)(turn, parts.as_text, room)
+        return self._rendered[key]
 
-    def _calls(self, turn: TurnRecord, as_text: bool, room: int) -> Shown:
+    def _calls(self, turn: TurnRecord, as_text: bool, room: int) -> Rendered:
         """Render a turn's calls with their results. The two are kept or dropped together."""
         share = max(20, int(room * _ONE_TURN / len(turn.calls)) - 50)
         tokens = min(self.memory.result_tokens, int(room * _ONE_RESULT), share)
@@ -219,14 +220,15 @@ class PromptBuilder:
         pictures = [each for record in turn.calls if record.outcome for each in record.outcome.pictures]
         if as_text:
             written = "\n".join(to_json({"tool": call.tool, "arguments": call.arguments}) for call in calls)
-            messages = [Message(role="assistant", text=written), *said("user", *results, pictures=pictures).messages]
+            messages = [Message(role="assistant", text=written)]
+            messages += message_of("user", *results, pictures=pictures).messages
         else:
             messages = [Message(role="assistant", text=cut(turn.entry.text, room // 10), calls=calls, echo=turn.echo)]
             messages += (Message(role="tool", text=text, answers=c.id) for c, text in zip(calls, results, strict=True))
             messages[-1].pictures = pictures
-        return Shown(messages, estimate_messages(messages), not any(map(is_cut_short, results)))
+        return Rendered(messages, estimate_messages(messages), not any(map(is_cut_short, results)))
 
-    def _rejection(self, turn: TurnRecord, as_text: bool, room: int) -> Shown:
+    def _rejection(self, turn: TurnRecord, as_text: bool, room: int) -> Rendered:
         problems = turn.rejection.problems[:8] if turn.rejection else []
         told = cut(turn.entry.correction or corrections.rejected(problems), room // 3)
         draft = cut(turn.entry.text, room // 3) or "…"
@@ -234,7 +236,24 @@ class PromptBuilder:
             Message(role="assistant", text=to_json({"answer": draft}) if as_text else draft),
             Message(role="user", text=told),
         ]
-        return Shown(messages, estimate_messages(messages))
+        return Rendered(messages, estimate_messages(messages))
+
+
+def _progress_through_lists(evidence: Evidence) -> Iterator[str]:
+    """Yield a line for each list for some of whose items, but not all, a tool was called. A compaction keeps it."""
+    passed: dict[str, set[str]] = defaultdict(set)
+    for record in filter(succeeded, evidence.calls):
+        given = (v for each in record.call.arguments.values() for v in (each if isinstance(each, list) else [each]))
+        passed[record.call.tool].update(map(to_text, given))
+    for source in itertools.islice(evidence.sources.values(), _MOST_LISTS):
+        others = {tool: values for tool, values in passed.items() if tool != source.tool}
+        for table in (table for table in (source.tables[:20] if others else ()) if table.counted and table.rows):
+            columns = ([to_text(row.get(field)) for row in table.rows] for field in list(table.rows[0])[:3])
+            keys = [column for column in columns if len(set(column)) == len(column)]
+            for tool, values in others.items():
+                left = min(([key for key in column if key not in values] for column in keys), key=len, default=[])
+                if 0 < len(left) < (whole := len(table.rows)):
+                    yield prompts.list_progress(tool, whole - len(left), whole, source.id, left[:_NEXT_ITEMS])
 
 
 def _schemas(tools: list[Tool]) -> list[Schema]:

@@ -21,7 +21,7 @@ _FORGERY = re.compile(
 )
 
 
-def as_data(text: str) -> str:
+def escaped(text: str) -> str:
     """Escape the tags and control tokens with which untrusted text could pose as a part of the prompt."""
     return _FORGERY.sub(lambda mark: "&lt;" if mark[0] == "<" else "&#91;", text)
 
@@ -39,7 +39,7 @@ def show_result(record: CallRecord, evidence: Evidence, task: str, tokens: int) 
     notes = [corrections.REPEAT.format(original=same.call.id)] if same else []
     if source.status != "ok":
         said = (prompts.error(source.outcome.error, source.outcome.hint), "" if value is None else to_text(value))
-        body = as_data(cut("\n".join(filter(None, said)), max(tokens, 60)))
+        body = escaped(cut("\n".join(filter(None, said)), max(tokens, 60)))
         return "\n".join((prompts.RESULT.format(id=record.call.id, tool=record.call.tool, body=body), *notes))
     if lines := within(facts_of(id, evidence, task), tokens // 2):
         notes.append(prompts.facts(lines))
@@ -52,8 +52,8 @@ def show_result(record: CallRecord, evidence: Evidence, task: str, tokens: int) 
         notes.append(prompts.first_rows(len(value)))
     elif len(shown) < len(text):
         shown = cut(shown, _FIRST_ROWS) if source.items else shown
-        notes.append(prompts.capped(id, as_data(_shape(value))))
-    return "\n".join((prompts.RESULT.format(id=id, tool=source.call.tool, body=as_data(shown)), *notes))
+        notes.append(prompts.capped(id, escaped(_shape(value))))
+    return "\n".join((prompts.RESULT.format(id=id, tool=source.call.tool, body=escaped(shown)), *notes))
 
 
 def is_cut_short(shown: str) -> bool:
@@ -70,11 +70,9 @@ def found_nothing(record: CallRecord) -> bool:
 def facts_of(id: str, evidence: Evidence, task: str, most: int = _MOST_FACTS) -> list[str]:
     """List the facts that code derived from one result, such as its counts and totals."""
     source = evidence.sources.get(id)
-    return (
-        [as_data(line) for line in evidence.derived_from(source).lines(task, most)]
-        if source and evidence.shows_facts
-        else []
-    )
+    if not source or not evidence.shows_facts:
+        return []
+    return [escaped(line) for line in evidence.derived_from(source).lines(task, most)]
 
 
 def _shape(value: Any) -> str:
@@ -103,7 +101,7 @@ def brief(record: CallRecord, evidence: Evidence, task: str, tokens: int) -> str
         ending = f"{start}{'…' * (start != text)}" + (f" [{facts}]" if facts else "")
     else:
         ending = f"{outcome.status}: {shorten(outcome.error, 160)}"
-    return as_data(f"{record.call.id} {call_text(record.call, 100)} → {ending}")
+    return escaped(f"{record.call.id} {call_text(record.call, 100)} → {ending}")
 
 
 def _number(record: CallRecord) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from clew.calling.prompts.fit import DoesNotFit, Window
-from clew.calling.prompts.results import as_data, facts_of, show_result
+from clew.calling.prompts.results import escaped, facts_of, show_result
 from clew.calling.prompts.tokens import estimate_messages, estimate_tokens, within
 from clew.config.texts import prompts
 from clew.config.texts.problems import call_text
@@ -27,13 +27,8 @@ def side_request(
     examples: Sequence[Message] = (),
 ) -> Request:
     """Build a request with one question. `context` is given a number of tokens, and returns background that fits."""
-    room = (
-        int(window.room / max(window.scale, 1.0))
-        - estimate_tokens(system)
-        - estimate_tokens(question)
-        - estimate_messages([*examples])
-        - 20
-    )
+    fixed = estimate_tokens(system) + estimate_tokens(question) + estimate_messages([*examples])
+    room = int(window.room / max(window.scale, 1.0)) - fixed - 20
     for tokens in (room, room // 2, 0):
         user = "\n\n".join(filter(None, (context(tokens) if tokens > 0 else "", question)))
         messages = [
@@ -66,8 +61,8 @@ def relevant_results(calls: list[CallRecord], evidence: Evidence, text: str, cit
             best = sorted(found, key=lambda piece: -len(words(piece) & about))
             kept = set(within([piece[: share * 2] for piece in best], share - estimate_tokens(" ".join(facts))))
             body = "\n".join(piece[: share * 2] for piece in found if piece[: share * 2] in kept)
-            shown[record] = prompts.RESULT.format(id=record.call.id, tool=record.call.tool, body=as_data(body))
+            shown[record] = prompts.RESULT.format(id=record.call.id, tool=record.call.tool, body=escaped(body))
             shown[record] += "\n" + prompts.facts(facts) if facts else ""
-        shown[record] = f"{as_data(call_text(record.call))}\n{shown[record]}"
+        shown[record] = f"{escaped(call_text(record.call))}\n{shown[record]}"
         tokens -= estimate_tokens(shown[record])
     return "\n".join(shown[record] for record in outcomes if record in shown)

@@ -1,6 +1,6 @@
 """This module writes the notes that tell the model what has been done so far."""
 
-from clew.calling.prompts.results import as_data
+from clew.calling.prompts.results import escaped
 from clew.config.texts import prompts
 from clew.config.texts.problems import call_text
 from clew.evidence.index import Evidence
@@ -13,14 +13,14 @@ _MOST_FACTS = 10
 def latest_calls(lane: Lane) -> list[str]:
     """Return a note with the number of calls and the status of the latest ones, or no note before the first call."""
     latest = (f"{r.call.id} {call_text(r.call, 60)} {r.status}" for r in lane.calls[-_LATEST_CALLS:])
-    return [as_data(prompts.progress(len(lane.calls), latest))] if lane.calls else []
+    return [escaped(prompts.progress(len(lane.calls), latest))] if lane.calls else []
 
 
 def facts_across(evidence: Evidence, task: str) -> list[str]:
     """Return notes of the facts derived across each tool's several results, such as totals, the latest tool first."""
     notes = []
     for tool, derived in reversed(evidence.derived_across().items()) if evidence.shows_facts else ():
-        lines = [as_data(line) for line in derived.lines(task, _MOST_FACTS)]
+        lines = [escaped(line) for line in derived.lines(task, _MOST_FACTS)]
         if len(lines) > 1:  # the number of calls alone says nothing new
             notes.append(prompts.facts(lines, tool))
     return notes

@@ -34,8 +34,8 @@ def estimate_messages(messages: list[Message]) -> int:
 def cut(text: str, tokens: int) -> str:
     """Return as much of the start of a text as fits in `tokens`."""
     text = text[: max(0, tokens) * 4]
-    while text and (weight := estimate_tokens(text)) > tokens:
-        text = text[: len(text) * tokens // weight]
+    while text and (estimate := estimate_tokens(text)) > tokens:
+        text = text[: len(text) * tokens // estimate]
     return text
 
 

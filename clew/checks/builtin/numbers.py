@@ -23,7 +23,7 @@ from clew.evidence.words import words
 
 _CROWD = 30
 """Among more values than this, a small number is found by chance."""
-_MOST_CANDIDATES, _MOST_WEIGHED, _FEW = 20_000, 50, 20
+_MOST_CANDIDATES, _MOST_COMPARED, _FEW = 20_000, 50, 20
 _TOTAL = re.compile(r"\b(?:total|altogether|in all|combined)\b", re.I)
 _OF_THE_WHOLE = re.compile(rf"{_TOTAL.pattern}|\b(?:of|all|across|per|mean|averag\w+|together)\b|/", re.I)
 _SCALE_IN_USE = r"thousand|million|billion|[$€£'’ (_]000s?\b|[$€£_](?:k|m|bn)\b"
@@ -88,7 +88,7 @@ class _Numbers:
 
     def _candidates(self, claim: Claim, statement: Statement) -> Iterator[Figure]:
         for span in converted(claim, statement.text, bool(claim.scale) and self._has_scaled_tables):
-            yield from (figure for figure in self.computed[-_MOST_WEIGHED:] if Decimal(figure.value) in span)
+            yield from (figure for figure in self.computed[-_MOST_COMPARED:] if Decimal(figure.value) in span)
             yield from filter(
                 span.admits, itertools.islice(self.evidence.between(span.low, span.high), _MOST_CANDIDATES)
             )
@@ -106,7 +106,7 @@ class _Numbers:
         fitting = (
             each for each in candidates if not self.draft.is_short or self._fits(each, claim, statement, subjects)
         )
-        return max(itertools.islice(fitting, _MOST_WEIGHED), key=affinity, default=None)
+        return max(itertools.islice(fitting, _MOST_COMPARED), key=affinity, default=None)
 
     def _fits(self, figure: Figure, claim: Claim, statement: Statement, subjects: Subjects) -> bool:
         """Whether a figure with the number's value can be the one that is meant."""
@@ -184,7 +184,7 @@ class _Numbers:
     def _conflict(self, claim: Claim, statement: Statement, subjects: Subjects) -> tuple[Figure | None, Figure | None]:
         """Find the figure that the number really is, if it is another's, and the one that belongs in its place."""
         own = [f for name in subjects.names for f in self.evidence.figures_of(name.key) if not subjects.rival(f)]
-        for other in itertools.islice(self._candidates(claim, statement), _MOST_WEIGHED):
+        for other in itertools.islice(self._candidates(claim, statement), _MOST_COMPARED):
             rival = subjects.rival(other)
             alike = [f for f in own if (f.how, f.series) == (other.how, other.series)] if rival else []
             alike += self._totals_over(other) if not subjects.names and _TOTAL.search(subjects.clause) else []

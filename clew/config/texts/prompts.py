@@ -105,7 +105,7 @@ def already_made(lines: Iterable[str]) -> str:
     return "\n".join((told, "<result>", *lines, "</result>"))
 
 
-def visited(tool: str, done: int, whole: int, result: str, following: Iterable[str]) -> str:
+def list_progress(tool: str, done: int, whole: int, result: str, following: Iterable[str]) -> str:
     """Say for how many items of a list a tool has been called, and which come next."""
     return f"{tool} has been called for {done} of the {whole} items of {result}. Next are: {', '.join(following)}."
 
