@@ -1,4 +1,4 @@
-"""A model's own tool calling. It starts as a bare loop would, and does more only once a reply was of no use."""
+"""Native calling uses a model's own tool calling. It acts as a bare loop, and does more only after a useless reply."""
 
 from dataclasses import replace
 
@@ -16,14 +16,16 @@ from clew.tools.contract import Tool
 
 
 class NativeCaller(Caller):
+    """This caller offers the tools through the provider's tool-calling API."""
+
     def next(self, summary: str | None = None) -> list[AnyEntry]:
         context = self.context
         idle = context.lane.idle_turns(context.profile.window.reply_tokens)
         if not self._is_last_chance(len(idle)):
-            return self._fit(self._frame([turn for turn in idle if turn.entry.correction]), summary, self._window)
+            return self._fit(self._parts([turn for turn in idle if turn.entry.correction]), summary, self._window)
         if idle:
             return [self._for_the_answer().after(context.lane.request)]
-        # A model that is getting on well has only run out of steps, and loses none of what it has seen.
+        # A model that is making progress has only run out of steps, so it keeps its whole conversation.
         return self._fit(
             PromptParts(context.system(prompts.SYSTEM_LAST_CHANCE), notes=self._notes, as_text=True), summary
         )
@@ -32,8 +34,8 @@ class NativeCaller(Caller):
     def _notes(self) -> list[str]:
         return [*self.context.topology_notes, *facts_across(self.context.evidence, self.context.lane.task)]
 
-    def _frame(self, unusable: list[TurnRecord]) -> PromptParts:
-        """Each unusable reply in a row takes one more liberty away."""
+    def _parts(self, unusable: list[TurnRecord]) -> PromptParts:
+        """Choose the prompt's parts. Each unusable reply in a row constrains the next reply further."""
         context, last = self.context, self.context.lane.last_turn
         if context.lane.is_item and not (context.tools or last) and context.output and context.output.flag:
             # A small model judges better in its own words than in JSON, and code can read those.
@@ -42,26 +44,26 @@ class NativeCaller(Caller):
                     f"{prompts.YES_OR_NO} {prompts.today(context.ledger.today)}", context.config.instructions
                 )
             )
-        frame = PromptParts(context.system(prompts.SYSTEM), self._offered(), self._notes, self._reserve())
+        parts = PromptParts(context.system(prompts.SYSTEM), self._offered(), self._notes, self._reserve())
         is_misshapen = last and last.rejection and any(each.check == "output" for each in last.rejection.problems)
         if context.output and (is_misshapen or not context.tools):  # a schema rules out tool calls
-            return replace(frame, tools=[], reserve=[], as_text=True, shape=context.output.schema)
-        if not last or not frame.tools:
-            return frame
+            return replace(parts, tools=[], reserve=[], as_text=True, shape=context.output.schema)
+        if not last or not parts.tools:
+            return parts
         if last.entry.correction and len(unusable) > 1:
-            return self._under_schema(frame, frame.tools, may_answer=True)
+            return self._under_schema(parts, parts.tools, may_answer=True)
         if not (reads := self._reads_to_force(last)):
-            return frame
+            return parts
         if context.profile.forces_calls:
-            return replace(frame, tools=reads, reserve=[], must_call=True)
-        return self._under_schema(frame, reads, may_answer=False)
+            return replace(parts, tools=reads, reserve=[], must_call=True)
+        return self._under_schema(parts, reads, may_answer=False)
 
-    def _under_schema(self, frame: PromptParts, tools: list[Tool], may_answer: bool) -> PromptParts:
+    def _under_schema(self, parts: PromptParts, tools: list[Tool], may_answer: bool) -> PromptParts:
         context = self.context
         answer = actions.record(answer=context.output.schema if context.output else {"type": "string"})
         return PromptParts(
             context.system(prompts.SYSTEM_CONSTRAINED, actions.describe(tools)),
-            notes=frame.notes,
+            notes=parts.notes,
             as_text=True,
             shape=actions.action_shape(tools, context.evidence, answer if may_answer else None),
         )
@@ -69,7 +71,7 @@ class NativeCaller(Caller):
     def _reads_to_force(self, last: TurnRecord) -> list[Tool]:
         """List the reads of which the next reply must be one, if the last turn needed a read and made none.
 
-        Only told so, a small model explains itself or gives up. Nothing but a declared read is forced, and that only
+        A small model that is merely told to read explains itself or gives up. Only a declared read is forced, and only
         where the model cannot have been about to call another tool or to answer.
         """
         lane, tools, said = self.context.lane, own_tools(self.context.tools), last.entry.text
@@ -88,7 +90,7 @@ class NativeCaller(Caller):
         return reads if is_due else []
 
     def _offered(self) -> list[Tool]:
-        """A built-in tool costs every request its description, and lures a small model, so it waits for a use."""
+        """List the tools to offer. A built-in one waits for a use, as it costs tokens and distracts a small model."""
         context, own = self.context, own_tools(self.context.tools)
         needs_calculate = not own or (context.lane.sent_back("check") and context.lane.calls)
         has_a_use = {
@@ -103,7 +105,7 @@ class NativeCaller(Caller):
 
     @property
     def _window(self) -> Window:
-        """A model that was cut off while it thought gets more of the window to think in."""
+        """The context window, with more of it kept for the reply if the model was cut off while thinking."""
         window, limits = self.context.profile.window, self.context.config.limits
         if not any(turn.entry.cut_at and turn.echo and turn.echo.thinking for turn in self.context.lane.without_calls):
             return window
@@ -119,7 +121,7 @@ class NativeCaller(Caller):
         )
 
     def _for_the_answer(self) -> Request:
-        """The results and the task, with no tools and none of the turns that led nowhere."""
+        """Build a request with only the results and the task: no tools, and none of the turns that made no progress."""
         context = self.context
         return side_request(
             "propose",
@@ -138,4 +140,4 @@ class NativeCaller(Caller):
         if system.startswith(prompts.SYSTEM_LAST_CHANCE) and prompts.UNFINISHED in reply.text:
             return Turn(correction=corrections.GO_ON)
         is_action = system.startswith(prompts.SYSTEM_CONSTRAINED)
-        return (is_action and reader.read_action(reply, context.tools, context.next_id)) or super().read(reply)
+        return (is_action and reader.read_action(reply, context.tools, context.ledger.next_id)) or super().read(reply)

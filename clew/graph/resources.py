@@ -1,4 +1,4 @@
-"""Giving a run its tools and models, and recording that it was opened."""
+"""This module loads a run's tools and models, and records that the run was opened."""
 
 import functools
 import logging
@@ -14,7 +14,7 @@ from clew.config.secrets import secrets_in_env_files, secrets_of, storable
 from clew.config.settings import Config, Role
 from clew.errors import ConfigError
 from clew.events import Event, Token, events_for
-from clew.graph.request import CodeParts, Listener, RunRequest, name_of
+from clew.graph.request import CodeParts, Listener, RunRequest
 from clew.ledger import entries as e
 from clew.ledger.ledger import Ledger
 from clew.ledger.upgrade import FORMAT
@@ -23,6 +23,7 @@ from clew.models.choose import choose, connect
 from clew.models.faults import ModelFault
 from clew.models.health import require_working
 from clew.nodes.budget import Budget
+from clew.nodes.check import name_of
 from clew.nodes.run import Run
 from clew.plain import clean
 from clew.tools.arguments import repair_arguments
@@ -35,14 +36,14 @@ from clew.views.tracing import context as tracing
 
 @dataclass
 class Resources:
-    """An agent's own settings, and what it was given in code."""
+    """An agent's resources are its own settings and the objects that it was given in code."""
 
     config: Config
     code: CodeParts
 
     @asynccontextmanager
     async def opened(self, request: RunRequest, store_is_local: bool) -> AsyncIterator[Run]:
-        """Nothing is recorded until the run has all it needs, so a mistake in the settings leaves no trace."""
+        """Open a run. Nothing is recorded until it has all that it needs, so a mistake in settings leaves no trace."""
         ledger, code = request.ledger, self.code
         self._require_what_it_had(request)
         notices: list[str] = []
@@ -53,9 +54,9 @@ class Resources:
             if request.checks_edits:
                 _check_edits(request.entries, run)
             listeners = [*code.listeners, *request.listeners]
-            ledger.listeners += (functools.partial(_tell_of, each, ledger) for each in listeners)
+            ledger.listeners += (functools.partial(_emit_entry, each, ledger) for each in listeners)
             if code.streams or request.listeners:
-                run.on_token = functools.partial(_tell_token, listeners, ledger)
+                run.on_token = functools.partial(_emit_token, listeners, ledger)
             if request.entries or not ledger.main.final:
                 ledger.start_clock()
                 told = (e.Notice(text=clean(text)) for text in notices)
@@ -76,6 +77,7 @@ class Resources:
     async def build_run(
         self, config: Config, ledger: Ledger, budget: Budget, is_local: bool, stack: AsyncExitStack, notices: list[str]
     ) -> Run:
+        """Load the tools and connect the models of a run and of its specialists. `stack` closes them."""
         output = self._output(config)
         toolset = await load_toolset(config, Toolset(self.code.tools, self.code.checks), stack, notices.append)
         if not self._has_model(config):  # after the tools, since picking one may start a download
@@ -90,7 +92,7 @@ class Resources:
         ledger.secrets = sorted({*ledger.secrets, *secrets_of(config), *in_files}, key=len, reverse=True)
         for tool in (tool for tool in toolset.tools if tool.specialist):
             theirs: Resources = tool.specialist
-            if not (theirs.config.model.name or theirs.code.models):  # it borrows its caller's
+            if not (theirs.config.model.name or theirs.code.models):  # a specialist with no model uses its caller's
                 borrowed = theirs.config.model_copy(update={"model": config.model})
                 theirs = Resources(borrowed, replace(theirs.code, models=self.code.models))
             run.specialists[tool.name] = await theirs.build_run(theirs.config, ledger, budget, is_local, stack, notices)
@@ -113,7 +115,7 @@ class Resources:
         )
 
     async def validate(self) -> None:
-        """Raise what would keep every run from starting, such as a tool file that does not load."""
+        """Raise any error that would keep every run from starting, such as a tool file that does not load."""
         config = self.config
         self._output(config)
         async with AsyncExitStack() as stack:
@@ -126,9 +128,9 @@ class Resources:
                 raise ConfigError(mask(str(fault), secrets_of(config))) from None
 
     async def window(self) -> int:
-        """That of the agent's model, as far as it is known before a run."""
+        """Return the context window of the agent's model, as far as it is known before a run."""
         async with AsyncExitStack() as stack:
-            with suppress(ModelFault):  # the run will meet it again, and record it
+            with suppress(ModelFault):  # the run will get the same fault, and record it
                 if self._has_model(self.config):
                     return (await self._models(self.config, stack)["agent"][0].probe()).window
         return DEFAULT_WINDOW
@@ -162,7 +164,7 @@ class Resources:
 
 
 def _qualify_shared_names(run: Run, known: dict[str, list[Tool]], owner: str = "") -> None:
-    """So that a call is the repeat of another agent's only if both have the very same tool."""
+    """Tell apart different tools of the same name, so that one agent's call is not taken for a repeat of another's."""
     for name, tool in run.tools.items():
         namesakes = known.setdefault(name, [])
         same = next((each for each in namesakes if each.origin == tool.origin), None)
@@ -191,18 +193,18 @@ def _check_edits(entries: Sequence[e.AnyEntry], run: Run) -> None:
                 raise ConfigError(f"{call.tool} cannot take these arguments: {'; '.join(faults)}. It still waits.")
 
 
-def _tell_of(listener: Listener, ledger: Ledger, entry: e.AnyEntry) -> None:
+def _emit_entry(listener: Listener, ledger: Ledger, entry: e.AnyEntry) -> None:
     for event in events_for(entry, ledger):
-        _tell(listener, event)
+        _emit(listener, event)
 
 
-def _tell_token(listeners: list[Listener], ledger: Ledger, text: str) -> None:
+def _emit_token(listeners: list[Listener], ledger: Ledger, text: str) -> None:
     for listener in listeners:
-        _tell(listener, Token(run_id=ledger.run_id, usage=ledger.usage.model_copy(), text=mask(text, ledger.secrets)))
+        _emit(listener, Token(run_id=ledger.run_id, usage=ledger.usage.model_copy(), text=mask(text, ledger.secrets)))
 
 
-def _tell(listener: Listener, event: Event) -> None:
+def _emit(listener: Listener, event: Event) -> None:
     try:
         listener(event)
-    except (Exception, SystemExit):  # it only watches, and the run may be between a write and its record
+    except (Exception, SystemExit):  # a listener only observes, and the run may be between a write and its record
         logging.getLogger("clew").exception("on_event raised. The run goes on.")

@@ -1,4 +1,4 @@
-"""Waiting for a person as a LangGraph interrupt, in the shapes of langchain's HumanInTheLoopMiddleware."""
+"""This module waits for a person with a LangGraph interrupt, in the format of LangChain's HumanInTheLoopMiddleware."""
 
 from typing import Any
 
@@ -13,13 +13,13 @@ _DECISIONS = {"approval": ["approve", "edit", "reject"], "uncertain": ["approve"
 
 
 def to_ask(ledger: Ledger) -> list[int]:
-    """The seqs of what the next interrupt is about: every call that needs approval, or else one tool's question."""
+    """List the seqs of the Held entries for the next interrupt: all that need approval, or else one tool's question."""
     held = [record.held for record in ledger.calls.values() if record.held and record.waiting]
     return [each.seq for each in held if each.why != "question"] or [held[0].seq]
 
 
 def ask(ledger: Ledger, seqs: list[int]) -> dict[int, Decision]:
-    """The person's word on each of these Held entries. The first time, it pauses the graph instead of returning."""
+    """Return the person's decision on each of these Held entries. The first time, it pauses the graph instead."""
     held = [entry for seq in seqs if isinstance(entry := ledger.entries[seq - 1], Held)]
     if (first := held[0]).why == "question":
         reply = jsonable(interrupt(first.question))
@@ -32,16 +32,16 @@ def ask(ledger: Ledger, seqs: list[int]) -> dict[int, Decision]:
         each.seq: Decision(
             lane=each.lane,
             call=each.call,
-            approved=word["type"] != "reject",
-            arguments=jsonable(word["edited_action"]["args"]) if word["type"] == "edit" else None,
-            note=clean(str(word.get("message") or "")),
+            approved=choice["type"] != "reject",
+            arguments=jsonable(choice["edited_action"]["args"]) if choice["type"] == "edit" else None,
+            note=clean(str(choice.get("message") or "")),
         )
-        for each, word in zip(held, given["decisions"], strict=True)
+        for each, choice in zip(held, given["decisions"], strict=True)
     }
 
 
 def still_due(decisions: dict[int, Decision], ledger: Ledger) -> list[Decision]:
-    """Those whose very entry still waits. `clew resume` may have settled it since, and the call been held again."""
+    """Keep the decisions whose Held entry still waits. `clew resume` may have settled it, and the call be held anew."""
     waiting = {record.held.seq for record in ledger.calls.values() if record.held and record.waiting}
     return [decision for seq, decision in decisions.items() if seq in waiting]
 
@@ -58,13 +58,15 @@ def _request(ledger: Ledger, held: list[Held]) -> dict[str, Any]:
 
 
 def _fits(given: Any, reviews: list[dict[str, Any]]) -> bool:
-    words = given.get("decisions") if isinstance(given, dict) else None
-    return isinstance(words, list) and len(words) == len(reviews) and all(map(_is_allowed, words, reviews))
+    choices = given.get("decisions") if isinstance(given, dict) else None
+    return isinstance(choices, list) and len(choices) == len(reviews) and all(map(_is_allowed, choices, reviews))
 
 
-def _is_allowed(word: Any, review: dict[str, Any]) -> bool:
-    if not isinstance(word, dict) or word.get("type") not in review["allowed_decisions"]:
+def _is_allowed(choice: Any, review: dict[str, Any]) -> bool:
+    if not isinstance(choice, dict) or choice.get("type") not in review["allowed_decisions"]:
         return False
-    action = word.get("edited_action")
+    action = choice.get("edited_action")
     is_whole = isinstance(action, dict) and isinstance(action.get("args"), dict)
-    return word["type"] != "edit" or (is_whole and word["edited_action"].get("name") in (None, review["action_name"]))
+    return choice["type"] != "edit" or (
+        is_whole and choice["edited_action"].get("name") in (None, review["action_name"])
+    )

@@ -1,4 +1,4 @@
-"""Asking a model within the budget, and learning from what its server answers."""
+"""This module asks a model within the budget, and records the limits that its server's errors reveal."""
 
 import asyncio
 import dataclasses
@@ -29,24 +29,25 @@ T = TypeVar("T")
 
 
 class Unusable(Exception):
-    """A typed reply is wrong, in the ways that the arguments say."""
+    """A typed reply cannot be used. The exception's arguments are its faults."""
 
 
 async def ask(run: Run, lane: Lane, profile: ModelProfile, request: Request) -> Reply | None:
-    """The reply, to be recorded at once. None if a `Learned` entry has voided the request, which is then built anew."""
+    """Return the model's reply, to be recorded at once. None means that a `Learned` entry calls for a new request."""
     model, ledger = profile.model, run.ledger
 
-    is_shown = request.purpose == "propose" and not (lane.is_worker or request.shape)  # only the run's own words are
+    is_shown = request.purpose == "propose" and not (lane.is_worker or request.shape)  # only the main lane's prose
     streaming: Streaming = ("shown" if is_shown else "hidden") if compat.is_streamed() else None
 
     def notify(text: str) -> None:
         ledger.append(lane.name, Notice(text=text))
 
     async def attempt() -> Reply:
+        on_token = _skip_thinking(run.on_token) if is_shown and run.on_token else None
         began = time.monotonic()
         try:
             async with asyncio.timeout(model.config.timeout):
-                reply = await model.ask(sent, streaming, _spoken(run.on_token) if is_shown and run.on_token else None)
+                reply = await model.ask(sent, streaming, on_token)
         except TimeoutError:
             raise Outage(f"{model.name} gave no reply in {model.config.timeout:g} s (model.timeout).") from None
         reply.seconds = round(time.monotonic() - began, 3)
@@ -78,22 +79,22 @@ async def ask(run: Run, lane: Lane, profile: ModelProfile, request: Request) -> 
     return reply
 
 
-def _spoken(tell: Callable[[str], None]) -> Callable[[str], None]:
-    """Passes a reply's pieces on, but for the thinking that some models begin with."""
-    held: str | None = ""
+def _skip_thinking(on_token: Callable[[str], None]) -> Callable[[str], None]:
+    """Wrap a token callback so that it skips the thinking with which some models begin a reply."""
+    buffer: str | None = ""
 
-    def hear(piece: str) -> None:
-        nonlocal held
-        if held is None:
-            return tell(piece)
-        held += piece
-        could_be_a_tag = re.fullmatch(r"\s*(?:[<\[][^\s>\]]*)?", held)
-        if not could_be_a_tag and (said := without_thoughts(held + "…")[:-1]):
-            held = None
-            tell(said)
+    def on_piece(piece: str) -> None:
+        nonlocal buffer
+        if buffer is None:
+            return on_token(piece)
+        buffer += piece
+        could_be_a_tag = re.fullmatch(r"\s*(?:[<\[][^\s>\]]*)?", buffer)
+        if not could_be_a_tag and (visible := without_thoughts(buffer + "…")[:-1]):
+            buffer = None
+            on_token(visible)
         return None
 
-    return hear
+    return on_piece
 
 
 async def ask_outside_conversation(run: Run, lane: Lane, role: Role, build: Callable[[ModelProfile], Request]) -> Reply:
@@ -123,7 +124,7 @@ class Question:
 
 
 async def ask_for_data(run: Run, lane: Lane, role: Role, question: Question, read: Callable[[Any], T]) -> T:
-    """Ask for typed data, and once more with what was wrong. `read` raises Unusable, and in the end so does this."""
+    """Ask for typed data, and once more if `read` raises Unusable. A second Unusable is raised to the caller."""
     text = question.text
 
     def build(profile: ModelProfile) -> Request:

@@ -1,6 +1,6 @@
-"""compact: decide what the model sees next, within its window."""
+"""The compact node decides what the model sees next, and fits it into the context window."""
 
-from clew.calling.prompts.results import as_data, inherited_effects
+from clew.calling.prompts.results import escaped, inherited_effects
 from clew.calling.prompts.side_request import relevant_results, side_request
 from clew.calling.prompts.tokens import cut
 from clew.calling.replies.reader import without_thoughts
@@ -31,18 +31,17 @@ async def compact(run: Run, lane: Lane, notes: list[str]) -> None:
 
 
 async def _summarise(run: Run, lane: Lane, compaction: Compaction) -> str:
-    """The model's own summary of the turns that leave the prompt. It is never evidence."""
+    """Have the model summarise the turns that leave the prompt. The summary is never evidence."""
     before = lane.compaction or Compaction(cut=0, digest="")
     leaving = [record for turn in lane.turns[before.cut : compaction.cut] for record in turn.calls]
 
     def context(tokens: int) -> str:
         earlier = cut(before.digest, tokens // 4)
-        return (
-            f"{earlier}\n\n{relevant_results(leaving, run.evidence(lane), lane.task, set(), tokens * 2 // 3)}".strip()
-        )
+        results = relevant_results(leaving, run.evidence(lane), lane.task, set(), tokens * 2 // 3)
+        return f"{earlier}\n\n{results}".strip()
 
     task = prompts.TASK.format(text=lane.task)
     reply = await ask_outside_conversation(
         run, lane, role_of(lane), lambda s: side_request("summary", s.window, prompts.SUMMARISE, context, task)
     )
-    return as_data(without_thoughts(reply.text))
+    return escaped(without_thoughts(reply.text))

@@ -1,4 +1,4 @@
-"""Completing a read that the model began and left unfinished. Only declared reads run, so a needless one loses time."""
+"""This module completes a read that the model left unfinished. It runs only declared reads, which cost only time."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from typing import Any
 
 from clew.calling.profile import ModelProfile
 from clew.calling.prompts import actions
-from clew.calling.prompts.results import as_data
+from clew.calling.prompts.results import escaped
 from clew.calling.prompts.side_request import side_request
 from clew.calling.prompts.tokens import estimate_tokens
 from clew.calling.replies.reader import without_thoughts
@@ -33,7 +33,7 @@ from clew.tools.schemas import Schema
 _MOST_VALUES = 12
 _MOST_FIELDS = 3
 _PROSE = 200
-"""A text of more characters is there to be read."""
+"""A text with more characters than this counts as prose, which a model must read."""
 _STEPS_NEEDED = 3
 
 
@@ -84,7 +84,7 @@ async def complete_list(run: Run, lane: Lane, verdict: Verdict | None = None) ->
     """If a long list's items are unread, ask the model what to do for each. Return whether a `for_each` was begun.
 
     Args:
-        verdict: That on the model's draft. Without one, its reply was cut off or only promised a call.
+        verdict: The verdict on the model's draft. It is None if the reply was cut off or only promised a call.
     """
     if not (source := _unread_list(run, lane)):
         return False
@@ -137,7 +137,7 @@ async def _read_for_each(run: Run, lane: Lane, source: Source, items: list[Any])
     if not jobs:
         return None
     offered = actions.describe(tool for tool in tools if any(job["tool"] == tool.name for job in jobs.values()))
-    listing = as_data(
+    listing = escaped(
         prompts.LIST_OF.format(tool=source.tool, count=len(items), start=shorten(to_json(items[:2]), 300))
     )
     question = prompts.which_read(lane.task, listing, offered, [*jobs, prompts.NO_READ])

@@ -1,4 +1,4 @@
-"""How calls and their results are put to the model. The ledger keeps them whole; this is only the view."""
+"""This module renders calls and their results for the model. It may shorten them, but the ledger keeps them whole."""
 
 import re
 from typing import Any
@@ -13,7 +13,7 @@ from clew.plain import is_empty, shorten, to_text
 
 _MOST_FACTS = 10
 _FIRST_ROWS = 400
-"""The tokens of a job's table that does not fit. They show its shape, and more would only pass for the whole."""
+"""The tokens shown of a job's table that does not fit. They show its shape, and more could be taken for all of it."""
 # Our own tags, and the control tokens of chat templates, with which a tool's text could pose as something else.
 _FORGERY = re.compile(
     r"<(?=\s*/?\s*(?:result|facts|tool_(?:call|response)|function|(?:start|end)_of_turn)\b|[|｜])|\[(?=/?(?:INST|TOOL_[A-Z]+)\])",
@@ -21,12 +21,13 @@ _FORGERY = re.compile(
 )
 
 
-def as_data(text: str) -> str:
+def escaped(text: str) -> str:
+    """Escape the tags and control tokens with which untrusted text could pose as a part of the prompt."""
     return _FORGERY.sub(lambda mark: "&lt;" if mark[0] == "<" else "&#91;", text)
 
 
 def show_result(record: CallRecord, evidence: Evidence, task: str, tokens: int) -> str:
-    """What the model reads of one call's outcome, in about `tokens`."""
+    """Render one call's outcome for the model, in about `tokens`."""
     outcome, source = record.outcome, record.source
     assert outcome and source.outcome
     if outcome.status == "held_back":
@@ -38,7 +39,7 @@ def show_result(record: CallRecord, evidence: Evidence, task: str, tokens: int) 
     notes = [corrections.REPEAT.format(original=same.call.id)] if same else []
     if source.status != "ok":
         said = (prompts.error(source.outcome.error, source.outcome.hint), "" if value is None else to_text(value))
-        body = as_data(cut("\n".join(filter(None, said)), max(tokens, 60)))
+        body = escaped(cut("\n".join(filter(None, said)), max(tokens, 60)))
         return "\n".join((prompts.RESULT.format(id=record.call.id, tool=record.call.tool, body=body), *notes))
     if lines := within(facts_of(id, evidence, task), tokens // 2):
         notes.append(prompts.facts(lines))
@@ -51,8 +52,8 @@ def show_result(record: CallRecord, evidence: Evidence, task: str, tokens: int) 
         notes.append(prompts.first_rows(len(value)))
     elif len(shown) < len(text):
         shown = cut(shown, _FIRST_ROWS) if source.items else shown
-        notes.append(prompts.capped(id, as_data(_shape(value))))
-    return "\n".join((prompts.RESULT.format(id=id, tool=source.call.tool, body=as_data(shown)), *notes))
+        notes.append(prompts.capped(id, escaped(_shape(value))))
+    return "\n".join((prompts.RESULT.format(id=id, tool=source.call.tool, body=escaped(shown)), *notes))
 
 
 def is_cut_short(shown: str) -> bool:
@@ -61,17 +62,17 @@ def is_cut_short(shown: str) -> bool:
 
 
 def found_nothing(record: CallRecord) -> bool:
+    """Whether a call that is not a write succeeded with an empty result."""
     outcome = record.outcome
     return outcome is not None and outcome.status == "ok" and not outcome.writes and is_empty(outcome.value)
 
 
 def facts_of(id: str, evidence: Evidence, task: str, most: int = _MOST_FACTS) -> list[str]:
+    """List the facts that code derived from one result, such as its counts and totals."""
     source = evidence.sources.get(id)
-    return (
-        [as_data(line) for line in evidence.derived_from(source).lines(task, most)]
-        if source and evidence.shows_facts
-        else []
-    )
+    if not source or not evidence.shows_facts:
+        return []
+    return [escaped(line) for line in evidence.derived_from(source).lines(task, most)]
 
 
 def _shape(value: Any) -> str:
@@ -84,12 +85,12 @@ def _shape(value: Any) -> str:
 
 
 def _start_of(value: Any, characters: int) -> str:
-    """A text that begins as the value's own does, for at least so many characters. No item takes fewer than three."""
+    """Return at least the first `characters` of a value's text. A list's item takes three characters or more."""
     return to_text(value[: characters // 3 + 2] if isinstance(value, list) else value)
 
 
 def brief(record: CallRecord, evidence: Evidence, task: str, tokens: int) -> str:
-    """A call and how it ended, on one line."""
+    """Describe a call and how it ended, on one line."""
     outcome = record.source.outcome
     if outcome is None:
         ending = "not finished"
@@ -100,7 +101,7 @@ def brief(record: CallRecord, evidence: Evidence, task: str, tokens: int) -> str
         ending = f"{start}{'…' * (start != text)}" + (f" [{facts}]" if facts else "")
     else:
         ending = f"{outcome.status}: {shorten(outcome.error, 160)}"
-    return as_data(f"{record.call.id} {call_text(record.call, 100)} → {ending}")
+    return escaped(f"{record.call.id} {call_text(record.call, 100)} → {ending}")
 
 
 def _number(record: CallRecord) -> int:
@@ -108,7 +109,7 @@ def _number(record: CallRecord) -> int:
 
 
 def digest(calls: list[CallRecord], evidence: Evidence, task: str, tokens: int) -> str:
-    """What was learned, by code: writes first, since they must not be forgotten, then the latest results."""
+    """Summarise calls in about `tokens`, with no model. Writes get room first, and then the latest results."""
     ran = [record for record in calls if record.started or record.status in ("denied", "refused")]
     ranked = sorted(ran, key=lambda r: (not (r.started and r.started.writes), -_number(r)))[: tokens // 20]
     each = min(200, max(25, tokens // max(1, len(ranked)) - 25))
