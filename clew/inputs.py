@@ -51,7 +51,8 @@ def decisions(
             raise ConfigError("A call or a note goes with an approval, a denial or a reply.")
         return []
     is_denial = approve is False and reply is None
-    chosen = [id for id in (_deniable(ledger) if is_denial else waiting) if call in (None, id)]
+    open_to_it = _deniable(ledger) if is_denial and (call or not _asked_last(ledger)) else waiting
+    chosen = [id for id in open_to_it if call in (None, id)]
     if call is not None and not chosen:
         raise RunError(f"Call {call} is not waiting. The waiting calls are: {', '.join(waiting) or 'none'}.")
     if is_denial and not chosen:  # to go on would do the very work that the person means to stop
@@ -71,6 +72,11 @@ def decisions(
         raise ConfigError(f"Arguments go to one call that needs approval, of: {shorten(editable, 200) or 'none'}.")
     fields: dict[str, Any] = {"approved": bool(approve), "note": clean(note), "arguments": jsonable(arguments)}
     return [e.Decision(lane=ledger.calls[id].lane, call=id, **fields) for id in settled]
+
+
+def _asked_last(ledger: Ledger) -> bool:
+    """Whether the run ended by asking about its waiting calls. A denial then answers that, and withdraws nothing."""
+    return bool(ledger.pending and ledger.main.halt and ledger.main.halt.status == "waiting")
 
 
 def _deniable(ledger: Ledger) -> list[str]:

@@ -25,7 +25,7 @@ def test_a_model_that_behaves_takes_two_steps(scripted, shop):
 def test_a_wrong_draft_goes_back_with_the_right_value(scripted, shop):
     agent = scripted(LOOK_UP_ALL, WRONG, RIGHT, tools=shop.tools)
     assert agent.run(TASK).answer == RIGHT
-    assert "Use the total units: 1701" in agent.script.requests[2].text
+    assert "They give the total units: 1701" in agent.script.requests[2].text
 
 
 def test_a_draft_that_stays_wrong_is_flagged_after_two_more_tries(scripted, shop):
@@ -196,14 +196,14 @@ class Stock(BaseModel):
 def test_typed_output_is_validated_and_checked(scripted, shop):
     drafts = [
         "About 1,701.",
-        '{"total": 1701, "largest": "B-200"}',
+        '{"total": 1710, "largest": "A-100"}',
         '```json\n{"total": "1701", "largest": "A-100"}\n```',
     ]
     agent = scripted(LOOK_UP_ALL, *drafts, tools=shop.tools, output=Stock)
     result = agent.run(TASK, run_id="job")
     assert (result.status, result.output) == ("answered", Stock(total=1701, largest="A-100"))
     assert "does not fit its schema" in agent.script.requests[2].text
-    assert "b-200 is not the largest" in agent.script.requests[3].text.lower()
+    assert '1710 in "total: 1710" is in no result' in agent.script.requests[3].messages[-1].text
     assert agent.resume("job").output == result.output
 
 

@@ -151,14 +151,12 @@ def action(name, **arguments):
     return {"tool": name, "arguments": arguments}
 
 
-def test_a_model_with_no_tool_calling_selects_facts_once_its_own_words_fail(server, shop):
+def test_a_model_with_no_tool_calling_is_constrained_and_checked(server, shop):
     server.pages["/api/show"] = {"capabilities": ["completion"]}
-    facts = {"facts": ["total units: 1701"]}
     look_ups = [action("get_stock", sku=sku) for sku in STOCK]
-    server.play(*under_schema(*look_ups, facts | {"answer": "It is 1,710."}, facts))
+    server.play(*under_schema(*look_ups, {"answer": "It is 1,710 in total."}, {"answer": "It is 1,701 in total."}))
     result = Agent({"model": server.model("ollama")}, tools=shop.tools).run(TASK)
-    assert (result.status, result.answer) == ("answered", "total units: 1701")
-    assert not jsonschema.Draft202012Validator(server.requests[-1]["format"]).is_valid(facts | {"answer": "Words."})
+    assert (result.status, result.answer) == ("answered", "It is 1,701 in total.")
 
 
 def test_constrained_ids_are_those_that_are_known(server):
@@ -197,24 +195,6 @@ def test_a_call_in_a_cut_off_reply_never_runs(server, shop):
     server.play(Say(calls=calls("reorder", sku="A-100").calls, finish="length"), "I could not.")
     Agent({"model": server.model()}, tools=shop.tools).run(TASK)
     assert shop.ran == []
-
-
-def test_code_writes_out_a_passage_that_the_model_only_began(server):
-    passage = "Herons build their nests high in the trees beside the river, and come back to them every spring."
-
-    def search() -> list:
-        """Search the notes."""
-        return [{"source": "birds/herons.md", "title": "Herons", "text": passage}]
-
-    def select(body):
-        head = body["format"]["anyOf"][-1]["properties"]["facts"]["items"]["enum"][0]
-        return json.dumps({"facts": [head], "answer": ""}) if len(head) < len(passage) else Refuse(400, "too long")
-
-    server.play(json.dumps(action("search")), select)
-    result = Agent({"model": server.model("ollama", calling="constrained")}, tools=[search]).run(
-        "Where do herons nest?"
-    )
-    assert (result.status, result.answer) == ("answered", f"“{passage}” (birds/herons.md)")
 
 
 @both

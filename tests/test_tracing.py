@@ -141,13 +141,13 @@ def test_each_check_that_ran_is_rated(scripted, collector):
     def polite(draft, evidence):
         return None
 
-    settings = {"checks": {"off": ["rankings"]}}
+    settings = {"checks": {"off": ["quotations"]}}
     scripted(both(), "A-100 has 999 units.", tools=[get_stock], checks=[polite], settings=settings).run(TASK)
     sent()
     ratings = collector.ratings(collector.roots[0])
     assert {key for key, given in ratings.items() if not given["score"]} == {"status", "check.numbers"}
     assert "999" in ratings["check.numbers"]["comment"] and ratings["status"]["value"] == "flagged"
-    assert "check.polite" in ratings and "check.rankings" not in ratings
+    assert "check.polite" in ratings and "check.quotations" not in ratings
     assert {given["session_id"] for given in ratings.values()} == {collector.projects["default"]["id"]}
 
 

@@ -110,7 +110,7 @@ def test_a_batch_with_retired_settings_is_reported_and_resumed_under_the_same_ke
     monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
     server.play("There are 1240 nuts.")
     resume, file = ["eval", "shop.toml", "--resume", "old", "--repeats", "2"], Path("runs.db.evals/old.jsonl")
-    assert (main(["compare", "old"]), main(resume)) == (0, 2) and "key" in capfd.readouterr().err  # the grader changed
+    assert (main(["compare", "old"]), main(resume)) == (0, 2) and "new batch" in capfd.readouterr().err  # a new grader
     file.write_text(file.read_text().replace("a3a2722e5a59", load_suite("shop.toml").key_hash))
     assert main(resume) == 0
     capfd.readouterr()

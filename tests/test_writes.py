@@ -246,3 +246,8 @@ def test_a_langchain_tool_that_handles_its_own_error_has_still_failed(scripted):
 
     handled = tool(writes=True)(StructuredTool.from_function(lock, handle_tool_error=True))
     assert "jammed" in str(scripted(call("lock"), "It is locked.", tools=[handled]).run("Lock it.").problems)
+
+
+def test_a_model_keeps_its_tools_after_it_repeats_a_write_knowingly(scripted, shop):
+    agent = scripted(*[call("reorder", sku="A-100")] * 3, "Done.", tools=shop.tools)
+    assert agent.run(TASK).status == "answered" and agent.script.requests[3].tools

@@ -21,7 +21,8 @@ class NativeCaller(Caller):
     def next(self, summary: str | None = None) -> list[AnyEntry]:
         context = self.context
         idle = context.lane.idle_turns(context.profile.window.reply_tokens)
-        if not self._is_last_chance(len(idle)):
+        # A model that has just repeated a write knowingly may have more to do.
+        if not self._is_last_chance(sum(not any(each.is_insisted for each in turn.calls) for turn in idle)):
             return self._fit(self._parts([turn for turn in idle if turn.entry.correction]), summary, self._window)
         if idle:
             return [self._for_the_answer().after(context.lane.request)]

@@ -26,7 +26,7 @@ class Mention:
 
 
 def mentions(text: str, evidence: Evidence) -> list[Mention]:
-    """Find the longest known name at each place. One that may be a common word must keep its capital."""
+    """Find the longest known name at each place. Where names keep their capitals, a word without one is no name."""
     tokens = [token.span() for token in _TOKEN.finditer(text)]
     found: list[Mention] = []
     for index, (start, _) in enumerate(tokens):
@@ -36,7 +36,13 @@ def mentions(text: str, evidence: Evidence) -> list[Mention]:
             key = name_key(text[start:end])
             is_common = (key in STOP_WORDS or key in NUMBER_WORDS) and not (start and text[start].isupper())
             names = [] if is_common or _JOINED.match(text, end - 1) else evidence.names(key)
-            if names and not (text[start:end].islower() and key.isalpha() and all(n.text.istitle() for n in names)):
+            if names:
                 found.append(Mention(start, end, key, frozenset(name.kind for name in names)))
                 break
-    return found
+    capitalised = {kind for each in found if not text[each.start : each.end].islower() for kind in each.kinds}
+
+    def is_word(each: Mention) -> bool:
+        lost_capital = text[each.start : each.end].islower() and all(n.text.istitle() for n in evidence.names(each.key))
+        return lost_capital and each.key.isalpha() and bool(each.kinds & capitalised)
+
+    return [each for each in found if not is_word(each)]

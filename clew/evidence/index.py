@@ -79,6 +79,7 @@ class Evidence:
                 source = Source(
                     call.id, call.tool, {} if record.items else arguments, self._without_echoes(data, echoed)
                 )
+                self._unindexed += [(Source(call.id, call.tool, {}, arguments), "value")] * record.is_edited
                 self.longest_list = max(self.longest_list, len(rows_of(data) or ()))
                 self._unindexed.append((source, "computed" if outcome.computed else "value"))
                 self.sources[call.id] = source

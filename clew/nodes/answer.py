@@ -11,7 +11,7 @@ from clew.ledger.entries import End, Halt
 from clew.ledger.lane import CallRecord, Lane
 from clew.nodes.budget import CANCELLED
 from clew.nodes.item_rows import failed_items
-from clew.nodes.open_writes import cut_off_writes, held_back_writes, open_writes
+from clew.nodes.open_writes import cut_off_writes, not_run_again, open_writes
 from clew.nodes.run import Run
 from clew.plain import to_text
 from clew.result import PendingCall, Problem, Result
@@ -73,8 +73,8 @@ def _undone(run: Run, lane: Lane, calls: list[CallRecord]) -> Iterator[Undone]:
     cut_off = [record for each in (lane, *workers, *specialists) for record in cut_off_writes(each, run.of(each))]
     yield from map(Undone, open_writes([*calls, *cut_off], run.ledger, run.evidence(lane), run.tool_of))
     yield from map(Undone, failed_items(calls))
-    for record in held_back_writes(calls):
-        yield Undone(Problem(check="writes", message=texts.made_before(record.call)), was_due=False)
+    for message in dict.fromkeys(not_run_again(calls, run.ledger)):
+        yield Undone(Problem(check="writes", message=message), was_due=False)
     if not lane.halt:
         yield from map(Undone, _failed_specialists(specialists))
 

@@ -62,7 +62,7 @@ def _job(run: Run, record: CallRecord) -> list[AnyEntry]:
             raise ToolError(*corrections.unknown_tool(given["tool"], (each.name for each in usable)))
         items.calls = _calls(tool, call, values)
         is_made_once = tool.options.writes and not tool.options.repeatable
-        return [items, *(finished_items(items, run.ledger) if is_made_once else ())]
+        return [items, *(finished_items(record, items, run.ledger) if is_made_once else ())]
     if not run.ledger.lanes[record.lane].leads:
         raise ToolError(*corrections.WORKER_OF_A_WORKER)
     try:

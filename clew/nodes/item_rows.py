@@ -62,5 +62,11 @@ def failed_items(calls: list[CallRecord]) -> list[Problem]:
 
 
 def _names(job: CallRecord, each: dict[str, Any], item: CallRecord | Lane) -> list[str]:
+    """Name an item in each way that a later job could try it again."""
     by_item = f"{job.call.arguments.get('tool')} {each['item']}"
-    return [by_item, item.call.key] if isinstance(item, CallRecord) and item.status != "repeat" else [by_item]
+    if isinstance(item, CallRecord):
+        return [by_item] if item.status == "repeat" else [by_item, item.call.key]
+    writes = [record for record in item.calls if record.outcome and record.outcome.writes]
+    failed = [record.call.key for record in writes if not succeeded(record)] if each["error"] else []
+    # Another task about the same item may be a rewording, but it does not make a failed write good.
+    return [item.task, *(failed or [by_item, *(record.call.key for record in writes)])]

@@ -4,7 +4,7 @@ Equal arguments do not show that two calls are meant as one. So code tells the m
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from clew.config.texts import corrections
@@ -17,10 +17,16 @@ from clew.plain import shorten, to_text
 def held_back(record: CallRecord, ledger: Ledger) -> Outcome | None:
     """Return a `held_back` outcome if any lane made this write before, unless this lane's model was just told so."""
     earlier = ledger.latest.get(record.call.key, record)
-    was_told = earlier.status == "held_back" and earlier.lane == record.lane and earlier.turn < record.turn
-    if record.started or record.held or earlier is record or was_told:
+    if record.started or record.held or earlier is record:
         return None
-    return _not_run(record.call.id, earlier.original or earlier)
+    own = (each for each in reversed(ledger.lanes[record.lane].calls) if each.call.key == record.call.key)
+    last = next((each for each in own if each.started or each.status == "held_back"), record)
+    return None if _has_told(last, record) else _not_run(record.call.id, earlier.original or earlier)
+
+
+def _has_told(earlier: CallRecord, record: CallRecord) -> bool:
+    """Whether the model that proposes `record` has seen that `earlier` was held back."""
+    return earlier.status == "held_back" and earlier.lane == record.lane and earlier.turn < record.turn
 
 
 def _not_run(id: str, first: CallRecord) -> Outcome:
@@ -31,35 +37,55 @@ def _not_run(id: str, first: CallRecord) -> Outcome:
     return Outcome(call=id, status="held_back", same_as=first.call.id, hint=hint)
 
 
-def finished_items(job: Items, ledger: Ledger) -> Iterator[Outcome]:
-    """Yield the outcomes of those items of a new job of writes that are not to run.
+def finished_items(job: CallRecord, items: Items, ledger: Ledger) -> list[Outcome]:
+    """Return the outcomes of those items of a new job of writes that are not to run.
 
     An item whose write was made for this task is done, so a job can be sent again for its failed items. The same write
-    for another item or another task is held back once.
+    for another item or another task is held back once. So is a job with no item left, if other writes came since.
     """
-    tries = _tries_at({call.key for call in job.calls}, ledger)
-    for call, item in zip(job.calls, job.values, strict=True):
+    tries = _tries_at(job, {call.key for call in items.calls}, ledger)
+    done: dict[str, CallRecord] = {}
+    outcomes = []
+    for call, item in zip(items.calls, items.values, strict=True):
         earlier = tries.get(call.key, {})
-        own = [each for each, its in earlier.items() if each.turn > ledger.main.began and _may_be_one(item, its)]
-        if done := next((each for each in own if each.status == "ok"), None):
-            del earlier[done]  # it stands for one item, though the next may be equal
-            yield Outcome(call=call.id, status="repeat", same_as=done.call.id)
-        elif not own and (made := next((each for each in earlier if each.status == "ok"), None)):
-            yield _not_run(call.id, made)
+        own = (each for each, its in earlier.items() if each.turn > ledger.main.began and _may_be_one(item, its))
+        first = next(own, None)
+        if first and first.outcome:
+            del earlier[first]  # it stands for one item, though the next may be equal
+            if first.status == "ok":
+                done[call.id] = first
+        elif made := next((each for each in earlier if each.status in ("ok", None)), None):
+            outcomes.append(_not_run(call.id, made))
+    if done and len(done) == len(items.calls) and is_outdated(done.values(), job, ledger.calls.values()):
+        return [_not_run(id, first) for id, first in done.items()]
+    return outcomes + [Outcome(call=id, status="repeat", same_as=first.call.id) for id, first in done.items()]
 
 
-def _tries_at(keys: set[str], ledger: Ledger) -> dict[str, dict[CallRecord, Any]]:
-    """For each key, find the calls that began or were held back, each with its item or None."""
+def is_outdated(made: Collection[CallRecord], until: CallRecord, calls: Iterable[CallRecord]) -> bool:
+    """Whether another write began between the writes `made` and a later call, and so may have undone them."""
+    since, keys = max(each.turn for each in made), {each.call.key for each in made}
+    between = (each for each in calls if since < each.turn < until.turn and each.call.key not in keys)
+    return any(each.started and each.started.writes for each in between)
+
+
+def _tries_at(job: CallRecord, keys: set[str], ledger: Ledger) -> dict[str, dict[CallRecord, Any]]:
+    """For each key, find the calls that bear on a new job, each with its item or None.
+
+    First come those that the model has just seen held back, then those that succeeded, and then the rest.
+    """
     items = {
         child: item
-        for job in ledger.calls.values()
-        if job.items and job.children
-        for child, item in zip(job.children, job.items.values, strict=True)
+        for other in ledger.calls.values()
+        if other.items and other.children
+        for child, item in zip(other.children, other.items.values, strict=True)
     }
+    equal = [each for each in ledger.calls.values() if each.call.key in keys]
+    last_start = {each.call.key: each.turn for each in equal if each.started}
+    told = [each for each in equal if _has_told(each, job) and each.turn >= last_start.get(each.call.key, 0)]
+    begun = [each for each in equal if each.started or (each.parent and not each.outcome)]
     tries: dict[str, dict[CallRecord, Any]] = defaultdict(dict)
-    for record in ledger.calls.values():
-        if record.call.key in keys and (record.started or record.status == "held_back"):
-            tries[record.call.key][record] = items.get(record)
+    for record in (*told, *sorted(begun, key=lambda each: (each.status != "ok", -each.turn))):
+        tries[record.call.key][record] = items.get(record)
     return tries
 
 

@@ -141,8 +141,10 @@ class OpenCall:
         )
 
     def _is_beside(self, other: CallRecord) -> bool:
-        """Whether a call is this one, or another item of its job, which is a call of its own whatever its arguments."""
-        return other is self.record or (other.parent is not None and other.parent is self.record.parent)
+        """Whether a call is this one, is running now, or is another item of its job, whatever its arguments."""
+        assert other.started
+        is_running = other.started.seq > self.run.ledger.openings[-1].seq and not (other.outcome or other.held)
+        return other is self.record or is_running or (other.parent is not None and other.parent is self.record.parent)
 
     def _held(self, why: Literal["approval", "uncertain", "question"], question: Any = None) -> Held:
         signature = self.tool.signature if self.tool else "gone"

@@ -8,17 +8,21 @@ from decimal import Decimal
 from pathlib import PurePath
 from typing import Any
 
-from clew.calling.replies.reader import make_calls
+from clew.calling.replies.reader import begun_calls, make_calls
 from clew.config.texts import corrections, problems
+from clew.errors import ToolError
 from clew.evidence.index import Evidence, whole
 from clew.evidence.outcomes import reported_error, succeeded
 from clew.ledger.lane import CallRecord, Lane
 from clew.ledger.ledger import Ledger
+from clew.nodes.made_before import is_outdated
 from clew.nodes.run import Run
 from clew.nodes.screening import refused
 from clew.plain import to_text
 from clew.result import Problem
 from clew.tools.contract import Tool
+from clew.tools.items import items_of
+from clew.tools.scope import ToolScope
 
 ToolOf = Callable[[CallRecord], Tool | None]
 """A function that finds the tool that does a call's work, if that is known."""
@@ -61,26 +65,29 @@ def _ending(record: CallRecord, calls: list[CallRecord]) -> tuple[str, str] | No
 def cut_off_writes(lane: Lane, run: Run) -> Iterator[CallRecord]:
     """Yield the writes in a lane's replies that were cut off, as if each had been refused."""
     for turn in (turn for turn in lane.without_calls if turn.entry.cut_at):
-        for call in make_calls(turn.reply.calls if turn.reply else [], run.tools, 1):
+        for call in make_calls(begun_calls(turn.reply, run.tools) if turn.reply else [], run.tools, 1):
             record = CallRecord(call, lane.name, turn.entry.seq)
             record.outcome = refused(run, record, corrections.REPLY_CUT_OFF, "")
             yield from [record] * record.outcome.writes
 
 
-def held_back_writes(calls: list[CallRecord]) -> list[CallRecord]:
-    """List the repeats that were held back and are no failure, but that a reader could take for done.
+def not_run_again(calls: list[CallRecord], ledger: Ledger) -> Iterator[str]:
+    """Describe the repeats that did not run and are no failure, but that a reader could take for done.
 
     Either the first was made for another task, or a write came between the two and may have undone it.
     """
-    started = [record for record in calls if record.started and record.started.writes]
-    left: dict[str, CallRecord] = {}
-    for record in (each for each in calls if each.status == "held_back" and not _ending(each, calls)):
-        assert record.original
-        is_made = any(other.turn > record.turn and other.call.key == record.call.key for other in started)
-        is_outdated = any(record.original.turn < other.turn < record.turn for other in started)
-        if not is_made and (record.original not in calls or is_outdated):
-            left[record.call.key] = record
-    return list(left.values())
+    last_start = {record.call.key: record.turn for record in calls if record.started}
+    for record in calls:
+        if record.status == "held_back" and not _ending(record, calls):
+            assert record.original
+            may_mislead = record.original not in calls or is_outdated([record.original], record, calls)
+            if may_mislead and last_start.get(record.call.key, 0) <= record.turn:
+                yield problems.made_before(record.call)
+        done = [item.source for item in record.children if item.status == "repeat"]
+        if done and is_outdated(done, record, ledger.calls.values()):
+            yield problems.items_made_before(record.call.id, len(done))
+        for worker in record.workers if record.items and record.outcome else ():
+            yield from not_run_again(worker.calls, ledger)
 
 
 @dataclass
@@ -111,10 +118,22 @@ class _Corrections:
             return False
         return len({PurePath(str(each.call.arguments.get(name))) for each in (later, failed)}) == 1
 
+    def _made_one_by_one(self, job: CallRecord, tool: str) -> bool:
+        """Whether each item of a refused `for_each` has since been in a call of its tool."""
+        later = (each.call for each in self.made if each.call.tool == tool and each.turn > job.turn)
+        named = {to_text(value) for call in later for value in call.arguments.values()}
+        try:
+            items, _ = items_of(job.call.arguments.get("items", ""), ToolScope(self.evidence), len(self.made))
+        except ToolError:
+            return False
+        return all(named & set(map(to_text, each.values() if isinstance(each, dict) else [each])) for each in items)
+
     def _is_another_try(self, later: CallRecord, failed: CallRecord) -> bool:
         lanes, tool = self.ledger.lanes, self.tool_of(failed)
         name, old = (tool.name if tool else failed.call.tool), failed.call.arguments
         if later.call.tool != name or lanes[later.lane].task != lanes[failed.lane].task:
+            return False
+        if name != failed.call.tool and not later.parent and not self._made_one_by_one(failed, name):
             return False
         new = later.call.arguments
         blames_arguments = failed.outcome and (failed.status != "error" or failed.outcome.cause == "argument")

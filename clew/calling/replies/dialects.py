@@ -13,6 +13,7 @@ from clew.ledger.parts import RawCall
 
 _NAME = r"(?P<name>[A-Za-z_][\w.:-]{0,79})"
 _GAP = r"\s{0,20}"
+_NAME_FIELD = re.compile(rf'"(?:name|tool)"{_GAP}:{_GAP}"{_NAME}"')
 
 # Each of these names a tool, and its arguments follow.
 _OPENERS = [
@@ -86,6 +87,11 @@ def find_calls(text: str) -> list[Found]:
             read.end = len(text)
             break
     return found
+
+
+def names_called(text: str) -> list[str]:
+    """List the names that stand where a dialect puts a tool's, whether or not the call is complete."""
+    return [found["name"] for pattern in (_NAME_FIELD, *_OPENERS) for found in pattern.finditer(text)]
 
 
 def _read_opened(text: str, opener: re.Match[str]) -> Found:

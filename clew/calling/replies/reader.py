@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from clew.calling.replies.dialects import MARKERS, Found, find_calls
+from clew.calling.replies.dialects import MARKERS, Found, find_calls, names_called
 from clew.config.texts import corrections
 from clew.evidence import loose_json
 from clew.ledger.entries import Reply, Turn
@@ -100,6 +100,13 @@ def without_thoughts(text: str) -> str:
     if final and not re.search(r"^Action Input:", text[: final.start()], re.M):
         text = text[final.end() :]
     return _END_TOKENS.sub("", text).strip()
+
+
+def begun_calls(reply: Reply, tools: Tools) -> list[RawCall]:
+    """Return the calls of a reply that was cut off. Of one that is written as text, only the tool is known."""
+    text = without_thoughts(reply.text)
+    names = names_called(text) if MARKERS.match(text) or text.startswith(("{", "[")) else []
+    return reply.calls or [RawCall(name=name, arguments={}) for name in dict.fromkeys(names) if name in tools]
 
 
 def make_calls(written: list[RawCall], tools: Tools, first_id: int) -> list[Call]:

@@ -175,10 +175,10 @@ class _Numbers:
             self.findings.fails("numbers", claim.text, problems.absent(claim.text, statement.text, meant))
 
     def _is_in_a_longer_word(self, claim: Claim) -> bool:
-        """Whether the evidence has the digits as the end of an id, the start of a version or a part of 2h28m."""
-        digits = re.escape(claim.text)
+        """Whether the evidence has the digits as the long end of an id, the start of a version or a part of 2h28m."""
+        digits, before = re.escape(claim.text), "[a-z*]" if claim.digits > 3 else r"\d[a-z]"
         return claim.digits > 1 and any(
-            self.evidence.matching(rf"{digits}(?<=[a-z*]{digits})(?!\d)|{digits}(?<=\.\d{{1}})\.\d")
+            self.evidence.matching(rf"{digits}(?<={before}{digits})(?!\d)|{digits}(?<=\.\d{{1}})\.\d")
         )
 
     def _conflict(self, claim: Claim, statement: Statement, subjects: Subjects) -> tuple[Figure | None, Figure | None]:

@@ -137,6 +137,11 @@ def made_before(call: Written) -> str:
     return f"{call_text(call)} was not run, as it had been made before."
 
 
+def items_made_before(job: str, count: int) -> str:
+    """Say that items of a job were skipped, though other writes came since they were done."""
+    return f"{count:,} of the items of {job} had been done before other writes, and were not done again."
+
+
 def of_specialist(name: str, fault: str) -> str:
     """Say why a specialist gave no checked answer."""
     return f"The specialist {name} gave no checked answer: {shorten(fault, 400)}"
