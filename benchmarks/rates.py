@@ -34,20 +34,20 @@ def recorded(world: World, name: str) -> Any:
     return tool(writes=spec["writes"])(function)
 
 
-def objections(world: World, draft: str, store: Path) -> int:
-    """Those to the draft itself. A write that failed is listed whatever the draft says."""
+def objections(world: World, draft: str, store: Path) -> tuple[int, int]:
+    """Count the problems of the draft itself, and its unverified figures. A failed write is neither."""
     found = []
     model = ScriptedModel(*([call(c["name"], **c["arguments"]) for c in turn] for turn in world["turns"]), draft)
     config = {"store": store, "checks": {"mode": "report", "off": ["ids"]}, "aids": {"off": ["expansion"]}}
     tools = [recorded(world, name) for name in world["tools"]]
     agent = Agent(config, model=model, tools=tools, on_event=lambda event: found.extend(getattr(event, "problems", ())))
-    agent.run(world["task"])
-    return len(found)
+    unverified = agent.run(world["task"]).unverified
+    return len(found), len(unverified)
 
 
 def everyday(path: Path, store: Path) -> None:
     """A wrong draft is a right one with an error edited in. It is caught if it draws more objections than that."""
-    right, wrong = [], []
+    right, wrong, listed = [], [], 0
     for world in map(json.loads, path.read_text("utf-8").splitlines()):
         twins = {style: objections(world, draft, store) for style, draft in world["right"].items()}
         right += twins.values()
@@ -55,10 +55,13 @@ def everyday(path: Path, store: Path) -> None:
             draft = world["right"][case["of"]]
             for old, new in case["edits"]:
                 draft = draft.replace(old, new)
-            wrong.append((case["kind"], objections(world, draft, store) > twins[case["of"]]))
+            (problems, unverified), twin = objections(world, draft, store), twins[case["of"]]
+            wrong.append((case["kind"], problems > twin[0]))
+            listed += problems <= twin[0] and unverified > twin[1]
     caught, kinds = Counter(kind for kind, is_caught in wrong if is_caught), Counter(kind for kind, _ in wrong)
-    stopped = f"{sum(map(bool, right))} of {len(right)} right ones stopped"
-    print(f"{path.stem}: {stopped}, {caught.total()} of {len(wrong)} caught")
+    stopped = f"{sum(bool(problems) for problems, _ in right)} of {len(right)} right ones stopped"
+    print(f"{path.stem}: {stopped}, {caught.total()} of {len(wrong)} caught, {listed} more listed as unverified")
+    print(f"  {sum(bool(unverified) for _, unverified in right)} right ones have an unverified figure")
     print("  " + ", ".join(f"{kind} {caught[kind]}/{count}" for kind, count in sorted(kinds.items())))
 
 
@@ -71,7 +74,7 @@ def short(path: Path, store: Path) -> None:
             [{"name": "look_up", "arguments": {"name": name}, "result": value} for name, value in results]
         ]
         for kind, outcomes in stopped.items():
-            outcomes += (bool(objections(world, draft, store)) for draft in world[kind].values())
+            outcomes += (bool(objections(world, draft, store)[0]) for draft in world[kind].values())
     right, wrong = stopped.values()
     print(f"{path.stem}: {sum(right)} of {len(right)} right ones stopped, {sum(wrong)} of {len(wrong)} caught")
 
