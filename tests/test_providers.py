@@ -178,6 +178,18 @@ def test_constrained_ids_are_those_that_are_known(server):
     assert "What does east hold?" in text_of(server.requests[0])
 
 
+@pytest.mark.parametrize("sku", ["B-7", "A1", "7", "A-100", "@scope/name"])
+def test_a_constrained_model_may_choose_any_id_of_the_task(server, sku):
+    @tool(ids=["sku"])
+    def stock(sku: str) -> str:
+        """One item's stock."""
+        return "plenty"
+
+    server.play(*under_schema(action("stock", sku=sku), {"answer": "Yes."}))
+    result = Agent({"model": server.model(calling="constrained")}, tools=[stock]).run(f"Is any {sku} left?")
+    assert (result.status, result.usage.tool_calls) == ("answered", 1)
+
+
 def test_a_server_that_takes_neither_tools_nor_a_schema_still_works(server, shop):
     script = iter([json.dumps(action("get_stock", sku="A-100")), '{"answer": "It has 1,240 units."}'])
 

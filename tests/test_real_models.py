@@ -7,6 +7,7 @@ from pathlib import Path
 
 import httpx
 import pytest
+from pydantic import BaseModel
 
 from clew import Agent, events, tool
 
@@ -15,6 +16,12 @@ DOCS = {"docs": Path(__file__).parents[1] / "examples/handbook"}
 QUESTION = "How much may a hotel cost per night?"
 
 pytestmark = pytest.mark.real_model
+
+
+class Stock(BaseModel):
+    """A model this small often garbles a free answer, and a test should not turn on that."""
+
+    units: int
 
 
 def need(what, reason):
@@ -39,9 +46,9 @@ def assert_looks_up_the_stock(**config):
         return {"sku": sku, "units": 742}
 
     config |= {"workers": {"max_parts": 2}, "critic": {"rounds": 0}, "limits": {"reply_tokens": 150}}
-    result = Agent(config, tools=[get_stock]).run("How many units of A-100 are in stock?")
+    result = Agent(config, tools=[get_stock], output=Stock).run("How many units of A-100 are in stock?")
     assert result.status in ("answered", "flagged") and set(asked) == {"A-100"}, result
-    assert "742" in [fact.value for fact in result.facts], result
+    assert result.output == Stock(units=742) and "742" in [fact.value for fact in result.facts], result
 
 
 @pytest.mark.parametrize("topology", ["loop", "plan", "reflect", "orchestrate"])

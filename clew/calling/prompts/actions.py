@@ -16,7 +16,7 @@ from clew.tools.schemas import Schema, outline, variants
 
 _MOST_IDS = 60
 _MOST_CELLS = 3000
-_ID_IN_TEXT = re.compile(r"[\w@][\w@./:-]*[\d_/@.][\w@./:-]*\w|\d+")
+_ID_IN_TEXT = re.compile(r"[\w@][\w@./:-]*(?:[\d_/@.][\w@./:-]*\w|\d)|\d+")
 
 
 def describe(tools: Iterable[Tool]) -> str:
