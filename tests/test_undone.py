@@ -30,12 +30,16 @@ def cut_off(name, arguments):
     return AIMessage("", invalid_tool_calls=[written], response_metadata={"finish_reason": "length"})
 
 
+JOB_OF_UNKNOWN_ITEMS = call("for_each", items="r7", tool="dye")
+ONE_CALL = [call("dye", lot="L-101")]
+
+
 @pytest.mark.parametrize(
     "attempt",
     [
         call("dye", lot="L-999"),
         call("dye", colour="red"),
-        call("for_each", items="r7", tool="dye"),
+        JOB_OF_UNKNOWN_ITEMS,
         cut_off("dye", '{"lot": "L-1'),
     ],
     ids=["invented id", "bad arguments", "whole job", "cut off"],
@@ -44,12 +48,14 @@ def cut_off(name, arguments):
     ("then", "status"),
     [
         ([], "flagged"),
-        ([call("dye", lot="L-101")], "answered"),
+        (ONE_CALL, "answered"),
         ([call("for_each", items=["L-101"], tool="dye")], "answered"),
     ],
     ids=["given up", "made by a call", "made by a job"],
 )
 def test_a_write_that_never_ran_flags_the_run_until_it_is_made_good(scripted, attempt, then, status):
+    if attempt is JOB_OF_UNKNOWN_ITEMS and then is ONE_CALL:
+        status = "flagged"  # nothing shows that this one call was all of the job
     result = scripted(attempt, *then, END, tools=[list_lots, dye]).run(TASK)
     assert (result.status, "did not run" in result.answer) == (status, status == "flagged")
 
