@@ -33,6 +33,12 @@ async def through_clew(task: str, config: Config) -> Result:
 
 
 async def through_create_agent(task: str, config: Config) -> Result:
+    async with AsyncExitStack() as stack:
+        tools = (await load_toolset(config, Toolset([], []), stack, lambda notice: None)).tools
+        return await create_agent_with(tools, task, config)
+
+
+async def create_agent_with(tools: list[Tool], task: str, config: Config) -> Result:
     from langchain.agents import create_agent
     from langchain.chat_models import init_chat_model
     from langgraph.errors import GraphRecursionError
@@ -44,18 +50,16 @@ async def through_create_agent(task: str, config: Config) -> Result:
         options["api_key"] = model.api_key or "unused"
     chat = init_chat_model(model.name, **{name: value for name, value in options.items() if value is not None})
     result = Result(run_id="create_agent", status="answered")
-    async with AsyncExitStack() as stack:
-        tools = (await load_toolset(config, Toolset([], []), stack, lambda notice: None)).tools
-        agent = create_agent(chat, list(map(as_langchain_tool, tools)), system_prompt=config.instructions or None)
-        try:
-            async for update in agent.astream({"messages": [("user", task)]}, {"recursion_limit": 2 * limits.steps}):
-                for reply in update.get("model", {}).get("messages", []):
-                    result.answer = reply.text
-                    add_usage(result.usage, reply)
-        except GraphRecursionError:
-            result.status = "stopped"
-        except Exception as error:  # such as a conversation that outgrew the window
-            result.status, result.answer = "failed", str(error)
+    agent = create_agent(chat, list(map(as_langchain_tool, tools)), system_prompt=config.instructions or None)
+    try:
+        async for update in agent.astream({"messages": [("user", task)]}, {"recursion_limit": 2 * limits.steps}):
+            for reply in update.get("model", {}).get("messages", []):
+                result.answer = reply.text
+                add_usage(result.usage, reply)
+    except GraphRecursionError:
+        result.status = "stopped"
+    except Exception as error:  # such as a conversation that outgrew the window
+        result.status, result.answer = "failed", str(error)
     return result
 
 
