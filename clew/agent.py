@@ -1,8 +1,7 @@
 """The Agent, which is the library's entry point."""
 
 import asyncio
-import functools
-from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -18,11 +17,12 @@ from clew.graph.cancelling import cancel
 from clew.graph.invocation import Graph
 from clew.graph.request import CodeParts, Listener
 from clew.graph.runner import Runner
-from clew.inputs import decisions
+from clew.inputs import Ruling
 from clew.pictures import Image
 from clew.result import Result, RunSummary
-from clew.threads import in_thread, is_on_a_loop, iterate, wait_for
+from clew.threads import awaitable, blocking, blocking_stream, is_on_a_loop
 from clew.tools.adapt import as_tool
+from clew.tools.files.changes import Changes
 
 Settings = Mapping[str, Any]
 
@@ -117,24 +117,8 @@ class Agent:
             settings: Any other settings to change, such as {"model": {"name": ...}}.
             context: A run that had one needs it again.
         """
-        return await self._resumed((), run_id, approve, call, note, reply, arguments, limits, settings, context)
-
-    async def _resumed(
-        self,
-        listeners: Sequence[Listener],
-        run_id: str,
-        approve: bool | None = None,
-        call: str | None = None,
-        note: str = "",
-        reply: Any = None,
-        arguments: Settings | None = None,
-        limits: Settings | None = None,
-        settings: Settings | None = None,
-        context: Any = None,
-    ) -> Result:
-        decide = functools.partial(decisions, approve=approve, call=call, note=note, reply=reply, arguments=arguments)
-        changed = load.merge(settings or {}, {"limits": limits} if limits else {})
-        return await self._runner.resume(run_id, decide, changed, listeners, context)
+        decide = Ruling(approve, call, note, reply, arguments).entries_for
+        return await self._runner.resume(run_id, decide, load.with_limits(settings, limits), (), context)
 
     async def afork(
         self, run_id: str, *, at: int, new_id: str | None = None, settings: Settings | None = None, context: Any = None
@@ -156,74 +140,39 @@ class Agent:
         start = self._runner.start
         return _events_of(lambda tell: start(task, run_id, follows, settings, [tell], context, images))
 
-    def astream_resume(self, run_id: str, **given: Any) -> AsyncGenerator[Event, None]:
-        """Continue a run, with the arguments of `aresume`, and yield its events."""
-        return _events_of(lambda tell: self._resumed([tell], run_id, **given))
-
-    async def acancel(self, run_id: str) -> None:
-        """Stop a run, in this process or another, and wait until it has. It can be resumed."""
-        await in_thread(lambda: self.cancel(run_id))
-
-    def run(
-        self,
-        task: str,
-        *,
-        run_id: str | None = None,
-        follows: str | None = None,
-        settings: Settings | None = None,
-        context: Any = None,
-        images: Iterable[Image] = (),
-    ) -> Result:
-        """Run a task, and return its result. This is the blocking form of `arun`, which describes the arguments."""
-        return wait_for(
-            self.arun(task, run_id=run_id, follows=follows, settings=settings, context=context, images=images)
-        )
-
-    def resume(
+    def astream_resume(
         self,
         run_id: str,
         *,
-        approve: bool | None = None,
-        call: str | None = None,
-        note: str = "",
-        reply: Any = None,
-        arguments: Settings | None = None,
         limits: Settings | None = None,
         settings: Settings | None = None,
         context: Any = None,
-    ) -> Result:
-        """Continue a run. This is the blocking form of `aresume`, which describes the arguments."""
-        return wait_for(self._resumed((), run_id, approve, call, note, reply, arguments, limits, settings, context))
+        **ruling: Any,
+    ) -> AsyncGenerator[Event, None]:
+        """Continue a run, with the arguments of `aresume`, and yield its events."""
+        decide, changed = Ruling(**ruling).entries_for, load.with_limits(settings, limits)
+        return _events_of(lambda tell: self._runner.resume(run_id, decide, changed, [tell], context))
 
-    def fork(
-        self, run_id: str, *, at: int, new_id: str | None = None, settings: Settings | None = None, context: Any = None
-    ) -> Result:
-        """Start a new run from just after a step of another. This is the blocking form of `afork`."""
-        return wait_for(self.afork(run_id, at=at, new_id=new_id, settings=settings, context=context))
-
-    def stream(
-        self,
-        task: str,
-        *,
-        run_id: str | None = None,
-        follows: str | None = None,
-        settings: Settings | None = None,
-        context: Any = None,
-        images: Iterable[Image] = (),
-    ) -> Iterator[Event]:
-        """Run a task, and yield its events. This is the blocking form of `astream`."""
-        return iterate(
-            self.astream(task, run_id=run_id, follows=follows, settings=settings, context=context, images=images)
-        )
-
-    def stream_resume(self, run_id: str, **given: Any) -> Iterator[Event]:
-        """Continue a run, and yield its events. This is the blocking form of `astream_resume`."""
-        return iterate(self.astream_resume(run_id, **given))
+    run, resume, fork = blocking(arun), blocking(aresume), blocking(afork)
+    stream, stream_resume = blocking_stream(astream), blocking_stream(astream_resume)
 
     def cancel(self, run_id: str) -> None:
-        """Stop a run. This is the blocking form of `acancel`, but called from `on_event` it does not wait."""
+        """Stop a run, in any process, and wait until it has, unless called from `on_event`. It can be resumed."""
         store = self._runner.store
         cancel(store, store.find(run_id, strict=True), may_wait=not is_on_a_loop())
+
+    def diff(self, run_id: str) -> str:
+        """Return, as a unified diff, what a run's file tools changed."""
+        store = self._runner.store
+        return Changes(store.changes_of(store.require(run_id))).diff()
+
+    def undo(self, run_id: str) -> list[str]:
+        """Put back what a run's file tools changed, and name the files. One that has changed since raises RunError."""
+        store = self._runner.store
+        with store.own(run_id := store.require(run_id, strict=True)):
+            return Changes(store.changes_of(run_id)).undo()
+
+    acancel = awaitable(cancel)
 
     def as_tool(self, name: str, description: str) -> Any:
         """Return this agent as a tool with the one parameter `task`. Its work is a part of its caller's run."""

@@ -3,7 +3,7 @@
 import re
 import secrets
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from clew.errors import ConfigError, RunError
 from clew.ledger import entries as e
@@ -34,44 +34,52 @@ def task_entry(task: str, pictures: Iterable[e.Picture] = ()) -> e.Task:
     return e.Task(text=clean(task), pictures=[each.digest for each in pictures])
 
 
-def decisions(
-    ledger: Ledger,
-    approve: bool | None,
-    call: str | None,
-    note: str,
-    reply: Any = None,
-    arguments: Mapping[str, Any] | None = None,
-) -> list[e.Decision]:
-    """Turn a person's approval, denial or reply into an entry for each call that it applies to."""
-    waiting = {pending.id: pending for pending in ledger.pending}
-    if arguments is not None and not (approve and isinstance(arguments, Mapping)):
-        raise ConfigError("Arguments go with an approval, as one object that holds all of them.")
-    if approve is None and reply is None:
-        if call or note:
-            raise ConfigError("A call or a note goes with an approval, a denial or a reply.")
-        return []
-    is_denial = approve is False and reply is None
-    open_to_it = _deniable(ledger) if is_denial and (call or not _asked_last(ledger)) else waiting
-    chosen = [id for id in open_to_it if call in (None, id)]
-    if call is not None and not chosen:
-        raise RunError(f"Call {call} is not waiting. The waiting calls are: {', '.join(waiting) or 'none'}.")
-    if is_denial and not chosen:  # to go on would do the very work that the person means to stop
-        raise RunError(f"Run {ledger.run_id} has no call to deny. Resume it with no decision, or leave it as it is.")
-    questions = [id for id in chosen if id in waiting and waiting[id].why == "question"]
-    if reply is not None:
-        if len(questions) != 1 or approve is not None:
-            raise ConfigError(
-                f"A reply goes alone, and to one question. These ask one: {', '.join(questions) or 'none'}."
+class Ruling(NamedTuple):
+    """What a person says on resuming a run. `Agent.aresume` describes the fields."""
+
+    approve: bool | None = None
+    call: str | None = None
+    note: str = ""
+    reply: Any = None
+    arguments: Mapping[str, Any] | None = None
+
+    def entries_for(self, ledger: Ledger) -> list[e.Decision]:
+        """Turn an approval, a denial or a reply into an entry for each call that it applies to."""
+        approve, call, note, reply, arguments = self
+        waiting = {pending.id: pending for pending in ledger.pending}
+        if arguments is not None and not (approve and isinstance(arguments, Mapping)):
+            raise ConfigError("Arguments go with an approval, as one object that holds all of them.")
+        if approve is None and reply is None:
+            if call or note:
+                raise ConfigError("A call or a note goes with an approval, a denial or a reply.")
+            return []
+        is_denial = approve is False and reply is None
+        open_to_it = _deniable(ledger) if is_denial and (call or not _asked_last(ledger)) else waiting
+        chosen = [id for id in open_to_it if call in (None, id)]
+        if call is not None and not chosen:
+            raise RunError(f"Call {call} is not waiting. The waiting calls are: {', '.join(waiting) or 'none'}.")
+        if is_denial and not chosen:  # to go on would do the very work that the person means to stop
+            raise RunError(
+                f"Run {ledger.run_id} has no call to deny. Resume it with no decision, or leave it as it is."
             )
-        return [
-            e.Decision(lane=ledger.calls[id].lane, call=id, approved=True, reply=jsonable(reply)) for id in questions
-        ]
-    settled = [id for id in chosen if not (approve and id in questions)]  # a question can be refused, but not approved
-    if arguments is not None and [waiting[id].why for id in settled] != ["approval"]:
-        editable = ", ".join(id for id, each in waiting.items() if each.why == "approval")
-        raise ConfigError(f"Arguments go to one call that needs approval, of: {shorten(editable, 200) or 'none'}.")
-    fields: dict[str, Any] = {"approved": bool(approve), "note": clean(note), "arguments": jsonable(arguments)}
-    return [e.Decision(lane=ledger.calls[id].lane, call=id, **fields) for id in settled]
+        questions = [id for id in chosen if id in waiting and waiting[id].why == "question"]
+        if reply is not None:
+            if len(questions) != 1 or approve is not None:
+                raise ConfigError(
+                    f"A reply goes alone, and to one question. These ask one: {', '.join(questions) or 'none'}."
+                )
+            return [
+                e.Decision(lane=ledger.calls[id].lane, call=id, approved=True, reply=jsonable(reply))
+                for id in questions
+            ]
+        settled = [
+            id for id in chosen if not (approve and id in questions)
+        ]  # a question can be refused, but not approved
+        if arguments is not None and [waiting[id].why for id in settled] != ["approval"]:
+            editable = ", ".join(id for id, each in waiting.items() if each.why == "approval")
+            raise ConfigError(f"Arguments go to one call that needs approval, of: {shorten(editable, 200) or 'none'}.")
+        fields: dict[str, Any] = {"approved": bool(approve), "note": clean(note), "arguments": jsonable(arguments)}
+        return [e.Decision(lane=ledger.calls[id].lane, call=id, **fields) for id in settled]
 
 
 def _asked_last(ledger: Ledger) -> bool:

@@ -66,6 +66,8 @@ class PendingCall(BaseModel):
     """`uncertain` is a write that was interrupted: it may or may not have happened."""
     question: Any = None
     """What the tool passed to LangGraph's `interrupt()`."""
+    diff: str = ""
+    """For a call that changes a file, the change as a unified diff."""
 
 
 class ToolResult(BaseModel):

@@ -11,9 +11,10 @@ import queue
 import sys
 import threading
 from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 T = TypeVar("T")
+P = ParamSpec("P")
 
 Inbox = queue.SimpleQueue[Callable[[], None]]
 
@@ -145,3 +146,28 @@ def iterate(items: AsyncGenerator[T, None]) -> Iterator[T]:
     finally:
         if not sys.is_finalizing():  # by then the loop's thread no longer runs
             wait_for(items.aclose())
+
+
+def blocking(method: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
+    """Return the blocking form of an async method, with the same arguments and docstring."""
+
+    @functools.wraps(method)
+    def twin(*args: P.args, **kwargs: P.kwargs) -> T:
+        return wait_for(method(*args, **kwargs))
+
+    return twin
+
+
+def blocking_stream(method: Callable[P, AsyncGenerator[T, None]]) -> Callable[P, Iterator[T]]:
+    """Return the blocking form of a method that gives an async generator."""
+    return functools.wraps(method)(lambda *args, **kwargs: iterate(method(*args, **kwargs)))
+
+
+def awaitable(method: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
+    """Return the async form of a blocking method, which runs in a thread."""
+
+    @functools.wraps(method)
+    async def twin(*args: P.args, **kwargs: P.kwargs) -> T:
+        return await in_thread(lambda: method(*args, **kwargs))
+
+    return twin

@@ -96,13 +96,6 @@ def test_edits_of_one_file_that_run_at_once_are_all_kept(work):
     assert Path("work/list.txt").read_text().split() == ["done"] * len(names)
 
 
-@pytest.mark.parametrize("is_read", [False, True])
-def test_a_file_that_the_run_has_not_read_is_copied_before_it_is_replaced(work, is_read):
-    Path("work/diary.txt").write_text("old words")
-    work(*[call("read_file", path="diary.txt")] * is_read, call("write_file", path="diary.txt", content="new"))
-    assert [file.read_text() for file in Path("work/.clew").rglob("diary.txt")] == ["old words"] * (not is_read)
-
-
 @pytest.mark.parametrize("path", [".git/config", "sub/.GIT/hooks/x", "link/config"])
 def test_nothing_is_written_into_git(work, path):
     Path("work/.git").mkdir()

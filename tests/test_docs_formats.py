@@ -14,7 +14,8 @@ import pytest
 from pypdf.generic import DictionaryObject, NameObject, StreamObject, TextStringObject
 
 from clew.tools.docs import formats
-from clew.tools.docs.page import Page, Unreadable
+from clew.tools.docs.page import Page
+from clew.tools.text import Unreadable
 
 Read = Callable[[str, str | bytes], Page]
 
@@ -266,15 +267,16 @@ def test_shapes_of_tables(read: Read, text: str, records: list[dict[str, Any]]) 
 @pytest.mark.parametrize(
     ("text", "last", "note"),
     [
-        (CSV + "Total,,1226.5\n", ORDERS[1], "line 4 holds totals"),
+        (CSV + "Total,,1226.5\n", ORDERS[1], "line 4 (Total 1226.5) holds totals"),
         (CSV + ",,1226.5\n", ORDERS[1], "line 4 holds totals"),
         (CSV + "Total SA,,70\n", {"name": "Total SA", "day": None, "cost": 70}, "so it is kept"),
         (CSV + "\nFigures are net.\n", ORDERS[1], "line 5 and below are read as footnotes"),
         ("Report,Sales\n\na,b\nx,1\n", {"a": "x", "b": 1}, "line 3 is read as the header"),
         ("x,1\ny,2\n", {"column_1": "y", "column_2": 2}, "line 1 is read as data"),
-        ("a,b\nx,01/02/2024\n", {"a": "x", "b": "01/02/2024"}, "line 2: 01/02/2024 in column b could be more"),
-        ("a,date\nx,45352\n", {"a": "x", "date": "2024-03-01"}, "day numbers"),
-        ("a,b\nx,$5\ny,€6\n", {"a": "y", "b": "€6"}, "mixes $ and €"),
+        ("a,b\nx,01/02/2024\n", {"a": "x", "b": "01/02/2024"}, "line 2: '01/02/2024' in column b could be more"),
+        ("a,date\nx,45352\n", {"a": "x", "date": "2024-03-01"}, "day number"),
+        ("a,b\nx,$5\ny,€6\n", {"a": "y", "b": "€6"}, "mixed units ($, €)"),
+        ("a;b\nx;1.234\n", {"a": "x", "b": "1.234"}, "line 2: '1.234' in column b could be 1.234 or 1234"),
         ("a,b\nx,5\ny,#DIV/0!\n", {"a": "y", "b": "#DIV/0!"}, "line 3: '#DIV/0!'"),
     ],
 )
@@ -288,7 +290,6 @@ def test_what_is_assumed_or_left_out_is_said(read: Read, text: str, last: dict[s
 @pytest.mark.parametrize(
     ("name", "text", "reason"),
     [
-        ("a.csv", "a;b\nx;1.234\n", "line 2: 1.234 in column b could be 1.234 or 1234"),
         ("a.csv", CSV + "Smith, Ann,2024-03-16,5\n", "line 4 has 4 cells but the header has 3"),
         ("a.csv", "a,b\nx,1,5\ny,2,5\n", "line 2 has 3 cells but the header has 2"),
         ("a.csv", HEADER + '"' + FIRST + SECOND, "line 2: .* check the quotes"),
@@ -327,7 +328,7 @@ def test_xlsx_with_a_title_a_cover_and_a_hidden_sheet(read: Read) -> None:
     page = read("a.xlsx", saved(book.save))
     assert page.records == ORDERS
     assert "By Ann" in page.text
-    assert "the hidden sheet Old is left out" in page.notes
+    assert "sheet Old, which is hidden, is left out" in page.notes
 
 
 def test_sheets_are_joined_and_codes_keep_their_zeros(read: Read) -> None:

@@ -181,7 +181,9 @@ def test_records_are_offered_only_beside_a_table(docs: Docs) -> None:
     assert "read_records" not in docs.open(HANDBOOK)
     read_records = docs.open({"fares.csv": 'to,fare\nOslo,"1,250"\n'})["read_records"]
     assert read_records("fares.csv") == read_records("fares.csv") == [{"to": "Oslo", "fare": 1250}]
-    assert docs.warnings == ["fares.csv: line 2: 1,250 in column fare is read as 1250, not 1.25, and others like it."]
+    assert docs.warnings == [
+        "fares.csv: line 2: '1,250' in column fare is read as 1250, not 1.250, and others like it."
+    ]
     assert "read_page" in refusal(read_records, "welcome.md").hint
 
 

@@ -87,7 +87,7 @@ def test_the_failing_test_is_fixed_with_each_command_approved(example):
 def test_a_claim_that_the_tests_pass_is_sent_back_with_their_output(example):
     agent, model = example("fix_test", "The tests pass now.")
     result = agent.run("Make the failing test pass.")
-    assert (result.status, [problem.check for problem in result.problems]) == ("flagged", ["check_tests_pass"])
+    assert (result.status, [problem.check for problem in result.problems]) == ("stopped", ["command"])
     assert "200 != 1800" in model.requests[1].text
 
 

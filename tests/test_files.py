@@ -68,7 +68,7 @@ def test_rows_are_evidence_unless_the_query_made_them_up(work, text, status):
         ("copy r1 to 'work/out.csv'", "only one SELECT"),
         ("select 1; select 2", "only one SELECT"),
         ("selct 1", "invalid query"),
-        ("select price from r1", "r1 has: shop VARCHAR, fee DOUBLE, zip VARCHAR"),
+        ("select price from r1", "r1 has: shop VARCHAR, fee DECIMAL(38,2), zip VARCHAR"),
         ("from r9", "there is no result r9"),
         ("from '../private.csv'", "outside the folder"),
         ("from 'link.csv'", "outside the folder"),
@@ -131,7 +131,7 @@ def test_an_edit_keeps_the_encoding_and_the_line_endings(work, encoding, ending)
         (call("edit_file", path="a.txt", old="a", new="b"), "2 times"),
         (call("edit_file", path="a.txt", old="", new="b"), "0 times"),
         (call("read_file", path="blob"), "not text"),
-        (call("read_file", path="a.txt", part=2), "part not found"),
+        (call("read_file", path="a.txt", start=2), "has 1 lines"),
         (call("read_file", path="a\0"), "invalid path"),
         (call("write_file", path="out/a.txt", content=""), "outside the folder"),
         (call("write_file", path="a.txt/b", content=""), "cannot be written"),
@@ -173,10 +173,12 @@ def test_exported_text_is_never_a_formula(work):
 
 def test_a_command_gives_its_code_and_both_ends_of_its_output_and_gets_no_secret(work):
     os.environ.update(SHOP_TOKEN="t" * 20, COPY=f"Bearer {'t' * 20}", COLOUR="green")
-    script = "import os; print(*map(os.getenv, ['SHOP_TOKEN', 'COPY', 'COLOUR'])); print('x' * 10**6, 'end'); exit(3)"
+    script = (
+        "import os; print(*map(os.getenv, ['SHOP_TOKEN', 'COPY', 'COLOUR'])); print('x' * 2 * 10**6, 'end'); exit(3)"
+    )
     ended, result = work(call("run_command", command=f'{sys.executable} -c "{script}"'), shell="unattended")
     output = ended.value["output"]
-    assert (ended.value["exit_code"], result.status, len(output) < 21_000) == (3, "answered", True)
+    assert (ended.value["exit_code"], result.status, "bytes left out" in output) == (3, "answered", True)
     assert output.startswith("None None green") and output.endswith("end\n")
 
 

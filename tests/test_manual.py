@@ -43,7 +43,7 @@ PAGES = {
 EXTRAS = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["optional-dependencies"]
 
 # The other commands need PostgreSQL and a worker, or probe the machine. They are parsed, and their settings validated.
-RUN_COMMANDS = {"run", "resume", "fork", "runs", "show", "delete", "graph"}
+RUN_COMMANDS = {"run", "resume", "fork", "runs", "show", "delete", "graph", "diff", "undo"}
 BATCH_COMMANDS = {"eval", "report", "compare", "batches"}
 BEYOND_THE_SCRIPTED_SERVER = re.compile(r"--queue|local:|://|base_url|langsmith|--upload")
 

@@ -89,7 +89,7 @@ def _ask_decision(pending: list[PendingCall], read: Read) -> dict[str, Any] | No
         reply = read("Your reply, or nothing for later: ").strip()
         return {"call": call.id, "reply": reply} if reply else None
     question = "Run it?" if call.why == "approval" else "It was interrupted, and may have happened. Run it again?"
-    print(printable(f"\n{exact_call(call)}\n{question}"), file=sys.stderr)
+    print(printable(f"\n{_shown(call)}\n{question}"), file=sys.stderr)
     are_alike = len(pending) > 1 and all(each.why == "approval" for each in pending)
     more = "[e]dit, " * (call.why == "approval") + f"[a]ll {len(pending):,}, " * are_alike
     while True:
@@ -111,5 +111,9 @@ def _ask_decision(pending: list[PendingCall], read: Read) -> dict[str, Any] | No
 
 def _confirm_all(pending: list[PendingCall], read: Read) -> bool | None:
     """Show every pending call, and ask whether to approve or deny them all. None means neither."""
-    print(printable("\n".join(map(exact_call, pending))), file=sys.stderr)
+    print(printable("\n".join(map(_shown, pending))), file=sys.stderr)
     return {"y": True, "n": False}.get(read("Run them all? [y]es or [n]o: ").strip().lower()[:1])
+
+
+def _shown(call: PendingCall) -> str:
+    return f"{exact_call(call)}\n{call.diff}".rstrip()

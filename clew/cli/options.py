@@ -17,7 +17,7 @@ BATCH_ID = "a batch's id, its beginning, or `last`"
 
 def add_common(parser: ArgumentParser, *, settings: bool = True, json: bool = True) -> None:
     """Add `--config` and `--store`, and unless switched off, the flags for settings and `--json`."""
-    parser.set_defaults(set=[], model=None, topology=None, docs=None, files=None, shell=False)
+    parser.set_defaults(set=[], model=None, topology=None, docs=None, files=None, shell=False, until=None)
     parser.add_argument("-c", "--config", metavar="FILE_OR_PRESET", help="a TOML file, or a preset's name")
     parser.add_argument("--store", metavar="FILE_OR_URL", help="the SQLite file or PostgreSQL database of the runs")
     if settings:
@@ -28,6 +28,7 @@ def add_common(parser: ArgumentParser, *, settings: bool = True, json: bool = Tr
         parser.add_argument("--docs", metavar="DIR", help="a folder of documents to search and read")
         parser.add_argument("--files", metavar="DIR", help="a folder whose files the model may read, write and query")
         parser.add_argument("--shell", action="store_true", help="let it run commands in that folder, with approval")
+        parser.add_argument("--until", metavar="COMMAND", help="go on until this command, run in that folder, passes")
         parser.add_argument("--set", metavar="KEY=VALUE", action="append", help="any setting, such as limits.steps=40")
     if json:
         parser.add_argument("--json", action="store_true", help="print JSON, and nothing else, on standard output")
@@ -61,6 +62,7 @@ def flags(args: Namespace) -> load.Settings:
     """Return the settings that the flags give. `--set` wins over the other flags."""
     tools = {key: value for key in ("docs", "files", "shell") if (value := getattr(args, key))}
     named = {"model": args.model, "topology": args.topology, "store": args.store, "tools": tools}
+    named["checks"] = args.until and {"command": args.until}
     return load.merge({key: value for key, value in named.items() if value}, load.from_pairs(args.set))
 
 

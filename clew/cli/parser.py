@@ -13,6 +13,8 @@ COMMANDS = {
     "fork": "go on from an earlier step, as a new run",
     "runs": "list the runs, newest first",
     "show": "show a run as a tree with timings",
+    "diff": "show what a run changed in its folder",
+    "undo": "take back what a run changed in its folder",
     "delete": "delete runs",
     "graph": "print the routes in use, as Mermaid",
     "doctor": "say what is wrong with a set-up, and how to mend it",

@@ -22,7 +22,19 @@ Settings = dict[str, Any]
 Source = str | os.PathLike[str] | Mapping[str, Any] | Config | None
 
 PRESETS = Path(__file__).parent / "presets"
-_TEXT_KEYS = {"instructions", "store", "docs", "files", "name", "base_url", "api_key", "api_key_env", "token"}
+_TEXT_KEYS = {
+    "command",
+    "notes",
+    "instructions",
+    "store",
+    "docs",
+    "files",
+    "name",
+    "base_url",
+    "api_key",
+    "api_key_env",
+    "token",
+}
 _MAY_HOLD_SECRETS = {"api_key", "token", "mcp"}
 
 
@@ -65,6 +77,11 @@ def merge(*layers: Mapping[str, Any]) -> Settings:
                 value = merge(below if isinstance(below, dict) else {}, value)
             merged[key] = value
     return merged
+
+
+def with_limits(settings: Mapping[str, Any] | None, limits: Mapping[str, Any] | None) -> Settings:
+    """Merge the arguments `settings` and `limits` of a resume."""
+    return merge(settings or {}, {"limits": limits} if limits else {})
 
 
 def _other_provider(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
@@ -133,15 +150,21 @@ def from_file(name: str | os.PathLike[str]) -> Settings:
     path = _expand_home(name)
     folder = path.absolute().parent
     if not path.is_file():
-        presets = {preset.stem: preset for preset in sorted(PRESETS.glob("*.toml"))}
-        if str(name) not in presets:
-            raise ConfigError(f"{name} is neither a config file nor a preset. The presets are: {', '.join(presets)}.")
-        path, folder = presets[str(name)], Path.cwd()
+        path, folder = _preset(name), Path.cwd()
     try:
-        return anchored(merge(tomllib.loads(read_text(path))), folder)
+        own = tomllib.loads(read_text(path))
+        preset = tomllib.loads(read_text(_preset(own.pop("preset")))) if "preset" in own else {}
+        return anchored(merge(preset, own), folder)
     except tomllib.TOMLDecodeError as error:
         hint = " Write a path with backslashes in 'single quotes'." if "\\" in read_text(path) else ""
         raise ConfigError(f"{path} is not valid TOML: {error}.{hint}") from None
+
+
+def _preset(name: object) -> Path:
+    presets = {preset.stem: preset for preset in sorted(PRESETS.glob("*.toml"))}
+    if str(name) not in presets:
+        raise ConfigError(f"{name} is neither a config file nor a preset. The presets are: {', '.join(presets)}.")
+    return presets[str(name)]
 
 
 def from_environment() -> Settings:

@@ -152,6 +152,10 @@ class ToolsConfig(Section):
     """A folder whose files the model may read, write and query."""
     shell: bool | Literal["unattended"] = False
     """Let it run commands in that folder. Each waits for approval, unless this is `unattended`."""
+    shell_allow: list[str] = []
+    """Single commands that start with these words need no approval, as in `["pytest", "git status"]`."""
+    approve_edits: bool = False
+    """Each change to a file waits for approval, and is shown as a diff."""
     ask: bool = False
     """Let it ask the person a question."""
     mcp: dict[str, McpServer] = {}
@@ -186,6 +190,8 @@ class Checks(Section):
     """Built-in checks to switch off."""
     python: list[Path] = []
     """Python files whose functions named `check_*` are further checks."""
+    command: str = ""
+    """Run in the folder on each draft. The run goes on until this command exits with 0, or a limit is reached."""
 
 
 class Aids(Section):

@@ -50,8 +50,8 @@ def cancel(store: Store, run_id: str, may_wait: bool) -> None:
         stop()
         if not may_wait:
             return
-    elif not store.has(run_id):
-        store.open(run_id)  # to raise its usual error
+    else:
+        store.require(run_id, strict=True)
     deadline = time.monotonic() + _TIMEOUT_SECONDS
     with store.own(_request(run_id), _TIMEOUT_SECONDS):
         while store.is_owned(run_id):

@@ -12,11 +12,12 @@ from clew.config import load
 from clew.config.masking import mask
 from clew.config.secrets import secrets_in_env_files, secrets_of, storable
 from clew.config.settings import Config, Role
-from clew.errors import ConfigError
+from clew.errors import ConfigError, ToolError
 from clew.events import Event, Token, events_for
 from clew.graph.request import CodeParts, Listener, RunRequest
 from clew.ledger import entries as e
 from clew.ledger.ledger import Ledger
+from clew.ledger.store import Store
 from clew.ledger.upgrade import FORMAT
 from clew.models.base import DEFAULT_WINDOW, Model
 from clew.models.choose import choose, connect
@@ -29,6 +30,7 @@ from clew.plain import clean
 from clew.tools.arguments import repair_arguments
 from clew.tools.builtin import BUILT_IN
 from clew.tools.contract import Tool
+from clew.tools.files.folder import Folder
 from clew.tools.load import Toolset, load_toolset
 from clew.version import __version__
 from clew.views.tracing import context as tracing
@@ -42,14 +44,14 @@ class Resources:
     code: CodeParts
 
     @asynccontextmanager
-    async def opened(self, request: RunRequest, store_is_local: bool) -> AsyncIterator[Run]:
+    async def opened(self, request: RunRequest, store: Store) -> AsyncIterator[Run]:
         """Open a run. Nothing is recorded until it has all that it needs, so a mistake in settings leaves no trace."""
         ledger, code = request.ledger, self.code
         self._require_what_it_had(request)
         notices: list[str] = []
         async with AsyncExitStack() as stack:
             budget = Budget(request.config.limits, ledger)
-            run = await self.build_run(request.config, ledger, budget, store_is_local, stack, notices)
+            run = await self.build_run(request.config, ledger, budget, store, stack, notices)
             _qualify_shared_names(run, {})
             if request.checks_edits:
                 _check_edits(request.entries, run)
@@ -57,10 +59,12 @@ class Resources:
             ledger.listeners += (functools.partial(_emit_entry, each, ledger) for each in listeners)
             if code.streams or request.listeners:
                 run.on_token = functools.partial(_emit_token, listeners, ledger)
+            opening = self._opening(request, run.config)
+            _add_folders_instructions(run)  # after the opening, which would store them as a setting
             if request.entries or not ledger.main.final:
                 ledger.start_clock()
                 told = (e.Notice(text=clean(text)) for text in notices)
-                ledger.append(e.MAIN, self._opening(request, run.config), *request.entries, *told)
+                ledger.append(e.MAIN, opening, *request.entries, *told)
                 await _trace(run, stack)
             yield run
 
@@ -75,7 +79,7 @@ class Resources:
             raise ConfigError("This run was given a context, which is never stored. Pass context= again to go on.")
 
     async def build_run(
-        self, config: Config, ledger: Ledger, budget: Budget, is_local: bool, stack: AsyncExitStack, notices: list[str]
+        self, config: Config, ledger: Ledger, budget: Budget, store: Store, stack: AsyncExitStack, notices: list[str]
     ) -> Run:
         """Load the tools and connect the models of a run and of its specialists. `stack` closes them."""
         output = self._output(config)
@@ -84,9 +88,7 @@ class Resources:
             name, why = await choose()
             config = load.validate(load.merge(load.explicit(config), {"model": name}))
             notices.insert(0, f"Using {name}: {why}")
-        run = Run(
-            ledger, config, self._models(config, stack), toolset.by_name, toolset.checks, output, is_local, budget
-        )
+        run = Run(ledger, config, self._models(config, stack), toolset.by_name, toolset.checks, output, store, budget)
         folders = filter(None, (config.tools.files, config.tools.docs))
         in_files = (secret for folder in folders for secret in secrets_in_env_files(folder))
         ledger.secrets = sorted({*ledger.secrets, *secrets_of(config), *in_files}, key=len, reverse=True)
@@ -95,7 +97,7 @@ class Resources:
             if not (theirs.config.model.name or theirs.code.models):  # a specialist with no model uses its caller's
                 borrowed = theirs.config.model_copy(update={"model": config.model})
                 theirs = Resources(borrowed, replace(theirs.code, models=self.code.models))
-            run.specialists[tool.name] = await theirs.build_run(theirs.config, ledger, budget, is_local, stack, notices)
+            run.specialists[tool.name] = await theirs.build_run(theirs.config, ledger, budget, store, stack, notices)
         return run
 
     def _opening(self, request: RunRequest, config: Config) -> e.Opened:
@@ -161,6 +163,18 @@ class Resources:
             for model in chains[role]:
                 model.require_price(config.limits)
         return chains
+
+
+def _add_folders_instructions(run: Run) -> None:
+    with suppress(ToolError):  # there is no such file
+        own = Folder(run.config.tools.files).content("AGENTS.md").text.strip() if run.config.tools.files else ""
+        run.config = (
+            run.config.model_copy(update={"instructions": f"{run.config.instructions}\n\n{own}".strip()})
+            if own
+            else run.config
+        )
+    for specialist in run.specialists.values():
+        _add_folders_instructions(specialist)
 
 
 def _qualify_shared_names(run: Run, known: dict[str, list[Tool]], owner: str = "") -> None:

@@ -158,7 +158,7 @@ class Runner:
 
     @asynccontextmanager
     async def _opened(self, request: RunRequest) -> AsyncIterator[Run]:
-        async with self.resources.opened(request, self.store.is_local) as run:
+        async with self.resources.opened(request, self.store) as run:
             with cancellable(self.store, run.ledger.run_id, run.budget.cancel):
                 yield run
 

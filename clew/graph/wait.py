@@ -47,13 +47,13 @@ def still_due(decisions: dict[int, Decision], ledger: Ledger) -> list[Decision]:
 
 
 def _request(ledger: Ledger, held: list[Held]) -> dict[str, Any]:
-    calls = [(ledger.calls[each.call].call, each.why) for each in held]
+    calls = [(ledger.calls[each.call].call, each.why, f"\n{each.diff}".rstrip()) for each in held]
     return {
         "action_requests": [
-            {"name": call.tool, "args": call.arguments, "description": f"{exact_call(call)} {WHY_HELD[why]}."}
-            for call, why in calls
+            {"name": call.tool, "args": call.arguments, "description": f"{exact_call(call)} {WHY_HELD[why]}.{diff}"}
+            for call, why, diff in calls
         ],
-        "review_configs": [{"action_name": call.tool, "allowed_decisions": _DECISIONS[why]} for call, why in calls],
+        "review_configs": [{"action_name": call.tool, "allowed_decisions": _DECISIONS[why]} for call, why, _ in calls],
     }
 
 

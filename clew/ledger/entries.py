@@ -187,6 +187,8 @@ class Held(Entry):
     call: str
     why: Literal["approval", "uncertain", "question"]
     question: Any = None
+    diff: str = ""
+    """For a call that changes a file, what it would change."""
     signature: str = ""
     """The tool's signature when the person was asked. An approval is valid only for that signature."""
 
@@ -240,6 +242,12 @@ class Outcome(Entry):
     """The value comes from `calculate` or `sql`."""
     made_up: list[str] = []
     """The columns of such a value that are no evidence."""
+    lines: tuple[int, int] | None = None
+    """For a part of a file, the number of its first line, and how many lines the file has."""
+    is_output: bool = False
+    """The value is what a command or a program printed, so its end matters most."""
+    seen: dict[str, str] = {}
+    """For a file whose content the model now knows, its path and the digest of that content."""
     pictures: list[str] = []
     seconds: float = 0.0
 

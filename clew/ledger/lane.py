@@ -26,7 +26,10 @@ from clew.ledger.entries import (
     Verdict,
 )
 from clew.ledger.parts import Call, Echo, Message
-from clew.result import Result
+from clew.result import Problem, Result
+
+GOAL = "command"
+"""The name of the check that runs `checks.command`."""
 
 
 @dataclass
@@ -167,6 +170,11 @@ class TurnRecord:
         return [record for record in self.calls if record.outcome is None]
 
     @property
+    def unmet_goal(self) -> list[Problem]:
+        """The problem of a draft at which `checks.command` failed."""
+        return [each for each in self.verdict.problems if each.check == GOAL] if self.verdict else []
+
+    @property
     def rejection(self) -> Verdict | None:
         """The verdict that sent this draft back."""
         return next((v for v in (self.verdict, self.critique) if v and v.send_back), None)
@@ -287,13 +295,14 @@ class Lane:
             # A draft has its own bound, and a reply that was cut off may fit the limit that holds now.
             is_fresh = turn.entry.seq < self.began or (turn.entry.cut_at or reply_tokens) < reply_tokens
             is_progress = turn.entry.lane != self.name or any(record.is_progress for record in turn.calls)
-            return not (turn.is_draft or is_fresh or is_progress)
+            return not ((turn.is_draft and not turn.unmet_goal) or is_fresh or is_progress)
 
         return list(itertools.takewhile(is_idle, reversed(self.turns)))
 
     def sent_back(self, by: str) -> int:
-        """Count the drafts of the current task that `by`, which is "check" or "critic", sent back."""
-        return sum(turn.rejection is not None and turn.rejection.by == by for turn in self.without_calls)
+        """Count the drafts of the current task that "check" or "critic" sent back, other than for an unmet goal."""
+        bounded = (turn.rejection for turn in self.without_calls if not turn.unmet_goal)
+        return sum(rejection is not None and rejection.by == by for rejection in bounded)
 
     def begin_task(self, task: Task) -> None:
         """Begin a task. After an earlier one, keep its calls as evidence and nothing else."""

@@ -83,14 +83,9 @@ class Ledger:
 
     @property
     def pending(self) -> list[PendingCall]:
-        """The calls that wait for a person."""
-        return [
-            PendingCall(
-                id=r.call.id, tool=r.call.tool, arguments=r.call.arguments, why=r.held.why, question=r.held.question
-            )
-            for r in self.calls.values()
-            if r.held and r.waiting
-        ]
+        """The calls that wait for a person, or for their time."""
+        waiting = ((record.call, record.held) for record in self.calls.values() if record.held and record.waiting)
+        return [PendingCall.model_validate({**dict(call), **dict(held)}) for call, held in waiting]
 
     @property
     def answers_by_part(self) -> dict[str, str]:

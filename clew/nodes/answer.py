@@ -46,6 +46,7 @@ async def answer(run: Run, lane: Lane, laid_out: Iterable[Undone] = ()) -> None:
     if lane.halt:
         result.status, result.reason = lane.halt.status, lane.halt.reason
         result.problems = [each.problem for each in undone if each.was_due]
+        result.problems += lane.last_turn.unmet_goal if lane.last_turn else []
         result.pending = [] if lane.parent else ledger.pending
         own = [record for record in calls if not record.parent and not ledger.lanes[record.lane].parent] or lane.calls
         found = digest(own, evidence, lane.task, _FOUND_TOKENS) if result.status != "waiting" else ""
@@ -112,7 +113,7 @@ def _why(halt: Halt, result: Result, run: Run, lane: Lane) -> str:
 
 
 def _asked(call: PendingCall) -> str:
-    return f": {to_text(call.question)}" if call.why == "question" else "."
+    return f": {to_text(call.question)}" if call.why == "question" else f".\n{call.diff}".rstrip()
 
 
 def _listed(title: str, lines: list[str]) -> str:

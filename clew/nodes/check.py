@@ -7,18 +7,22 @@ from typing import Any
 
 from clew import threads
 from clew.calling.output import judgements
+from clew.calling.prompts.tokens import both_ends
 from clew.calling.replies.reader import promises
 from clew.checks.review import review
+from clew.config.masking import mask
 from clew.config.texts import problems
+from clew.config.texts.escaping import escaped
 from clew.evidence.figures import Figure
 from clew.ledger.entries import Verdict
-from clew.ledger.lane import Lane
+from clew.ledger.lane import GOAL, Lane
 from clew.nodes.completing import complete_list
 from clew.nodes.references import fill
 from clew.nodes.run import Run
 from clew.plain import clean, to_json
 from clew.result import Appendix, Problem, ToolResult
-from clew.tools.errors import describe
+from clew.tools.errors import Unfinished, describe
+from clew.tools.files.shell import run_in_folder
 from clew.tools.scope import ToolScope
 
 
@@ -36,11 +40,29 @@ async def check(run: Run, lane: Lane) -> None:
     for own_check in run.checks if is_readable and lane.leads else ():
         found += await _run_own(own_check, verdict.text, run, lane)
     verdict.problems += [each for each in found if isinstance(each, Problem)]
-    may_retry = settings.mode == "repair" and lane.sent_back("check") < settings.retries
-    verdict.send_back = bool(verdict.problems) and may_retry
+    unmet = await _unmet_goal(run, lane) if settings.command and not lane.is_worker else []
+    verdict.problems[:0] = unmet
+    may_retry = bool(unmet) or lane.sent_back("check") < settings.retries
+    verdict.send_back = bool(verdict.problems) and may_retry and settings.mode == "repair"
     if not verdict.send_back:
         verdict.text += "".join(f"\n\n{clean(str(each.text))}" for each in found if isinstance(each, Appendix))
     run.ledger.append(lane.name, verdict)
+
+
+async def _unmet_goal(run: Run, lane: Lane) -> list[Problem]:
+    """Run `checks.command`, and return a problem with its output unless it exits with 0."""
+    command = run.config.checks.command
+    try:
+        done = await run_in_folder(command, run.config)
+        ending, output = f"exits with {done['exit_code']}" * bool(done["exit_code"]), done["output"]
+    except Unfinished as slow:
+        ending, output = "takes longer than tools.timeout", slow.so_far
+    shown = escaped(
+        both_ends(mask(output.strip(), run.ledger.secrets), run.prompt_builder(lane).result_tokens * 2 // 3)
+    )
+    return [
+        Problem(check=GOAL, message=problems.GOAL_UNMET.format(command=command, ending=ending, output=shown))
+    ] * bool(ending)
 
 
 def _reviewed(draft: str, run: Run, lane: Lane) -> Verdict:

@@ -1,10 +1,11 @@
 """The compact node decides what the model sees next, and fits it into the context window."""
 
-from clew.calling.prompts.results import escaped, inherited_effects
+from clew.calling.prompts.results import inherited_effects
 from clew.calling.prompts.side_request import relevant_results, side_request
 from clew.calling.prompts.tokens import cut
 from clew.calling.replies.reader import without_thoughts
 from clew.config.texts import prompts
+from clew.config.texts.escaping import escaped
 from clew.ledger.entries import Compaction
 from clew.ledger.lane import Lane
 from clew.nodes.asking import ask_outside_conversation

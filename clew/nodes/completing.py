@@ -7,12 +7,12 @@ from typing import Any
 
 from clew.calling.profile import ModelProfile
 from clew.calling.prompts import actions
-from clew.calling.prompts.results import escaped
 from clew.calling.prompts.side_request import side_request
 from clew.calling.prompts.tokens import estimate_tokens
 from clew.calling.replies.reader import without_thoughts
 from clew.checks.mentions import mentions
 from clew.config.texts import prompts
+from clew.config.texts.escaping import escaped
 from clew.evidence.index import whole
 from clew.evidence.loose_json import parse_reply
 from clew.evidence.tables import Source

@@ -1,6 +1,7 @@
 """This module approves, runs and records one call."""
 
 import asyncio
+import contextlib
 import secrets
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -10,6 +11,7 @@ from langgraph.runtime import get_runtime
 
 from clew import pictures
 from clew.config.texts import corrections
+from clew.errors import ToolError
 from clew.ledger.entries import Held, Outcome, Picture, Started
 from clew.ledger.lane import CallRecord
 from clew.nodes.made_before import held_back
@@ -93,7 +95,7 @@ class OpenCall:
         """Resolve an interrupted write: record it as done, leave it free to run again, or hold it for a person."""
         record, tool = self.record, self.tool
         assert record.started
-        began_in, is_local = record.started.process, self.run.store_is_local
+        began_in, is_local = record.started.process, self.run.store.is_local
         # This comes first: a negative `confirm` proves nothing while the write could still take effect.
         is_over = may_run_again and await in_thread(lambda: processes.has_ended(began_in, is_local))
         can_confirm = tool and tool.options.confirm and not self.refusal_reason
@@ -148,7 +150,11 @@ class OpenCall:
 
     def _held(self, why: Literal["approval", "uncertain", "question"], question: Any = None) -> Held:
         signature = self.tool.signature if self.tool else "gone"
-        return Held(call=self.call.id, why=why, question=question, signature=signature)
+        held = Held(call=self.call.id, why=why, question=question, signature=signature)
+        if why == "approval" and self.tool and self.tool.options.preview:
+            with contextlib.suppress(ToolError, OSError):  # it may rest on an earlier call that has not run yet
+                held.diff = self.tool.options.preview(self.call.arguments)
+        return held
 
     def _record(self, entry: Held | Started | Outcome, *shown: Picture) -> None:
         if isinstance(entry, Outcome):

@@ -17,6 +17,7 @@ from clew.evidence.index import Evidence
 from clew.ledger.entries import MAIN, Learned, Notice
 from clew.ledger.lane import CallRecord, Lane
 from clew.ledger.ledger import Ledger
+from clew.ledger.store import Store
 from clew.models.base import Capabilities, Model
 from clew.models.faults import Down
 from clew.models.retry import with_retries
@@ -38,7 +39,7 @@ class Run:
     tools: dict[str, Tool]
     checks: list[Callable[..., Any]]
     output: OutputType | None
-    store_is_local: bool
+    store: Store
     budget: Budget
     trace: Trace | None = None
     scales: dict[str, float] = field(default_factory=dict)

@@ -12,7 +12,7 @@ from clew.config import load
 from clew.config.secrets import secrets_of
 from clew.config.settings import Config, ToolsConfig
 from clew.errors import ConfigError, Disconnected, RunError, StoreError
-from clew.inputs import decisions, new_id
+from clew.inputs import Ruling, new_id
 from clew.ledger.entries import MAIN, AnyEntry
 from clew.ledger.ledger import Ledger
 from clew.ledger.store import open_postgres
@@ -20,7 +20,7 @@ from clew.queue.polling import POLL_SECONDS, OutageTolerance
 from clew.queue.submitted import ROUTES, allowed_in_queue, fail, queue_opening, queued_settings
 from clew.queue.tasks import Submission
 from clew.result import Result
-from clew.threads import in_thread, wait_for
+from clew.threads import awaitable, blocking, in_thread
 
 Settings = Mapping[str, Any]
 
@@ -86,10 +86,6 @@ class Queue:
         ledger.append(MAIN, queue_opening(ledger, submission.settings), submission.task)
         return ledger.run_id
 
-    def result(self, run_id: str, *, timeout: float | None = None) -> Result:
-        """The blocking form of `aresult`."""
-        return wait_for(self.aresult(run_id, timeout=timeout))
-
     async def aresult(self, run_id: str, *, timeout: float | None = None) -> Result:
         """Wait until the run has ended, or waits for a person. After `timeout` seconds, raise TimeoutError."""
         whole_id = functools.cache(lambda: self._store.find(run_id, strict=True))  # `last` must stay the same run
@@ -126,13 +122,13 @@ class Queue:
         settings: Settings | None = None,
     ) -> str:
         """Hand a submitted run back to the workers, and return its id. The arguments are those of Agent.resume."""
-        asked = allowed_in_queue(load.merge(settings or {}, {"limits": limits} if limits else {}))
+        asked = allowed_in_queue(load.with_limits(settings, limits))
         with self._store.own(run_id := self._store.find(run_id, strict=True)):
             ledger = self._submitted(run_id)
             if _changes_routes(ledger, asked):
                 raise ConfigError(f"Run {run_id} keeps the topology that it started with. To change it, fork the run.")
             if not ledger.main.final:
-                decided = decisions(ledger, approve, call, note, reply, arguments)
+                decided = Ruling(approve, call, note, reply, arguments).entries_for(ledger)
                 entries: list[AnyEntry] = [queue_opening(ledger, asked), *decided]
                 # The job comes first: its worker waits for the lock, and if the entries never follow, finds no work.
                 with self._store.shared.transaction():
@@ -150,39 +146,9 @@ class Queue:
             result = ledger.main.result
             return result if result and result.status != "waiting" else fail(ledger, "cancelled")
 
-    async def asubmit(self, task: str, *, run_id: str | None = None, settings: Settings | None = None) -> str:
-        """The async form of `submit`."""
-        return await in_thread(lambda: self.submit(task, run_id=run_id, settings=settings))
-
-    async def asubmit_many(self, tasks: Iterable[str | Settings], *, settings: Settings | None = None) -> list[str]:
-        """The async form of `submit_many`."""
-        return await in_thread(lambda: self.submit_many(tasks, settings=settings))
-
-    async def aresume(
-        self,
-        run_id: str,
-        *,
-        approve: bool | None = None,
-        call: str | None = None,
-        note: str = "",
-        reply: Any = None,
-        arguments: Settings | None = None,
-        limits: Settings | None = None,
-        settings: Settings | None = None,
-    ) -> str:
-        """The async form of `resume`."""
-        decision: dict[str, Any] = {
-            "approve": approve,
-            "call": call,
-            "note": note,
-            "reply": reply,
-            "arguments": arguments,
-        }
-        return await in_thread(lambda: self.resume(run_id, **decision, limits=limits, settings=settings))
-
-    async def acancel(self, run_id: str) -> Result:
-        """The async form of `cancel`."""
-        return await in_thread(lambda: self.cancel(run_id))
+    result = blocking(aresult)
+    asubmit, asubmit_many = awaitable(submit), awaitable(submit_many)
+    aresume, acancel = awaitable(resume), awaitable(cancel)
 
     def _submitted(self, run_id: str) -> Ledger:
         ledger = self._store.open(run_id)

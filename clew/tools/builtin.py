@@ -14,23 +14,22 @@ from clew.tools.arguments import repair_name
 from clew.tools.contract import Tool
 from clew.tools.expression import evaluate
 from clew.tools.options import tool
-from clew.tools.scope import Computed, current_scope, settle
+from clew.tools.scope import Detailed, current_scope, settle
 
 
 @tool(reads=True, examples={"add up the prices in result r2": {"expression": "sum(r2.price)"}})
-async def calculate(expression: str) -> Computed:
+async def calculate(expression: str) -> Detailed:
     """Exact arithmetic in Python syntax, over results by id: r1.total / r2.total, sum(r1.price),
     count(x for x in r1 if x.state == "open"), max(r1, "price"). Also mean, min, sorted, round, days_between."""
     scope = current_scope.get()
     evaluation = await in_thread(lambda: evaluate(expression, functools.cache(scope.value)))
     unsupported = scope.unsupported(evaluation)
-    return Computed(
-        settle(evaluation.value), not unsupported, corrections.unsupported(unsupported) if unsupported else ""
-    )
+    hint = corrections.unsupported(unsupported) if unsupported else ""
+    return Detailed(settle(evaluation.value), evidence=not unsupported, computed=not unsupported, hint=hint)
 
 
 @tool(reads=True)
-async def recall(result: str = "", search: str = "", page: int = 1) -> Computed:
+async def recall(result: str = "", search: str = "", page: int = 1) -> Detailed:
     """Read an earlier result (r1, r2, ...) page by page, or search it. With no result, search them all."""
     scope = current_scope.get()
     if not result and not search:
@@ -48,11 +47,11 @@ async def recall(result: str = "", search: str = "", page: int = 1) -> Computed:
     pages = -(-len(text) // size) or 1
     if not 1 <= page <= pages:
         raise ToolError(f"there is no page {page}", f"The pages are 1 to {pages}.")
-    return Computed(text[(page - 1) * size : page * size], evidence=False, hint=f"Page {page} of {pages}.")
+    return Detailed(text[(page - 1) * size : page * size], evidence=False, hint=f"Page {page} of {pages}.")
 
 
 @tool(reads=True)
-async def sql(query: str) -> Computed:
+async def sql(query: str) -> Detailed:
     """One DuckDB SELECT. Results are tables by id, as in: select team, count(*) from r1 group by team."""
     from clew.tools.sql.query import run_query  # late, since DuckDB is slow to import
 

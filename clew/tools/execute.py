@@ -7,7 +7,7 @@ import inspect
 import re
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from langchain_core.messages import ToolMessage
@@ -22,7 +22,7 @@ from clew.threads import in_thread
 from clew.tools.contract import Tool
 from clew.tools.errors import Unfinished, describe, innermost, is_of_kind, leaves_doubt, short
 from clew.tools.options import Arguments
-from clew.tools.scope import Computed
+from clew.tools.scope import Detailed
 from clew.views.tracing.context import within_call
 
 _BAD_ARGUMENT = re.compile(
@@ -63,9 +63,8 @@ async def execute(tool: Tool, call: Call, key: str, timeout: float) -> Outcome:
     result = task.result() if done else TimeoutError()
     if isinstance(result, GraphInterrupt):
         raise result
-    if isinstance(result, Computed):
-        outcome.value, outcome.evidence, outcome.hint = result.value, result.evidence, result.hint
-        outcome.computed, outcome.made_up = result.evidence, result.made_up
+    if isinstance(result, Detailed):
+        outcome = outcome.model_copy(update={"value": result.value, **result.fields})
     elif isinstance(result, Unfinished):
         outcome.status, outcome.error, outcome.value = "error", result.error, result.so_far
     elif not isinstance(result, BaseException):
@@ -124,7 +123,9 @@ def _finished(value: Any) -> Any:
     if isinstance(value, Iterator):  # the tool's own code is still to run, and its errors are the call's
         return _Data(jsonable(value))
     try:
-        return _Data(replace(value, value=jsonable(value.value)) if isinstance(value, Computed) else jsonable(value))
+        return _Data(
+            Detailed(jsonable(value.value), **value.fields) if isinstance(value, Detailed) else jsonable(value)
+        )
     except Exception as error:
         raise _NotKept(str(error) if isinstance(error, TooLarge) else describe(error)) from None
 

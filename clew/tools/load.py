@@ -56,7 +56,7 @@ async def load_toolset(
     if config.tools.files:
         from clew.tools.files.pack import file_tools
 
-        found += _made_from(config.tools.files, file_tools(config.tools.files))
+        found += _made_from(config.tools.files, file_tools(config.tools.files, config.tools.approve_edits))
     if config.tools.shell:
         from clew.tools.files.shell import shell_tool
 

@@ -36,6 +36,8 @@ class Options:
     """The parameter whose text a shell runs."""
     replaces: str = ""
     """The parameter that names a file which the tool replaces whole."""
+    preview: Callable[[Arguments], str] | None = None
+    """Given a call's arguments, it returns the diff that a person is shown for approval."""
 
     def __post_init__(self) -> None:
         # A wrapper may mark a write around a read.

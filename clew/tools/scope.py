@@ -1,7 +1,7 @@
 """The run's results as the built-in tools see them, and the values that those tools compute."""
 
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,8 @@ class ToolScope:
     evidence: Evidence
     page_characters: int = 2000
     folder: Path | None = None
+    changes: Path | None = None
+    """Where the run keeps what its file tools change."""
 
     def value(self, result_id: str) -> Any:
         """Return the data of the successful result with this id. Raise ToolError if there is none."""
@@ -57,14 +59,11 @@ class ToolScope:
             return False
 
 
-@dataclass
-class Computed:
-    """A built-in tool's result, with whether it counts as evidence and which of its columns the model made up."""
+class Detailed:
+    """A built-in tool's result, with further fields for its `Outcome`, such as a hint or whether it is evidence."""
 
-    value: Any
-    evidence: bool
-    hint: str = ""
-    made_up: list[str] = field(default_factory=list)
+    def __init__(self, value: Any, **fields: Any) -> None:
+        self.value, self.fields = value, fields
 
 
 current_scope: ContextVar[ToolScope] = ContextVar("current_scope")

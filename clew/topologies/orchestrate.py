@@ -4,10 +4,10 @@ from typing import Any
 
 from clew.calling.prompts import actions
 from clew.calling.prompts.fit import DoesNotFit
-from clew.calling.prompts.results import escaped
 from clew.calling.prompts.side_request import relevant_results
 from clew.calling.replies.reader import make_calls
 from clew.config.texts import corrections, problems, prompts
+from clew.config.texts.escaping import escaped
 from clew.ledger.entries import AnyEntry, Gathered, Notice, Split, Task, Turn
 from clew.ledger.lane import Lane, first_halt, unfinished
 from clew.ledger.parts import RawCall

@@ -10,10 +10,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from clew.calling.prompts.conversation import Conversation, Reminded, Rendered, message_of
-from clew.calling.prompts.results import digest, escaped, is_cut_short, show_result
+from clew.calling.prompts.results import digest, is_cut_short, show_result
 from clew.calling.prompts.tokens import cut, estimate_messages, estimate_tokens, within
 from clew.config.settings import Memory
 from clew.config.texts import corrections, prompts
+from clew.config.texts.escaping import escaped
 from clew.evidence.index import Evidence
 from clew.evidence.outcomes import succeeded
 from clew.ledger.entries import Compaction

@@ -1,10 +1,10 @@
 """This module renders calls and their results for the model. It may shorten them, but the ledger keeps them whole."""
 
-import re
 from typing import Any
 
-from clew.calling.prompts.tokens import cut, estimate_tokens, within
+from clew.calling.prompts.tokens import both_ends, cut, estimate_tokens, within
 from clew.config.texts import corrections, prompts
+from clew.config.texts.escaping import escaped
 from clew.config.texts.problems import call_text
 from clew.evidence.index import Evidence
 from clew.evidence.passages import passages_in
@@ -14,16 +14,6 @@ from clew.plain import is_empty, shorten, to_text
 _MOST_FACTS = 10
 _FIRST_ROWS = 400
 """The tokens shown of a job's table that does not fit. They show its shape, and more could be taken for all of it."""
-# Our own tags, and the control tokens of chat templates, with which a tool's text could pose as something else.
-_FORGERY = re.compile(
-    r"<(?=\s*/?\s*(?:result|facts|tool_(?:call|response)|function|(?:start|end)_of_turn)\b|[|｜])|\[(?=/?(?:INST|TOOL_[A-Z]+)\])",
-    re.I,
-)
-
-
-def escaped(text: str) -> str:
-    """Escape the tags and control tokens with which untrusted text could pose as a part of the prompt."""
-    return _FORGERY.sub(lambda mark: "&lt;" if mark[0] == "<" else "&#91;", text)
 
 
 def show_result(record: CallRecord, evidence: Evidence, task: str, tokens: int) -> str:
@@ -38,22 +28,44 @@ def show_result(record: CallRecord, evidence: Evidence, task: str, tokens: int) 
     id, value = source.call.id, source.outcome.value
     notes = [corrections.REPEAT.format(original=same.call.id)] if same else []
     if source.status != "ok":
-        said = (prompts.error(source.outcome.error, source.outcome.hint), "" if value is None else to_text(value))
-        body = escaped(cut("\n".join(filter(None, said)), max(tokens, 60)))
+        error = cut(prompts.error(source.outcome.error, source.outcome.hint), max(tokens, 60))
+        so_far = "" if value is None else both_ends(to_text(value), tokens - estimate_tokens(error))
+        body = escaped(f"{error}\n{so_far}".strip())
         return "\n".join((prompts.RESULT.format(id=record.call.id, tool=record.call.tool, body=body), *notes))
     if lines := within(facts_of(id, evidence, task), tokens // 2):
         notes.append(prompts.facts(lines))
     notes += [source.outcome.hint] if source.outcome.hint else [corrections.NOTHING_FOUND] * found_nothing(source)
     notes += [prompts.CITE] * bool(passages_in(value))
-    text = _start_of(value, tokens * 4 + 1)
-    shown = cut(text, tokens - estimate_tokens(" ".join(notes)))
-    if len(shown) < len(text) and source.items and source.workers:  # the model has no need to read the items again
+    text, room = _start_of(value, tokens * 4 + 1), tokens - estimate_tokens(" ".join(notes))
+    shown = cut(text, room)
+    if source.outcome.lines:
+        shown, rest = _numbered(value, *source.outcome.lines, room)
+        notes += rest
+    elif source.outcome.is_output:
+        text = (
+            to_text(value) if not isinstance(value, dict) else "\n".join(f"{k}: {to_text(v)}" for k, v in value.items())
+        )
+        shown = both_ends(text, room)
+        notes += [prompts.MIDDLE_LEFT_OUT.format(id=id)] * (shown != text)
+    elif len(shown) < len(text) and source.items and source.workers:  # the model has no need to read the items again
         shown = cut(to_text([row | {"item": shorten(to_text(row["item"]), 30)} for row in value[:10]]), _FIRST_ROWS)
         notes.append(prompts.first_rows(len(value)))
     elif len(shown) < len(text):
         shown = cut(shown, _FIRST_ROWS) if source.items else shown
         notes.append(prompts.capped(id, escaped(_shape(value))))
     return "\n".join((prompts.RESULT.format(id=id, tool=source.call.tool, body=escaped(shown)), *notes))
+
+
+def _numbered(text: str, first: int, total: int, tokens: int) -> tuple[str, list[str]]:
+    """Number as many of a file's lines as fit, and return them with a note of those that remain, if any."""
+    lines = [f"{number}\t{line}" for number, line in enumerate(text.removesuffix("\n").split("\n"), first) if text]
+    shown = within(lines, tokens - 30) or [cut(line, tokens - 50) for line in lines[:1]]
+    if shown[:1] != lines[:1]:
+        return shown[0], [prompts.LONG_LINE.format(line=first)]
+    last = first + len(shown) - 1
+    return "\n".join(shown), [prompts.LINES_LEFT.format(first=first, last=last, total=total, next=last + 1)] * (
+        last < total
+    )
 
 
 def is_cut_short(shown: str) -> bool:

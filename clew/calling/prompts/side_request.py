@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from clew.calling.prompts.fit import DoesNotFit, Window
-from clew.calling.prompts.results import escaped, facts_of, show_result
+from clew.calling.prompts.results import facts_of, show_result
 from clew.calling.prompts.tokens import estimate_messages, estimate_tokens, within
 from clew.config.texts import prompts
+from clew.config.texts.escaping import escaped
 from clew.config.texts.problems import call_text
 from clew.evidence.index import Evidence
 from clew.evidence.values import pieces

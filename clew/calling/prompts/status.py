@@ -1,7 +1,7 @@
 """This module writes the notes that tell the model what has been done so far."""
 
-from clew.calling.prompts.results import escaped
 from clew.config.texts import prompts
+from clew.config.texts.escaping import escaped
 from clew.config.texts.problems import call_text
 from clew.evidence.index import Evidence
 from clew.ledger.lane import Lane

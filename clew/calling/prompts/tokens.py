@@ -47,3 +47,10 @@ def within(lines: Iterable[str], tokens: int) -> list[str]:
             break
         kept.append(line)
     return kept
+
+
+def both_ends(text: str, tokens: int) -> str:
+    """Return a text that fits in `tokens`, or else its start and, as a summary often stands there, more of its end."""
+    if cut(text, tokens) == text:
+        return text
+    return f"{cut(text, tokens // 4)}\n[…]\n{cut(text[: -4 * max(tokens, 1) : -1], tokens * 3 // 4 - 10)[::-1]}"

@@ -52,7 +52,7 @@ def read(reply: Reply, tools: Tools, first_id: int, *, asked_again: bool, quotes
     if reply.calls:
         said = "" if MARKERS.search(text) or "<｜" in text or find_calls(text) else text
         return Turn(text=said, calls=make_calls(reply.calls, tools, first_id))
-    if not MARKERS.sub("", text).strip():
+    if not any(sign.isprintable() and sign != " " for sign in MARKERS.sub("", text)):
         return Turn(correction=corrections.EMPTY)
     found = [each for each in find_calls(text) if _is_call(each, text, tools)]
     if found:

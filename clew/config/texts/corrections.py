@@ -21,6 +21,7 @@ TIMED_OUT_HINT = "Ask for less, or try another way."
 TOO_LARGE_HINT = "Ask for a smaller part."
 ID_HINT = "Use an id from the task or from a result. Look it up first if you have none."
 NOTHING_FOUND = "Nothing came back. Try other arguments or another tool, or say that you found nothing."
+MORE_MATCHES = "There are further matches. Search for a longer text, or in one folder."
 NOT_CONFIRMED = "the tool reported success, but the effect is not there"
 NOT_KNOWN = "it was interrupted, and nobody knows whether it took effect"
 CUT_OFF_HINT = (

@@ -14,6 +14,7 @@ WHY_HELD = {
 HELD_BACK_ITEM = "not run, as the same call had been made before"
 _MOST_NAMED = 100
 UNREADABLE_VERDICT = "The critic's verdict could not be read, so the answer has not been reviewed."
+GOAL_UNMET = "The job is not done: `{command}` {ending}.\n<result>\n{output}\n</result>"
 CHECK_FAILED = "The check {name} failed."
 CHECK_CRASHED = "The check {name} could not be run: {cause}"
 UNANSWERED_PART = "This part of the task has no checked answer: {part}"

@@ -55,6 +55,9 @@ ITEM_QUESTIONS = {
 
 
 HOW_TO_READ_ON = "recall pages or searches it; calculate works on all of it."
+MIDDLE_LEFT_OUT = "The middle of {id} is left out. " + HOW_TO_READ_ON
+LINES_LEFT = "These are the lines {first} to {last} of {total}. For more, give start={next}."
+LONG_LINE = "Only the start of line {line} is shown. " + HOW_TO_READ_ON
 CITE = "In your answer, name the source that you use."
 PICTURE = "[a picture]"
 PICTURES_OF_RESULTS = "These are the pictures of the results above."

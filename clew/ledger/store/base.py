@@ -1,12 +1,16 @@
 """What every store does the same way: two tables, `runs` and `entries`, and the SQL over them."""
 
+import hashlib
 import re
+import shutil
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import platformdirs
 from pydantic import ValidationError
 
 from clew.errors import RunError, StoreError
@@ -69,6 +73,11 @@ class Store(ABC):
     @abstractmethod
     def _other_tables(self) -> dict[str, str]:
         """Return the libraries' tables that exist by now, each with its column of run ids."""
+
+    def changes_of(self, run_id: str) -> Path:
+        """Return the folder for a run's changes to files: beside a SQLite store, or else in the user's data folder."""
+        above = Path(f"{self.place}.changes") if self.is_local else platformdirs.user_data_path("clew") / "changes"
+        return above / hashlib.sha256(f"{self.place * (not self.is_local)} {run_id}".encode()).hexdigest()[:24]
 
     def queued(self) -> set[str]:
         """Return the ids of the runs in the queue that no worker has finished yet."""
@@ -156,6 +165,12 @@ class Store(ABC):
             raise RunError(f"{name} begins several run ids: {', '.join(found)}. Give more of it.")
         return found[0] if found else name
 
+    def require(self, name: str, strict: bool = False) -> str:
+        """Return the id that `find` gives, and raise RunError if there is no such run."""
+        if not self.has(run_id := self.find(name, strict)):
+            raise self._unknown(run_id)
+        return run_id
+
     def runs(self) -> list[RunSummary]:
         """List every run, newest first."""
         columns = list(RunSummary.model_fields)
@@ -184,6 +199,7 @@ class Store(ABC):
             tables = {"entries": "run", "runs": "id", **self._other_tables()}
             deletions = [(f"DELETE FROM {table} WHERE {column} = ?", run_id) for table, column in tables.items()]
             self._writer(run_id)([*((query, run_id) for query in _HAND_DOWN), *deletions], False)
+            shutil.rmtree(self.changes_of(run_id), ignore_errors=True)
 
     def has(self, run_id: str) -> bool:
         """Whether a run with exactly this id exists."""

@@ -1,23 +1,14 @@
 """Finding the documents in a folder, without hidden files, git-ignored files and anything outside it."""
 
-import contextlib
-import functools
 import os
-import re
-import stat
-import sys
 import unicodedata
 import zlib
 from pathlib import Path
 from typing import NamedTuple
 
-from pathspec import GitIgnoreSpec
-
-from clew.config.files import decode
 from clew.plain import clean
 from clew.tools.docs.formats import kind_of, obstacle
-
-_JUNCTION = 0xA0000003
+from clew.tools.walking import is_link, walk
 
 
 class File(NamedTuple):
@@ -29,51 +20,27 @@ class File(NamedTuple):
     problem: str = ""
 
 
-class _IgnoreFile(NamedTuple):
-    folder: str
-    """The folder that the rules apply to, with a slash at its end."""
-    text: str
-
-
 def scan(root: Path) -> dict[str, File]:
     """Find every document, keyed by its source, which is its path within `root`. `root` must be resolved."""
     files: dict[str, File] = {}
     links: dict[str, str] = {}
-    pending = [("", str(root), _inherited_rules(root))]
-    while pending:
-        prefix, directory, rules = pending.pop()
-        try:
-            entries = {entry.name: entry for entry in os.scandir(directory)}
-        except OSError as error:
-            files[prefix or "./"] = _refused(directory, str(error.strerror))
-            continue
-        if ".gitignore" in entries:
-            rules = (*rules, *_rules_in(Path(directory)))
-        for name, entry in entries.items():
-            is_folder = entry.is_dir(follow_symlinks=False)
-            if _is_hidden(entry) or (rules and _is_ignored(entry.path + "/" * is_folder, rules)):
-                continue
-            shown = source_name(name)
-            # Two names that differ only in how an accent is stored must stay two sources.
-            source = prefix + (shown if shown == name or shown not in entries else clean(name))
-            if entry.is_symlink() or (is_folder and _is_junction(entry)):
-                links[source] = entry.path
-            elif is_folder:
-                pending.append((source + "/", entry.path, rules))
-            elif (kind := kind_of(name)) and entry.is_file():
-                files[source] = _file(entry, kind)
+    start = len(str(root).rstrip(os.sep)) + 1
+
+    def source_of(path: str) -> str:
+        own = path[start:].replace(os.sep, "/")
+        # Two names that differ only in how an accent is stored must stay two sources.
+        has_twin = (shown := source_name(own)) != own and (root / shown).exists() and not (root / shown).samefile(path)
+        return clean(own) if has_twin else shown
+
+    def refuse(folder: str, error: OSError) -> None:
+        files[f"{source_of(folder) or '.'}/"] = _refused(folder, str(error.strerror))
+
+    for entry in walk(root, refuse):
+        if is_link(entry):
+            links[source_of(entry.path)] = entry.path
+        elif (kind := kind_of(entry.name)) and entry.is_file():
+            files[source_of(entry.path)] = _file(entry, kind)
     return files | _linked(root, links, files) if links else files
-
-
-def _is_hidden(entry: os.DirEntry[str]) -> bool:
-    if sys.platform == "win32" and entry.stat(follow_symlinks=False).st_file_attributes & stat.FILE_ATTRIBUTE_HIDDEN:
-        return True
-    return entry.name.startswith((".", "~$"))  # Office keeps a ~$ file beside each open document
-
-
-def _is_junction(entry: os.DirEntry[str]) -> bool:
-    """Return whether an entry is a Windows junction, which links to a folder but is no symbolic link."""
-    return sys.platform == "win32" and entry.stat(follow_symlinks=False).st_reparse_tag == _JUNCTION
 
 
 def _file(entry: os.DirEntry[str], kind: str) -> File:
@@ -102,51 +69,6 @@ def _linked(root: Path, links: dict[str, str], files: dict[str, File]) -> dict[s
 
 def _refused(path: str, problem: str) -> File:
     return File(path, zlib.crc32(problem.encode()), problem)
-
-
-def _rules_in(folder: Path, name: str = ".gitignore") -> tuple[_IgnoreFile, ...]:
-    path = folder / name
-    with contextlib.suppress(OSError):
-        if path.is_file() and not path.is_symlink():  # git follows no link here either
-            return (_IgnoreFile(str(folder).rstrip(os.sep) + os.sep, decode(path.read_bytes())),)
-    return ()
-
-
-def _inherited_rules(root: Path) -> tuple[_IgnoreFile, ...]:
-    """Return the enclosing repository's rules, unless they ignore `root` itself, which the user asked for by name."""
-    rules: tuple[_IgnoreFile, ...] = ()
-    for folder in (root, *root.parents):
-        if folder != root:
-            rules = (*_rules_in(folder), *rules)
-        if os.path.lexists(folder / ".git"):
-            rules = (*_rules_in(folder, ".git/info/exclude"), *rules)
-            return () if folder != root and _is_ignored(f"{root}/", rules) else rules
-    return ()
-
-
-# Every tool call scans the folder again, and matching costs more than the rest of the scan.
-@functools.lru_cache(maxsize=100_000)
-def _is_ignored(path: str, rules: tuple[_IgnoreFile, ...]) -> bool:
-    """Return whether git ignores a path, which for a folder ends in a slash. The nearest matching file decides."""
-    for folder, text in reversed(rules):
-        verdict = _compiled(text).check_file(path[len(folder) :]).include
-        if verdict is not None:
-            return verdict
-    return False
-
-
-@functools.lru_cache(maxsize=1000)
-def _compiled(text: str) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines(filter(_is_valid, text.split("\n")))
-
-
-def _is_valid(line: str) -> bool:
-    """Return whether a pattern is well formed, since git skips a malformed one."""
-    try:
-        GitIgnoreSpec.from_lines([line])
-    except (ValueError, re.error):
-        return False
-    return True
 
 
 def source_name(name: str) -> str:

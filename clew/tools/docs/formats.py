@@ -12,9 +12,12 @@ from pathlib import Path
 from clew.config.files import decode
 from clew.errors import install_hint
 from clew.plain import clean, shorten
-from clew.tools.docs import delimited, markup, office, records, web
-from clew.tools.docs.grid import MAX_CELLS
-from clew.tools.docs.page import Page, Unreadable, as_text, visible
+from clew.tools.docs import markup, office, web
+from clew.tools.docs.page import Page, page_of
+from clew.tools.tables import delimited, records, workbook
+from clew.tools.tables.grid import MAX_CELLS
+from clew.tools.tables.table import Table
+from clew.tools.text import Unreadable, as_text, visible
 
 MB = 1_000_000
 MAX_UNPACKED = 100 * MB
@@ -26,19 +29,19 @@ _CELL_END = re.compile(rb"</(?:\w+:)?c>")
 class Format:
     """A file format's reader, with its size limit and the modules that it needs."""
 
-    read: Callable[[bytes], Page]
+    read: Callable[[bytes], Page | Table]
     max_bytes: int = 5 * MB
     needs: tuple[str, ...] = ()
     """The modules of the docs extra that the reader imports."""
     has_records: bool = False
 
 
-def _text(read: Callable[[str], Page]) -> Callable[[bytes], Page]:
+def _text(read: Callable[[str], Page | Table]) -> Callable[[bytes], Page | Table]:
     return lambda data: read(as_text(decode(data)))
 
 
-def _zipped(read: Callable[[bytes], Page]) -> Callable[[bytes], Page]:
-    def read_bytes(data: bytes) -> Page:
+def _zipped(read: Callable[[bytes], Page | Table]) -> Callable[[bytes], Page | Table]:
+    def read_bytes(data: bytes) -> Page | Table:
         if data.startswith(b"\xd0\xcf\x11\xe0"):
             raise Unreadable("protected by a password, or in an old Office format; save a plain copy")
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -69,7 +72,7 @@ _FORMATS = {
     "htm": Format(web.read_html_file, 20 * MB, ("selectolax",)),
     "pdf": Format(office.read_pdf, 50 * MB, ("pypdf",)),
     "docx": Format(_zipped(office.read_docx), 50 * MB, ("mammoth", "selectolax")),
-    "xlsx": Format(_zipped(office.read_xlsx), needs=("openpyxl",), has_records=True),
+    "xlsx": Format(_zipped(workbook.read_xlsx), needs=("openpyxl",), has_records=True),
     "csv": Format(_text(delimited.read_delimited), has_records=True),
     "tsv": Format(_text(delimited.read_delimited), has_records=True),
     "json": Format(_text(records.read_json), has_records=True),
@@ -109,23 +112,28 @@ def obstacle(kind: str) -> str:
     return ""
 
 
-def read(path: Path) -> Page:
-    """Read a file as a page, with the reader of its format. Raise Unreadable if it is too large or damaged."""
+def parse(path: Path, limit: int | None = None) -> Page | Table:
+    """Read a file with the reader of its format. Raise Unreadable if it is too large or damaged."""
     kind = kind_of(path.name) or ""
-    limit = _FORMATS[kind].max_bytes
     try:
-        if path.stat().st_size > limit:
+        if path.stat().st_size > (limit := limit or _FORMATS[kind].max_bytes):
             raise Unreadable(f"larger than {limit // MB} MB; split it")
         data = path.read_bytes()
     except OSError as error:
         raise Unreadable(error.strerror) from None
+
     try:
-        page = _FORMATS[kind].read(data)
+        return _FORMATS[kind].read(data)
     except Unreadable:
         raise
     except Exception as error:  # parsers raise anything at a damaged file, which must not cost the others
         cause = shorten(clean(str(error)), 80) or type(error).__name__
         raise Unreadable(f"not a valid {kind} file ({cause}); save it again") from error
+
+
+def read(path: Path) -> Page:
+    """Read a file as a page, whether it holds prose or a table."""
+    page = page_of(found) if isinstance(found := parse(path), Table) else found
     if len(page.text) > MAX_CHARACTERS:
         raise Unreadable(f"more than {MAX_CHARACTERS:,} characters of text; split it")
     sections = [replace(s, heading=visible(s.heading), text=visible(s.text)) for s in page.sections]

@@ -21,8 +21,8 @@ from platformdirs import user_cache_path
 from clew.errors import ToolError
 from clew.tools.docs import formats, search
 from clew.tools.docs.folder import File, scan
-from clew.tools.docs.page import Unreadable
 from clew.tools.docs.terms import GAP, count_words, match_expression
+from clew.tools.text import Unreadable
 from clew.version import __version__
 
 T = TypeVar("T")
@@ -147,7 +147,7 @@ class Index:
 @functools.cache
 def _code_version() -> int:
     """Return a checksum of the code that reads and splits the files, since the index holds that code's output."""
-    code = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    code = b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
     return zlib.crc32(__version__.encode() + code) >> 1
 
 

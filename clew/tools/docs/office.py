@@ -1,24 +1,19 @@
-"""PDF, Word and Excel files. Their libraries are optional and slow to import, so each is imported on use."""
+"""PDF and Word files. Their libraries are optional and slow to import, so each is imported on use."""
 
 import io
 import logging
 import re
 import unicodedata
-import warnings
-from dataclasses import replace
-from datetime import date, datetime, time
 from typing import Any
 
-from clew.tools.docs.grid import MAX_CELLS, Row, read_grid
-from clew.tools.docs.page import Page, Record, Section, Unreadable
-from clew.tools.docs.records import joined, records_page
+from clew.tools.docs.page import Page, Section
 from clew.tools.docs.web import read_html
+from clew.tools.text import Unreadable
 
 MAX_PDF_PAGES = 2000
 
-# Both report on standard error each oddity that they get past, which nobody can act on.
+# It reports on standard error each oddity that it gets past, which nobody can act on.
 logging.getLogger("pypdf").addHandler(logging.NullHandler())
-warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
 
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 _MADE_UP_TITLE = re.compile(r"untitled|^microsoft \w+ - |\.(?:docx?|dvi|tex|indd|pdf)$", re.I)
@@ -69,62 +64,3 @@ def read_docx(data: bytes) -> Page:
     if not page.text:
         raise Unreadable("it holds no text; pictures are not read")
     return page
-
-
-def read_xlsx(data: bytes) -> Page:
-    """Read the visible sheets of an Excel workbook as one page of records."""
-    import openpyxl
-
-    # One view holds the values that were saved, the other says which cells are formulas.
-    values, formulas = (openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=v) for v in (True, False))
-    tables: dict[str, list[Record]] = {}
-    notes: list[str] = []
-    titles: list[str] = []
-    for sheet in values.worksheets:
-        if sheet.sheet_state != "visible":
-            notes.append(f"the hidden sheet {sheet.title} is left out")
-            continue
-        try:
-            table = read_grid(_rows(sheet, formulas[sheet.title]), separator=None)
-        except Unreadable as error:
-            raise Unreadable(f"sheet {sheet.title}, {error}") from None
-        notes += [f"sheet {sheet.title}, {note}" for note in table.notes]
-        titles += table.remarks
-        if table.records:
-            tables[sheet.title] = table.records
-    if any(len(records[0]) > 1 for records in tables.values()):
-        for name in [name for name, records in tables.items() if len(records[0]) == 1]:
-            lines = tables.pop(name)
-            titles += [*lines[0], *(str(value) for line in lines for value in line.values())]
-            notes.append(f"sheet {name} has one column, so it is read as text and not as rows")
-    if len(tables) > 1:
-        notes.append(f"the rows of {len(tables)} sheets are joined, each with the name of its sheet")
-    return replace(records_page(joined(tables, "sheet"), titles), notes=notes)
-
-
-def _rows(values: Any, formulas: Any) -> list[Row]:
-    values.reset_dimensions()  # some writers declare a wrong size
-    formulas.reset_dimensions()
-    rows, size = [], 0
-    for line, (cells, written) in enumerate(zip(values.iter_rows(), formulas.iter_rows(), strict=True), 1):
-        size += len(cells)
-        if size > MAX_CELLS:
-            raise Unreadable(f"more than {MAX_CELLS:,} cells; split it")
-        for cell, formula in zip(cells, written, strict=True):
-            if cell.value is None and cell.data_type == "n" and formula.data_type == "f":
-                raise Unreadable(f"the formula in {cell.coordinate} has no saved value; save it from a spreadsheet")
-        rows.append(Row(line, [_value(cell) for cell in cells]))
-    return rows
-
-
-def _value(cell: Any) -> Any:
-    value = cell.value
-    if isinstance(value, datetime):
-        return value.date().isoformat() if value.time() == time() else value.isoformat(" ")
-    if isinstance(value, date | time):
-        return value.isoformat()
-    if type(value) is int and re.fullmatch("00+", cell.number_format or ""):  # a code, shown with leading zeros
-        return str(value).zfill(len(cell.number_format))
-    if isinstance(value, float):
-        return float(f"{value:.15g}")  # a spreadsheet shows 0.1 + 0.2 as 0.3
-    return value if value is None or isinstance(value, int) else str(value)

@@ -13,9 +13,9 @@ from clew.errors import ConfigError, ToolError
 from clew.tools.docs.folder import source_name
 from clew.tools.docs.formats import KINDS, holds_records
 from clew.tools.docs.index import Index, Stored
-from clew.tools.docs.page import Record
 from clew.tools.docs.passages import PART, cut
 from clew.tools.options import tool
+from clew.tools.tables.table import Record
 
 MAX_ENUMERATED = 60
 

@@ -1,21 +1,11 @@
-"""What the readers of all formats share: the page that they return, their error, and the cleaning of text."""
+"""The page, which is what the reader of each format returns."""
 
-import re
-import unicodedata
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any
 
-from clew.plain import clean
-
-Record = dict[str, Any]
-
-# Colour codes, soft hyphens and control characters. The index uses some of the last as its own marks.
-_UNSEEN = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\xad\ufeff]")
-_FENCED = re.compile(r"\A\s*```\w*(\n.*\n)```\s*\Z", re.S)
-
-
-class Unreadable(Exception):
-    """A file cannot be used. The message gives the reason and, where there is one, the fix."""
+from clew.plain import jsonable, to_text
+from clew.tools.tables.table import DOUBT, LEFT_OUT, Table
 
 
 @dataclass(frozen=True)
@@ -35,23 +25,20 @@ class Page:
     """The whole page, as it is shown and as its words are counted."""
     sections: list[Section]
     """The text that is searched, by heading."""
-    records: list[Record] | None = None
+    records: list[dict[str, Any]] | None = None
     notes: list[str] = field(default_factory=list)
     """Warnings about what the reader assumed or left out."""
 
 
-def visible(text: str) -> str:
-    """Return a text in Unicode NFC, without colour codes, soft hyphens and control characters."""
-    return unicodedata.normalize("NFC", _UNSEEN.sub("", clean(text)))
+def page_of(table: Table) -> Page:
+    """Write a table as a page. Each row names its columns, so that a passage makes sense far from the header."""
+    names = {name: f"{name} ({unit})" for name, unit in table.units.items() if unit not in name}
+    kept = (row for row in table.rows if row.get(DOUBT) != LEFT_OUT)
+    records = [{names.get(name, name): _plain(v) for name, v in row.items() if name != DOUBT} for row in kept]
+    rows = ("; ".join(f"{name}: {to_text(v)}" for name, v in each.items() if v is not None) for each in records)
+    text = "\n\n".join([*table.remarks, *rows])
+    return Page("", text, [Section("", text)], records, [note.text for note in table.notes])
 
 
-def as_text(decoded: str) -> str:
-    """Clean a file's text, or raise Unreadable if it is binary. A few NULs pass, since some exports pad with them."""
-    if "\0" in decoded and len(re.findall(r"[\x00-\x08\x0e-\x1a]", decoded)) * 20 > len(decoded):
-        raise Unreadable("not text; give it the extension of its real format")
-    return visible(decoded)
-
-
-def unfenced(text: str) -> str:
-    """Remove a Markdown code fence around the whole text, which data has if it was copied from a chat."""
-    return _FENCED.sub(r"\1", text)
+def _plain(cell: Any) -> Any:
+    return str(cell) if isinstance(cell, date) else jsonable(cell)

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from clew.config.files import decode
-from clew.tools.docs.page import Page, Section, as_text
+from clew.tools.docs.page import Page, Section
+from clew.tools.text import as_text
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborNode

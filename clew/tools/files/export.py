@@ -16,19 +16,19 @@ _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[-+]?[\d.,]+")
 
 
-def exported(data: Any, suffix: str) -> tuple[bytes, int]:
-    """Return the bytes of a file of this suffix that holds the data, and its number of rows."""
+def exported(data: Any, suffix: str) -> bytes:
+    """Return the bytes of a file of this suffix that holds the data."""
     found = rows_of(data)
     rows = [row if isinstance(row, dict) else {"value": row} for row in ([data] if found is None else found)]
     if suffix == ".json":
-        return (json.dumps(data, ensure_ascii=False, indent=2) + "\n").encode(), len(rows)
+        return (json.dumps(data, ensure_ascii=False, indent=2) + "\n").encode()
     if not (write := {".csv": _csv, ".md": _markdown, ".xlsx": _xlsx}.get(suffix)):
         raise ToolError("invalid path", "It must end in .csv, .json, .md or .xlsx.")
     header = list(dict.fromkeys(field for row in rows for field in row))
     cells = [
         [to_text(cell) if isinstance(cell, list | dict) else cell for cell in map(row.get, header)] for row in rows
     ]
-    return write([header, *cells]), len(rows)
+    return write([header, *cells])
 
 
 def _csv(grid: Grid) -> bytes:

@@ -3,6 +3,8 @@
 import asyncio
 import dataclasses
 import os
+import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -16,34 +18,43 @@ from clew.tools.adapt import as_tool
 from clew.tools.contract import Tool
 from clew.tools.errors import Unfinished
 from clew.tools.options import Options
+from clew.tools.scope import Detailed
 
-_START, _END = 4000, 16_000
+_START, _END = 500_000, 500_000
 """The bytes that are kept of a long output."""
 _GRACE_SECONDS = 10
+# Plain words, and quotes within which the shell expands nothing.
+_SINGLE_COMMAND = re.compile(r"""(?:[\w@%+=:,./*?\[\]^ -]|'[^']*'|"[^"$`\\]*")+""")
 _SUPERVISOR = Path(__file__).with_name("supervisor.py")
 
 
 def shell_tool(config: Config) -> Tool:
     """Create the `run_command` tool, which runs commands in the folder of `tools.files`."""
-    if (folder := config.tools.files) is None:
+    if config.tools.files is None:
         raise ConfigError("Commands need a folder to run in. Set --files, or files under [tools].")
 
-    async def run_command(command: str) -> dict[str, Any]:
+    async def run_command(command: str) -> Detailed:
         """Run a shell command in the folder, and get its exit code and output."""
-        return await _run(command, folder, without_secrets(os.environ, config), config.tools.timeout)
+        return Detailed(await run_in_folder(command, config), is_output=True)
 
-    made = as_tool(run_command)
+    def needs_approval(command: str) -> bool:
+        words = shlex.split(command) if _SINGLE_COMMAND.fullmatch(command.strip()) else []
+        return not any(start and words[: len(start)] == start for start in map(str.split, config.tools.shell_allow))
+
     # The tool stops its command before this timeout, so a slow command does not leave the write in doubt.
-    timeout, approve = config.tools.timeout + _GRACE_SECONDS, config.tools.shell != "unattended"
+    timeout, approve = config.tools.timeout + _GRACE_SECONDS, config.tools.shell != "unattended" and needs_approval
     options = Options(writes=True, repeatable=True, shell="command", approve=approve, timeout=timeout)
-    return dataclasses.replace(made, options=options)
+    return dataclasses.replace(as_tool(run_command), options=options)
 
 
-async def _run(command: str, folder: Path, environment: dict[str, str], seconds: float) -> dict[str, Any]:
+async def run_in_folder(command: str, config: Config) -> dict[str, Any]:
+    """Run a command, and return its exit code and output. Raise Unfinished if it outlasts `tools.timeout`."""
+    seconds = config.tools.timeout
     process = subprocess.Popen(
         [sys.executable, "-P", _SUPERVISOR, command],
-        cwd=folder,
-        env=environment,
+        cwd=config.tools.files,
+        # Python can miss an edit that keeps a file's size and second, and run the old bytecode.
+        env={"PYTHONDONTWRITEBYTECODE": "1"} | without_secrets(os.environ, config),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -6,6 +6,7 @@ Its standard input is a pipe from clew, which the system closes however clew end
 import contextlib
 import ctypes
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -24,7 +25,10 @@ def main(command: str) -> int:
         ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     mark = uuid.uuid4().hex
     environment = os.environ | {_MARK: mark}
-    shell = subprocess.Popen(command, shell=True, stdin=subprocess.DEVNULL, env=environment, start_new_session=True)
+    bash = shutil.which("bash") if os.name == "posix" else None
+    shell = subprocess.Popen(
+        command, shell=True, executable=bash, stdin=subprocess.DEVNULL, env=environment, start_new_session=True
+    )
 
     def end_with_clew() -> None:
         os.read(0, 1)
@@ -32,16 +36,19 @@ def main(command: str) -> int:
 
     threading.Thread(target=end_with_clew, daemon=True).start()
     code = shell.wait()
-    _end_all(shell.pid, mark)
+    if _end_all(shell.pid, mark):
+        print("\n[What the command left running in the background has been ended. Start and use it in one command.]")
     return code if code >= 0 else 128 - code
 
 
-def _end_all(group: int, mark: str) -> None:
-    left = _started(mark)
+def _end_all(group: int, mark: str) -> bool:
+    """End what the command started, and return whether anything was still running."""
+    was_running = any([*map(_kill, left := _started(mark))])
     with contextlib.suppress(OSError, AttributeError):
         os.killpg(group, signal.SIGKILL)
     while sum(map(_kill, left)):
         left = _started(mark)
+    return was_running
 
 
 def _started(mark: str) -> list[psutil.Process]:

@@ -9,12 +9,15 @@ from duckdb import DuckDBPyConnection
 
 from clew.errors import ToolError
 from clew.evidence.numbers import as_number
+from clew.tools.sql.loading import literal
 
 Node = dict[str, Any]
 
 # These only choose rows, so no constant in them reaches the result.
 _CHOOSING = {"where_clause", "having", "qualify", "condition", "modifiers", "when_expr", "filter", "order_bys"}
 _CHOOSING |= {"group_expressions", "partitions", "orders", "start_expr", "end_expr", "function", "sample"}
+_NAMING = ("column_names", "using_columns")
+_FOUND_BY_ITSELF = {"header", "delim", "sep", "auto_detect", "sample_size", "encoding"}
 _TESTS = ("COMPARISON", "BETWEEN", "CONJUNCTION")
 _OPERATORS = ("+", "-", "*", "/", "//", "greatest", "least", "if", "ifnull", "concat", "||", "list_value")
 
@@ -49,10 +52,43 @@ def table_names(tree: Node) -> list[str]:
 
 
 def file_arguments(tree: Node) -> Iterator[Node]:
-    """Yield the literals that name the files of `read_csv` and the other `read_` functions."""
+    """Yield the literals that name the files of the `read_` functions."""
     for function in (node["function"] for node in nodes(tree) if node.get("type") == "TABLE_FUNCTION"):
         if function["function_name"].startswith("read_"):
             yield from (node["literal"] for node in nodes(function["arguments"][:1]) if "literal" in node)
+
+
+def use_one_reader(db: DuckDBPyConnection, tree: Node) -> None:
+    """Replace each `read_csv('a.csv')` and its like with the bare path, so that DuckDB guesses no types."""
+    for node in [node for node in nodes(tree) if node.get("type") == "TABLE_FUNCTION"]:
+        if not node["function"]["function_name"].startswith(("read_csv", "read_json", "read_ndjson", "read_xlsx")):
+            continue
+        path, *options = node["function"]["arguments"]
+        named = {each.get("name") or "".join(sorted(columns_used(each) or ())) for each in options}
+        if "all_varchar" in named:
+            continue
+        if "literal" not in path["expression"] or named - _FOUND_BY_ITSELF or '"false"' in json.dumps(options):
+            raise ToolError(
+                "invalid query: a file is read by its path alone", "For cells as text, add all_varchar = true."
+            )
+        bare = parse(db, f"FROM {literal(path['expression']['literal']['text'])}")["statements"][0]["node"][
+            "from_table"
+        ]
+        kept = {key: node[key] for key in ("alias", "column_name_alias", "sample") if node.get(key)}
+        node.clear()
+        node |= bare | kept
+
+
+def columns_used(tree: Node) -> set[str] | None:
+    """Return the names, in lower case, by which a query refers to columns. None means that it may use any column."""
+    if any(
+        node.get("class") in ("STAR", "POSITIONAL_REFERENCE") or node.get("ref_type") == "NATURAL"
+        for node in nodes(tree)
+    ):
+        return None
+    if any(node.get("column_name_alias") and node.get("type") == "BASE_TABLE" for node in nodes(tree)):
+        return None
+    return {name.lower() for node in nodes(tree) for key in _NAMING for name in node.get(key, ())}
 
 
 def constants(tree: Any, scales: bool = False) -> Iterator[tuple[Decimal | str, bool]]:

@@ -4,27 +4,29 @@ import csv
 import io
 import re
 from collections import Counter
-from dataclasses import replace
 
-from clew.tools.docs.cells import as_amount
-from clew.tools.docs.grid import Row, read_grid
-from clew.tools.docs.page import Page, Unreadable, unfenced
-from clew.tools.docs.records import records_page
+from clew.tools.tables.cells import as_amount
+from clew.tools.tables.grid import Row, read_grid
+from clew.tools.tables.table import Table
+from clew.tools.text import Unreadable, unfenced
 
 _SEPARATORS = "\t;,|"  # of two that fit equally well, the one less likely to occur in a value
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*(?=\n)', re.I)
 _SAMPLE = 50_000
 
 
-def read_delimited(text: str) -> Page:
-    """Read a CSV or TSV text as a page of records, detecting its separator."""
+def read_delimited(text: str) -> Table:
+    """Read a CSV or TSV text as a table."""
+    text, separator = with_separator(text)
+    return read_grid(split_rows(text, separator), separator)
+
+
+def with_separator(text: str) -> tuple[str, str]:
+    """Return a text without what is around its rows, but with the same line numbers, and its separator."""
     text = unfenced(text)
     if declared := _DECLARED.match(text):  # Excel's own hint
-        separator, text = declared[1], text[declared.end() :]
-    else:
-        separator = _separator(text[:_SAMPLE])
-    table = read_grid(_rows(text, separator), separator)
-    return replace(records_page(table.records, table.remarks), notes=table.notes)
+        return text[declared.end() :], declared[1]
+    return text, _separator(text[:_SAMPLE])
 
 
 def _separator(sample: str) -> str:
@@ -43,7 +45,8 @@ def _separator(sample: str) -> str:
     return best if fit(best) else ","
 
 
-def _rows(text: str, separator: str) -> list[Row]:
+def split_rows(text: str, separator: str) -> list[Row]:
+    """Split a text into rows of cells. Raise Unreadable if a quote is left open."""
     try:
         return _split(text, separator, strict=True)
     except Unreadable:

@@ -1,6 +1,7 @@
 """Parsing one cell's text as an amount, a date or a missing value."""
 
 import re
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from clew.evidence.dates import iso_readings
@@ -17,13 +18,14 @@ _UNIT_ALONE = re.compile(rf"{_UNIT}|[(\[].{{1,12}}[)\]]|[kmc]?[gml][23²³]?|°[
 _SPELLINGS = str.maketrans({"\xa0": " ", "\u202f": " ", "\u2009": " ", "−": "-", "–": "-", "’": "'"})
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _MISSING = {"", "-", "--", "–", "—", "n/a", "na", "n.a.", "nan", "null", "none", "#n/a", "\\n"}
+_IN_UTC = re.compile(r"(\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d)(\.\d{1,6})?(?:Z|\+00:00)?")
 _SHORT_YEAR = re.compile(r"\d\d?/\d\d?/\d\d|\d\d\.\d\d\.\d\d|\d\d?-[A-Za-z]{3}-\d\d")
 
 
 class Amount(NamedTuple):
     """A cell that was parsed as a number, with its currency or percent sign."""
 
-    readings: dict[str, int | float]
+    readings: dict[str, Decimal]
     """The value for each decimal mark that can parse it: 1.234 has two values, and 1.5 has one."""
     unit: str
     is_code: bool
@@ -32,7 +34,7 @@ class Amount(NamedTuple):
 
 def is_missing(cell: Any) -> bool:
     """Return whether a cell is empty, or holds a placeholder such as "n/a"."""
-    return isinstance(cell, str) and cell.lower() in _MISSING
+    return cell is None or (isinstance(cell, str) and cell.lower() in _MISSING)
 
 
 def is_unit(cell: Any) -> bool:
@@ -45,8 +47,7 @@ def as_amount(cell: Any) -> Amount | None:
     if not isinstance(cell, str) or len(cell) > 50:
         return None
     if plain := _PLAIN.fullmatch(cell):  # most cells, so worth a fast path
-        value = float(cell) if plain[1] else int(cell)
-        return Amount({".": value} if plain[1] else {".": value, ",": value}, "", False)
+        return Amount(dict.fromkeys("." if plain[1] else ".,", Decimal(cell)), "", False)
     text = _half_width(cell).strip().removeprefix("'")
     if bracketed := _BRACKETED.fullmatch(text):
         text = bracketed[1] + bracketed[2]
@@ -55,11 +56,8 @@ def as_amount(cell: Any) -> Amount | None:
     digits, exponent = found["digits"], found["exponent"] or ""
     if exponent[1:].isdigit() and digits.isdigit():  # 12E3 is more often a code
         return None
-    sign = -1 if bracketed or "-" in found["sign"] + found["inner"] + found["last"] else 1
-    readings = {
-        mark: sign * (float(f"{value:f}{exponent}") if exponent or mark in digits else int(value))
-        for mark, value in by_decimal_mark(digits).items()
-    }
+    sign = "-" if bracketed or "-" in found["sign"] + found["inner"] + found["last"] else ""
+    readings = {mark: Decimal(f"{sign}{value:f}{exponent}") for mark, value in by_decimal_mark(digits).items()}
     is_code = re.match(r"0[0-9]|[0-9]{16,}$", digits) or (found["sign"] == "+" and re.fullmatch("[0-9 ]{9,}", digits))
     return Amount(readings, found["before"] or found["after"] or "", bool(is_code)) if readings else None
 
@@ -71,6 +69,8 @@ def is_date(cell: Any) -> bool:
 
 def as_dates(cell: Any) -> dict[str, str]:
     """Return a cell's date in ISO form for each order that can parse it: with the `day` first, or the `month`."""
+    if isinstance(cell, str) and (utc := _IN_UTC.fullmatch(cell)):
+        return {order: time + (utc[2] or "") for order, time in iso_readings(utc[1]).items()}
     return iso_readings(_half_width(cell)) if isinstance(cell, str) and len(cell) <= 30 else {}
 
 

@@ -1,0 +1,1 @@
+"""The one reader of tables, for files and results alike."""
