@@ -1,7 +1,5 @@
 """A stand-in for LangSmith on loopback, which takes what the real SDK sends."""
 
-import email
-import email.policy
 import json
 import threading
 import uuid
@@ -21,7 +19,7 @@ class Collector(ThreadingHTTPServer):
         self.spans, self.feedback, self.projects = {}, [], {}
         self.datasets, self.examples = {}, {}
         self.bodies, self.keys = [], set()
-        self.refusal, self.hangs = None, False
+        self.refusal, self.hangs, self.lag, self.most_bytes = None, False, 0, 20 * 2**20
         self.closing = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -75,7 +73,9 @@ class _Handler(BaseHTTPRequestHandler):
             return self._send({"detail": "no"}, server.refusal)
         match self.command, address.path:
             case "GET", "/info":
-                return self._send({"version": "0.16.0"})
+                threads = {"scale_up_nthreads_limit": 4, "scale_up_qsize_trigger": 1000, "scale_down_nempty_trigger": 4}
+                sizes = {"size_limit": 100, "size_limit_bytes": server.most_bytes}
+                return self._send({"version": "0.16.0", "batch_ingest_config": threads | sizes})
             case "GET", "/sessions" | "/datasets":
                 known = server.projects if address.path == "/sessions" else server.datasets
                 return self._send([known[name] for name in parse_qs(address.query).get("name", []) if name in known])
@@ -99,6 +99,9 @@ class _Handler(BaseHTTPRequestHandler):
             case "POST", "/runs":
                 return self._create(server.spans, [json.loads(body)])
             case "POST", "/runs/multipart":
+                if len(body) > server.most_bytes:
+                    return self._send({"detail": "too large"}, 413)
+                server.closing.wait(server.lag)
                 self._take_spans(body)
                 return self._send({}, 202)
         return self._send({"detail": "not found"}, 404)
@@ -112,11 +115,12 @@ class _Handler(BaseHTTPRequestHandler):
         return self._send(items)
 
     def _take_spans(self, body):
-        head = f"Content-Type: {self.headers['Content-Type']}\r\n\r\n".encode()
-        for part in email.message_from_bytes(head + body, policy=email.policy.HTTP).iter_parts():
-            _, span_id, *field = part.get_param("name", header="content-disposition").split(".")
-            data = json.loads(part.get_payload(decode=True))
-            self.server.spans.setdefault(span_id, {}).update({field[0]: data} if field else data)
+        boundary = self.headers["Content-Type"].partition("boundary=")[2].strip('"')
+        for part in body.split(f"--{boundary}".encode())[1:-1]:
+            head, _, data = part.partition(b"\r\n\r\n")
+            _, span_id, *field = head.decode().partition('name="')[2].partition('"')[0].split(".")
+            given = {field[0]: json.loads(data)} if field else json.loads(data)
+            self.server.spans.setdefault(span_id, {}).update({k: v for k, v in given.items() if v is not None})
 
     def _send(self, page, status=200):
         data = json.dumps(page).encode()

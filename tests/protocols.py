@@ -89,4 +89,4 @@ _BY_PATH = {
 
 
 def writer_for(path):
-    return _BY_PATH.get(path.partition("?")[0])
+    return _BY_PATH.get(path.partition("?")[0].replace("streamGenerate", "generate").replace("/openai/v1", "/v1"))

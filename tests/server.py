@@ -29,9 +29,9 @@ class Refuse:
 
 @dataclass
 class Page:
-    """A 200 with just this JSON."""
+    """A 200 with just this JSON, or with these server-sent events."""
 
-    body: dict
+    body: dict | list
 
 
 HANG_UP = object()
@@ -103,6 +103,9 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(reply, Refuse):
             error = reply.message if is_ollama else {"message": reply.message}
             return self._send({"error": error}, reply.status, reply.headers)
+        if isinstance(reply, Page) and isinstance(reply.body, list):
+            events = (f"event: {each.get('type', 'message')}\ndata: {json.dumps(each)}\n\n" for each in reply.body)
+            return self._send("".join(events).encode(), headers={"Content-Type": "text/event-stream"})
         if isinstance(reply, Page):
             return self._send(reply.body)
         say = Say(reply) if isinstance(reply, str) else reply

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from command import clew
-from server import calls
+from server import Say, calls
 
 from clew import Agent, ConfigError
 from clew.testing import ScriptedModel, call
@@ -258,3 +258,26 @@ def test_without_the_extra_the_error_names_it(monkeypatch):
     assert Trial({}).run().result.status == "answered"
     with pytest.raises(ConfigError, match=r'pip install "\.\[mcp\]"'):
         Trial({"shop": SHOP}).agent.run("Look.")
+
+
+ONCE = """
+import json, sys
+listed = [{"name": name, "description": "Note it.", "inputSchema": {"type": "object"}} for name in ("first", "second")]
+about = {"protocolVersion": "2025-11-25", "serverInfo": {"name": "once", "version": "1"}, "capabilities": {"tools": {}}}
+for asked in map(json.loads, sys.stdin):
+    is_first = (asked.get("params") or {}).get("cursor") is None
+    page = {"tools": listed[:1], "nextCursor": ""} if is_first else {"tools": listed[1:]}
+    result = {"initialize": about, "tools/list": page, "tools/call": {"content": []}}.get(asked["method"])
+    reply = {"result": result} if result else {"error": {"code": -32601, "message": "Unknown"}}
+    if "id" in asked:
+        print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], **reply}), flush=True)
+    if asked["method"] == "tools/call":
+        break
+"""
+
+
+def test_an_empty_cursor_is_followed_and_a_server_that_has_exited_is_started_again(server):
+    server.play(calls("first"), Say(calls=[("second", {})], stall=1), "Done.")
+    once = {"command": sys.executable, "args": ["-S", "-c", ONCE]}
+    result = Agent({"model": server.model(), "tools": {"mcp": {"once": once}}}).run("Note both.")
+    assert (result.status, result.usage.tool_calls) == ("answered", 2)

@@ -8,9 +8,13 @@ import signal
 import subprocess
 import sys
 import threading
+import time
+from collections import Counter
 from datetime import datetime
+from pathlib import Path
 from typing import TypedDict
 
+import command
 import langsmith
 import pytest
 from collector import TENANT, Collector
@@ -18,11 +22,14 @@ from command import start
 from inspected import ANSWER, STOCK, TASK, both, get_stock, script
 from langchain_core.runnables import RunnableLambda
 from langgraph.graph import START, StateGraph
+from langsmith.anonymizer import create_anonymizer
 from server import Refuse, Say, calls
 
 import clew
 from clew import Agent, tool
+from clew.cli.main import main
 from clew.testing import call
+from clew.views.tracing import trace
 from clew.views.tracing.outbox import flush
 
 KEY = "collector-key-0123456789"
@@ -131,6 +138,7 @@ def test_metadata_tells_runs_apart(scripted, collector, tmp_path):
         "topology": "loop",
         "model": "ScriptedModel",
         "config_hash": "",
+        "ls_agent_type": "root",
     }
     assert two["revision_id"] == git("rev-parse", "--short", "HEAD") + "-dirty"
     assert one["config_hash"] == two["config_hash"] != three["config_hash"]
@@ -347,3 +355,73 @@ def test_a_mistake_in_langsmiths_variables_changes_nothing(scripted, collector, 
     os.environ["LANGSMITH_TRACING_SAMPLING_RATE"] = "often"
     assert scripted("Hello.").run("Greet.").status == "answered"
     assert "not traced" in caplog.text
+
+
+@pytest.mark.parametrize("how", ["span", "context", "process"])
+def test_a_programs_own_client_gets_the_trace_under_its_rules(scripted, collector, how):
+    def run():
+        leaky_agent(scripted).run("Ask ida@example.org.")
+
+    with Collector() as own:
+        anonymizer = create_anonymizer([{"pattern": r"\w+@[\w.]+", "replace": "<email>"}])
+        client = langsmith.Client(own.url, api_key=KEY, anonymizer=anonymizer)
+        langsmith.configure(client=client if how == "process" else None)
+        with langsmith.tracing_context(client=client if how == "context" else None):
+            langsmith.traceable(run, client=client)() if how == "span" else run()
+        sent(), client.flush(timeout=30)
+    assert collector.spans == {} and own.of_type("llm") and "<email>" in own.everything
+    assert "ida@" not in own.everything and SECRETS[1] not in own.everything
+
+
+def test_a_trace_that_the_programs_client_does_not_sample_leaves_nothing(scripted, collector):
+    client = langsmith.Client(tracing_sampling_rate=0)
+    langsmith.traceable(lambda: scripted("Hello.").run("Greet."), client=client)()
+    sent(), client.flush(timeout=30)
+    assert (collector.spans, collector.feedback) == ({}, [])
+
+
+def test_feedback_keeps_the_cheap_tier_and_a_call_has_one_id(scripted, collector):
+    scripted(call("get_stock", sku="A-100"), "It has 1,240.", tools=[get_stock]).run(TASK)
+    sent()
+    assert {given["extend_trace_retention"] for given in collector.feedback} == {False}
+    first, second = collector.of_type("llm")
+    asked = first["outputs"]["choices"][0]["message"]["tool_calls"][0]["id"]
+    answered = second["inputs"]["messages"][-1]["tool_call_id"], collector.of_type("tool")[0]["outputs"]["tool_call_id"]
+    assert answered == (asked, asked)
+
+
+def test_a_large_job_arrives_whole_in_uploads_and_traces_within_the_limits(scripted, collector, monkeypatch):
+    monkeypatch.setattr(trace, "MOST_SPANS", 40)
+    collector.most_bytes, collector.lag = 100_000, 0.05
+    job = call("for_each", items=[f"item {n}" for n in range(20)], task="Read {{item}}.", needs_tools=False)
+    scripted(job, "Read.", tools=[get_stock]).run("Read them.", run_id="job")
+    sent()
+    spans = collector.spans.values()
+    assert sum(span["name"].startswith("worker") for span in spans) == 20 and all("end_time" in span for span in spans)
+    assert max(Counter(span["trace_id"] for span in spans).values()) < 70
+    assert [root["name"] for root in collector.roots][:2] == ["clew", "clew, part 2"]
+    assert {span["extra"]["metadata"]["thread_id"] for span in spans} == {"job"}
+
+
+def test_a_resume_ends_the_trace_of_a_killed_process(server, collector):
+    command.set_up(server)
+    server.play(calls("read", name="slow"), "Done.")
+    process = start("run", "-c", "agent.toml", "--id", "job", "Read it.")
+    command.wait_until(lambda: any(span["name"] == "read" for span in [*collector.spans.values()]), process)
+    process.kill(), process.wait(), Path("release").touch()
+    assert command.clew("resume", "job").returncode == 0
+    assert all("end_time" in span for span in collector.spans.values())
+    assert [root.get("error") for root in collector.roots] == ["Interrupted.", None]
+
+
+def test_what_did_not_arrive_is_said_and_can_be_sent_again_a_week_later(scripted, collector, caplog, monkeypatch):
+    collector.refusal = 403
+    scripted(*script("orchestrate"), tools=[get_stock], topology="orchestrate").run(TASK, run_id="job")
+    sent()
+    assert "`clew trace job` sends it again" in caplog.text and collector.spans == {}
+
+    collector.refusal, later = None, time.time() + 7 * 86400
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert main(["trace", "job"]) == 0
+    assert collector.tree(None) == [("clew", TREES["orchestrate"])]
+    assert later - datetime.fromisoformat(collector.roots[0]["start_time"]).timestamp() < 86400

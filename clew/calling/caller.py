@@ -20,6 +20,8 @@ from clew.tools.builtin import FOR_EACH, SQL
 from clew.tools.contract import Tool
 from clew.tools.items import LONG_LIST
 
+_LARGE_WINDOW = 64_000
+
 
 @dataclass(frozen=True)
 class CallerContext:
@@ -41,9 +43,14 @@ class CallerContext:
         return self.prompt_builder.evidence
 
     @property
+    def has_large_window(self) -> bool:
+        """Whether the window is a hosted model's. Its tools then never change, as a change would cost its cache."""
+        return self.profile.window.size >= _LARGE_WINDOW
+
+    @property
     def for_long_lists(self) -> list[Tool]:
         """The tools `for_each` and `sql`, once there is data for them. Until then they distract a small model."""
-        is_long = self.evidence.longest_list >= LONG_LIST
+        is_long = self.evidence.longest_list >= LONG_LIST or self.has_large_window
         wanted = {FOR_EACH: is_long and self.lane.leads, SQL: is_long or self.config.tools.files}
         return [tool for tool, is_wanted in wanted.items() if is_wanted and self.tools.get(tool.name) is tool]
 

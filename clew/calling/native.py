@@ -14,6 +14,9 @@ from clew.ledger.lane import Request, TurnRecord
 from clew.tools.builtin import BUILT_IN, own_tools
 from clew.tools.contract import Tool
 
+_MOST_TOOLS = 128
+"""OpenAI refuses a request with more."""
+
 
 class NativeCaller(Caller):
     """This caller offers the tools through the provider's tool-calling API."""
@@ -53,7 +56,7 @@ class NativeCaller(Caller):
             return parts
         if last.entry.correction and len(unusable) > 1:
             return self._under_schema(parts, parts.tools, may_answer=True)
-        if not (reads := self._reads_to_force(last)):
+        if context.has_large_window or not (reads := self._reads_to_force(last)):
             return parts
         if context.profile.forces_calls:
             return replace(parts, tools=reads, reserve=[], must_call=True)
@@ -91,7 +94,7 @@ class NativeCaller(Caller):
         return reads if is_due else []
 
     def _offered(self) -> list[Tool]:
-        """List the tools to offer. A built-in one waits for a use, as it costs tokens and distracts a small model."""
+        """List the tools to offer. In a small window a built-in one waits for a use, as it distracts a small model."""
         context, own = self.context, own_tools(self.context.tools)
         needs_calculate = not own or (context.lane.sent_back("check") and context.lane.calls)
         has_a_use = {
@@ -99,10 +102,12 @@ class NativeCaller(Caller):
             "for_each": any(tool.properties for tool in own),
             "sql": context.config.tools.files,
         }
-        return [*own, *(tool for tool in self._reserve() if has_a_use.get(tool.name))]
+        is_fixed = context.has_large_window and own
+        return [*own, *(tool for tool in self._reserve() if is_fixed or has_a_use.get(tool.name))]
 
     def _reserve(self) -> list[Tool]:
-        return [tool for tool in self.context.usable if tool in BUILT_IN.values()]
+        room = max(0, _MOST_TOOLS - len(own_tools(self.context.tools)))
+        return [tool for tool in self.context.usable if tool in BUILT_IN.values()][:room]
 
     @property
     def _window(self) -> Window:

@@ -13,6 +13,7 @@ COMMANDS = {
     "fork": "go on from an earlier step, as a new run",
     "runs": "list the runs, newest first",
     "show": "show a run as a tree with timings",
+    "trace": "send a stored run to LangSmith",
     "diff": "show what a run changed in its folder",
     "undo": "take back what a run changed in its folder",
     "delete": "delete runs",

@@ -5,7 +5,7 @@ Every id follows from the batch, so a second upload adds what is missing and dou
 
 import contextlib
 import uuid
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from langsmith import Client
@@ -18,6 +18,7 @@ from clew.errors import ClewError
 from clew.evals.batch import Record
 from clew.evals.report import Report
 from clew.views.tracing.destination import Destination, Masker, cause_of
+from clew.views.tracing.spans import OLDEST
 
 
 class UploadError(ClewError):
@@ -91,7 +92,9 @@ class _Uploader:
 
     def _send(self, run: Record, project_id: uuid.UUID, example_id: uuid.UUID) -> None:
         span_id = uuid.uuid5(project_id, str(example_id))
-        began = run.ended - timedelta(seconds=run.usage.seconds)
+        took, now = timedelta(seconds=run.usage.seconds), datetime.now(UTC)
+        ended = run.ended if (now - run.ended + took).total_seconds() < OLDEST else now
+        began = ended - min(took, timedelta(seconds=OLDEST))
         with contextlib.suppress(LangSmithConflictError):
             self._client.create_run(
                 "clew",
@@ -103,9 +106,16 @@ class _Uploader:
                 session_id=project_id,
                 reference_example_id=example_id,
                 start_time=began,
-                end_time=run.ended,
+                end_time=ended,
                 outputs=self._outputs(answer=run.answer, why=run.why),
-                extra={"metadata": {"clew_run_id": run.run_id, "outcome": run.outcome, "usage": dict(run.usage)}},
+                extra={
+                    "metadata": {
+                        "clew_run_id": run.run_id,
+                        "ended": run.ended,
+                        "outcome": run.outcome,
+                        "usage": dict(run.usage),
+                    }
+                },
             )
         scores = {key: float(run.outcome == key) for key in ("right", "silently_wrong")} | {"parts": run.share_of_parts}
         for key, score in scores.items():
@@ -118,6 +128,7 @@ class _Uploader:
                     trace_id=span_id,
                     session_id=project_id,
                     start_time=began,
+                    extend_trace_retention=False,
                     stop_after_attempt=5,
                 )
 

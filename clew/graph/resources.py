@@ -64,8 +64,8 @@ class Resources:
             if request.entries or not ledger.main.final:
                 ledger.start_clock()
                 told = (e.Notice(text=clean(text)) for text in notices)
+                await _trace(run, opening, stack)
                 ledger.append(e.MAIN, opening, *request.entries, *told)
-                await _trace(run, stack)
             yield run
 
     def _require_what_it_had(self, request: RunRequest) -> None:
@@ -189,12 +189,12 @@ def _qualify_shared_names(run: Run, known: dict[str, list[Tool]], owner: str = "
         _qualify_shared_names(run.specialists[name], known, f"{owner}{name}/")
 
 
-async def _trace(run: Run, stack: AsyncExitStack) -> None:
+async def _trace(run: Run, opening: e.Opened, stack: AsyncExitStack) -> None:
     if tracing.is_on(run.config.langsmith):
         from clew.views.tracing.session import traced
 
-        session = traced(run.ledger, run.config, run.models["agent"][0].name, list(map(name_of, run.checks)))
-        run.trace_with(await stack.enter_async_context(session))
+        model, checks = run.models["agent"][0].name, list(map(name_of, run.checks))
+        await stack.enter_async_context(traced(run.ledger, opening, run.config, model, checks))
 
 
 def _check_edits(entries: Sequence[e.AnyEntry], run: Run) -> None:

@@ -4,7 +4,7 @@ import functools
 import hashlib
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import AbstractAsyncContextManager
 from typing import Any, Protocol, cast
 
 from langchain_core.runnables.config import merge_configs
@@ -128,8 +128,8 @@ class _Steps:
         async def step(state: State) -> Command[str]:
             run, lane = await self._enter(state)
             if next_node(run, lane) == name and not lane.result:
-                with run.trace.node(name, lane) if run.trace else nullcontext():
-                    await act(run, lane)
+                run.ledger.enter(lane.name, name)
+                await act(run, lane)
             return _to_end(run, lane, state) if name == "answer" and lane.result else _to_next_node(run, lane)
 
         return step
@@ -153,9 +153,8 @@ class _Steps:
     async def _run_worker(self, run: Run, worker: Lane) -> None:
         graph = self._worker_graph(run.config.topologies(of_workers=not worker.leads))
         config: Any = {"run_name": f"worker {worker.name}", "recursion_limit": NO_RECURSION_LIMIT}
-        with run.trace.worker(worker) if run.trace else nullcontext():
-            state = _pointer(run) | {"lane": worker.name}
-            await graph.ainvoke(state, merge_configs(get_config(), config, {"configurable": compat.UNSAVED}))
+        state = _pointer(run) | {"lane": worker.name}
+        await graph.ainvoke(state, merge_configs(get_config(), config, {"configurable": compat.UNSAVED}))
         run.forget(worker)
 
     async def _wait(self, state: State) -> Command[str]:

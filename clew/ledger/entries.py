@@ -24,6 +24,8 @@ class Entry(Data):
     """The run's running time."""
     masked: bool = False
     """A secret was taken out of it."""
+    node: tuple[str, float] | None = None
+    """On the first entry that a node of the graph makes, the node's name, and the seconds since it began."""
 
 
 class Opened(Entry):
@@ -52,6 +54,8 @@ class Opened(Entry):
     """A worker, and not a person, put the run back in the queue after an outage."""
     has_context: bool = False
     """Its tools were given a context, which is never stored."""
+    trace: tuple[str, str] | None = None
+    """If it is traced, the project in LangSmith, and the dotted order of the root span."""
 
 
 class Task(Entry):

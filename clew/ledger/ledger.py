@@ -43,7 +43,10 @@ class Ledger:
         self.pictures: dict[str, e.Picture] = {}
         self.secrets: list[str] = []
         self.has_masks = False
-        self.listeners: list[Callable[[e.AnyEntry], None]] = []
+        self.listeners: list[Callable[[e.AnyEntry], object]] = []
+        self.span_of: Callable[[str], Any] = lambda call: None
+        """If the run is traced, this gives a call's span, under which its tool may trace by itself."""
+        self._entered: dict[str, tuple[str, float]] = {}
         self._worker_for: dict[str, Lane] = {}
         self._save = save
         self._format = FORMAT
@@ -106,6 +109,17 @@ class Ledger:
             kept.append(entry)
         return kept
 
+    def enter(self, lane: str, node: str) -> None:
+        """Note that a lane has entered a node of the graph. Its next entry will say so."""
+        self._entered[lane] = node, time.time()
+
+    def replay(self, entries: Iterable[e.AnyEntry]) -> None:
+        """Apply stored entries, and tell the listeners of each, as if they had just been appended."""
+        for entry in entries:
+            self._apply(entry)
+            for listener in self.listeners:
+                listener(entry)
+
     def append(self, lane: str, *entries: e.AnyEntry, may_wait: bool = False) -> None:
         """Store the entries, all or none, in `lane` unless they name their own.
 
@@ -119,6 +133,8 @@ class Ledger:
             entry.seq, entry.lane, entry.at = seq, entry.lane or lane, round(time.time(), 3)
             entry.clock = 0.0 if isinstance(entry, e.Task) and entry.lane == e.MAIN else clock
             clock = entry.clock
+            if entry.lane == lane and (entered := self._entered.pop(lane, None)):
+                entry.node = entered[0], max(0.0, round(entry.at - entered[1], 3))
             text = e.dump(entry)
             if may_hold(text, self.secrets) and (safe := mask(data := entry.model_dump(), self.secrets)) != data:
                 entry = e.ENTRY.validate_python(safe | {"masked": True})

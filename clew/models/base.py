@@ -12,18 +12,18 @@ from langchain_core.runnables import Runnable
 from langgraph.constants import TAG_NOSTREAM
 
 from clew.config.secrets import without_login
-from clew.config.settings import Limits, ModelConfig, Prices
+from clew.config.settings import Limits, ModelConfig
 from clew.errors import ConfigError
 from clew.ledger.entries import Reply
 from clew.ledger.lane import Request
 from clew.models.dialect import Dialect
 from clew.models.faults import MalformedReply, Rejected, Unsupported, classify
 from clew.models.messages import Converter, input_tokens, read_message
-from clew.models.prices import Listing, find_listing
+from clew.models.prices import Listing, Tokens, find_listing
 from clew.plain import clean
 
 DEFAULT_WINDOW = 8192
-THINKING_TOKENS = {"off": 0, "low": 2048, "medium": 8192, "high": 16_384}
+THINKING_TOKENS = {"off": 0, "minimal": 1024, "low": 2048, "medium": 8192, "high": 16_384}
 """The thinking budget of each reasoning level, for models that take a budget and no level."""
 
 OnText = Callable[[str], None]
@@ -70,9 +70,9 @@ class Model:
         return find_listing(self.config.model_id, provider=self.price_list)
 
     @property
-    def prices(self) -> Prices | None:
-        """The model's prices: the configured ones, or else the published ones."""
-        return self.config.prices or self.listing.prices
+    def reasoning(self) -> str | None:
+        """The level of reasoning to ask for. A model that cannot have none gets the least that it takes."""
+        return self.dialect.least_reasoning if self.config.reasoning == "off" else self.config.reasoning
 
     @property
     def takes_reasoning_level(self) -> bool:
@@ -81,7 +81,7 @@ class Model:
 
     def require_price(self, limits: Limits) -> None:
         """Raise ConfigError if a cost limit is set but the model's prices are unknown."""
-        if limits.cost and self.prices is None:
+        if limits.cost and self.cost(1, 1) is None:
             raise ConfigError(
                 f"limits.cost is set, but no price is known for {self.name}. "
                 "Set model.prices.input and model.prices.output, in US dollars for a million tokens."
@@ -113,6 +113,10 @@ class Model:
         except NotImplementedError:
             raise Unsupported("tools") from None
 
+    def adapted(self, messages: list[BaseMessage]) -> list[BaseMessage]:
+        """Return a request's messages in the form that the service needs."""
+        return messages
+
     async def ask(self, request: Request, streaming: Streaming = None, on_text: OnText | None = None) -> Reply:
         """Send the request once, passing streamed text to `on_text`. Any failure is raised as a ModelFault."""
         reply, written_to_cache = Reply(purpose=request.purpose, model=self.name), 0
@@ -134,7 +138,7 @@ class Model:
 
     async def _invoke(self, request: Request, streaming: Streaming, on_text: OnText | None) -> AIMessage:
         """Send the request, and resend it at once whenever the server's error asks for an untried dialect."""
-        messages, tried = self._converter.convert(request, self.name), set()
+        messages, tried = self.adapted(self._converter.convert(request, self.name)), set()
         while True:
             tried.add(dialect := self.dialect)
             limit = dialect.reply_limit(request.reply_tokens)
@@ -161,8 +165,9 @@ class Model:
 
     def cost(self, input_tokens: int, output_tokens: int, cached: int = 0, written_to_cache: int = 0) -> float | None:
         """Return the cost of these tokens in US dollars, or None if the prices are unknown."""
-        if (prices := self.prices) is None:
-            return None
+        if (prices := self.config.prices) is None:
+            listed = self.listing.cost
+            return listed(Tokens(input_tokens, output_tokens, cached, written_to_cache)) if listed else None
         cache = ((cached, prices.cached_input), (written_to_cache, prices.cache_write))
         surcharge = sum(tokens * (price - prices.input) for tokens, price in cache if price is not None)
         return (input_tokens * prices.input + surcharge + output_tokens * prices.output) / 1e6

@@ -8,6 +8,9 @@ from clew.models.faults import sizes_in
 
 LimitField = Literal["max_tokens", "max_completion_tokens"]
 
+_ALWAYS_REASONS = re.compile(
+    r"reasoning.effort.*none|none.*reasoning.effort|thinking.type.disabled|thinking mode", re.I
+)
 _REPLY_LIMIT = re.compile(r"max.?(?:completion.?|output.?|new.?)?tokens", re.I)
 
 
@@ -23,6 +26,10 @@ class Dialect:
     wants_thinking_field: bool = False
     """Whether every message with tool calls must have `reasoning_content`, even one that came with no thinking."""
 
+    least_reasoning: str = "off"
+    drops_stale_thinking: bool = False
+    """Whether Claude is asked to drop, and not refuse, thinking whose tools or earlier messages have changed."""
+
     def reply_limit(self, wanted: int) -> int:
         """Return the wanted reply limit, lowered to the server's cap if there is one."""
         return min(wanted, self.reply_cap or wanted)
@@ -35,6 +42,10 @@ class Dialect:
             return replace(self, takes_tool_choice=False)
         if "reasoning_content" in refusal:
             return replace(self, wants_thinking_field=True)
+        if "drop_block" in refusal:
+            return replace(self, drops_stale_thinking=True)
+        if self.least_reasoning == "off" and _ALWAYS_REASONS.search(refusal):
+            return replace(self, least_reasoning="minimal" if "minimal" in refusal else "low")
         if not _REPLY_LIMIT.search(refusal):
             return self
         if caps := [size for size in sizes_in(refusal) if size < self.reply_limit(reply_tokens)]:

@@ -77,6 +77,9 @@ _NO_TOOLS = re.compile(r"not support (?:tools|tool (?:use|calling)|function)|ena
 _NO_SCHEMA = re.compile(r"response_format|json.schema|grammar|structured output|invalid format", re.I)
 _NO_PICTURES = re.compile(r"image|vision|multi.?modal|mmproj|content.{0,40}string", re.I)
 _BROKEN = re.compile(r"Connect|Timeout|Transport|Protocol|Network|ReadError")
+_SPENT = re.compile(r"insufficient_quota|billing_error|API usage limits|credit balance")
+_PASSING = re.compile(r"(?:overloaded|server|api|timeout|rate_limit)_(?:error|exceeded)")
+"""The types of an error within a stream, where it has no status, that may pass."""
 _RETRY_DELAY = re.compile(r"retryDelay\W+([\d.]+)s")
 _ADVICE = {
     401: "Check the API key.",
@@ -110,9 +113,11 @@ def classify(error: Exception, request: Request | None, model: str) -> ModelFaul
     if isinstance(error, json.JSONDecodeError) and request:
         return Outage(f"The reply of {model} broke off.")
     answered = f"{model} answered {status}: {said}." if status >= 400 else f"{model} failed: {said}."
-    if "insufficient_quota" in text:
+    if status == 402 or _SPENT.search(text):
         return Down(answered)
-    if status in (-1, 408, 429) or status >= 500:  # -1: Ollama, in mid-reply
+    if (
+        status in (-1, 408, 429) or status >= 500 or (status < 400 and _PASSING.search(text))
+    ):  # -1: Ollama, in mid-reply
         return Outage(answered, _wait_asked_for(error, text))
     return Rejected(answered) if status in (400, 422) else ModelFault(f"{answered} {_ADVICE.get(status, '')}".strip())
 

@@ -1,9 +1,13 @@
 """API keys and HTTP requests, shared by the providers that have a server."""
 
+import contextlib
 import functools
 import os
 import ssl
+from ipaddress import ip_address, ip_network
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
 from pydantic import SecretStr
@@ -19,6 +23,21 @@ PROBE_SECONDS = 10
 def ssl_context() -> ssl.SSLContext:
     """Return the SSL context that all clients share, since loading the certificates costs more than a whole step."""
     return httpx.create_ssl_context()
+
+
+def route_to(url: str) -> dict[str, Any]:
+    """Return the options of an HTTP client for a URL, so that all take one route. Loopback never goes by a proxy."""
+    parts, proxies = urlsplit(url), getproxies()
+    is_direct = parts.hostname in (None, "localhost") or proxy_bypass(parts.netloc.rpartition("@")[2])
+    for listed in ("127.0.0.0/8", "::1", *proxies.get("no", "").split(",")):
+        with contextlib.suppress(ValueError):  # one of the two is a name
+            is_direct = is_direct or ip_address(parts.hostname or "") in ip_network(listed.strip(), strict=False)
+    proxy = None if is_direct else proxies.get(parts.scheme) or proxies.get("all")
+    return {
+        "proxy": proxy and (proxy if "://" in proxy else f"http://{proxy}"),
+        "trust_env": False,
+        "verify": ssl_context(),
+    }
 
 
 def api_key(config: ModelConfig, variable: str) -> str:
@@ -43,7 +62,7 @@ async def fetch(
     url: str, headers: dict[str, str] | None = None, body: Any = None, timeout: float = PROBE_SECONDS
 ) -> dict[str, Any]:
     """Fetch a JSON object with a GET, or with a POST of `body`. Raise httpx's errors, or ValueError."""
-    async with httpx.AsyncClient(verify=ssl_context(), timeout=timeout, headers=headers) as client:
+    async with httpx.AsyncClient(**route_to(url), timeout=timeout, headers=headers) as client:
         response = await (client.get(url) if body is None else client.post(url, json=body))
     found = response.raise_for_status().json()
     if not isinstance(found, dict):

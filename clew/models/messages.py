@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
 from clew.config.texts import prompts
 from clew.ledger.entries import Reply
@@ -76,6 +76,10 @@ def read_message(message: AIMessage, reply: Reply) -> None:
         # Some services leave the thinking out of the output, but none out of the total.
         reply.output_tokens = max(usage["output_tokens"], usage["total_tokens"] - usage["input_tokens"])
     ending = _ending(message)
+    # A gateway may end the body in good order while the model is in mid-sentence, and LangChain raises nothing.
+    names_endings = message.response_metadata.get("model_provider") in ("openai", "anthropic", "google_genai")
+    if isinstance(message, AIMessageChunk) and names_endings and not ending:
+        raise Outage(f"The reply of {reply.model} broke off.")
     if refusal := _refusal(message):
         reply.refusal = f"{reply.model} declined: {clean(refusal)}"
     elif _DECLINED.search(ending):

@@ -4,18 +4,17 @@ import json
 from typing import Any
 
 import openai
-from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatResult
 from langchain_openai import ChatOpenAI
 from langchain_openai.chat_models.base import BaseChatOpenAI
 
 from clew.config.settings import ModelConfig
-from clew.ledger.entries import Reply
 from clew.ledger.lane import Request
 from clew.models.base import Bound, Model
 from clew.models.dialect import Dialect
-from clew.models.faults import ErrorInBody, Outage
-from clew.models.http import ssl_context
+from clew.models.faults import ErrorInBody
+from clew.models.http import route_to
 from clew.plain import merge_data
 
 Json = dict[str, Any]
@@ -107,7 +106,7 @@ class OpenAIProtocolModel(Model):
     """A model on any server that uses OpenAI's protocol."""
 
     def __init__(self, config: ModelConfig, kind: type[LosslessChat], url: str = "", **options: Any) -> None:
-        self._client = openai.DefaultAsyncHttpxClient(verify=ssl_context())
+        self._client = openai.DefaultAsyncHttpxClient(**route_to(url or options.get("base_url", "")))
         self.config = config
         super().__init__(config, self.new_chat(kind, **options), url)
 
@@ -115,7 +114,6 @@ class OpenAIProtocolModel(Model):
         """Create a LangChain client with this model's settings and the given options."""
         return kind(
             temperature=self.config.temperature,
-            reasoning_effort="none" if self.config.reasoning == "off" else self.config.reasoning,
             extra_body=self.config.extra_body,
             max_retries=0,
             stream_usage=True,
@@ -125,17 +123,12 @@ class OpenAIProtocolModel(Model):
         )
 
     def bind(self, request: Request) -> Bound:
-        chat = (
-            self.chat.model_copy(update={"use_responses_api": True}) if self.dialect.uses_responses_api else self.chat
-        )
+        own: Json = {"use_responses_api": True} if self.dialect.uses_responses_api else {}
+        own |= {"reasoning_effort": "none" if self.reasoning == "off" else self.reasoning} if self.reasoning else {}
+        chat = self.chat.model_copy(update=own) if own else self.chat
         options: Json = {"tools": request.tools} if request.tools else {}
         options |= {"tool_choice": "required"} if request.must_call else {}
         return chat.bind(**options, request=request, dialect=self.dialect)
-
-    def read(self, message: AIMessage, reply: Reply) -> None:
-        super().read(message, reply)
-        if isinstance(message, AIMessageChunk) and not {"finish_reason", "status"} & message.response_metadata.keys():
-            raise Outage(f"The reply of {self.place} broke off.")
 
     async def aclose(self) -> None:
         await self._client.aclose()

@@ -1,21 +1,30 @@
 """The prices and context windows of hosted models, from the genai-prices package."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from clew.config.settings import Prices
+
+class Tokens(NamedTuple):
+    """The tokens of one request. Those read from the cache, and written to it, are a part of the input."""
+
+    input: int
+    output: int
+    cached: int = 0
+    written_to_cache: int = 0
 
 
 @dataclass(frozen=True)
 class Listing:
     """A model's published prices and context window. Each is None if it is unknown."""
 
-    prices: Prices | None = None
+    cost: Callable[[Tokens], float] | None = None
+    """It gives a request's cost in US dollars. A long prompt may have higher prices for all its tokens."""
     window: int | None = None
 
 
-FREE = Listing(Prices(input=0, output=0))
+FREE = Listing(lambda tokens: 0.0)
 
 
 @functools.cache
@@ -27,18 +36,12 @@ def find_listing(model_id: str, *, provider: str | None = None, url: str = "") -
 
     service: dict[str, Any] = {"provider_id": provider} if provider else {"provider_api_url": url}
 
-    def per_million(**tokens: int) -> tuple[float, int | None]:
-        found = calc_price(Usage(**tokens), model_id, **service)
-        return float(found.total_price * 1000), found.model.context_window
+    def priced(tokens: Tokens) -> Any:
+        cache = {"cache_read_tokens": tokens.cached, "cache_write_tokens": tokens.written_to_cache}
+        whole = max(tokens.input, sum(cache.values()))
+        return calc_price(Usage(input_tokens=whole, output_tokens=tokens.output, **cache), model_id, **service)
 
     try:
-        price, window = per_million(input_tokens=1000)
+        return Listing(lambda tokens: float(priced(tokens).total_price), priced(Tokens(1, 1)).model.context_window)
     except LookupError:
         return Listing()
-    prices = Prices(
-        input=price,
-        cached_input=per_million(input_tokens=1000, cache_read_tokens=1000)[0],
-        cache_write=per_million(input_tokens=1000, cache_write_tokens=1000)[0],
-        output=per_million(output_tokens=1000)[0],
-    )
-    return Listing(prices, window)

@@ -9,6 +9,7 @@ from clew.config.settings import ModelConfig
 from clew.models.faults import Outage
 
 T = TypeVar("T")
+_LONGEST_WAIT = 600
 
 
 async def with_retries(
@@ -20,6 +21,8 @@ async def with_retries(
         try:
             return await attempt()
         except Outage as outage:
+            if outage.retry_after > _LONGEST_WAIT:  # a fallback, or a later resume, serves better
+                raise
             seconds = max(backoff + random.uniform(0, 0.25), outage.retry_after)
             notify(f"{outage} Trying again in {seconds:.1f} s.")
         await asyncio.sleep(seconds)

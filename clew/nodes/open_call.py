@@ -23,6 +23,7 @@ from clew.tools import processes
 from clew.tools.contract import Tool
 from clew.tools.execute import InDoubt, execute, is_there, needs_approval
 from clew.tools.guards import refusal_reason
+from clew.views.tracing.context import within_call
 
 
 @dataclass
@@ -84,12 +85,16 @@ class OpenCall:
         started.call_key = tool.key(self.call.arguments) if self.record.is_edited else ""
         self._record(started)
         try:
-            outcome = await as_tool_run(tool, self.record, lambda: execute(tool, self.call, self.key, self.timeout))
+            outcome = await as_tool_run(tool, self.record, lambda: self._execute(tool))
             self._record(outcome, *pictures.taken_from(outcome, self.run.ledger))
         except GraphInterrupt as asking:
             self._record(self._held("question", jsonable(asking.args[0][0].value)))
         except InDoubt:
             await self._settle(may_run_again=False)
+
+    async def _execute(self, tool: Tool) -> Outcome:
+        with within_call(self.run.ledger.span_of(self.call.id)):
+            return await execute(tool, self.call, self.key, self.timeout)
 
     async def _settle(self, may_run_again: bool) -> None:
         """Resolve an interrupted write: record it as done, leave it free to run again, or hold it for a person."""

@@ -25,7 +25,6 @@ from clew.nodes.budget import Budget
 from clew.plain import to_json
 from clew.tools.builtin import tool_behind
 from clew.tools.contract import Tool
-from clew.views.tracing.trace import Trace
 
 
 @dataclass
@@ -41,7 +40,6 @@ class Run:
     output: OutputType | None
     store: Store
     budget: Budget
-    trace: Trace | None = None
     scales: dict[str, float] = field(default_factory=dict)
     """For each model, the ratio of the tokens that its server reported to those estimated."""
     specialists: dict[str, "Run"] = field(default_factory=dict)
@@ -66,12 +64,6 @@ class Run:
     def without_tools(self) -> "Run":
         """The same run with no tools, for the workers of a `for_each` that need none."""
         return replace(self, tools={}, specialists={})
-
-    def trace_with(self, trace: Trace | None) -> None:
-        """Set the trace of the run and of its specialists."""
-        self.trace = trace
-        for specialist in self.specialists.values():
-            specialist.trace_with(trace)
 
     def models_left(self, role: Role) -> list[Model]:
         """List the role's models that are not known to be down, or only the last if all are."""

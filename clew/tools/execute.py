@@ -23,7 +23,6 @@ from clew.tools.contract import Tool
 from clew.tools.errors import Unfinished, describe, innermost, is_of_kind, leaves_doubt, short
 from clew.tools.options import Arguments
 from clew.tools.scope import Detailed
-from clew.views.tracing.context import within_call
 
 _BAD_ARGUMENT = re.compile(
     r"not.?found|no.such|unknown(?!.?(?:error|$))|invalid|not.exist|missing|malformed|\bbad.(?!gateway)|\b404|\b422",
@@ -53,9 +52,8 @@ async def execute(tool: Tool, call: Call, key: str, timeout: float) -> Outcome:
     Raise InDoubt if a write may or may not have happened, and GraphInterrupt if the tool asks the user a question.
     """
     outcome, began = Outcome(call=call.id, status="ok", writes=tool.options.writes), time.monotonic()
-    with within_call(call.id):
-        # In a task of its own, so that nothing that the tool does to its task is taken for the end of the run.
-        task = asyncio.create_task(_caught(tool, call.arguments, key))
+    # In a task of its own, so that nothing that the tool does to its task is taken for the end of the run.
+    task = asyncio.create_task(_caught(tool, call.arguments, key))
     try:
         done, _ = await asyncio.wait([task], timeout=timeout)
     finally:

@@ -10,7 +10,7 @@ from clew.tools.files.changes import Changes
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    """Add the arguments of `clew diff`."""
+    """Add the arguments of a command that takes one run."""
     add_common(parser, settings=False, json=False)
     parser.add_argument("id", metavar="ID", help=RUN_ID)
 

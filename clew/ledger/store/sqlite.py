@@ -76,6 +76,7 @@ class SqliteStore(Store):
         with filelock.FileLock(self._lock_file("")):  # SQLite does not wait its turn to change the journal
             db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = NORMAL")
+        db.execute("PRAGMA fullfsync = ON")  # on macOS, a plain fsync does not reach the disk
         db.execute("PRAGMA foreign_keys = ON")
 
     def _stored_format(self) -> int:

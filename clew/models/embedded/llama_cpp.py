@@ -27,6 +27,7 @@ def _server(file: Path, window: int, thinks: bool) -> Any:
     settings = xllamacpp.CommonParams()
     settings.model.path, settings.n_ctx, settings.n_parallel = str(file), window, 1
     settings.hostnames, settings.port, settings.api_keys, settings.ui = ["127.0.0.1"], 0, [_KEY], False
+    settings.cache_ram_mib = 512  # by default it keeps up to 8 GiB of old prompts
     settings.enable_reasoning, settings.verbosity, settings.warmup = int(thinks), 0, False
     settings.default_template_kwargs = {"enable_thinking": "true" if thinks else "false"}
     try:

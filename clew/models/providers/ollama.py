@@ -4,13 +4,15 @@ import json
 import os
 import re
 from collections.abc import AsyncIterator, Sequence
+from contextlib import nullcontext
 from contextvars import ContextVar
 from typing import Any, cast
+from unittest.mock import patch
 from urllib.parse import urlsplit
+from urllib.request import getproxies
 
 import httpx
 from langchain_core.messages import AIMessage, BaseMessage
-from langchain_ollama import ChatOllama
 from pydantic import BaseModel
 
 from clew.config.settings import ModelConfig
@@ -18,9 +20,13 @@ from clew.ledger.entries import Reply
 from clew.ledger.lane import Request
 from clew.models.base import DEFAULT_WINDOW, Bound, Capabilities, Model
 from clew.models.faults import Down, MalformedReply, ModelFault, Outage, classify, retry_after
-from clew.models.http import api_key, bearer, fetch, ssl_context
+from clew.models.http import api_key, bearer, fetch, route_to, ssl_context
 from clew.models.prices import FREE
 from clew.plain import merge_data
+
+# On import, Ollama's package builds a client of its own, which raises at an IPv6 range in NO_PROXY.
+with patch.dict(os.environ, no_proxy="*") if "::" in getproxies().get("no", "") else nullcontext():
+    from langchain_ollama import ChatOllama
 
 _PORT = 11434
 _overrides: ContextVar[dict[str, Any]] = ContextVar("overrides")
@@ -77,13 +83,13 @@ class OllamaModel(Model):
     def __init__(self, config: ModelConfig) -> None:
         self._url = address(config.base_url)
         self._key = api_key(config, "OLLAMA_API_KEY")
-        self._transport = _Transport(verify=ssl_context())
+        self._transport = _Transport(**route_to(self._url))
         self._window, self._can_think = config.context_tokens or DEFAULT_WINDOW, False
         chat = _Chat(
             model=config.model_id,
             base_url=self._url,
             reasoning=True,  # or the thinking is dropped. Whether the model thinks is for `bind` to say.
-            client_kwargs={"headers": bearer(self._key), "verify": ssl_context()},
+            client_kwargs={"headers": bearer(self._key), "verify": ssl_context(), "trust_env": False},
             async_client_kwargs={"transport": self._transport},
         )
         super().__init__(config, chat, self._url)

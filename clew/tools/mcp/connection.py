@@ -92,7 +92,9 @@ class _Session:
 
     @property
     def has_ended(self) -> bool:
-        return self._scope.cancel_called or self.task.done()
+        # The SDK has no public way to say that the server has exited, and a call would then pass for one in doubt.
+        has_exited = self.client and getattr(getattr(self.client.session, "_dispatcher", None), "_closed", False)
+        return self._scope.cancel_called or self.task.done() or bool(has_exited)
 
     def end(self) -> None:
         self._scope.cancel()
@@ -199,7 +201,7 @@ async def _all_tools(client: Client) -> list[types.Tool]:
         seen.add(cursor)
         page = await client.list_tools(cursor=cursor)
         tools |= {tool.name: tool for tool in page.tools}
-        cursor = page.next_cursor or None
+        cursor = page.next_cursor
     return list(tools.values())
 
 

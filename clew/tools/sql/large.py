@@ -66,10 +66,10 @@ class LargeFile:
 
     def _load_delimited(self, path: Path) -> dict[int, str]:
         with path.open("rb") as file:
-            head = file.read(_HEAD_BYTES).rpartition(b"\n")[0]
+            head = file.read(_HEAD_BYTES) + file.readline(_HEAD_BYTES)
         text, separator = with_separator(as_text(decoded := decode(head)))
         # With an odd number of quotes, the head ends within a cell.
-        rows = split_rows(text + '"' * (text.count('"') % 2 and separator != "\t"), separator)[:-1]
+        rows = split_rows(text + '"' * (text.count('"') % 2 and separator != "\t"), separator)
         header, body = find_header(rows, self._table)
         if not body:
             raise Unreadable("its first rows hold no table")

@@ -1,16 +1,19 @@
-"""Sending spans to LangSmith in the background, so that a run never waits and the process's exit waits only briefly."""
+"""Sending spans to LangSmith in the background, so that a run never waits, and an exit only while uploads succeed."""
 
 import atexit
 import functools
+import itertools
+import json
 import logging
 import os
-import queue
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from langsmith import Client, RunTree
+from langsmith import Client
+from langsmith._internal._serde import dumps_json
 from langsmith.schemas import TracerSession
 from langsmith.utils import LangSmithNotFoundError
 from urllib3.util import Retry
@@ -18,14 +21,14 @@ from urllib3.util import Retry
 from clew.config.secrets import without_login
 from clew.config.tracing import Tracing
 from clew.views.tracing.destination import Destination, Masker, cause_of
+from clew.views.tracing.spans import Span
 
-Span = dict[str, Any]
 Action = Callable[[], object]
 
-_FLUSH_SECONDS = 2.5
-_BATCH = 40
-_BACKLOG = 20_000
-_ACTION_THREADS = 5
+_PATIENCE = 2.5
+"""Seconds with no answer from the server, after which an exit waits no longer."""
+_BATCH, _BATCH_BYTES = 1000, 20 * 2**20
+_BACKLOG = 50_000
 _THREAD_NAME = "clew-langsmith"
 
 _log = logging.getLogger("clew")
@@ -35,147 +38,181 @@ logging.getLogger("langsmith.client").addFilter(lambda record: record.threadName
 
 
 class Outbox(Client):
-    """A LangSmith client that sends from daemon threads.
+    """A LangSmith client that masks each span, and hands it to the program's own client or sends it from a thread.
 
-    The SDK's own batching uses a thread pool that Python waits for at exit, for as long as a server hangs.
+    The SDK's own batching is not used where clew has the choice: at exit it waits for as long as a server hangs.
     """
 
-    def __init__(self, destination: Destination) -> None:
-        self.masker = Masker()
+    def __init__(self, destination: Destination, programs: Client | None) -> None:
         super().__init__(
-            destination.url,
-            api_key=destination.key,
+            programs.api_url if programs else destination.url,
+            api_key=programs.api_key if programs else destination.key,
             auto_batch_tracing=False,
-            anonymizer=self.masker,
-            hide_inputs=destination.hide_inputs,
-            hide_outputs=destination.hide_outputs,
             omit_traced_runtime_info=True,  # it would send LANGSMITH_* variables along
             retry_config=Retry(2, allowed_methods=None, status_forcelist=(429, 502, 503, 504), backoff_factor=0.1),
             tracing_error_callback=self._warn,
         )
-        self.hides_outputs = destination.hide_outputs
-        self.last_link: str | None = None
+        self.masker, self._destination, self._programs = Masker(), destination, programs
         self.masker.learn([self.api_key or ""])
-        self._projects: dict[str, TracerSession] = {}
-        self._looking_up = threading.Lock()
-        self._waiting: queue.SimpleQueue[tuple[str, Span] | Action] = queue.SimpleQueue()
-        self._actions: queue.SimpleQueue[Action] = queue.SimpleQueue()
+        self.last_link: str | None = None
+        self.last_run = ""
+        self._project = functools.cache(self._find_project)
+        self._spans: dict[Any, dict[str, Any]] = {}
+        """What is unsent of each span. An end joins a start that still waits."""
+        self._actions: deque[Action] = deque()
         self._progress = threading.Condition()
-        self._unsent = 0
-        self._warned = self._given_up = False
-        for work in (self._send_spans, *[self._run_actions] * _ACTION_THREADS):
-            threading.Thread(target=work, name=_THREAD_NAME, daemon=True).start()
+        self._is_sending = self._has_warned = self._has_given_up = False
+        self._last_success = 0.0
 
     def create_run(self, name: str, inputs: dict[str, Any], run_type: str, **span: Any) -> None:
-        self._post(("create", {"name": name, "inputs": inputs, "run_type": run_type, **span}))
+        self._post({"name": name, "inputs": inputs, "run_type": run_type, **span})
 
     def update_run(self, run_id: Any, **span: Any) -> None:
-        if self.hides_outputs and span.get("error"):
-            span["error"] = "hidden"  # the SDK hides only the outputs, though an error quotes as much
-        self._post(("update", {"id": run_id, **{key: value for key, value in span.items() if value is not None}}))
+        ending = {key: value for key, value in span.items() if value is not None and key != "run_type"}
+        self._post({"id": run_id, **ending})
 
-    def add_feedback(
-        self, root: RunTree, key: str, score: bool, *, value: str | None = None, comment: str = ""
-    ) -> None:
-        """Queue feedback on a trace."""
+    def add_feedback(self, root: Span, key: str, score: bool, value: str | None = None, comment: str = "") -> None:
+        """Queue feedback on a trace. By default it would move the trace to a tier that costs ten times as much."""
+        is_private = self._destination.hide_outputs or self._programs  # that client's rules do not cover comments
+        send = functools.partial(
+            (self._programs or self).create_feedback,
+            root.id,
+            key,
+            score=int(score),
+            value=value,
+            comment=self.masker(comment) if comment and not is_private else None,
+            trace_id=root.trace_id,
+            start_time=root.start,
+            extend_trace_retention=False,
+            stop_after_attempt=3,
+        )
+        self._if_sampled(root, lambda: send(session_id=self._project(root.project).id))
 
-        def send() -> None:
-            self.create_feedback(
-                root.id,
-                key,
-                score=int(score),
-                value=value,
-                comment=self.masker(comment) if comment and not self.hides_outputs else None,
-                trace_id=root.trace_id,
-                session_id=self._project_of(root).id,
-                start_time=root.start_time,
-                stop_after_attempt=3,
-            )
-
-        self._post(send)
-
-    def find_link(self, root: RunTree) -> None:
+    def find_link(self, root: Span, run_id: str) -> None:
         """Look up the trace's URL in the background, and keep it in `last_link`."""
 
         def find() -> None:
-            self.last_link = f"{without_login(self._project_of(root).url or '')}/r/{root.id}?poll=true"
+            self.last_link = f"{without_login(self._project(root.project).url or '')}/r/{root.id}?poll=true"
 
-        self.last_link = None
-        if self.tracing_sample_rate in (None, 1):  # else the trace may not be one of those that are sent
-            self._post(find)
+        self.last_link, self.last_run, self._has_warned = None, run_id, False
+        self._if_sampled(root, find)
 
-    def wait(self, deadline: float) -> None:
-        """Wait until everything is sent, or warn and give up at the deadline."""
+    def wait(self, backlog: int = 0) -> bool:
+        """Wait until at most so many spans are unsent, or the server is silent. Return whether none has been lost."""
+        began = time.monotonic()
         with self._progress:
-            if self._given_up or self._progress.wait_for(lambda: not self._unsent, deadline - time.monotonic()):
-                return
-            self._given_up = True
-        self._warn(f"it took over {_FLUSH_SECONDS} s to answer")
+            while self._is_sending and len(self._spans) >= backlog and not self._has_given_up:
+                if (left := max(began, self._last_success) + _PATIENCE - time.monotonic()) <= 0:
+                    self._has_given_up = True
+                    self._warn(f"it took over {_PATIENCE} s to answer")
+                self._progress.wait(left)
+        return not self._has_warned
 
-    def _project_of(self, root: RunTree) -> TracerSession:
-        name = root.session_name or "default"
-        with self._looking_up:
-            if name not in self._projects:
-                try:
-                    self._projects[name] = self.read_project(project_name=name)
-                except LangSmithNotFoundError:  # its first spans create it, but not at once
-                    self._projects[name] = self.create_project(name, upsert=True)
-            return self._projects[name]
+    def _if_sampled(self, root: Span, action: Action) -> None:
+        if (self._programs or self)._should_sample(root.trace_id):  # noqa: SLF001
+            with self._progress:
+                self._actions.append(action)
+                self._start()
 
-    def _post(self, item: tuple[str, Span] | Action) -> None:
+    def _find_project(self, name: str) -> TracerSession:
+        try:
+            project: TracerSession = (self._programs or self).read_project(project_name=name)
+        except LangSmithNotFoundError:  # its first spans create it, but not at once
+            project = (self._programs or self).create_project(name, upsert=True)
+        return project
+
+    def _post(self, span: dict[str, Any]) -> None:
+        if self._programs:  # at once, so that the program's own `flush` covers it
+            span = self._masked(span)
+            send = (
+                self._programs.create_run
+                if "run_type" in span
+                else functools.partial(self._programs.update_run, span.pop("id"))
+            )
+            return self._attempt(lambda: send(**span))
         with self._progress:
-            if self._unsent >= _BACKLOG:
-                self._warn(f"{_BACKLOG:,} spans are waiting")
-                return
-            self._unsent += 1
-            self._given_up = False
-        self._waiting.put(item)
+            if len(self._spans) >= _BACKLOG and span["id"] not in self._spans:
+                return self._warn(f"{_BACKLOG:,} spans were waiting")
+            self._spans.setdefault(span["id"], {}).update(span)
+            return self._start()
 
-    def _send_spans(self) -> None:
+    def _masked(self, span: dict[str, Any]) -> dict[str, Any]:
+        hidden: dict[str, Any] = {"inputs": {}} if self._destination.hide_inputs else {}
+        hidden |= {"outputs": {}, "error": "hidden"} if self._destination.hide_outputs else {}
+        given = (key for key in ("inputs", "outputs", "error", "extra") if span.get(key))
+        return span | {
+            key: hidden[key] if key in hidden else self.masker(json.loads(dumps_json(span[key]))) for key in given
+        }
+
+    def _start(self) -> None:
+        self._has_given_up = False
+        if not self._is_sending:
+            self._is_sending = True
+            threading.Thread(target=self._send, name=_THREAD_NAME, daemon=True).start()
+
+    def _send(self) -> None:
         while True:
-            items = [self._waiting.get()]
-            while len(items) < _BATCH and not self._waiting.empty():
-                items.append(self._waiting.get())
-            spans = [item for item in items if isinstance(item, tuple)]
-            created, updated = ([span for how, span in spans if how == wanted] for wanted in ("create", "update"))
-            self._attempt(functools.partial(self.multipart_ingest, created, updated), len(spans))
-            for action in filter(callable, items):  # after the spans, since actions refer to them
-                self._actions.put(action)
+            with self._progress:
+                self._progress.notify_all()
+                spans = [self._spans.pop(id) for id in [*itertools.islice(self._spans, _BATCH)]]
+                if not spans and not self._actions:
+                    self._is_sending = False
+                    return
+            # Actions refer to spans, so they come after them.
+            self._attempt(functools.partial(self._upload, spans) if spans else self._actions.popleft())
 
-    def _run_actions(self) -> None:
-        while True:
-            self._attempt(self._actions.get(), 1)
+    def _upload(self, spans: list[dict[str, Any]]) -> None:
+        room = ((self.info.batch_ingest_config or {}).get("size_limit_bytes") or _BATCH_BYTES) * 3 // 4
+        batches: list[list[dict[str, Any]]] = []
+        left = 0
+        for span in map(self._masked, spans):
+            self._note_progress()  # this work is no silence of the server's
+            if (left := left - (size := len(dumps_json(span)) + 1000)) < 0:
+                batches.append([])
+                left = room - size
+            batches[-1].append(span)
+        for batch in batches:
+            self.multipart_ingest(
+                *([each for each in batch if ("run_type" in each) == is_new] for is_new in (True, False))
+            )
+            self._note_progress()
 
-    def _attempt(self, send: Action, items: int) -> None:
+    def _attempt(self, send: Action) -> None:
         try:
             send()
         except Exception as error:
             self._warn(error)
-        with self._progress:
-            self._unsent -= items
-            self._progress.notify_all()
+        else:
+            self._note_progress()
+
+    def _note_progress(self) -> None:
+        if not self._has_warned:  # once spans are lost, the rest is not worth a long wait
+            self._last_success = time.monotonic()
 
     def _warn(self, cause: Exception | str) -> None:
-        if not self._warned:
-            self._warned = True
-            why = cause_of(cause, self.masker)
-            _log.warning("Traces may be missing from LangSmith at %s: %s.", without_login(self.api_url), why)
+        if not self._has_warned:
+            self._has_warned = True
+            message = "The trace of run %s in LangSmith at %s is incomplete: %s. `clew trace %s` sends it again."
+            _log.warning(
+                message, self.last_run, without_login(self.api_url), cause_of(cause, self.masker), self.last_run
+            )
 
 
-def outbox_for(settings: Tracing) -> Outbox:
-    """Return the outbox for the settings' destination. All runs of the process share it."""
+def outbox_for(settings: Tracing, programs: Client | None = None) -> Outbox:
+    """Return the outbox for the program's own client, or else for the settings. All runs of the process share it."""
+    if isinstance(programs, Outbox):  # the run is within another's tool
+        return programs
     destination = Destination.of(settings)
-    if (key := (os.getpid(), *destination)) not in _outboxes:
-        _outboxes[key] = Outbox(destination)
+    if (key := (os.getpid(), programs, *destination)) not in _outboxes:
+        _outboxes[key] = Outbox(destination, programs)
         atexit.unregister(flush)
         atexit.register(flush)  # last, so that it runs before the client closes its connections
     return _outboxes[key]
 
 
 def flush() -> list[str]:
-    """Wait briefly for what is unsent, and return the link to each destination's latest trace."""
-    deadline = time.monotonic() + _FLUSH_SECONDS
+    """Wait for what is unsent, and return the link to each destination's latest trace."""
     own = [outbox for (process, *_), outbox in list(_outboxes.items()) if process == os.getpid()]
     for outbox in own:
-        outbox.wait(deadline)
+        outbox.wait()
     return [outbox.last_link for outbox in own if outbox.last_link]

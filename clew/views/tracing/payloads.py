@@ -9,7 +9,6 @@ from clew.plain import to_json, to_text
 
 Payload = dict[str, Any]
 
-# LangSmith refuses a batch of over 20 MB, and the other spans in it would be lost too.
 _LONGEST_RESULT = 400_000
 _STAMPS = set(e.Entry.model_fields) | {"kind"}
 
@@ -24,16 +23,30 @@ def prompt(request: Request) -> Payload:
     return sent
 
 
-def reply(entry: e.Reply) -> Payload:
-    """Return a model's reply in OpenAI's form."""
+def reply(entry: e.Reply, turn: e.Turn | None) -> Payload:
+    """Return a model's reply in OpenAI's form. Its calls are those of its turn, whose ids later prompts have too."""
     message: Payload = {"role": "assistant", "content": entry.text}
-    if entry.calls:
+    if turn and turn.calls:
+        message["tool_calls"] = [_call(call.id, call.tool, call.arguments) for call in turn.calls]
+    elif entry.calls:
         message["tool_calls"] = [_call(str(n), call.name, call.arguments) for n, call in enumerate(entry.calls, 1)]
-    return {"choices": [{"message": message, "finish_reason": "length" if entry.cut_off else "stop"}]}
+    choice = {"message": message, "finish_reason": "length" if entry.cut_off else "stop"}
+    return {"choices": [choice], "usage_metadata": _usage(entry)}
 
 
-def usage(entry: e.Reply) -> Payload:
-    """Return a reply's tokens and cost as LangSmith's usage metadata."""
+def model_metadata(entry: e.Reply) -> Payload:
+    """Return the metadata of a model's span. Here its usage is counted even when outputs are hidden."""
+    provider, _, model = entry.model.partition(":")
+    return {
+        "ls_provider": provider,
+        "ls_model_name": model or provider,
+        "ls_max_tokens": entry.reply_tokens,
+        "ls_message_format": "completions",
+        "usage_metadata": _usage(entry),
+    }
+
+
+def _usage(entry: e.Reply) -> Payload:
     return {
         "input_tokens": entry.input_tokens,
         "output_tokens": entry.output_tokens,
@@ -45,7 +58,7 @@ def usage(entry: e.Reply) -> Payload:
 
 def outcome(entry: e.Outcome) -> Payload:
     """Return a tool call's outcome, with a very long result cut short."""
-    told = entry.model_dump(include={"status", "hint", "same_as"}, exclude_defaults=True)
+    told = entry.model_dump(include={"status", "hint", "same_as"}, exclude_defaults=True) | {"tool_call_id": entry.call}
     if entry.status != "ok":
         return told
     text = to_text(entry.value)

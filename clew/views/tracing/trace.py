@@ -1,161 +1,196 @@
-"""The spans of one trace, which covers a run from its start or resume until the process stops working on it."""
+"""Turning a ledger's entries into the spans of a trace, as they are appended or long after."""
 
-import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import Counter
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any
 
-from langsmith import RunTree
+from langsmith import Client, RunTree
 
 from clew.ledger import entries as e
 from clew.ledger.lane import CallRecord, Lane
 from clew.ledger.ledger import Ledger
 from clew.views.tracing import payloads
-from clew.views.tracing.context import call_spans, setting
 from clew.views.tracing.payloads import Payload
+from clew.views.tracing.spans import Span
 
 INTERRUPTED = "Interrupted."
+MOST_SPANS = 20_000
+"""LangSmith takes 25,000 in one trace. After so many, further work goes into a new trace of the same thread."""
 
 
 @dataclass
-class _ActiveNode:
-    """The node that a lane is in, with the entries and the calls that it has made so far."""
+class _Work:
+    """A lane's open spans."""
 
-    span: RunTree
-    asked: datetime | None
-    """When the request that has no reply yet went out."""
+    span: Span
+    node: Span | None = None
     entries: list[e.AnyEntry] = field(default_factory=list)
-    calls: dict[str, RunTree] = field(default_factory=dict)
+    """What the node has appended so far, other than what has a span of its own."""
+    latest: float = 0.0
+    asked: float | None = None
+    """When the request that has no reply yet was made."""
+    reply: tuple[Span, e.Reply] | None = None
+    """A reply that waits for its turn, which has the ids of its calls."""
 
 
 class Trace:
-    """A listener on the ledger that opens and closes spans as the run proceeds."""
+    """A listener on a ledger, which covers a run from its start or resume until its process stops working on it.
 
-    def __init__(self, root: RunTree, ledger: Ledger) -> None:
-        self.root, self._ledger = root, ledger
-        self._parents = {e.MAIN: root}
-        self._nodes: dict[str, _ActiveNode] = {}
-        self._delegating: dict[str, RunTree] = {}
-        """The spans of the calls whose workers are running. They outlast the node that opened them."""
-        root.post()
+    Args:
+        client: Where the spans go. With None they are only kept track of.
+        shift: Seconds to add to every time.
+    """
 
-    @contextmanager
-    def worker(self, lane: Lane) -> Iterator[None]:
-        """Keep a span open for a worker's lane during the block."""
-        above = self._span_of(lane.parent) if lane.parent else self.root
-        self._parents[lane.name] = _open(above, f"worker {lane.name}", inputs={"task": lane.task})
-        try:
-            yield
-        finally:
-            _close_with_result(self._parents.pop(lane.name), lane)
+    def __init__(self, ledger: Ledger, root: Span, client: Client | None, metadata: Payload, shift: float = 0) -> None:
+        self.root, self.client = root, client
+        self._ledger, self._metadata, self._shift = ledger, metadata, shift
+        self._lanes = {e.MAIN: _Work(root)}
+        self._calls: dict[str, Span] = {}
+        self._parts = [root]
+        self._sizes: Counter[str] = Counter()
+        self._now, self._seq = root.start.timestamp(), 0
 
-    def _span_of(self, record: CallRecord) -> RunTree:
-        """Return the span of a call that has items or a worker. After a resume, open a new one."""
-        id, node = record.call.id, self._nodes.get(record.lane)
-        if id not in self._delegating:
-            opened = node.calls.pop(id, None) if node else None
-            self._delegating[id] = opened or self._open_call(self._parents[record.lane], id)
-        return self._delegating[id]
+    def begin(self, tags: list[str] | None = None) -> None:
+        """Send the root span."""
+        kind = {"ls_agent_type": "subagent" if "." in self.root.order else "root"}
+        self._send_start(self.root, "clew", "chain", {"task": self._ledger.main.task}, kind, tags)
 
-    def end(self) -> None:
-        """Close the root span with the run's result, and any call that is still open as interrupted."""
-        for span in self._delegating.values():
-            _close(span, error=INTERRUPTED)
-        _close_with_result(self.root, self._ledger.main)
-
-    @contextmanager
-    def node(self, name: str, lane: Lane) -> Iterator[None]:
-        """Keep a span open for a node of the graph during the block."""
-        span = _open(self._parents[lane.name], name)
-        node = self._nodes[lane.name] = _ActiveNode(span, span.start_time if name == "propose" else None)
-        error = None
-        try:
-            with setting(call_spans, node.calls):
-                yield
-        except BaseException as cause:
-            error = INTERRUPTED if isinstance(cause, asyncio.CancelledError) else f"{type(cause).__name__}: {cause}"
-            self._no_reply(node, lane, error)
-            raise
-        finally:
-            for record in (each for id in [*node.calls] if (each := self._ledger.calls[id]).workers or each.items):
-                self._span_of(record)
-            del self._nodes[lane.name]
-            for call in node.calls.values():
-                _close(call, error=INTERRUPTED)
-            _close(span, payloads.decided(node.entries), error)
+    def span_of(self, call: str) -> RunTree:
+        """Return a running call's span, as a parent for what its tool traces."""
+        span, extra = self._calls[call], {"metadata": self._metadata}
+        return RunTree(name="call", id=span.id, extra=extra, ls_client=self.client, replicas=[], **span.fields)
 
     def record(self, entry: e.AnyEntry) -> None:
-        """Add a new ledger entry to the span of the node that its lane is in."""
-        if (node := self._nodes.get(entry.lane)) is None:
+        """Open and close the spans that an entry stands for."""
+        self._now, self._seq, lane = entry.at + self._shift, entry.seq, self._ledger.lanes[entry.lane]
+        if entry.node:
+            self._enter(lane, entry.node[0], self._now - entry.node[1])
+        elif isinstance(entry, e.Reply | e.Started) and lane.name not in self._lanes:  # format 1 has no nodes
+            self._enter(lane, "work", self._now)
+        if (work := self._lanes.get(lane.name)) is None:
             return
-        lane = self._ledger.lanes[entry.lane]
+        self._close_reply(work, entry if isinstance(entry, e.Turn) else None)
         match entry:
+            case e.Prompt():
+                work.asked = self._now
             case e.Reply():
-                self._reply(node, lane, entry)
+                self._open_reply(work, lane, entry)
             case e.Started():
-                node.calls[entry.call] = self._open_call(node.span, entry.call)
+                self._call(self._ledger.calls[entry.call])
             case e.Outcome():
-                span = node.calls.pop(entry.call, None) or self._delegating.pop(entry.call, None)
-                _close(span or self._open_call(node.span, entry.call), payloads.outcome(entry), entry.error or None)
-            case e.Prompt(purpose=purpose) if purpose != "propose":  # that one is sent by the next node
-                node.asked = datetime.now(UTC)
+                self._close(self._call(self._ledger.calls[entry.call]), payloads.outcome(entry), entry.error or None)
+                del self._calls[entry.call]
             case e.Learned():
-                self._no_reply(node, lane, "The server refused the request.")
-            case e.Halt(status="failed") | e.Halt(reason="seconds"):
-                self._no_reply(node, lane, f"{entry.status}: {entry.reason}")
-        # These have spans of their own, or are too large for one.
+                self._no_reply(work, lane, "The server refused the request.")
+            case e.Halt(status="failed") | e.Halt(reason="seconds" | "cancelled"):
+                self._no_reply(work, lane, f"{entry.status}: {entry.reason}")
+            case e.Halt():
+                work.asked = None
+        work.latest = self._now
         if not isinstance(entry, e.Reply | e.Started | e.Outcome | e.Items | e.Picture):
-            node.entries.append(entry)
+            work.entries.append(entry)
+        if isinstance(entry, e.End) and lane.is_worker:
+            self._leave(lane)
 
-    def _open_call(self, above: RunTree, call_id: str) -> RunTree:
-        record = self._ledger.calls[call_id]
-        above = self._span_of(record.parent) if record.parent else above
-        return _open(above, record.call.tool, "tool", inputs=record.call.arguments, metadata={"call_id": call_id})
+    def end(self, at: float | None = None) -> None:
+        """Close every span that is still open, the root with the run's result and the others as interrupted."""
+        self._now = max(self._now, at or 0)
+        for name in reversed([*self._lanes]):
+            self._leave(self._ledger.lanes[name])
+        for span in self._calls.values():
+            self._close(span, error=INTERRUPTED)
+        for span in self._parts[1:]:
+            self._close(span)
 
-    def _reply(self, node: _ActiveNode, lane: Lane, reply: e.Reply) -> None:
-        assert lane.request
-        provider, _, model = reply.model.partition(":")
-        metadata = {
-            "step": self._ledger.usage.steps,
-            "ls_provider": provider,
-            "ls_model_name": model or provider,
-            "ls_max_tokens": reply.reply_tokens,
-            "usage_metadata": payloads.usage(reply),  # here, it is counted even when outputs are hidden
-        }
-        began = datetime.now(UTC) - timedelta(seconds=reply.seconds)
-        span = _open(node.span, reply.model, "llm", payloads.prompt(lane.request), metadata, began)
-        _close(span, payloads.reply(reply) | {"usage_metadata": payloads.usage(reply)}, reply.fault or None)
-        node.asked = None
+    def _enter(self, lane: Lane, node: str, at: float) -> None:
+        if lane.name not in self._lanes:
+            above = self._call(lane.parent) if lane.parent else self.root
+            self._lanes[lane.name] = _Work(
+                self._open(self._with_room(above), f"worker {lane.name}", at, {"task": lane.task})
+            )
+        self._close_node(work := self._lanes[lane.name])
+        work.node = self._open(work.span if lane.is_worker else self._with_room(self.root), node, at)
 
-    def _no_reply(self, node: _ActiveNode, lane: Lane, why: str) -> None:
-        if node.asked and lane.request:
-            _close(_open(node.span, "no reply", "llm", payloads.prompt(lane.request), began=node.asked), error=why)
-        node.asked = None
+    def _leave(self, lane: Lane) -> None:
+        work, result = self._lanes[lane.name], lane.result
+        if work.asked and lane.unsent and not result:
+            self._enter(lane, "propose", work.asked)
+            work.latest = self._now
+        self._no_reply(work, lane, INTERRUPTED)
+        self._close_node(self._lanes.pop(lane.name))
+        error = (result.reason if result.status == "failed" else None) if result else INTERRUPTED
+        self._close(work.span, result.model_dump(mode="json") if result else None, error)
 
+    def _close_node(self, work: _Work) -> None:
+        self._close_reply(work, None)
+        if work.node:
+            self._close(work.node, payloads.decided(work.entries), at=work.latest)
+        work.node, work.entries = None, []
 
-def _close_with_result(span: RunTree, lane: Lane) -> None:
-    if (result := lane.result) is None:
-        _close(span, error=INTERRUPTED)
-    else:
-        _close(span, result.model_dump(mode="json"), result.reason if result.status == "failed" else None)
+    def _call(self, record: CallRecord) -> Span:
+        """Return a call's span, and open it if this trace has none."""
+        if (id := record.call.id) not in self._calls:
+            work = self._lanes.get(record.lane, self._lanes[e.MAIN])
+            above = self._with_room(self._call(record.parent)) if record.parent else work.node or work.span
+            about = {"call_id": id, "tool_call_id": id}
+            self._calls[id] = self._open(above, record.call.tool, self._now, record.call.arguments, "tool", about)
+        return self._calls[id]
 
+    def _with_room(self, span: Span) -> Span:
+        if self._sizes[span.order[:58]] < MOST_SPANS:
+            return span
+        if self._sizes[self._parts[-1].order[:58]] >= MOST_SPANS:
+            self._parts.append(Span.root(span.project, self._now, id=self.root.child(str(len(self._parts)), 0).id))
+            about = {"ls_agent_type": "subagent", "continues": str(self.root.id)}
+            self._send_start(
+                self._parts[-1], f"clew, part {len(self._parts)}", "chain", {"task": self._ledger.main.task}, about
+            )
+        return self._parts[-1]
 
-def _open(
-    parent: RunTree,
-    name: str,
-    kind: Any = "chain",
-    inputs: Payload | None = None,
-    metadata: Payload | None = None,
-    began: datetime | None = None,
-) -> RunTree:
-    span = parent.create_child(name, kind, inputs=inputs, start_time=began, extra={"metadata": metadata})
-    parent.child_runs.clear()  # or every prompt would stay in memory until the run ends
-    span.post()
-    return span
+    def _open_reply(self, work: _Work, lane: Lane, reply: e.Reply) -> None:
+        sent = payloads.prompt(lane.request) if lane.request and self.client else {}
+        about = payloads.model_metadata(reply) | {"step": self._ledger.usage.steps}
+        work.reply = (
+            self._open(work.node or work.span, reply.model, self._now - reply.seconds, sent, "llm", about),
+            reply,
+        )
+        work.asked = None
 
+    def _close_reply(self, work: _Work, turn: e.Turn | None) -> None:
+        if work.reply:
+            (span, reply), work.reply = work.reply, None
+            self._close(span, payloads.reply(reply, turn), reply.fault or None, reply.at + self._shift)
 
-def _close(span: RunTree, outputs: Payload | None = None, error: str | None = None) -> None:
-    span.end(outputs=outputs, error=error)
-    span.patch(exclude_inputs=True)
+    def _no_reply(self, work: _Work, lane: Lane, why: str) -> None:
+        if work.asked and lane.request:
+            sent, about = payloads.prompt(lane.request), {"ls_message_format": "completions"}
+            self._close(self._open(work.node or work.span, "no reply", work.asked, sent, "llm", about), error=why)
+        work.asked = None
+
+    def _open(
+        self,
+        above: Span,
+        name: str,
+        at: float,
+        inputs: Payload | None = None,
+        kind: str = "chain",
+        about: Payload | None = None,
+    ) -> Span:
+        # Spans of one millisecond stay in order.
+        span = above.child(f"{self._seq} {name}", at + self._seq % 1000 / 1e6)
+        self._send_start(span, name, kind, inputs or {}, about or {})
+        return span
+
+    def _send_start(
+        self, span: Span, name: str, kind: Any, inputs: Payload, about: Payload, tags: list[str] | None = None
+    ) -> None:
+        self._sizes[span.order[:58]] += 1
+        if self.client:
+            extra = {"metadata": self._metadata | about}
+            self.client.create_run(name, inputs, kind, id=span.id, extra=extra, tags=tags, **span.fields)
+
+    def _close(self, span: Span, outputs: Payload | None = None, error: str | None = None, at: float = 0) -> None:
+        if self.client:
+            end = max(span.start, datetime.fromtimestamp(at or self._now, UTC))
+            self.client.update_run(span.id, outputs=outputs, error=error, end_time=end, **span.fields)
