@@ -9,6 +9,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import Runnable, RunnableWithFallbacks
 from pydantic import BaseModel
 
+from clew import inputs
 from clew.config import load
 from clew.config.settings import Config
 from clew.errors import ConfigError
@@ -36,6 +37,7 @@ class Agent:
         model: A model's name, or any LangChain chat model, also one with fallbacks.
         output: A pydantic model or a JSON Schema that the answer must fit.
         checks: Functions of the draft and the evidence. Each returns what is wrong, or nothing.
+        middleware: LangChain's `AgentMiddleware`, with no hooks but `wrap_model_call` and `wrap_tool_call`.
         on_event: Called with each event of every run. It must not block. What it raises is only logged.
     """
 
@@ -47,9 +49,12 @@ class Agent:
         model: str | Runnable[Any, Any] | None = None,
         output: type[BaseModel] | dict[str, Any] | None = None,
         checks: Iterable[Callable[..., Any]] = (),
+        middleware: Iterable[Any] = (),
         on_event: Callable[[Event], None] | None = None,
     ) -> None:
         code = CodeParts([as_tool(tool) for tool in tools], list(checks), listeners=[on_event] if on_event else [])
+        code.middleware = list(middleware)
+        code.tools += (as_tool(tool) for each in code.middleware for tool in getattr(each, "tools", ()))
         code.streams = getattr(on_event, "wants_tokens", on_event is not None)
         given: dict[str, Any] = {}
         if isinstance(model, Runnable):
@@ -101,6 +106,7 @@ class Agent:
         note: str = "",
         reply: Any = None,
         arguments: Settings | None = None,
+        happened: bool = False,
         limits: Settings | None = None,
         settings: Settings | None = None,
         context: Any = None,
@@ -113,11 +119,12 @@ class Agent:
             note: What the model is told with the approval or the denial.
             reply: The answer to a tool's question.
             arguments: With an approval, what the call is to run with in place of its own.
+            happened: The write that is in doubt did take effect.
             limits: Limits to change, such as {"steps": 40}.
             settings: Any other settings to change, such as {"model": {"name": ...}}.
             context: A run that had one needs it again.
         """
-        decide = Ruling(approve, call, note, reply, arguments).entries_for
+        decide = Ruling(approve, call, note, reply, arguments, happened).entries_for
         return await self._runner.resume(run_id, decide, load.with_limits(settings, limits), (), context)
 
     async def afork(
@@ -161,6 +168,10 @@ class Agent:
         store = self._runner.store
         cancel(store, store.find(run_id, strict=True), may_wait=not is_on_a_loop())
 
+    def send(self, run_id: str, text: str) -> None:
+        """Give a run a message, from any process. No further call starts until its model has read it."""
+        inputs.send(self._runner.store, run_id, text, self.config)
+
     def diff(self, run_id: str) -> str:
         """Return, as a unified diff, what a run's file tools changed."""
         store = self._runner.store
@@ -172,7 +183,7 @@ class Agent:
         with store.own(run_id := store.require(run_id, strict=True)):
             return Changes(store.changes_of(run_id)).undo()
 
-    acancel = awaitable(cancel)
+    acancel, asend = awaitable(cancel), awaitable(send)
 
     def as_tool(self, name: str, description: str) -> Any:
         """Return this agent as a tool with the one parameter `task`. Its work is a part of its caller's run."""

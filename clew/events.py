@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from clew.ledger import entries
+from clew.ledger.lane import STEERED
 from clew.ledger.ledger import Ledger
 from clew.result import Problem, Result, Usage
 
@@ -19,6 +20,7 @@ __all__ = [
     "ModelReplied",
     "Notice",
     "Started",
+    "Steered",
     "Token",
 ]
 
@@ -38,6 +40,12 @@ class Started(Event):
 
 class Notice(Event):
     """The run has a message for a person, which the model is not shown."""
+
+    text: str
+
+
+class Steered(Event):
+    """A person's message has reached the run."""
 
     text: str
 
@@ -105,9 +113,9 @@ def events_for(entry: entries.AnyEntry, ledger: Ledger) -> Iterator[Event]:
         yield event
     lane = ledger.lanes[entry.lane]
     if isinstance(entry, entries.Outcome):
-        job, failed = ledger.calls[entry.call].parent, entry.status not in ("ok", "repeat")
+        job, failed = ledger.calls[entry.call].parent, entry.status not in ("ok", "repeat", "skipped")
     elif isinstance(entry, entries.End) and lane.is_item and not lane.shared_halt:
-        job, failed = lane.parent, entry.result.status != "answered"
+        job, failed = lane.parent, entry.result.status != "answered" and entry.result.reason != STEERED
     else:
         return
     if job and job.items:
@@ -126,6 +134,8 @@ def _event_for(entry: entries.AnyEntry, ledger: Ledger) -> Event | None:
             return Started(**base)
         case entries.Notice():
             return Notice(**base, text=entry.text)
+        case entries.Steered():
+            return Steered(**base, text=entry.text)
         case entries.Reply():
             return ModelReplied(**base, purpose=entry.purpose, text=entry.text, seconds=entry.seconds)
         case entries.Started() | entries.Outcome():

@@ -5,9 +5,13 @@ import secrets
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
+from clew.config.masking import mask
+from clew.config.secrets import secrets_of
+from clew.config.settings import Config
 from clew.errors import ConfigError, RunError
 from clew.ledger import entries as e
 from clew.ledger.ledger import Ledger
+from clew.ledger.store import Store
 from clew.plain import clean, jsonable, shorten
 
 _RUN_ID = re.compile(r"\w[\w.:@/-]{0,199}")
@@ -34,6 +38,14 @@ def task_entry(task: str, pictures: Iterable[e.Picture] = ()) -> e.Task:
     return e.Task(text=clean(task), pictures=[each.digest for each in pictures])
 
 
+def send(store: Store, name: str, text: str, config: Config) -> str:
+    """Leave a message, with its secrets masked, for the run that a name stands for. Return the run's id."""
+    if not isinstance(text, str) or not text.strip():
+        raise ConfigError("The message is empty.")
+    store.send(run_id := store.require(name, strict=True), mask(clean(text), secrets_of(config)))
+    return run_id
+
+
 class Ruling(NamedTuple):
     """What a person says on resuming a run. `Agent.aresume` describes the fields."""
 
@@ -42,11 +54,14 @@ class Ruling(NamedTuple):
     note: str = ""
     reply: Any = None
     arguments: Mapping[str, Any] | None = None
+    happened: bool = False
 
     def entries_for(self, ledger: Ledger) -> list[e.Decision]:
         """Turn an approval, a denial or a reply into an entry for each call that it applies to."""
-        approve, call, note, reply, arguments = self
-        waiting = {pending.id: pending for pending in ledger.pending}
+        approve, call, note, reply, arguments, happened = self
+        waiting = {pending.id: pending for pending in ledger.pending if pending.why != "time"}
+        if happened:
+            return self._confirmations(ledger)
         if arguments is not None and not (approve and isinstance(arguments, Mapping)):
             raise ConfigError("Arguments go with an approval, as one object that holds all of them.")
         if approve is None and reply is None:
@@ -81,6 +96,16 @@ class Ruling(NamedTuple):
         fields: dict[str, Any] = {"approved": bool(approve), "note": clean(note), "arguments": jsonable(arguments)}
         return [e.Decision(lane=ledger.calls[id].lane, call=id, **fields) for id in settled]
 
+    def _confirmations(self, ledger: Ledger) -> list[e.Decision]:
+        if self.approve is not None or self.reply is not None or self.arguments is not None:
+            raise ConfigError("To say that a write happened goes with no approval, denial, reply or arguments.")
+        cut_short = (id for id, record in ledger.in_doubt.items() if not (record.outcome or record.held))
+        doubted = [*cut_short, *(each.id for each in ledger.pending if each.why == "uncertain")]
+        if not (chosen := [id for id in doubted if self.call in (None, id)]):
+            raise RunError(f"No such write is in doubt. These are: {', '.join(doubted) or 'none'}.")
+        fields: dict[str, Any] = {"approved": False, "happened": True, "note": clean(self.note)}
+        return [e.Decision(lane=ledger.calls[id].lane, call=id, **fields) for id in chosen]
+
 
 def _asked_last(ledger: Ledger) -> bool:
     """Whether the run ended by asking about its waiting calls. A denial then answers that, and withdraws nothing."""
@@ -90,4 +115,8 @@ def _asked_last(ledger: Ledger) -> bool:
 def _deniable(ledger: Ledger) -> list[str]:
     """Return the calls that wait, those whose approval is not used up yet, and the writes that were cut short."""
     unfinished = (record for record in ledger.calls.values() if record.outcome is None)
-    return [record.call.id for record in unfinished if record.held or record.call.id in ledger.in_doubt]
+    return [
+        record.call.id
+        for record in unfinished
+        if (record.held and not record.held.until) or record.call.id in ledger.in_doubt
+    ]

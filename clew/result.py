@@ -7,6 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 Status = Literal["answered", "flagged", "stopped", "waiting", "failed"]
+Why = Literal["approval", "uncertain", "question", "time"]
 
 
 class Usage(BaseModel):
@@ -57,15 +58,17 @@ class Problem(BaseModel):
 
 
 class PendingCall(BaseModel):
-    """A call that waits for a person."""
+    """A call that waits for a person, or a sleep that waits for its time."""
 
     id: str
     tool: str
     arguments: dict[str, Any]
-    why: Literal["approval", "uncertain", "question"]
+    why: Why
     """`uncertain` is a write that was interrupted: it may or may not have happened."""
     question: Any = None
     """What the tool passed to LangGraph's `interrupt()`."""
+    until: datetime | None = None
+    """When a sleep ends."""
     diff: str = ""
     """For a call that changes a file, the change as a unified diff."""
 
@@ -99,6 +102,12 @@ class Result(BaseModel):
     pending: list[PendingCall] = []
     usage: Usage = Usage()
 
+    @property
+    def due(self) -> datetime | None:
+        """When the run can go on by itself, if it waits only for its time."""
+        times = [each.until for each in self.pending if each.until]
+        return min(times) if self.status == "waiting" and times and len(times) == len(self.pending) else None
+
 
 class RunSummary(BaseModel):
     """One line of `clew runs`."""
@@ -111,6 +120,8 @@ class RunSummary(BaseModel):
     tokens: int
     cost: float | None
     created: datetime
+    due: datetime | None = None
+    """When a sleeping run is to go on."""
 
 
 @dataclass(frozen=True)

@@ -104,7 +104,7 @@ class _Handler(BaseHTTPRequestHandler):
             error = reply.message if is_ollama else {"message": reply.message}
             return self._send({"error": error}, reply.status, reply.headers)
         if isinstance(reply, Page) and isinstance(reply.body, list):
-            events = (f"event: {each.get('type', 'message')}\ndata: {json.dumps(each)}\n\n" for each in reply.body)
+            events = (f"event: {e.get('type')}\n" * ("type" in e) + f"data: {json.dumps(e)}\n\n" for e in reply.body)
             return self._send("".join(events).encode(), headers={"Content-Type": "text/event-stream"})
         if isinstance(reply, Page):
             return self._send(reply.body)

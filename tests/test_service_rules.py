@@ -80,7 +80,7 @@ CLAUDE_BEGINS = [
 def test_a_stream_that_breaks_off_is_tried_again_and_is_no_answer(server, agent, provider, events):
     server.play(Page(events))
     result = list(agent(provider, retries=1).stream("Can I mix them?"))[-1].result
-    assert (result.status, len(server.requests)) == ("failed", 2)
+    assert (result.status, len(server.requests)) == ("failed", 2), result.reason
 
 
 @pytest.mark.parametrize(

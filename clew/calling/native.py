@@ -52,7 +52,7 @@ class NativeCaller(Caller):
         is_misshapen = last and last.rejection and any(each.check == "output" for each in last.rejection.problems)
         if context.output and (is_misshapen or not context.tools):  # a schema rules out tool calls
             return replace(parts, tools=[], reserve=[], as_text=True, shape=context.output.schema)
-        if not last or not parts.tools:
+        if not last or not parts.tools or context.lane.has_unread:
             return parts
         if last.entry.correction and len(unusable) > 1:
             return self._under_schema(parts, parts.tools, may_answer=True)
@@ -120,7 +120,8 @@ class NativeCaller(Caller):
     def _is_last_chance(self, idle_turns: int) -> bool:
         """Whether the run is about to stop, though it has results that it may be able to answer from."""
         context, limits = self.context, self.context.config.limits
-        if not any(record.status == "ok" for record in context.lane.own_calls) or context.lane.turns[-1].is_draft:
+        lane = context.lane
+        if not any(record.status == "ok" for record in lane.own_calls) or lane.turns[-1].is_draft or lane.has_unread:
             return False
         return (
             idle_turns == max(1, limits.repeats - 1) or context.ledger.steps[context.lane.account] == limits.steps - 1
@@ -136,7 +137,7 @@ class NativeCaller(Caller):
             lambda tokens: relevant_results(
                 context.lane.calls, context.evidence, context.lane.task, set(), tokens * 2 // 3
             ),
-            "\n\n".join((*self._notes, context.lane.task)),
+            "\n\n".join((*self._notes, context.lane.whole_task)),
         )
 
     def read(self, reply: Reply) -> Turn:

@@ -64,10 +64,10 @@ def read_line(prompt: str, default: str = "") -> str:
 
 def resolve_pending(result: Result, agent: "Agent", progress: Progress, read: Read, args: Namespace) -> Result:
     """Ask the user about pending calls and resume the run, until it ends or the user puts a call off."""
-    while result.pending and result.status == "waiting":
+    while result.pending and result.status == "waiting" and not result.due:
         progress.stop()
         try:
-            decision = _ask_decision(result.pending, read)
+            decision = _ask_decision([each for each in result.pending if not each.until], read)
         except EOFError:
             break
         if decision is None:
@@ -91,13 +91,19 @@ def _ask_decision(pending: list[PendingCall], read: Read) -> dict[str, Any] | No
     question = "Run it?" if call.why == "approval" else "It was interrupted, and may have happened. Run it again?"
     print(printable(f"\n{_shown(call)}\n{question}"), file=sys.stderr)
     are_alike = len(pending) > 1 and all(each.why == "approval" for each in pending)
-    more = "[e]dit, " * (call.why == "approval") + f"[a]ll {len(pending):,}, " * are_alike
+    more = (
+        "it [h]appened, " * (call.why == "uncertain")
+        + "[e]dit, " * (call.why == "approval")
+        + f"[a]ll {len(pending):,}, " * are_alike
+    )
     while True:
         reply = read(f"[y]es or [n]o, each perhaps with a note to the model, {more}or [l]ater: ")
         word, _, note = reply.strip().partition(" ")
         word = word.lower().rstrip(",:.")
         if word in ("y", "yes", "n", "no"):
             return {"call": call.id, "approve": word[0] == "y", "note": note}
+        if word in ("h", "happened") and call.why == "uncertain":
+            return {"call": call.id, "happened": True, "note": note}
         if word in ("l", "later"):
             return None
         if word in ("a", "all") and are_alike and (verdict := _confirm_all(pending, read)) is not None:

@@ -78,4 +78,4 @@ def task_of(args: Namespace) -> str:
 
 def decision_of(args: Namespace) -> dict[str, Any]:
     """Return the user's decision on pending calls, as keyword arguments for `resume`."""
-    return {key: getattr(args, key) for key in ("approve", "call", "note", "reply", "arguments")}
+    return {key: getattr(args, key) for key in ("approve", "call", "note", "reply", "arguments", "happened")}

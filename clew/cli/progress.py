@@ -73,6 +73,8 @@ class Progress:
             case events.Notice():
                 self._draft = ""  # the request may be retried
                 self.say(f"{who}{event.text}", "yellow")
+            case events.Steered():
+                self.say(f"Message: {shorten(event.text, 200)}", "yellow")
             case events.Token():
                 self._draft += event.text
             case events.ItemFinished():

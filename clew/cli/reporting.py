@@ -8,14 +8,18 @@ from typing import TextIO
 
 from clew.cli.options import config_of
 from clew.cli.terminal import console, print_line, print_result
+from clew.config import load
 from clew.config.secrets import without_password
+from clew.config.settings import Limits
+from clew.ledger.store import open_store
 from clew.result import Result
 
 EXIT_CODES = {"answered": 0, "failed": 1, "flagged": 3, "stopped": 4, "waiting": 5}
 
 _DECIDING = {
     "approval": " --approve (or --deny)",
-    "uncertain": " --approve to run it again (or --deny to go on without)",
+    "uncertain": " --happened if it did (or --approve to run it again, or --deny to go on without)",
+    "time": " (or clew resume --due), once its time has come",
     "question": " --reply TEXT",
 }
 
@@ -35,11 +39,12 @@ def report(result: Result, args: Namespace, out: TextIO, indent: int | None = 2)
         print_result(result, out)
     out.flush()
     say(f"\n{summary(result)}")
-    more = {"stopped": f" --set limits.{result.reason}=MORE", "failed": ""}
-    if result.reason == "cancelled":
-        more["stopped"] = ""
+    more = {"stopped": "", "failed": ""}
+    if result.status == "stopped" and result.reason in Limits.model_fields:
+        limits = load.validate(open_store(config_of(args).store).open(result.run_id).settings).limits
+        more["stopped"] = f" --set limits.{result.reason}={2 * getattr(limits, result.reason or '') or 100:.10g}"
     if result.pending:
-        more["waiting"] = _DECIDING[result.pending[0].why]
+        more["waiting"] = _DECIDING[min(result.pending, key=lambda each: each.why == "time").why]
     if result.status in more:
         say(f"To go on: {command_line(args, 'resume', result.run_id)}{more[result.status]}", "yellow")
     return EXIT_CODES[result.status]

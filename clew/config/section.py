@@ -15,7 +15,7 @@ def _not_boolean(given: object) -> object:
 Positive = Annotated[int, Field(gt=0), BeforeValidator(_not_boolean)]
 Count = Annotated[int, Field(ge=0), BeforeValidator(_not_boolean)]
 Amount = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_not_boolean)]
-Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+FromZero = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class OneOf(AfterValidator):

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, SecretStr, field_validator, model_validator
 
 from clew.config.packs import McpServer, NpmConfig
-from clew.config.section import Amount, Count, OneOf, Positive, Price, Section
+from clew.config.section import Amount, Count, FromZero, OneOf, Positive, Section
 from clew.config.tracing import Tracing
 from clew.registry import CHECKS, PROVIDERS, TOPOLOGIES
 
@@ -22,13 +22,13 @@ Aid = Literal["facts", "examples", "narrowing", "expansion"]
 class Prices(Section):
     """A model's prices, under `[model.prices]`."""
 
-    input: Price
+    input: FromZero
     """US dollars for a million input tokens."""
-    output: Price
+    output: FromZero
     """US dollars for a million output tokens."""
-    cached_input: Price | None = None
+    cached_input: FromZero | None = None
     """US dollars for a million cached input tokens. Unset: as `input`."""
-    cache_write: Price | None = None
+    cache_write: FromZero | None = None
     """US dollars for a million input tokens that are written to the cache. Unset: as `input`."""
 
 
@@ -118,20 +118,22 @@ class ModelConfig(Section):
 class Limits(Section):
     """The limits at which a run stops, under `[limits]`."""
 
-    steps: Positive = 30
+    steps: Positive = 1000
     """Model calls that got a reply."""
-    tool_calls: Count = 100
+    tool_calls: Count = 10_000
     """Calls that ran."""
     repeats: Count = 3
     """Turns in a row that may bring nothing new."""
     items: Positive = 10_000
-    """The items of one `for_each`. Each has `steps`, `tool_calls` and `repeats` to itself."""
+    """The calls of one program, or the items of one `for_each`. An item has `steps` and `tool_calls` to itself."""
     reply_tokens: Positive = 25_000
     """The length of one reply, with its thinking. At most a quarter of the window, or half if you set it."""
     tokens: Positive = 1_000_000
     """Input and output tokens together."""
-    seconds: Amount = 1800
-    """Running time, summed over resumes."""
+    seconds: Amount = 86_400
+    """Running time, summed over resumes. Sleep does not count."""
+    idle: FromZero = 60
+    """The longest sleep, in seconds, that passes within the process. For a longer one the run ends as `waiting`."""
     cost: Amount | None = None
     """US dollars. Needs a known price."""
 
@@ -158,6 +160,10 @@ class ToolsConfig(Section):
     """Each change to a file waits for approval, and is shown as a diff."""
     ask: bool = False
     """Let it ask the person a question."""
+    code: bool = False
+    """Let it write Python programs that call its tools."""
+    sleep: bool = False
+    """Let it wait, for seconds or for days."""
     mcp: dict[str, McpServer] = {}
     """MCP servers, by name."""
     mcp_file: Path | None = None
@@ -171,12 +177,14 @@ class ToolsConfig(Section):
 
 
 class Memory(Section):
-    """The settings of compaction, under `[memory]`."""
+    """The settings of compaction and of notes, under `[memory]`."""
 
     policy: Literal["digest", "trim", "summary"] = "digest"
     """What stands in for older turns when the window is full."""
     result_tokens: Positive = 6000
     """The most that one result takes of a prompt. A small window lowers it."""
+    notes: str | None = Field(default=None, min_length=1, coerce_numbers_to_str=True)
+    """A name under which the model may leave notes. Later runs with the same name are shown them."""
 
 
 class Checks(Section):

@@ -47,7 +47,10 @@ class Evidence:
         """For each lane, how many of its leading calls have an outcome and need not be read again."""
 
     def follow(self, lane: Lane) -> None:
-        """Add the results that a lane's calls have brought since the last time."""
+        """Add the messages, and the results of calls, that a lane has got since the last time."""
+        if new := [each.text for each in lane.messages if each.text not in self.users_words]:
+            self.users_words = "\n".join((self.users_words, *new))
+            self.given = Cells(Source("task", "", {}, "\n".join((self.given.text, *new))), "given")
         latest = lane.calls[self._finished[lane] :]
         self.update(latest)
         self._finished[lane] += next((i for i, call in enumerate(latest) if not call.source.outcome), len(latest))
@@ -63,7 +66,7 @@ class Evidence:
                 continue
             self._seen.add(record)
             self.calls.append(record)
-            if record.items:  # a `for_each`, whose own result already holds those of its items
+            if record.items or record.children:  # a `for_each` or a program, whose own result stands for theirs
                 made = [each for each in record.below() if each.started and each.outcome and each not in self._seen]
                 self.calls += made
                 self._seen.update(made)
@@ -76,6 +79,8 @@ class Evidence:
                 arguments = {} if outcome.computed else call.arguments
                 data = _without_columns(as_data(outcome.value), outcome.made_up)
                 echoed = {} if record.is_edited else arguments  # a person's values are evidence
+                if is_program := outcome.typed is not None:
+                    arguments, echoed = {}, {"typed": outcome.typed}
                 source = Source(
                     call.id, call.tool, {} if record.items else arguments, self._without_echoes(data, echoed)
                 )
@@ -83,7 +88,7 @@ class Evidence:
                 self.longest_list = max(self.longest_list, len(rows_of(data) or ()))
                 self._unindexed.append((source, "computed" if outcome.computed else "value"))
                 self.sources[call.id] = source
-                if not record.items and not outcome.computed:
+                if not (record.items or outcome.computed or is_program or outcome.slept):
                     self._siblings.setdefault(call.tool, Siblings(call.tool, self._bounds)).add(source)
             self.__dict__.pop("derived", None)
             self.__dict__.pop("_derived_by_name", None)

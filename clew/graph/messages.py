@@ -98,7 +98,10 @@ def new_messages(ledger: Ledger, state: Input) -> Iterator[AnyMessage]:
     assert lane.result
     if given_task(state) is not None:
         yield HumanMessage(lane.task, id=f"{run_id}-task")
+    said = list(lane.messages)
     for turn in (turn for turn in lane.own_turns if turn.entry.seq > ledger.openings[0].seq):
+        while said and said[0].seq < turn.entry.seq:
+            yield HumanMessage(said[0].text, id=f"{run_id}-{said.pop(0).seq}")
         if ended := {f"{run_id}-{record.call.id}": record for record in turn.calls if record.outcome}:
             calls = [{"id": id, "name": each.call.tool, "args": each.call.arguments} for id, each in ended.items()]
             streamed = turn.reply and turn.reply.message_id

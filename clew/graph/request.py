@@ -27,13 +27,17 @@ class CodeParts:
     """A chat model, and its fallbacks."""
     output: type[BaseModel] | None = None
     listeners: list[Listener] = field(default_factory=list)
+    middleware: list[Any] = field(default_factory=list)
     streams: bool = False
     """Whether the listeners get the model's tokens as they arrive."""
 
     @property
     def names(self) -> list[str]:
         """The names of the tools, checks and model, which are stored so that a resume can require the same ones."""
-        checks = (f"check {name_of(check)}" for check in self.checks)
+        checks = [
+            *(f"check {name_of(check)}" for check in self.checks),
+            *(f"middleware {type(m).__name__}" for m in self.middleware),
+        ]
         return [*(f"tool {tool.name}" for tool in self.tools), *checks, *(["the model"] if self.models else [])]
 
 

@@ -7,6 +7,9 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import get_args
 
+from langgraph.runtime import get_runtime
+from langgraph.store.base import BaseStore
+
 from clew.calling.output import OutputType
 from clew.config import load
 from clew.config.masking import mask
@@ -18,6 +21,7 @@ from clew.graph.request import CodeParts, Listener, RunRequest
 from clew.ledger import entries as e
 from clew.ledger.ledger import Ledger
 from clew.ledger.store import Store
+from clew.ledger.store.notes import NoteStore
 from clew.ledger.upgrade import FORMAT
 from clew.models.base import DEFAULT_WINDOW, Model
 from clew.models.choose import choose, connect
@@ -32,6 +36,7 @@ from clew.tools.builtin import BUILT_IN
 from clew.tools.contract import Tool
 from clew.tools.files.folder import Folder
 from clew.tools.load import Toolset, load_toolset
+from clew.tools.notes import Notes
 from clew.version import __version__
 from clew.views.tracing import context as tracing
 
@@ -89,6 +94,12 @@ class Resources:
             config = load.validate(load.merge(load.explicit(config), {"model": name}))
             notices.insert(0, f"Using {name}: {why}")
         run = Run(ledger, config, self._models(config, stack), toolset.by_name, toolset.checks, output, store, budget)
+        if self.code.middleware:
+            from clew.nodes.middleware import Middleware  # late, since only a program that has some has langchain
+
+            run.middleware = Middleware(self.code.middleware)
+        if config.memory.notes:
+            run.notes = Notes(_parents_store() or NoteStore(store), config.memory.notes)
         folders = filter(None, (config.tools.files, config.tools.docs))
         in_files = (secret for folder in folders for secret in secrets_in_env_files(folder))
         ledger.secrets = sorted({*ledger.secrets, *secrets_of(config), *in_files}, key=len, reverse=True)
@@ -97,6 +108,10 @@ class Resources:
             if not (theirs.config.model.name or theirs.code.models):  # a specialist with no model uses its caller's
                 borrowed = theirs.config.model_copy(update={"model": config.model})
                 theirs = Resources(borrowed, replace(theirs.code, models=self.code.models))
+            # A policy that stands before every call stands before a specialist's too.
+            theirs = Resources(
+                theirs.config, replace(theirs.code, middleware=[*self.code.middleware, *theirs.code.middleware])
+            )
             run.specialists[tool.name] = await theirs.build_run(theirs.config, ledger, budget, store, stack, notices)
         return run
 
@@ -163,6 +178,12 @@ class Resources:
             for model in chains[role]:
                 model.require_price(config.limits)
         return chains
+
+
+def _parents_store() -> BaseStore | None:
+    with suppress(RuntimeError):  # no graph is around this run
+        return get_runtime().store
+    return None
 
 
 def _add_folders_instructions(run: Run) -> None:

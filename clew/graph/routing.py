@@ -12,11 +12,12 @@ def next_node(run: Run, lane: Lane) -> str:
         return "answer"
     if turn and turn.open_calls:
         return WORK if any(unfinished(record.workers) for record in turn.open_calls) else "verify"
-    if turn and turn.is_draft and not turn.verdict:
+    has_draft = turn and turn.is_draft and not lane.has_unread
+    if turn and has_draft and not turn.verdict:
         return "check"
     if lane.unsent:
         return "propose"
-    usual = "answer" if turn and turn.is_draft and not turn.rejection else "compact"
+    usual = "answer" if turn and has_draft and not turn.rejection else "compact"
     routes = (each.route(run, lane, usual) for each in topologies(run.config.topologies(of_workers=not lane.leads)))
     return next(filter(None, routes), usual)
 

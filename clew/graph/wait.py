@@ -1,5 +1,6 @@
 """This module waits for a person with a LangGraph interrupt, in the format of LangChain's HumanInTheLoopMiddleware."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 from langgraph.types import interrupt
@@ -9,19 +10,22 @@ from clew.ledger.entries import Decision, Held
 from clew.ledger.ledger import Ledger
 from clew.plain import clean, jsonable
 
-_DECISIONS = {"approval": ["approve", "edit", "reject"], "uncertain": ["approve", "reject"]}
+_DECISIONS = {"approval": ["approve", "edit", "reject"], "uncertain": ["approve", "reject", "happened"]}
 
 
 def to_ask(ledger: Ledger) -> list[int]:
     """List the seqs of the Held entries for the next interrupt: all that need approval, or else one tool's question."""
     held = [record.held for record in ledger.calls.values() if record.held and record.waiting]
-    return [each.seq for each in held if each.why != "question"] or [held[0].seq]
+    return [each.seq for each in held if each.why in _DECISIONS] or [min(held, key=lambda each: each.until or 0).seq]
 
 
 def ask(ledger: Ledger, seqs: list[int]) -> dict[int, Decision]:
     """Return the person's decision on each of these Held entries. The first time, it pauses the graph instead."""
     held = [entry for seq in seqs if isinstance(entry := ledger.entries[seq - 1], Held)]
-    if (first := held[0]).why == "question":
+    if (first := held[0]).until:  # any resume will do, and one that comes too early pauses again
+        interrupt({"sleep_until": datetime.fromtimestamp(first.until, UTC).isoformat()})
+        return {}
+    if first.why == "question":
         reply = jsonable(interrupt(first.question))
         return {first.seq: Decision(lane=first.lane, call=first.call, approved=True, reply=reply)}
     request = _request(ledger, held)
@@ -32,7 +36,8 @@ def ask(ledger: Ledger, seqs: list[int]) -> dict[int, Decision]:
         each.seq: Decision(
             lane=each.lane,
             call=each.call,
-            approved=choice["type"] != "reject",
+            approved=choice["type"] in ("approve", "edit"),
+            happened=choice["type"] == "happened",
             arguments=jsonable(choice["edited_action"]["args"]) if choice["type"] == "edit" else None,
             note=clean(str(choice.get("message") or "")),
         )

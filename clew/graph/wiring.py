@@ -21,8 +21,8 @@ from clew.graph.invocation import NO_RECURSION_LIMIT, Graph, current_invocation
 from clew.graph.messages import Chat, new_messages
 from clew.graph.routing import next_node, workers_due
 from clew.graph.state import Input, Output, State
-from clew.ledger.entries import MAIN, Decision, Halt
-from clew.ledger.lane import Lane
+from clew.ledger.entries import MAIN, Decision, End, Halt
+from clew.ledger.lane import STEERED, Lane
 from clew.ledger.ledger import Ledger
 from clew.ledger.store import Store
 from clew.models.faults import Down, ModelFault
@@ -34,6 +34,7 @@ from clew.nodes.compact import compact
 from clew.nodes.propose import propose
 from clew.nodes.run import Run
 from clew.nodes.verify import verify
+from clew.result import Result
 from clew.threads import together
 from clew.topologies.topology import WORK, Node, topologies
 
@@ -151,11 +152,16 @@ class _Steps:
         return _to_next_node(run, lane)
 
     async def _run_worker(self, run: Run, worker: Lane) -> None:
+        if not worker.turns and run.is_steered():  # thousands may be left, and the graph would take a minute over them
+            result = Result(run_id=run.ledger.run_id, status="stopped", reason=STEERED)
+            return run.ledger.append(
+                worker.name, Halt(status="stopped", reason=STEERED), End(result=result), may_wait=True
+            )
         graph = self._worker_graph(run.config.topologies(of_workers=not worker.leads))
         config: Any = {"run_name": f"worker {worker.name}", "recursion_limit": NO_RECURSION_LIMIT}
         state = _pointer(run) | {"lane": worker.name}
         await graph.ainvoke(state, merge_configs(get_config(), config, {"configurable": compat.UNSAVED}))
-        run.forget(worker)
+        return run.forget(worker)
 
     async def _wait(self, state: State) -> Command[str]:
         invocation = current_invocation.get()

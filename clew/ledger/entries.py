@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, TypeAdapter
 
 from clew.ledger.parts import Call, Data, Echo, Effect, Message, RawCall, Step
-from clew.result import Fact, Problem, Result
+from clew.result import Fact, Problem, Result, Why
 
 MAIN = ""
 """The lane of the run itself. Each worker has a lane of its own."""
@@ -86,6 +86,35 @@ class Items(Entry):
     calls: list[Call] = []
     is_founded: bool = False
     """The values come from results, and not from the model."""
+
+
+class Called(Entry):
+    """A program reached a call. That may be one which a rehearsal foresaw."""
+
+    kind: Literal["called"] = "called"
+    program: str
+    """The id of the program's own call."""
+    call: Call
+    foreseen: bool = False
+    """Only a rehearsal reached it, so a replay passes it over."""
+
+
+class Steered(Entry):
+    """A person sent the run a message. No call starts until the model has read it."""
+
+    kind: Literal["steered"] = "steered"
+    text: str
+    taken: int = 0
+    """The characters that it took out of the store's inbox."""
+
+
+class Amended(Entry):
+    """Middleware changed a call's arguments. An approval of the old ones does not cover these."""
+
+    kind: Literal["amended"] = "amended"
+    call: str
+    arguments: dict[str, Any]
+    key: str
 
 
 class Inherited(Entry):
@@ -185,12 +214,14 @@ class Turn(Entry):
 
 
 class Held(Entry):
-    """A call waits for a person: for approval, for an answer, or because its write may already have happened."""
+    """A call waits: for approval, for an answer, for its time, or because its write may already have happened."""
 
     kind: Literal["held"] = "held"
     call: str
-    why: Literal["approval", "uncertain", "question"]
+    why: Why
     question: Any = None
+    until: float | None = None
+    """For a sleep, when it ends, in seconds since the epoch."""
     diff: str = ""
     """For a call that changes a file, what it would change."""
     signature: str = ""
@@ -208,6 +239,8 @@ class Decision(Entry):
     """The answer to a question."""
     arguments: dict[str, Any] | None = None
     """The arguments that the person put in place of the model's."""
+    happened: bool = False
+    """The person says that the write in doubt did take effect."""
 
 
 class Started(Entry):
@@ -232,7 +265,7 @@ class Outcome(Entry):
 
     kind: Literal["outcome"] = "outcome"
     call: str
-    status: Literal["ok", "error", "unconfirmed", "refused", "denied", "repeat", "held_back"]
+    status: Literal["ok", "error", "unconfirmed", "refused", "denied", "repeat", "held_back", "skipped"]
     value: Any = None
     error: str = ""
     hint: str = ""
@@ -246,6 +279,9 @@ class Outcome(Entry):
     """The value comes from `calculate` or `sql`."""
     made_up: list[str] = []
     """The columns of such a value that are no evidence."""
+    typed: list[Any] | None = None
+    """For a program, the constants that the model typed. Where its result repeats one, that is no evidence."""
+    slept: bool = False
     lines: tuple[int, int] | None = None
     """For a part of a file, the number of its first line, and how many lines the file has."""
     is_output: bool = False
@@ -314,6 +350,9 @@ AnyEntry = Annotated[
     | Task
     | Picture
     | Items
+    | Called
+    | Steered
+    | Amended
     | Inherited
     | Notice
     | Learned

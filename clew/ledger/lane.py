@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from clew.config.texts import prompts
 from clew.ledger.entries import (
     MAIN,
     Compaction,
@@ -21,6 +22,7 @@ from clew.ledger.entries import (
     Reply,
     Split,
     Started,
+    Steered,
     Task,
     Turn,
     Verdict,
@@ -28,6 +30,8 @@ from clew.ledger.entries import (
 from clew.ledger.parts import Call, Echo, Message
 from clew.result import Problem, Result
 
+STEERED = "steered"
+"""The reason why a worker stops when a person sends the run a message."""
 GOAL = "command"
 """The name of the check that runs `checks.command`."""
 
@@ -108,7 +112,13 @@ class CallRecord:
     is_edited: bool = False
     """A person changed its arguments."""
     parent: "CallRecord | None" = None
-    """The `for_each` that it is an item of."""
+    """The `for_each` that it is an item of, or the program that made it."""
+    asked: Call | None = None
+    """The call as it was proposed, if a person or middleware has changed its arguments."""
+    replaced: "CallRecord | None" = None
+    """The call that was the run's latest with this key, before this one."""
+    reached: "list[CallRecord]" = field(default_factory=list)
+    """A program's calls in the order in which it made them. Its other children come from rehearsals."""
     items: Items | None = None
     children: "list[CallRecord]" = field(default_factory=list)
     workers: "list[Lane]" = field(default_factory=list)
@@ -129,7 +139,7 @@ class CallRecord:
 
     @property
     def waiting(self) -> bool:
-        """Whether the call waits for a person's decision."""
+        """Whether the call waits for a person's decision, or for its time."""
         return self.held is not None and self.decision is None and self.outcome is None
 
     @property
@@ -227,6 +237,21 @@ class Lane:
     """The lane whose limits on steps and calls it uses up: each item has its own."""
     pictures: list[str] = field(default_factory=list)
     """The digests of the task's pictures."""
+    messages: list[Steered] = field(default_factory=list)
+    """What a person has sent since the task."""
+    prompted_at: int = 0
+    read_until: int = 0
+    """The seqs of the latest prompt for a turn, and of the latest one that got its reply."""
+
+    @property
+    def has_unread(self) -> bool:
+        """Whether a person's message is newer than all that the model has replied to."""
+        return bool(self.messages) and self.messages[-1].seq > self.read_until
+
+    @property
+    def whole_task(self) -> str:
+        """The task, followed by the person's later messages."""
+        return "\n\n".join((self.task, *(prompts.LATER_MESSAGE.format(text=each.text) for each in self.messages)))
 
     @property
     def is_worker(self) -> bool:
@@ -247,7 +272,7 @@ class Lane:
     def shared_halt(self) -> Halt | None:
         """The lane's halt, if that holds up the whole run and not only this worker."""
         halt = self.halt
-        if not halt or halt.reason in ("repeats", "reply_tokens"):
+        if not halt or halt.reason in ("repeats", "reply_tokens", STEERED):
             return None
         is_its_own = halt.reason in ("steps", "tool_calls") or (halt.status == "failed" and not halt.outage)
         return None if self.is_item and is_its_own else halt
@@ -284,16 +309,18 @@ class Lane:
 
     @property
     def place(self) -> int:
-        """The seq of the latest part of the conversation: the task, or a turn that was not unusable."""
+        """The seq of the latest part of the conversation: the task, a message, or a turn that was not unusable."""
         usable = (turn.entry.seq for turn in reversed(self.turns) if not turn.entry.correction)
-        return max(self.began, next(usable, 0))
+        return max(self.began, next(usable, 0), *(each.seq for each in self.messages[-1:]))
 
     def idle_turns(self, reply_tokens: int) -> list[TurnRecord]:
         """Return the latest turns in a row that brought nothing new, the latest first."""
 
+        since = self.messages[-1].seq if self.messages else self.began
+
         def is_idle(turn: TurnRecord) -> bool:
             # A draft has its own bound, and a reply that was cut off may fit the limit that holds now.
-            is_fresh = turn.entry.seq < self.began or (turn.entry.cut_at or reply_tokens) < reply_tokens
+            is_fresh = turn.entry.seq < since or (turn.entry.cut_at or reply_tokens) < reply_tokens
             is_progress = turn.entry.lane != self.name or any(record.is_progress for record in turn.calls)
             return not ((turn.is_draft and not turn.unmet_goal) or is_fresh or is_progress)
 
@@ -308,10 +335,10 @@ class Lane:
         """Begin a task. After an earlier one, keep its calls as evidence and nothing else."""
         if self.task:
             answer = self.result.answer if self.result else ""
-            self.earlier.append(Exchange(self.task, answer, self.began, task.seq - 1, self.pictures))
+            self.earlier.append(Exchange(self.whole_task, answer, self.began, task.seq - 1, self.pictures))
         self.task, self.began, self.pictures = task.text, task.seq, task.pictures
         self.turns = [turn for turn in self.turns if turn.calls]
-        self.plans, self.without_calls, self.latest, self.gathered = [], [], {}, False
+        self.plans, self.without_calls, self.messages, self.latest, self.gathered = [], [], [], {}, False
         self.compaction = self.split = self.halt = self.result = None
 
     def add_turn(self, turn: TurnRecord) -> None:

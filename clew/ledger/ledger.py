@@ -50,6 +50,7 @@ class Ledger:
         self._worker_for: dict[str, Lane] = {}
         self._save = save
         self._format = FORMAT
+        self._asleep_since = 0.0
         self._unsaved: tuple[list[e.AnyEntry], list[str]] = [], []
         for entry in entries:
             self._apply(entry)
@@ -66,8 +67,12 @@ class Ledger:
 
     @property
     def clock(self) -> float:
-        """The seconds that the run has been running, over all its resumes."""
-        return time.monotonic() - self._origin
+        """The seconds that the run has been running, over all its resumes. Sleep does not count."""
+        return (self._asleep_since or time.monotonic()) - self._origin
+
+    def set_asleep(self, is_asleep: bool) -> None:
+        """Stop the run's clock, or let it go on."""
+        self._origin, self._asleep_since = time.monotonic() - self.clock, time.monotonic() * is_asleep
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -171,6 +176,15 @@ class Ledger:
                 parent.items = entry
                 parent.children = [CallRecord(call, entry.lane, parent.turn, parent=parent) for call in entry.calls]
                 self.calls.update((record.call.id, record) for record in parent.children)
+            case e.Called():
+                program = self.calls[entry.program]
+                if entry.call.id not in self.calls:
+                    self.calls[entry.call.id] = CallRecord(entry.call, entry.lane, program.turn, parent=program)
+                    program.children.append(self.calls[entry.call.id])
+                program.reached += [] if entry.foreseen else [self.calls[entry.call.id]]
+            case e.Steered():
+                lane.messages.append(entry)
+                lane.unsent = False
             case e.Inherited():
                 lane.inherited += (self._inherit(effect, entry) for effect in entry.effects)
             case e.Learned():
@@ -182,9 +196,10 @@ class Ledger:
                 lane.request = Request.restore(entry, lane.request)
                 lane.unsent = entry.purpose == "propose"
                 if entry.purpose == "propose":
-                    lane.reminders[lane.place] = entry.reminder
+                    lane.reminders[lane.place], lane.prompted_at = entry.reminder, entry.seq
             case e.Reply():
                 lane.unsent = False
+                lane.read_until = lane.prompted_at if entry.purpose == "propose" else lane.read_until
                 lane.chose_at = entry.seq if entry.purpose == "choose" else lane.chose_at
                 self.steps[lane.account] += 1
                 self._count(entry)
@@ -194,7 +209,7 @@ class Ledger:
                 self.next_id += len(records)
                 reply = next((each for each in self.entries[-2:] if isinstance(each, e.Reply)), None)
                 lane.add_turn(TurnRecord(entry, records, reply))
-            case e.Held() | e.Decision() | e.Started() | e.Outcome():
+            case e.Held() | e.Decision() | e.Amended() | e.Started() | e.Outcome():
                 self._advance(self.calls[entry.call], entry)
             case e.Verdict(by="check"):
                 lane.turns[-1].verdict = entry
@@ -261,7 +276,7 @@ class Ledger:
         if reply.cost is not None:
             usage.cost = (usage.cost or 0.0) + reply.cost
 
-    def _advance(self, record: CallRecord, entry: e.Held | e.Decision | e.Started | e.Outcome) -> None:
+    def _advance(self, record: CallRecord, entry: e.Held | e.Decision | e.Amended | e.Started | e.Outcome) -> None:
         match entry:
             case e.Held():
                 record.held, record.decision = entry, None
@@ -270,11 +285,17 @@ class Ledger:
                 if entry.reply is not None:
                     record.replies.append(entry.reply)
                 if entry.arguments is not None:  # the model's own arguments stay in its turn
+                    record.asked = record.asked or record.call
                     record.call = record.call.model_copy(update={"arguments": entry.arguments})
                     record.is_edited = True
                 if entry.approved and record.held:
                     record.approved_as = record.held.signature
                 record.note = entry.note
+            case e.Amended():
+                self._withdraw(record)
+                record.asked = record.asked or record.call
+                record.call = record.call.model_copy(update={"arguments": entry.arguments, "key": entry.key})
+                record.held = record.decision = record.approved_as = None
             case e.Started():
                 if record.started is None:
                     self.usage.tool_calls += 1
@@ -284,16 +305,27 @@ class Ledger:
                 record.started, record.held, record.decision = entry, None, None
             case e.Outcome():
                 record.outcome, record.original = entry, self.calls.get(entry.same_as)
+                if entry.status == "skipped":
+                    self._withdraw(record)
+                if entry.slept:  # the world has had time to change, so the same read is no repeat
+                    self.lanes[record.lane].latest.clear()
                 if record.parent:
                     record.parent.ended.add(entry.call)
                 elif record.started:
                     self._compare(record, entry, record.started.volatile)
-        if isinstance(entry, e.Held) or (entry is record.started and not entry.reads) or record.status == "held_back":
-            self.latest[record.call.key] = record
+        counts = isinstance(entry, e.Held) or (entry is record.started and not entry.reads)
+        if (counts or record.status == "held_back") and (before := self.latest.get(record.call.key)) is not record:
+            record.replaced, self.latest[record.call.key] = before, record
         if record.started and record.started.writes:
             self.in_doubt[record.call.id] = record
             if record.status in ("ok", "error"):
                 del self.in_doubt[record.call.id]
+
+    def _withdraw(self, record: CallRecord) -> None:
+        """Forget that a call was held, now that it will not run. An equal one is then no repeat of it."""
+        if self.latest.get(record.call.key) is record and not record.started:
+            del self.latest[record.call.key]
+            self.latest |= {record.call.key: record.replaced} if record.replaced else {}
 
     def _compare(self, record: CallRecord, outcome: e.Outcome, is_volatile: bool) -> None:
         """Note whether a call brought its lane anything that the same call had not brought before."""

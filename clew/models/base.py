@@ -2,9 +2,9 @@
 
 import functools
 import operator
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
 from langchain_core.messages import AIMessage, BaseMessage
@@ -29,6 +29,8 @@ THINKING_TOKENS = {"off": 0, "minimal": 1024, "low": 2048, "medium": 8192, "high
 OnText = Callable[[str], None]
 Bound = Runnable[LanguageModelInput, AIMessage]
 
+Send = Callable[["Model", Request, list[BaseMessage], dict[str, Any]], Awaitable[AIMessage]]
+"""A function that sends messages to a model, with a request's tools and limits and with further settings."""
 Streaming = Literal["shown", "hidden"] | None
 """None unless a caller of the graph streams tokens; then whether this request's tokens are shown to that caller."""
 
@@ -117,11 +119,21 @@ class Model:
         """Return a request's messages in the form that the service needs."""
         return messages
 
-    async def ask(self, request: Request, streaming: Streaming = None, on_text: OnText | None = None) -> Reply:
+    async def ask(
+        self, request: Request, streaming: Streaming = None, on_text: OnText | None = None, middleware: Any = None
+    ) -> Reply:
         """Send the request once, passing streamed text to `on_text`. Any failure is raised as a ModelFault."""
         reply, written_to_cache = Reply(purpose=request.purpose, model=self.name), 0
         try:
-            message = await self._invoke(request, streaming, on_text)
+            messages, send = (
+                self._converter.convert(request, self.name),
+                functools.partial(Model._invoke, streaming=streaming, on_text=on_text),
+            )
+            message = await (
+                middleware.around_model(self, request, messages, send)
+                if middleware
+                else send(self, request, messages, {})
+            )
             reply.message_id = (message.id or "") if streaming == "shown" else ""
             self.read(message, reply)
             written_to_cache = input_tokens(message, "cache_creation", "ephemeral")
@@ -136,15 +148,23 @@ class Model:
         reply.cost = self.cost(reply.input_tokens, reply.output_tokens, reply.cached_tokens, written_to_cache)
         return reply
 
-    async def _invoke(self, request: Request, streaming: Streaming, on_text: OnText | None) -> AIMessage:
+    async def _invoke(
+        self,
+        request: Request,
+        messages: list[BaseMessage],
+        settings: dict[str, Any],
+        streaming: Streaming,
+        on_text: OnText | None,
+    ) -> AIMessage:
         """Send the request, and resend it at once whenever the server's error asks for an untried dialect."""
-        messages, tried = self.adapted(self._converter.convert(request, self.name)), set()
+        messages, tried = self.adapted(messages), set()
         while True:
             tried.add(dialect := self.dialect)
             limit = dialect.reply_limit(request.reply_tokens)
             must_call = request.must_call and dialect.takes_tool_choice
             try:
                 chat = self.bind(replace(request, reply_tokens=limit, must_call=must_call))
+                chat = chat.bind(**settings) if settings else chat
                 return await (
                     _streamed(chat, messages, streaming, on_text) if streaming or on_text else chat.ainvoke(messages)
                 )

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from clew.calling.prompts.results import digest
 from clew.config.texts import problems as texts
 from clew.config.texts.problems import WHY_HELD, exact_call
+from clew.errors import StoreError
 from clew.evidence.passages import sources_used
 from clew.ledger.entries import End, Halt
-from clew.ledger.lane import CallRecord, Lane
+from clew.ledger.lane import STEERED, CallRecord, Lane
 from clew.nodes.budget import CANCELLED
 from clew.nodes.item_rows import failed_items
 from clew.nodes.open_writes import cut_off_writes, not_run_again, open_writes
@@ -64,7 +65,11 @@ async def answer(run: Run, lane: Lane, laid_out: Iterable[Undone] = ()) -> None:
         result.status = "flagged" if result.problems else "answered"
         result.answer += _listed("Not run", [each.problem.message for each in remarks])
     result.answer += _listed("Open problems", [problem.message for problem in result.problems])
-    ledger.append(lane.name, End(result=result))
+    try:
+        ledger.append(lane.name, End(result=result))
+    except StoreError:
+        if lane.halt or lane.is_worker or not run.is_steered():  # the store takes no answer while a message waits
+            raise
 
 
 def _undone(run: Run, lane: Lane, calls: list[CallRecord]) -> Iterator[Undone]:
@@ -86,7 +91,11 @@ def _failed_specialists(specialists: list[Lane]) -> Iterator[Problem]:
     last_turn = {call.call.tool: call.turn for call, _ in asked}
     for call, result in (pair for pair in asked if pair[0].turn == last_turn[pair[0].call.tool]):
         faults = [each.message for each in result.problems if each.check != "writes"]  # those are listed already
-        faults += [] if result.status in ("answered", "flagged") else [result.answer.partition("\n")[0]]
+        faults += (
+            []
+            if result.status in ("answered", "flagged") or result.reason == STEERED
+            else [result.answer.partition("\n")[0]]
+        )
         yield from (Problem(check="workers", message=texts.of_specialist(call.call.tool, each)) for each in faults)
 
 
@@ -101,6 +110,8 @@ def _why(halt: Halt, result: Result, run: Run, lane: Lane) -> str:
         return f"The run failed. {halt.reason}"
     if halt.reason == CANCELLED:
         return "The run was cancelled before it had an answer."
+    if halt.reason == STEERED:
+        return "It was stopped by the user's message."
     if halt.status == "stopped":
         value = getattr(run.config.limits, halt.reason or "")
         cuts = [each.last_turn.entry.cut_at for each in (lane, *run.ledger.workers) if each.last_turn]
@@ -109,10 +120,12 @@ def _why(halt: Halt, result: Result, run: Run, lane: Lane) -> str:
             return f"The run stopped: replies kept being cut off at {cut:,} tokens, {room}."
         return f"The run stopped before it had an answer: it reached limits.{halt.reason} = {value:,.10g}."
     held = [f"{call.id} {exact_call(call)} {WHY_HELD[call.why]}{_asked(call)}" for call in result.pending]
-    return _listed("The run waits for a person", held).lstrip()
+    return _listed("The run waits" + " for a person" * (not result.due), held).lstrip()
 
 
 def _asked(call: PendingCall) -> str:
+    if call.until:
+        return f" until {call.until.astimezone():%Y-%m-%d %H:%M:%S %Z}."
     return f": {to_text(call.question)}" if call.why == "question" else f".\n{call.diff}".rstrip()
 
 

@@ -47,7 +47,7 @@ async def ask(run: Run, lane: Lane, profile: ModelProfile, request: Request) -> 
         began = time.monotonic()
         try:
             async with asyncio.timeout(model.config.timeout):
-                reply = await model.ask(sent, streaming, on_token)
+                reply = await model.ask(sent, streaming, on_token, run.middleware)
         except TimeoutError:
             raise Outage(f"{model.name} gave no reply in {model.config.timeout:g} s (model.timeout).") from None
         reply.seconds = round(time.monotonic() - began, 3)

@@ -1,8 +1,8 @@
 """This module enforces a run's limits. A model call reserves its worst case, so workers cannot overshoot together."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from typing import Literal, NamedTuple
 
 from clew.config.settings import Limits
@@ -45,7 +45,7 @@ class Budget:
         self._reserved: list[_Reservation] = []
         self._released = asyncio.Event()
         self._deadlines: set[asyncio.Timeout] = set()
-        self._is_cancelled = False
+        self._is_cancelled, self._sleepers = False, 0
 
     @property
     def seconds_left(self) -> float:
@@ -75,7 +75,7 @@ class Budget:
         if self.seconds_left <= 0 or self._is_cancelled:
             raise self._ended()
         try:
-            async with asyncio.timeout(self.seconds_left) as deadline:
+            async with asyncio.timeout(None if self._sleepers else self.seconds_left) as deadline:
                 self._deadlines.add(deadline)
                 try:
                     yield
@@ -85,6 +85,21 @@ class Budget:
             if not deadline.expired():
                 raise
             raise self._ended() from None
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Stop the run's clock, and its deadlines, while any lane is within this block."""
+        self._add_sleeper(1)
+        try:
+            yield
+        finally:
+            self._add_sleeper(-1)
+
+    def _add_sleeper(self, count: int) -> None:
+        self._sleepers += count
+        self._ledger.set_asleep(self._sleepers > 0)
+        for deadline in (each for each in self._deadlines if not each.expired() and not self._is_cancelled):
+            deadline.reschedule(None if self._sleepers else asyncio.get_running_loop().time() + self.seconds_left)
 
     def cancel(self) -> None:
         """Interrupt every `in_time` block, now and from now on."""

@@ -24,7 +24,7 @@ from clew.nodes.asking import ask_outside_conversation
 from clew.nodes.run import Run, role_of
 from clew.plain import shorten, to_json, to_text
 from clew.tools.arguments import fit_data
-from clew.tools.builtin import BUILT_IN, FOR_EACH, own_tools
+from clew.tools.builtin import BUILT_IN, FOR_EACH, RUN_CODE, own_tools
 from clew.tools.contract import Tool
 from clew.tools.items import LONG_LIST, OWN_COLUMNS, sole_parameter
 from clew.tools.options import Arguments
@@ -59,7 +59,7 @@ def _is_given(values: list[Any], run: Run, lane: Lane) -> bool:
     """Whether the task names one of the values, or the results name some and not all. Then the model had a reason."""
     texts = [str(value) for value in values]
     if "all" in texts or any(
-        words(text) & words(lane.task) or re.search(whole(text), lane.task.lower()) for text in texts
+        words(text) & words(lane.whole_task) or re.search(whole(text), lane.whole_task.lower()) for text in texts
     ):
         return True
     return 0 < sum(map(run.evidence(lane).holds, texts)) < len(texts)
@@ -103,7 +103,7 @@ async def complete_list(run: Run, lane: Lane, verdict: Verdict | None = None) ->
 def _unread_list(run: Run, lane: Lane) -> Source | None:
     """Find the latest long list, unless it was worked on or asked about. A task that writes may need only its ids."""
     evidence, limits = run.evidence(lane), run.config.limits
-    if evidence.longest_list < LONG_LIST or not lane.leads or "expansion" in run.config.aids.off:
+    if evidence.longest_list < LONG_LIST or not lane.leads or lane.messages or "expansion" in run.config.aids.off:
         return None
     has_room = run.budget.calls_left(lane) > 0 and run.ledger.steps[lane.account] + _STEPS_NEEDED <= limits.steps + 1
     if not has_room or run.tools.get(FOR_EACH.name) is not FOR_EACH or evidence.has_writes:
@@ -114,7 +114,11 @@ def _unread_list(run: Run, lane: Lane) -> Source | None:
         if source and LONG_LIST <= len(rows_of(source.data) or ()) <= limits.items:
             is_open = not record.workers and lane.chose_at < record.turn and not re.search(whole(source.id), worked_on)
             return source if is_open else None
-        worked_on += to_json(record.call.arguments) if record.status == "ok" and record.call.tool in BUILT_IN else ""
+        worked_on += (
+            to_json(record.call.arguments)
+            if record.status == "ok" and record.call.tool in (*BUILT_IN, RUN_CODE.name)
+            else ""
+        )
     return None
 
 

@@ -6,14 +6,14 @@ from clew.calling.output import output_for
 from clew.config.texts import corrections
 from clew.errors import ConfigError, ToolError
 from clew.ledger.entries import AnyEntry, Items, Outcome, Started, Task
-from clew.ledger.lane import CallRecord, Lane
+from clew.ledger.lane import STEERED, CallRecord, Lane
 from clew.ledger.parts import Call
 from clew.nodes.item_rows import ending_of, row
 from clew.nodes.made_before import finished_items, finished_workers
 from clew.nodes.run import Run
 from clew.nodes.screening import refused
 from clew.plain import to_json, to_text
-from clew.tools.builtin import FOR_EACH, own_tools, tool_behind
+from clew.tools.builtin import FOR_EACH, RUN_CODE, own_tools, tool_behind
 from clew.tools.contract import Tool
 from clew.tools.items import filled, item_arguments, items_of, with_item
 from clew.tools.scope import current_scope
@@ -57,7 +57,7 @@ def _job(run: Run, record: CallRecord) -> list[AnyEntry]:
     items = Items(call=call.id, values=values, is_founded=is_founded)
     if given.get("tool"):
         tool = tool_behind(call.tool, given, run.tools)
-        usable = [each for each in own_tools(run.tools) if each.name not in run.specialists]
+        usable = [each for each in own_tools(run.tools) if each.name not in run.specialists and each is not RUN_CODE]
         if not tool or tool not in usable:
             raise ToolError(*corrections.unknown_tool(given["tool"], (each.name for each in usable)))
         items.calls = _calls(tool, call, values)
@@ -90,13 +90,15 @@ def _table(record: CallRecord) -> Outcome:
     assert record.items
     ends = map(ending_of, record.children or record.workers)
     rows = [row(item, end) for item, end in zip(record.items.values, ends, strict=True)]
-    return Outcome(call=record.call.id, status="ok", value=rows, hint=_hints(record))
+    return Outcome(call=record.call.id, status="ok", value=rows, hint=hints_for(record))
 
 
-def _hints(job: CallRecord) -> str:
+def hints_for(job: CallRecord) -> str:
     """Gather what the model would have been told beside the result of each call, had it made them one by one."""
     notes = (corrections.PERSON_SAYS.format(note=each.note) for each in job.below() if each.note)
-    failed = (each.outcome for each in job.children if each.outcome and each.status != "ok" and not each.note)
+    failed = (
+        each.outcome for each in job.children if each.outcome and each.status not in ("ok", "skipped") and not each.note
+    )
     edits = (
         corrections.EDITED_HINT.format(arguments=to_json(each.call.arguments))
         for each in job.children
@@ -106,12 +108,19 @@ def _hints(job: CallRecord) -> str:
         not each.request and each.final for each in job.workers
     )
     hints = list(dict.fromkeys(outcome.hint for outcome in failed if outcome.hint))[:_MOST_HINTS]
-    return " ".join((*dict.fromkeys(notes), *edits, *hints, *[corrections.DONE_BEFORE.format(count=done)] * bool(done)))
+    hints += [corrections.DONE_BEFORE.format(count=done)] * bool(done)
+    items: list[CallRecord | Lane] = [*job.children, *job.workers] if job.items else []
+    left = sum(ending_of(each).is_skipped for each in items)
+    return " ".join(
+        (*dict.fromkeys(notes), *edits, *hints, *[corrections.ITEMS_NOT_STARTED.format(count=left)] * bool(left))
+    )
 
 
 def _report(call: Call, worker: Lane) -> Outcome:
     """Return a specialist's answer as an outcome. The answer is no evidence, but the specialist's calls are."""
     assert worker.result
+    if worker.result.reason == STEERED:
+        return Outcome(call=call.id, status="skipped", hint=f"{corrections.NOT_STARTED}\n{worker.result.answer}")
     if not worker.final:
         return Outcome(call=call.id, status="error", error=worker.result.answer, hint=corrections.CHECK_ARGUMENTS)
     answer = worker.result.answer if worker.result.output is None else worker.result.output

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from clew.config.texts import problems
 from clew.evidence.outcomes import reported_error, succeeded
 from clew.evidence.values import as_data
-from clew.ledger.lane import CallRecord, Lane
+from clew.ledger.lane import STEERED, CallRecord, Lane
 from clew.plain import shorten
 from clew.result import Problem
 from clew.tools.items import OWN_COLUMNS
@@ -17,6 +17,8 @@ class Ending(NamedTuple):
 
     value: Any = None
     error: str | None = None
+    is_skipped: bool = False
+    """A person's message came before it was done. That is no failure."""
 
 
 def ending_of(item: CallRecord | Lane) -> Ending:
@@ -24,12 +26,16 @@ def ending_of(item: CallRecord | Lane) -> Ending:
     if isinstance(item, CallRecord):
         outcome = item.source.outcome
         assert outcome
+        if outcome.status == "skipped":
+            return Ending(is_skipped=True)
         if outcome.status == "held_back":
             return Ending(error=problems.HELD_BACK_ITEM)
         error = outcome.error or reported_error(item.source)
         return Ending(error=error) if error else Ending(as_data(outcome.value))
     result = item.result
     assert result
+    if result.reason == STEERED:
+        return Ending(is_skipped=True)
     if result.status == "answered":
         return Ending(result.answer if result.output is None else result.output)
     return Ending(error=shorten(" ".join(map(str, result.problems)) or result.answer.partition("\n")[0], 300))
@@ -37,9 +43,14 @@ def ending_of(item: CallRecord | Lane) -> Ending:
 
 def row(item: Any, end: Ending) -> dict[str, Any]:
     """Build an item's row. A field of its value gets a prefix if it is named like one of the table's own columns."""
-    fields = end.value if isinstance(end.value, dict) else {} if end.error else {"value": end.value}
+    fields = end.value if isinstance(end.value, dict) else {} if end.error or end.is_skipped else {"value": end.value}
     own = {f"value_{name}" if name in OWN_COLUMNS else name: value for name, value in fields.items()}
-    return {"item": item, "status": "failed" if end.error else "ok", "error": end.error, **own}
+    return {
+        "item": item,
+        "status": "failed" if end.error else "not done" if end.is_skipped else "ok",
+        "error": end.error,
+        **own,
+    }
 
 
 def failed_items(calls: list[CallRecord]) -> list[Problem]:
@@ -57,7 +68,7 @@ def failed_items(calls: list[CallRecord]) -> list[Problem]:
         if failed:
             message = problems.failed_items(job.call.id, [(each["item"], each["error"]) for each in failed], len(rows))
             found.append(Problem(check="items", message=message))
-        done.update(name for each, item in rows for name in _names(job, each, item))
+        done.update(name for each, item in rows if each["status"] != "not done" for name in _names(job, each, item))
     return found[::-1]
 
 

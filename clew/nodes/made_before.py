@@ -21,7 +21,7 @@ def held_back(record: CallRecord, ledger: Ledger) -> Outcome | None:
         return None
     own = (each for each in reversed(ledger.lanes[record.lane].calls) if each.call.key == record.call.key)
     last = next((each for each in own if each.started or each.status == "held_back"), record)
-    return None if _has_told(last, record) else _not_run(record.call.id, earlier.original or earlier)
+    return None if _has_told(last, record) else not_run(record.call.id, earlier.original or earlier)
 
 
 def _has_told(earlier: CallRecord, record: CallRecord) -> bool:
@@ -29,7 +29,8 @@ def _has_told(earlier: CallRecord, record: CallRecord) -> bool:
     return earlier.status == "held_back" and earlier.lane == record.lane and earlier.turn < record.turn
 
 
-def _not_run(id: str, first: CallRecord) -> Outcome:
+def not_run(id: str, first: CallRecord) -> Outcome:
+    """Return the outcome of a call that is held back, because it repeats `first`."""
     ending = corrections.STILL_OPEN
     if outcome := first.outcome:
         ending = corrections.ended(first.status == "ok", shorten(outcome.error or to_text(outcome.value), 200))
@@ -55,9 +56,9 @@ def finished_items(job: CallRecord, items: Items, ledger: Ledger) -> list[Outcom
             if first.status == "ok":
                 done[call.id] = first
         elif made := next((each for each in earlier if each.status in ("ok", None)), None):
-            outcomes.append(_not_run(call.id, made))
+            outcomes.append(not_run(call.id, made))
     if done and len(done) == len(items.calls) and is_outdated(done.values(), job, ledger.calls.values()):
-        return [_not_run(id, first) for id, first in done.items()]
+        return [not_run(id, first) for id, first in done.items()]
     return outcomes + [Outcome(call=id, status="repeat", same_as=first.call.id) for id, first in done.items()]
 
 

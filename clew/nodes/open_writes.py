@@ -53,7 +53,7 @@ def _ending(record: CallRecord, calls: list[CallRecord]) -> tuple[str, str] | No
     if outcome is None:
         is_asking = record.held and record.held.why == "question" and not (record.started and record.started.writes)
         return ("uncertain", "") if record.may_have_effects and not is_asking else None
-    if outcome.status == "held_back" and first and not record.parent:
+    if outcome.status == "held_back" and first and not (record.parent and record.parent.items):
         if first.turn == record.turn:  # it may have been meant twice
             return "twin", ""
         return ("held_back", "") if first.status != "ok" and first not in calls else None

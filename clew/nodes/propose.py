@@ -14,3 +14,4 @@ async def propose(run: Run, lane: Lane) -> None:
         turn = run.caller(lane, profile).read(reply)
         complete_enumerations(run, lane, turn)
         run.ledger.append(lane.name, reply, turn)
+        run.is_steered()  # a draft that a message has overtaken is not checked

@@ -25,6 +25,7 @@ from clew.nodes.budget import Budget
 from clew.plain import to_json
 from clew.tools.builtin import tool_behind
 from clew.tools.contract import Tool
+from clew.tools.notes import Notes
 
 
 @dataclass
@@ -45,6 +46,11 @@ class Run:
     specialists: dict[str, "Run"] = field(default_factory=dict)
     """The same run as each agent among its tools sees it: with that agent's own settings, models and tools."""
     on_token: Callable[[str], None] | None = None
+    middleware: Any = None
+    """The agent's `Middleware`, if it has any."""
+    notes: Notes | None = None
+    remembered: dict[str, str] | None = None
+    """The notes as they were when the run was opened. Later changes are in the conversation."""
 
     def __post_init__(self) -> None:
         self._probing = asyncio.Lock()
@@ -64,6 +70,12 @@ class Run:
     def without_tools(self) -> "Run":
         """The same run with no tools, for the workers of a `for_each` that need none."""
         return replace(self, tools={}, specialists={})
+
+    def is_steered(self) -> bool:
+        """Move any messages from the store into the ledger, and say whether the model has yet to read one."""
+        if messages := self.store.unread(self.ledger.run_id):
+            self.ledger.append(MAIN, *messages)
+        return self.ledger.main.has_unread
 
     def models_left(self, role: Role) -> list[Model]:
         """List the role's models that are not known to be down, or only the last if all are."""

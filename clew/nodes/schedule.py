@@ -17,7 +17,7 @@ from clew.nodes.open_call import OpenCall
 from clew.nodes.run import Run
 from clew.nodes.screening import item_refusal
 from clew.threads import together
-from clew.tools.builtin import own_tools
+from clew.tools.builtin import RUN_CODE, own_tools
 
 
 async def run_in_order(run: Run, lane: Lane, calls: list[CallRecord]) -> None:
@@ -49,12 +49,20 @@ def _overlapping_tools(run: Run) -> set[str]:
         for name, theirs in run.specialists.items()
         if _overlapping_tools(theirs) == {tool.name for tool in own_tools(theirs.tools)}
     )
-    return {tool.name for tool in own_tools(run.tools) if tool.options.reads}.union(only_reading)
+    return {tool.name for tool in own_tools(run.tools) if tool.options.reads and not tool.options.waits}.union(
+        only_reading
+    )
 
 
 async def _advance(run: Run, record: CallRecord, slots: asyncio.Semaphore) -> None:
-    if not delegation.is_delegated(run, record):
+    is_program = run.tools.get(record.call.tool) is RUN_CODE
+    if not (is_program or delegation.is_delegated(run, record)) or (not record.started and run.is_steered()):
         return await OpenCall(run, record).advance(slots)
+    if is_program:
+        from clew.nodes.program import run_program  # late, since it needs an extra
+
+        has_room = record.started or run.budget.calls_left(run.ledger.lanes[record.lane]) > 0
+        return await run_program(run, record, slots) if has_room else None
     if not record.started:
         delegation.begin(run, record)
     if record.started:
@@ -68,7 +76,7 @@ async def _run_items(run: Run, due: Iterator[CallRecord], slots: asyncio.Semapho
     for item in due:
         if get_runtime().drain_requested:
             return
-        if not item.started and not item.held and (outcome := item_refusal(run, item)):
+        if not (item.started or item.held or run.ledger.main.has_unread) and (outcome := item_refusal(run, item)):
             run.ledger.append(item.lane, outcome)
         else:
             await OpenCall(run, item).advance(slots)

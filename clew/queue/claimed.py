@@ -19,10 +19,12 @@ _POLL_SECONDS = 0.1
 class HandedBack(Exception):
     """The job is unfinished, and goes back to the queue for any worker to continue."""
 
-    def __init__(self, why: str = "", delay: float = 0) -> None:
+    def __init__(self, why: str = "", delay: float = 0, is_asleep: bool = False) -> None:
         super().__init__(why)
         self.delay = delay
         """The seconds to wait before the next try."""
+        self.is_asleep = is_asleep
+        """The delay is this job's own, and no reason for the worker to take no others meanwhile."""
 
 
 @dataclass

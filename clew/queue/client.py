@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from clew import inputs
 from clew.config import load
 from clew.config.secrets import secrets_of
 from clew.config.settings import Config, ToolsConfig
@@ -38,7 +39,7 @@ class Queue:
     """
 
     def __init__(self, config: load.Source = None) -> None:
-        settings = load.load(config).model_copy(update={"tools": ToolsConfig()})
+        self._config = settings = load.load(config).model_copy(update={"tools": ToolsConfig()})
         self._store, self._secrets = open_postgres(settings.store), secrets_of(settings)
         from clew.queue.jobs import Jobs  # imported late, since it needs the postgres extra
 
@@ -118,6 +119,7 @@ class Queue:
         note: str = "",
         reply: Any = None,
         arguments: Settings | None = None,
+        happened: bool = False,
         limits: Settings | None = None,
         settings: Settings | None = None,
     ) -> str:
@@ -128,7 +130,7 @@ class Queue:
             if _changes_routes(ledger, asked):
                 raise ConfigError(f"Run {run_id} keeps the topology that it started with. To change it, fork the run.")
             if not ledger.main.final:
-                decided = Ruling(approve, call, note, reply, arguments).entries_for(ledger)
+                decided = Ruling(approve, call, note, reply, arguments, happened).entries_for(ledger)
                 entries: list[AnyEntry] = [queue_opening(ledger, asked), *decided]
                 # The job comes first: its worker waits for the lock, and if the entries never follow, finds no work.
                 with self._store.shared.transaction():
@@ -136,6 +138,10 @@ class Queue:
                     self._jobs.put(RUN, {run_id: None})
                 ledger.append(MAIN, *entries)
         return run_id
+
+    def send(self, run_id: str, text: str) -> None:
+        """Give a run a message, as Agent.send does. It wakes a run that sleeps."""
+        inputs.send(self._store, run_id, text, self._config)
 
     def cancel(self, run_id: str) -> Result:
         """End a run that is queued, running or waiting, as `failed` with the reason `cancelled`."""
@@ -148,7 +154,7 @@ class Queue:
 
     result = blocking(aresult)
     asubmit, asubmit_many = awaitable(submit), awaitable(submit_many)
-    aresume, acancel = awaitable(resume), awaitable(cancel)
+    aresume, asend, acancel = awaitable(resume), awaitable(send), awaitable(cancel)
 
     def _submitted(self, run_id: str) -> Ledger:
         ledger = self._store.open(run_id)

@@ -42,7 +42,14 @@ def run_job(jobs: Jobs, runner: Runner, outage: float, claimed: ClaimedJob) -> s
         except StoreError as error:  # no worker could read it, and whoever waits for it is told the same
             return f"is dropped from the queue. {error}"
         ledger.secrets = secrets_of(runner.config)
-        result = ledger.main.result or _continue_run(runner, ledger, claimed)
+        before = ledger.main.result
+        result = before if before and not before.due else _continue_run(runner, ledger, claimed)
+        if result.due and not claimed.revoked:
+            raise HandedBack(
+                f"It sleeps until {result.due}.",
+                0 if store.unread(run_id) else result.due.timestamp() - time.time(),
+                is_asleep=True,
+            )
         if (down_for := _down_for(ledger)) is not None and down_for < outage and not claimed.revoked:
             ledger.append(MAIN, queue_opening(ledger, {}).model_copy(update={"after_outage": True}))
             raise HandedBack(result.reason or "", delay=min(max(down_for / 2, _SHORTEST_DELAY), _LONGEST_DELAY))
@@ -61,7 +68,12 @@ def _continue_run(runner: Runner, ledger: Ledger, claimed: ClaimedJob) -> Result
     except Disconnected:
         raise
     except Exception as error:  # a retry would fail alike, so the job is requeued only if recording this fails too
-        return ledger.main.result or fail(ledger, str(error) if isinstance(error, ClewError) else describe(error))
+        ended = ledger.main.result
+        return (
+            ended
+            if ended and not ended.due
+            else fail(ledger, str(error) if isinstance(error, ClewError) else describe(error))
+        )
 
 
 def _is_writing(ledger: Ledger) -> bool:

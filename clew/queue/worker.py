@@ -120,7 +120,9 @@ class Worker:
                 self._jobs.finish(job)
                 log.info("%s %s", job.key, claimed.outcome.result())
             elif self._jobs.requeue(job, delay := error.delay if isinstance(error, HandedBack) else _RETRY_SECONDS):
-                self._paused_until = time.monotonic() + delay if isinstance(error, HandedBack) else 0
+                self._paused_until = (
+                    time.monotonic() + delay if isinstance(error, HandedBack) and not error.is_asleep else 0
+                )
                 log.info("%s is back in the queue. %s", job.key, error)
             else:
                 log.info("%s was cancelled, or taken over", job.key)

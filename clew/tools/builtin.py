@@ -2,7 +2,10 @@
 
 import functools
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from clew.config.texts import corrections
 from clew.errors import ToolError
@@ -13,7 +16,7 @@ from clew.tools.adapt import as_tool
 from clew.tools.arguments import repair_name
 from clew.tools.contract import Tool
 from clew.tools.expression import evaluate
-from clew.tools.options import tool
+from clew.tools.options import Options, tool
 from clew.tools.scope import Detailed, current_scope, settle
 
 
@@ -79,6 +82,19 @@ def ask_user(question: str) -> Any:
     return interrupt(question)
 
 
+def run_code(code: str) -> None:
+    """Run a short Python program that calls your other tools, for work of many calls: loops, cursors, filters, joins.
+    Each tool is already a function that takes its arguments by name, returns data, and raises an Exception on failure.
+    Each earlier result is a variable (r1, r2, ...). You get the last expression's value, and what was printed."""
+    raise AssertionError("`verify` runs it in a sandbox, and never calls it")
+
+
+def sleep(seconds: Annotated[float, Field(ge=0, le=366 * 86400)]) -> None:
+    """Wait, for seconds or for days, and get the time afterwards."""
+    raise AssertionError("`verify` waits, and never calls it")
+
+
+RUN_CODE, SLEEP = as_tool(run_code), replace(as_tool(sleep), options=Options(volatile=True, waits=True))
 SQL, FOR_EACH = as_tool(sql), as_tool(for_each)
 BUILT_IN = {made.name: made for made in (as_tool(calculate), as_tool(recall), SQL, FOR_EACH)}
 

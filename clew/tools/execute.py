@@ -46,8 +46,8 @@ class _Data:
     value: Any
 
 
-async def execute(tool: Tool, call: Call, key: str, timeout: float) -> Outcome:
-    """Run a call and return its outcome, which holds any error.
+async def execute(tool: Tool, call: Call, key: str, timeout: float, raised: list[BaseException]) -> Outcome:
+    """Run a call and return its outcome, which holds any error. The exception itself is added to `raised`.
 
     Raise InDoubt if a write may or may not have happened, and GraphInterrupt if the tool asks the user a question.
     """
@@ -72,6 +72,7 @@ async def execute(tool: Tool, call: Call, key: str, timeout: float) -> Outcome:
     elif outcome.writes and (isinstance(result, TooLarge) or leaves_doubt(result)):
         raise InDoubt from result
     else:
+        raised.append(result)
         _fail(outcome, innermost(result), time.monotonic() - began)
         outcome.hint = outcome.hint if done or tool.options.reads else corrections.MAY_GO_ON_HINT
     # After a ToolError the tool itself has said that the write failed: an effect that is there is an older one.

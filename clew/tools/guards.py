@@ -35,7 +35,7 @@ def refusal_reason(call: Call, tools: Mapping[str, Tool], evidence: Evidence | N
 def guessed_id(call: Call, tools: Mapping[str, Tool], evidence: Evidence) -> tuple[str, str] | None:
     """Return an error and a hint if a parameter named like an id has a guessed value that another tool could give."""
     tool = tools[call.tool]
-    for name in filter(_ID_PARAMETER.search, call.arguments):
+    for name in () if tool.options.repeatable else filter(_ID_PARAMETER.search, call.arguments):  # as for a note
         sources = [other for other in own_tools(tools) if other is not tool and _may_give(other, name)]
         for id in _ids(call.arguments[name], opaque=True) if sources else ():
             is_a_name = " " in str(id) and not any(str(id) in cells.text for cells in evidence.cells)

@@ -16,11 +16,12 @@ from typing import Any
 from clew.config.files import read_text
 from clew.config.servers import servers_of
 from clew.config.settings import Config
-from clew.errors import ConfigError, install_hint
+from clew.errors import ConfigError, require_extra
 from clew.threads import in_thread
 from clew.tools.adapt import as_tool
-from clew.tools.builtin import BUILT_IN, ask_user
+from clew.tools.builtin import BUILT_IN, RUN_CODE, SLEEP, ask_user
 from clew.tools.contract import Tool
+from clew.tools.notes import NOTE_TOOLS
 from clew.tools.options import is_langchain_tool, options_of
 
 _CHECK_PREFIX = "check_"
@@ -63,6 +64,9 @@ async def load_toolset(
         found += _made_from(config.tools.files, [shell_tool(config)])
     if config.tools.ask:
         found += _made_from(config.tools.files, [ask_user])
+    if config.tools.code:
+        require_extra("code", "pydantic_monty", user="tools.code")
+    found += [*[RUN_CODE] * config.tools.code, *[SLEEP] * config.tools.sleep, *NOTE_TOOLS * bool(config.memory.notes)]
     checks = [*from_code.checks, *_checks_in(config.checks.python)]
     if config.tools.npm:
         from clew.tools.npm.advice import package_check
@@ -73,8 +77,7 @@ async def load_toolset(
         checks.append(package_check(look_up))
     tools = [*from_code.tools, *map(as_tool, found)]
     if servers := servers_of(config.tools):
-        if not importlib.util.find_spec("mcp"):
-            raise ConfigError(f"MCP servers need an extra. {install_hint('mcp')}")
+        require_extra("mcp", "mcp", user="An MCP server")
         from clew.tools.mcp.pack import mcp_tools
 
         tools += await mcp_tools(servers, {*BUILT_IN, *(tool.name for tool in tools)}, stack, notify)

@@ -36,6 +36,8 @@ class Options:
     """The parameter whose text a shell runs."""
     replaces: str = ""
     """The parameter that names a file which the tool replaces whole."""
+    waits: bool = False
+    """Whether the tool is `sleep`, a read that costs more than a moment."""
     preview: Callable[[Arguments], str] | None = None
     """Given a call's arguments, it returns the diff that a person is shown for approval."""
 
@@ -46,7 +48,7 @@ class Options:
     @property
     def may_run_unasked(self) -> bool:
         """Whether code may call the tool by itself, or force the model to."""
-        return self.reads and not self.approve
+        return self.reads and not self.approve and not self.waits
 
 
 @overload

@@ -23,6 +23,8 @@ class ToolScope:
     folder: Path | None = None
     changes: Path | None = None
     """Where the run keeps what its file tools change."""
+    notes: Any = None
+    """The run's `Notes`, if `memory.notes` names any."""
 
     def value(self, result_id: str) -> Any:
         """Return the data of the successful result with this id. Raise ToolError if there is none."""

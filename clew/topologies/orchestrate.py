@@ -101,7 +101,7 @@ async def gather(run: Run, lane: Lane) -> None:
     again = [
         part for part in lane.split.parts if part not in answered and tries.count(part) <= run.config.workers.retries
     ]
-    run.ledger.append(lane.name, *(_workers_for(again, run) or [Gathered()]))
+    run.ledger.append(lane.name, *(_workers_for([] if lane.messages else again, run) or [Gathered()]))
 
 
 def route(run: Run, lane: Lane, usual: str) -> str | None:
@@ -109,7 +109,7 @@ def route(run: Run, lane: Lane, usual: str) -> str | None:
     if usual != "compact" or (lane.split and not lane.split.parts):
         return None
     if lane.split is None:
-        return "split"
+        return None if lane.messages else "split"
     if lane.gathered:
         return "compact"  # and not to a planner, since the work is done
     return WORK if unfinished(run.ledger.workers) else "gather"
@@ -131,7 +131,7 @@ def notes(run: Run, lane: Lane) -> list[str]:
 def undone(run: Run, lane: Lane) -> list[Undone]:
     """List the parts that no worker answered."""
     answered = run.ledger.answers_by_part
-    parts = (part for part in (lane.split.parts if lane.split else ()) if part not in answered)
+    parts = (part for part in (lane.split.parts if lane.split and not lane.messages else ()) if part not in answered)
     return [Undone(Problem(check="workers", message=problems.UNANSWERED_PART.format(part=part))) for part in parts]
 
 

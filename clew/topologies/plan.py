@@ -115,7 +115,7 @@ def needs_plan(run: Run, lane: Lane) -> bool:
 
 def route(run: Run, lane: Lane, usual: str) -> str | None:
     """Send the lane to `plan` when it needs a plan, or a step is ready to run."""
-    is_due = usual == "compact" and (needs_plan(run, lane) or ready_calls(lane, run.tools))
+    is_due = usual == "compact" and not lane.messages and (needs_plan(run, lane) or ready_calls(lane, run.tools))
     return "plan" if is_due else None
 
 

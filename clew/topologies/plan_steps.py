@@ -40,8 +40,8 @@ class Progress:
 
 
 def progress(lane: Lane, tools: Mapping[str, Tool]) -> list[Progress]:
-    """Match each step of the lane's latest plan with the call that carried it out, if any."""
-    if not lane.plans or not (plan := lane.plans[-1]).steps:
+    """Match each step of the lane's latest plan with the call that carried it out. A message ends the plan."""
+    if lane.messages or not lane.plans or not (plan := lane.plans[-1]).steps:
         return []
     unclaimed = [record for record in lane.calls if record.turn > plan.seq and record.outcome]
     found = [Progress(step) for step in plan.steps]

@@ -34,7 +34,7 @@ async def critique(run: Run, lane: Lane) -> None:
         "critique",
         prompts.system(prompts.CRITIC, run.config.instructions),
         lambda tokens: relevant_results(lane.calls, run.evidence(lane), draft.text, cited, tokens),
-        f"{prompts.TASK.format(text=lane.task)}\n\n{prompts.DRAFT.format(text=draft.text)}",
+        f"{prompts.TASK.format(text=lane.whole_task)}\n\n{prompts.DRAFT.format(text=draft.text)}",
         _SHAPE,
     )
     try:

@@ -166,7 +166,7 @@ class PromptBuilder:
     def _whole(self, parts: PromptParts, room: int) -> Iterator[tuple[int, Rendered]]:
         """Yield the whole conversation in order, each part with the seq of its entry."""
         lane = self.lane
-        told = [(turn.entry.seq, self._turn(turn, parts, room)) for turn in lane.turns]
+        told = self._turns_and_messages(lane.turns, parts, room)
         told.append((lane.began, message_of("user", self._task(parts), pictures=lane.pictures)))
         for earlier in lane.earlier:
             told.append((earlier.began, message_of("user", earlier.task, pictures=earlier.pictures)))
@@ -182,19 +182,25 @@ class PromptBuilder:
         )
         earlier = reversed(within(told, share))
         yield 0, message_of("user", *earlier, compaction.digest, self._task(parts), pictures=lane.pictures)
-        yield from ((turn.entry.seq, self._turn(turn, parts, room)) for turn in lane.turns[compaction.cut :])
+        yield from sorted(self._turns_and_messages(lane.turns[compaction.cut :], parts, room), key=lambda part: part[0])
+
+    def _turns_and_messages(self, turns: list[TurnRecord], parts: PromptParts, room: int) -> list[tuple[int, Rendered]]:
+        """Render some turns, and all of the person's messages, which no compaction removes."""
+        said = [(each.seq, message_of("user", each.text)) for each in self.lane.messages]
+        return [(turn.entry.seq, self._turn(turn, parts, room)) for turn in turns] + said
 
     def _task(self, parts: PromptParts) -> str:
         return prompts.TASK.format(text=self.lane.task) if parts.examples else self.lane.task
 
     def _reminder(self, parts: PromptParts, window: Window, conversation: Conversation, room: int) -> str:
         """Write the prompt's last text: the last reply's correction, new notes, and the task if it lies far back."""
-        task, last = self.lane.task, self.lane.last_turn
+        task, last = self.lane.whole_task, self.lane.last_turn
         told = [last.entry.correction] if last and self._is_left_out(last, parts) and not parts.must_call else []
         fresh = (note for note in parts.notes if not any(note in earlier for earlier in conversation.reminders))
         lines = within("\n\n".join((*told, *fresh)).strip().split("\n"), int(room * _NOTES))
         farthest = max(_TASK_DISTANCE, 4 * len(task))
-        distance = conversation.length_since(task, farthest) + sum(map(len, lines))
+        latest = self.lane.messages[-1].text if self.lane.messages else task
+        distance = min(conversation.length_since(each, farthest) for each in {task, latest}) + sum(map(len, lines))
         is_far = window.size <= _SMALL_WINDOW and distance > farthest
         is_sent_back = last and (last.rejection or last.entry.unclear)  # the model is to answer the task, not the check
         is_due = is_far or ((parts.as_text or is_sent_back) and distance > 0 and estimate_tokens(task) < room / 4)

@@ -20,8 +20,8 @@ def show_result(record: CallRecord, evidence: Evidence, task: str, tokens: int) 
     """Render one call's outcome for the model, in about `tokens`."""
     outcome, source = record.outcome, record.source
     assert outcome and source.outcome
-    if outcome.status == "held_back":
-        return outcome.hint
+    if outcome.status in ("held_back", "skipped"):
+        return escaped(outcome.hint)
     same = record.same_result_as if record.started and not record.started.writes else None
     if same and same.turn == record.turn:
         return corrections.TWIN.format(original=same.call.id)

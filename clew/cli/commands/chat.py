@@ -1,9 +1,13 @@
 """clew chat: talk with the agent. Each turn is a run that follows up the one before."""
 
 import functools
+import os
+import select
 import sys
+import threading
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from prompt_toolkit import PromptSession, prompt
 from prompt_toolkit.history import History, InMemoryHistory
@@ -14,7 +18,7 @@ from clew.cli.options import RUN_ID, add_common, config_of, flags
 from clew.cli.progress import Progress
 from clew.cli.reporting import command_line, say, send_traces, summary
 from clew.cli.terminal import print_result
-from clew.errors import ConfigError
+from clew.errors import ConfigError, RunError
 from clew.ledger.store import open_store
 from clew.result import Result
 from clew.threads import wait_for
@@ -47,16 +51,18 @@ class _Chat:
         self.latest: str | None = None
         """The id of the latest turn's run, answered or not. `--continue` reopens the chat from it."""
         self.answered: str | None = None
+        self.typed = ""
 
     def talk(self) -> None:
         history = InMemoryHistory()
         if self.args.follows:
             self._reopen(self.args.follows, history)
-        say("Ctrl-C stops a turn, and Ctrl-D ends the chat.")
+        say("A line that you type during a turn steers it. Ctrl-C stops a turn, and Ctrl-D ends the chat.")
         session: PromptSession[str] = PromptSession(history=history)
         while True:
             try:
-                task = session.prompt("\n> ")
+                typed, self.typed = self.typed, ""
+                task = session.prompt("\n> ", default=typed)
             except KeyboardInterrupt:
                 continue
             except EOFError:
@@ -85,9 +91,32 @@ class _Chat:
         self.latest = run_id
         self._turn(lambda: self.agent.resume(run_id, settings=flags(self.args)))
 
+    @contextmanager
+    def _steering(self) -> Iterator[None]:
+        """Send the run each line that is typed during the block. One that comes too late starts the next prompt."""
+        done, self.progress.run_id = threading.Event(), None
+
+        def listen() -> None:
+            while not done.wait(0.05) and os.name == "posix":
+                if self.progress.run_id and select.select([sys.stdin], [], [], 0)[0]:
+                    line = os.read(sys.stdin.fileno(), 65536).decode(errors="replace").strip()
+                    try:
+                        self.agent.send(self.progress.run_id, line) if line else None
+                    except RunError:
+                        self.typed += line
+
+        (listener := threading.Thread(target=listen, daemon=True)).start()
+        try:
+            yield
+        finally:
+            done.set()
+            listener.join()
+
     def _turn(self, begin: Callable[[], Result]) -> None:
         try:
-            result = resolve_pending(begin(), self.agent, self.progress, prompt, self.args)
+            with self._steering():
+                result = begin()
+            result = resolve_pending(result, self.agent, self.progress, prompt, self.args)
         except KeyboardInterrupt:
             self.progress.stop()
             self.latest = self.progress.run_id or self.latest

@@ -1,20 +1,26 @@
 """clew resume: go on with a run."""
 
 from argparse import ArgumentParser, Namespace
+from datetime import UTC, datetime
 
 from clew.cli.foreground import run_in_foreground
 from clew.cli.options import RUN_ID, add_common, config_of, decision_of, flags, json_object
-from clew.errors import ConfigError
-from clew.ledger.store import is_postgres
+from clew.cli.reporting import EXIT_CODES
+from clew.cli.terminal import print_error
+from clew.errors import ClewError, ConfigError
+from clew.ledger.store import is_postgres, open_store
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `clew resume`."""
     add_common(parser)
-    parser.add_argument("id", metavar="ID", help=RUN_ID)
+    which = parser.add_mutually_exclusive_group(required=True)
+    which.add_argument("id", metavar="ID", nargs="?", help=RUN_ID)
+    which.add_argument("--due", action="store_true", help="every sleeping run whose time has come, one after another")
     verdict = parser.add_mutually_exclusive_group()
     verdict.add_argument("--approve", action="store_const", const=True, help="run the calls that wait")
     verdict.add_argument("--deny", action="store_const", const=False, dest="approve", help="do not run them")
+    verdict.add_argument("--happened", action="store_true", help="say that the write in doubt did take effect")
     verdict.add_argument("--reply", metavar="TEXT", help="answer the question that a tool asked")
     parser.add_argument("--call", metavar="CALL", help="settle only this call, such as r3")
     parser.add_argument(
@@ -26,6 +32,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> int:
     """Resume the run in the foreground, or return it to the queue if it was submitted."""
+    if args.due:
+        return _resume_due(args)
     if is_postgres(config_of(args).store):
         from clew.cli import queueing
 
@@ -34,3 +42,19 @@ def main(args: Namespace) -> int:
     if args.no_wait:
         raise ConfigError("--no-wait is for a run that was submitted to the workers.")
     return run_in_foreground(args, lambda agent: agent.resume(args.id, settings=flags(args), **decision_of(args)))
+
+
+def _resume_due(args: Namespace) -> int:
+    """Resume the runs that are due, other than the queue's own. Return the first exit code that needs a person."""
+    store, codes = open_store(config_of(args).store), []
+    due = {run.id: run.due for run in store.runs() if run.due and run.due <= datetime.now(UTC)}
+    for run_id in sorted(due.keys() - store.queued(), key=due.__getitem__):
+        try:
+            code = main(Namespace(**vars(args) | {"id": run_id, "due": False, "owns_process": False}))
+        except ClewError as error:  # it must not keep the others asleep
+            print_error(error)
+            code = 0 if store.is_owned(run_id) else 1
+        codes.append(
+            0 if (result := store.open(run_id).main.result) and result.due and code == EXIT_CODES["waiting"] else code
+        )
+    return next(filter(None, codes), 0)

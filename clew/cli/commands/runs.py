@@ -68,7 +68,8 @@ def _print_table(found: list[RunSummary]) -> None:
 
 def _cells(run: RunSummary) -> list[Text]:
     cost = "" if run.cost is None else f"${run.cost:.4f}" if run.cost else "$0"
-    cells = (run.id, run.status, shorten(run.task, 100), run.topology, run.model, f"{run.tokens:,}", cost, _age(run))
+    status = f"due {run.due.astimezone():%Y-%m-%d %H:%M}" if run.due else run.status
+    cells = (run.id, status, shorten(run.task, 100), run.topology, run.model, f"{run.tokens:,}", cost, _age(run))
     texts = [plain_text(cell) for cell in cells]
     texts[1].style = STATUS_COLOURS[run.status]
     return texts

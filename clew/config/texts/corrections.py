@@ -35,6 +35,15 @@ MASKED_EXPORT = (
     "the result holds a hidden secret, and its mark would stand in the file",
     "Leave that field out with sql.",
 )
+HAPPENED = "It was interrupted, but a person says that it took effect."
+NOT_STARTED = (
+    "Not run, because the user has sent a message. Read that first, and make again any call that is still wanted."
+)
+NOT_REACHED = "Not run, because the program did not come to it."
+ITEMS_NOT_STARTED = (
+    "{count} of the items are not done, because the user has sent a message. Those that are done stay done."
+)
+WITHHELD = "Its result is withheld, because middleware failed: {cause}"
 DENIED = "a person denied this call"
 STILL_OPEN = "it has not ended yet"
 
@@ -62,6 +71,14 @@ PERSON_SAYS = "The person says: {note}"
 APPROVED_HINT = "The person approved it, and says: {note}"
 EDITED_HINT = "A person changed the arguments to {arguments}, and those were used."
 RESULT_NOT_KEPT = "It was done, but its result cannot be kept: {cause}."
+TOOL_REDEFINED = "{name} is a tool, so the program may not define it. Call it as it is"
+TOOL_AS_VALUE = "{name} is a tool, and cannot be called by a lambda, map, filter or key. Call it in a loop first"
+EAGER_WRITE = "{name} has effects, and in a generator expression it would run for every item. Use a for loop"
+NO_ASYNC = "tools are plain functions here, so the program may not use async or await"
+DIVERGED = "the program made another call than before it was interrupted"
+PROGRAM_STEERED = "it was stopped, because the user has sent a message"
+CALLS_GAVE = "What the calls gave:"
+WRITES_MADE = "These calls with effects were made, and a program that is sent again skips its finished writes:"
 TOO_MANY = "it has {given} {what}, and may have {most} at most"
 
 

@@ -10,6 +10,7 @@ WHY_HELD = {
     "approval": "needs approval",
     "uncertain": "was interrupted, and may or may not have happened",
     "question": "asks a question",
+    "time": "sleeps",
 }
 HELD_BACK_ITEM = "not run, as the same call had been made before"
 _MOST_NAMED = 100

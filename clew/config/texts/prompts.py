@@ -78,6 +78,9 @@ LEFT_OUT = "({count} more)"
 RESULT = '<result id="{id}" tool="{tool}">\n{body}\n</result>'
 LIST_OF = "{tool} gave a list of {count} items, which begins: {start}"
 TASK = "Task: {text}"
+LATER_MESSAGE = "The user has since added: {text}"
+NOTES = "Your own notes from earlier runs, which may be out of date:\n{lines}"
+MORE_NOTES = "search_notes finds the {count} others."
 REPLANNING = "Plan only what is left to do, and do not repeat a call that failed or found nothing.\n{so_far}"
 DRAFT = "Draft answer:\n{text}"
 

@@ -1,6 +1,7 @@
-"""What every store does the same way: two tables, `runs` and `entries`, and the SQL over them."""
+"""What every store does the same way: the SQL over the tables `runs` and `entries`."""
 
 import hashlib
+import json
 import re
 import shutil
 import time
@@ -32,6 +33,15 @@ Writer = Callable[[Sequence[Statement], bool], None]
 PATIENCE = 0.3
 """Seconds to wait for a run's lock, which others may hold for an instant."""
 
+
+LASTING = (
+    # The constraint settles the race between a message and the answer: whichever comes second is refused.
+    """ALTER TABLE runs ADD COLUMN inbox TEXT NOT NULL DEFAULT ''
+        CHECK (inbox = '' OR status NOT IN ('answered', 'flagged'))""",
+    "ALTER TABLE runs ADD COLUMN due DOUBLE PRECISION",
+    "CREATE TABLE notes (name TEXT, id TEXT, body TEXT NOT NULL, created DOUBLE PRECISION, PRIMARY KEY (name, id))",
+)
+"""The migration that adds messages, sleep and notes. It is the same in both kinds of store."""
 
 # A follow-up stores only its own entries. They are numbered on from those of the run that it follows.
 _ENTRIES = """WITH RECURSIVE chain (id, follows) AS (
@@ -65,7 +75,8 @@ class Store(ABC):
     def _owned_among(self, run_ids: Iterable[str]) -> set[str]: ...
 
     @abstractmethod
-    def _select(self, query: str, *values: object) -> list[tuple[Any, ...]]: ...
+    def select(self, query: str, *values: object) -> list[tuple[Any, ...]]:
+        """Run a query, and return its rows."""
 
     @abstractmethod
     def _writer(self, run_id: str) -> Writer: ...
@@ -103,7 +114,7 @@ class Store(ABC):
 
     def open(self, run_id: str) -> Ledger:
         """Load a run's ledger. Entries that are appended to it are stored."""
-        rows = self._select(_ENTRIES, clean(run_id))
+        rows = self.select(_ENTRIES, clean(run_id))
         if not rows:
             raise self._unknown(run_id)
         write = self._writer(run_id)
@@ -139,14 +150,46 @@ class Store(ABC):
         match entry:
             case e.Opened(settings=settings):
                 model = settings.get("model", {}).get("name") or ("(from code)" if entry.queued is None else "")
-                yield "status = 'running', topology = ?, model = ?", settings.get("topology", "loop"), model
+                yield "status = 'running', due = NULL, topology = ?, model = ?", settings.get("topology", "loop"), model
             case e.Task(lane=e.MAIN):
                 yield "task = ?, tokens = 0, cost = NULL", entry.text[:500]
             case e.Reply():
                 tokens = entry.input_tokens + entry.output_tokens
                 yield "tokens = tokens + ?, cost = coalesce(coalesce(cost, 0) + ?, cost)", tokens, entry.cost
             case e.End(lane=e.MAIN):
-                yield "status = ?", entry.result.status
+                yield "status = ?, due = ?", entry.result.status, entry.result.due and entry.result.due.timestamp()
+            case e.Steered():
+                yield "inbox = substr(inbox, ?)", entry.taken + 1
+
+    def send(self, run_id: str, text: str) -> None:
+        """Leave a message for a run. Only its owner may append, so it waits in the run's row, and ends any sleep."""
+        wakes = "due = CASE WHEN due IS NOT NULL THEN ? END"
+        try:
+            self.execute(
+                f"UPDATE runs SET inbox = inbox || ?, {wakes} WHERE id = ?",
+                json.dumps(text) + "\n",
+                time.time(),
+                run_id,
+            )
+        except StoreError:
+            if self.open(run_id).main.final:
+                raise RunError(
+                    f"Run {run_id} has finished, and takes no message. Ask a follow-up with --continue."
+                ) from None
+            raise
+
+    def unread(self, run_id: str) -> list[e.Steered]:
+        """Return the messages that wait for a run, as entries. Appending one takes it out of the inbox."""
+        lines = (
+            line
+            for (inbox,) in self.select("SELECT inbox FROM runs WHERE id = ?", run_id)
+            for line in inbox.splitlines(True)
+        )
+        return [e.Steered(text=json.loads(line), taken=len(line)) for line in lines]
+
+    def execute(self, query: str, *values: object) -> None:
+        """Run one statement that belongs to no run's owner, and wait until it is on disk."""
+        self._writer("")([(query, *values)], True)
 
     def find(self, name: str, strict: bool = False) -> str:
         """Return the run id that `name` stands for. It may be a whole id, the unique beginning of one, or `last`.
@@ -157,10 +200,10 @@ class Store(ABC):
         if self.has(name := clean(name)):
             return name
         query = "SELECT id FROM runs WHERE substr(id, 1, ?) = ? ORDER BY length(id) LIMIT 6"
-        found: list[str] = [id for (id,) in self._select(query, len(name), name)] if name else []
+        found: list[str] = [id for (id,) in self.select(query, len(name), name)] if name else []
         found = [id for id in found if not strict or re.fullmatch(r"[0-9a-f]{8}", id)]
         if name == "last":
-            found = [id for (id,) in self._select("SELECT id FROM runs ORDER BY rowid DESC LIMIT 1")]
+            found = [id for (id,) in self.select("SELECT id FROM runs ORDER BY rowid DESC LIMIT 1")]
         if len(found) > 1:
             raise RunError(f"{name} begins several run ids: {', '.join(found)}. Give more of it.")
         return found[0] if found else name
@@ -174,7 +217,7 @@ class Store(ABC):
     def runs(self) -> list[RunSummary]:
         """List every run, newest first."""
         columns = list(RunSummary.model_fields)
-        rows = self._select(f"SELECT {', '.join(columns)} FROM runs ORDER BY rowid DESC")
+        rows = self.select(f"SELECT {', '.join(columns)} FROM runs ORDER BY rowid DESC")
         runs = [RunSummary(**dict(zip(columns, row, strict=True))) for row in rows]
         owned, queued = self._owned_among(run.id for run in runs if run.status == "running"), self.queued()
         for run in runs:
@@ -185,7 +228,7 @@ class Store(ABC):
     def unanswered_follow_ups(self, run_id: str) -> list[str]:
         """Return the runs that follow a run up and have no answer, oldest first."""
         query = "SELECT id FROM runs WHERE follows = ? AND status NOT IN ('answered', 'flagged') ORDER BY rowid"
-        return [id for (id,) in self._select(query, run_id)]
+        return [id for (id,) in self.select(query, run_id)]
 
     def is_owned(self, run_id: str) -> bool:
         """Whether some process holds a run's lock."""
@@ -203,7 +246,7 @@ class Store(ABC):
 
     def has(self, run_id: str) -> bool:
         """Whether a run with exactly this id exists."""
-        return bool(self._select("SELECT 1 FROM runs WHERE id = ?", clean(run_id)))
+        return bool(self.select("SELECT 1 FROM runs WHERE id = ?", clean(run_id)))
 
     def require_free(self, run_id: str) -> None:
         """Raise RunError if a run id is taken."""

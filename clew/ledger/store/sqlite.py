@@ -13,7 +13,7 @@ import filelock
 import platformdirs
 
 from clew.errors import RunError, StoreError
-from clew.ledger.store.base import PATIENCE, Statement, Store, Writer, owned_elsewhere
+from clew.ledger.store.base import LASTING, PATIENCE, Statement, Store, Writer, owned_elsewhere
 
 if TYPE_CHECKING:
     from clew.ledger.store.checkpoints import Checkpoints
@@ -30,6 +30,7 @@ _MIGRATIONS = (
         f"PRAGMA application_id = {_APPLICATION_ID}",
     ),
     ("ALTER TABLE runs ADD COLUMN follows TEXT REFERENCES runs (id)", "CREATE INDEX runs_follows ON runs (follows)"),
+    LASTING,
 )
 """The statements that lead from each format of the file to the next. Add to them, and change none."""
 FORMAT = len(_MIGRATIONS)
@@ -125,7 +126,7 @@ class SqliteStore(Store):
                 owned.add(run_id)
         return owned
 
-    def _select(self, query: str, *values: object) -> list[tuple[Any, ...]]:
+    def select(self, query: str, *values: object) -> list[tuple[Any, ...]]:
         with self.guarded():
             return self.connection.execute(query, values).fetchall()
 
@@ -146,5 +147,5 @@ class SqliteStore(Store):
                     db.execute("PRAGMA synchronous = NORMAL")
 
     def _other_tables(self) -> dict[str, str]:
-        found = self._select("SELECT name FROM sqlite_master WHERE name IN ('checkpoints', 'writes')")
+        found = self.select("SELECT name FROM sqlite_master WHERE name IN ('checkpoints', 'writes')")
         return {table: "thread_id" for (table,) in found}

@@ -124,7 +124,8 @@ def _row(span: Span, depth: int) -> Json:
 
 
 def _call_sections(record: CallRecord) -> list[list[str]]:
-    sections = [["Arguments", indented(record.call.arguments)]]
+    code = record.call.arguments.get("code") if record.call.tool == "run_code" else None
+    sections = [["Program" if code else "Arguments", indented(code or record.call.arguments)]]
     if outcome := record.source.outcome:
         result = indented(outcome.value) if outcome.status == "ok" else ""
         if len(result) > _LONGEST_RESULT:

@@ -111,6 +111,12 @@ class Timeline:
                 (self._calls[entry.parent].children if entry.parent else self.spans).append(self._workers[lane])
             case e.Items():
                 self._items(entry)
+            case e.Called():
+                self._called(entry)
+            case e.Steered():
+                self._note(entry, "message", entry.text)
+            case e.Amended():
+                self._note(entry, "middleware", f"changed the arguments of {entry.call}")
             case e.Compaction():
                 self._compacted.add(lane)
                 self._note(entry, "compacted", f"the first {counted(entry.cut, 'turn')} left the prompt")
@@ -129,7 +135,7 @@ class Timeline:
             case e.Notice():
                 self._note(entry, "notice", entry.text, "problem")
             case e.Halt():
-                self._note(entry, entry.status, entry.reason or "for a person", "problem")
+                self._note(entry, entry.status, entry.reason or "for a person, or for its time", "problem")
             case e.Opened():
                 self._opened(entry)
 
@@ -205,7 +211,7 @@ class Timeline:
         self._calls[record.call.id] = span
         if outcome:
             span.end = outcome.clock
-            span.state = _state(outcome.status not in ("ok", "repeat"))
+            span.state = _state(outcome.status not in ("ok", "repeat", "skipped"))
         elif record.waiting:
             span.state = "open"
         elif self.status == "running":
@@ -215,18 +221,29 @@ class Timeline:
     def _items(self, items: e.Items) -> None:
         record, span = self.ledger.calls[items.call], self._calls[items.call]
         span.children, span.is_folded = [self._call(each, items.clock) for each in record.children], True
-        failed = sum(each.source.status not in (None, "ok") for each in record.children)
+        failed = sum(each.source.status not in (None, "ok", "skipped") for each in record.children)
         failed += sum(
             w.name in record.ended and not (w.result and w.result.status == "answered") for w in record.workers
         )
         done = f"{len(record.ended):,} of {counted(len(items.values), 'item')}" + f", {failed:,} failed" * bool(failed)
         span.summary, span.state = f"{done}: {call_text(record.call)}", "problem" if failed else span.state
 
+    def _called(self, entry: e.Called) -> None:
+        if entry.call.id not in self._calls:
+            program, span = self.ledger.calls[entry.program], self._calls[entry.program]
+            span.summary = (
+                span.summary if span.is_folded else f"{counted(len(program.reached), 'call')}: {span.summary}"
+            )
+            span.is_folded = True
+            span.children.append(self._call(self.ledger.calls[entry.call.id], entry.clock))
+
     def describe(self, record: CallRecord) -> str:
         """Describe a call in one line. Any status but success comes first, where a narrow screen cannot cut it off."""
         call, outcome = call_text(record.call), record.outcome
         if outcome is None:
             words = ("running", "queued") if self.status == "running" else ("interrupted", "not run")
+            if record.held and record.held.until:
+                return f"sleeps until {time.ctime(record.held.until)}: {call}"
             return f"{'waits for a person' if record.waiting else words[not record.started]}: {call}"
         if outcome.status == "ok":
             return f"{call} → {shorten(to_text(outcome.value), 120)}"

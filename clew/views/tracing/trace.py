@@ -85,10 +85,10 @@ class Trace:
                 self._no_reply(work, lane, "The server refused the request.")
             case e.Halt(status="failed") | e.Halt(reason="seconds" | "cancelled"):
                 self._no_reply(work, lane, f"{entry.status}: {entry.reason}")
-            case e.Halt():
+            case e.Halt() | e.Steered():
                 work.asked = None
         work.latest = self._now
-        if not isinstance(entry, e.Reply | e.Started | e.Outcome | e.Items | e.Picture):
+        if not isinstance(entry, e.Reply | e.Started | e.Outcome | e.Items | e.Called | e.Picture):
             work.entries.append(entry)
         if isinstance(entry, e.End) and lane.is_worker:
             self._leave(lane)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from clew.errors import StoreError
+from clew.ledger.store.base import LASTING
 from clew.ledger.store.postgres.session import Session
 
 STORE = (
@@ -12,6 +13,7 @@ STORE = (
         model text NOT NULL DEFAULT '', tokens bigint NOT NULL DEFAULT 0, cost double precision, process text);
     CREATE TABLE entries (run text NOT NULL, seq integer NOT NULL, body text NOT NULL, PRIMARY KEY (run, seq))""",
     "ALTER TABLE runs ADD COLUMN follows text REFERENCES runs (id); CREATE INDEX ON runs (follows)",
+    ";".join(LASTING),
 )
 """The steps from each format to the next. Add to them, and change none."""
 

@@ -67,7 +67,12 @@ class PostgresStore(Store):
     def queued(self) -> set[str]:
         if _JOBS not in schema.tables(self.shared):
             return set()
-        return {key for (key,) in self._select(f"SELECT queueing_lock FROM {_JOBS}")}
+        return {key for (key,) in self.select(f"SELECT queueing_lock FROM {_JOBS}")}
+
+    def send(self, run_id: str, text: str) -> None:
+        super().send(run_id, text)
+        if _JOBS in schema.tables(self.shared):  # a queued run may be asleep
+            self.execute(f"UPDATE {_JOBS} SET scheduled_at = now() WHERE queueing_lock = ? AND status = 'todo'", run_id)
 
     def checkpoints(self) -> "Checkpoints":
         from clew.ledger.store.postgres.checkpoints import Checkpoints
@@ -79,10 +84,10 @@ class PostgresStore(Store):
         return self._owned.get(run_id, self.shared)
 
     def _owned_among(self, run_ids: Iterable[str]) -> set[str]:
-        held = {key for key, _ in self._select(_LOCKS)}
+        held = {key for key, _ in self.select(_LOCKS)}
         return {run_id for run_id in run_ids if _key(run_id) in held}
 
-    def _select(self, query: str, *values: object) -> list[tuple[Any, ...]]:
+    def select(self, query: str, *values: object) -> list[tuple[Any, ...]]:
         return self.shared.run(query, *values)
 
     def _writer(self, run_id: str) -> Writer:

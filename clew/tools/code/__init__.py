@@ -1,0 +1,1 @@
+"""Programs that a model writes: reading their source, and running them in a sandbox."""
