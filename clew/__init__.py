@@ -1,6 +1,6 @@
 """clew: an agent that keeps its task, survives a kill, and checks its answers by code.
 
-The names below, `clew.events` and `clew.testing` are the public interface. Other modules are internal.
+The names below, `clew.events`, `clew.testing` and `clew.topology` are public. Other modules are internal.
 """
 
 from importlib import import_module

@@ -31,6 +31,6 @@ def _modules_in(folders: tuple[str, ...]) -> list[str]:
     return sorted(module.name for module in pkgutil.iter_modules(folders))
 
 
-TOPOLOGIES = Registry("clew.topologies", "TOPOLOGY", others=("plan_steps", "topology"))
+TOPOLOGIES = Registry("clew.topologies", "TOPOLOGY", others=("plan_steps",))
 CHECKS = Registry("clew.checks.builtin", "CHECK")
 PROVIDERS = Registry("clew.models.providers", "connect")

@@ -64,7 +64,8 @@ class CallerContext:
         about = [prompts.OUTPUT_TYPE.format(schema=to_json(self.output.schema))] if self.output else []
         if self.lane.is_worker and not self.lane.parent:
             about.append(prompts.PART_OF.format(whole=cut(self.ledger.main.task, self.profile.window.room // 8)))
-        return prompts.system(f"{base} {prompts.today(self.ledger.today)}", self.config.instructions, *more, *about)
+        today = prompts.TODAY.format(day=self.ledger.today)
+        return prompts.system(f"{base} {today}", self.config.instructions, *more, *about)
 
 
 @dataclass(frozen=True)

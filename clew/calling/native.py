@@ -43,11 +43,8 @@ class NativeCaller(Caller):
         context, last = self.context, self.context.lane.last_turn
         if context.lane.is_item and not (context.tools or last) and context.output and context.output.flag:
             # A small model judges better in its own words than in JSON, and code can read those.
-            return PromptParts(
-                prompts.system(
-                    f"{prompts.YES_OR_NO} {prompts.today(context.ledger.today)}", context.config.instructions
-                )
-            )
+            today = prompts.TODAY.format(day=context.ledger.today)
+            return PromptParts(prompts.system(f"{prompts.YES_OR_NO} {today}", context.config.instructions))
         parts = PromptParts(context.system(prompts.SYSTEM), self._offered(), self._notes, self._reserve())
         is_misshapen = last and last.rejection and any(each.check == "output" for each in last.rejection.problems)
         if context.output and (is_misshapen or not context.tools):  # a schema rules out tool calls

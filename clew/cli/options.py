@@ -10,7 +10,7 @@ from clew.config import load
 from clew.config.files import decode
 from clew.config.settings import Config
 
-TOPOLOGIES = registry.TOPOLOGIES.names
+TOPOLOGY = f"loop, {', '.join(registry.TOPOLOGIES.names)}, or a Python file with your own"
 RUN_ID = "a run's id, its beginning, or `last`"
 BATCH_ID = "a batch's id, its beginning, or `last`"
 
@@ -24,7 +24,7 @@ def add_common(parser: ArgumentParser, *, settings: bool = True, json: bool = Tr
         parser.add_argument(
             "--model", metavar="NAME", help="PROVIDER:NAME, such as openai:gpt-5.4-mini or ollama:qwen3:8b"
         )
-        parser.add_argument("--topology", choices=TOPOLOGIES, help="the routes through the graph")
+        parser.add_argument("--topology", metavar="NAME", help=TOPOLOGY)
         parser.add_argument("--docs", metavar="DIR", help="a folder of documents to search and read")
         parser.add_argument("--files", metavar="DIR", help="a folder whose files the model may read, write and query")
         parser.add_argument("--shell", action="store_true", help="let it run commands in that folder, with approval")

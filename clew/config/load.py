@@ -206,6 +206,8 @@ def anchored(settings: Settings, folder: Path) -> Settings:
         is_path = isinstance(path, str | os.PathLike) and "://" not in str(path)
         return os.path.normpath(folder / _expand_home(path)) if is_path else path
 
+    if str(settings.get("topology")).endswith(".py"):
+        settings["topology"] = anchor(settings["topology"])
     if "store" in settings:
         settings["store"] = anchor(settings["store"])
     if isinstance(settings.get("output"), str | os.PathLike):

@@ -1,6 +1,7 @@
 """The base class and the value types of all tables of settings."""
 
 from collections.abc import Callable
+from fnmatch import fnmatchcase
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
@@ -19,11 +20,11 @@ FromZero = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class OneOf(AfterValidator):
-    """A validator for a name that must be in a list. It gets the list when it runs, since a new file can add to it."""
+    """A validator for a name that must match one of a list. It gets the list late, since a new file can add to it."""
 
     def __init__(self, names: Callable[[], list[str]]) -> None:
         def known(name: str) -> str:
-            if name not in names():
+            if not any(fnmatchcase(name, each) for each in names()):
                 raise ValueError(f"should be one of {', '.join(map(repr, names()))}, not {name!r}")
             return name
 

@@ -12,8 +12,8 @@ from clew.config.tracing import Tracing
 from clew.registry import CHECKS, PROVIDERS, TOPOLOGIES
 
 Role = Literal["agent", "planner", "critic", "worker"]
-Topology = Annotated[str, OneOf(lambda: TOPOLOGIES.names)]
-WorkerTopology = Annotated[str, OneOf(lambda: [name for name in TOPOLOGIES.names if name != "orchestrate"])]
+Topology = Annotated[str, OneOf(lambda: ["loop", *TOPOLOGIES.names, "*.py"])]
+WorkerTopology = Annotated[str, OneOf(lambda: ["loop", *(name for name in TOPOLOGIES.names if name != "orchestrate")])]
 # `arithmetic` is a part of `numbers`, and `ids` guards calls.
 CheckName = Annotated[str, OneOf(lambda: [*CHECKS.names, "arithmetic", "ids"])]
 Aid = Literal["facts", "examples", "narrowing", "expansion"]
@@ -260,7 +260,7 @@ class Config(Section):
     """All the settings of an agent."""
 
     topology: Topology = "loop"
-    """The routes through the graph."""
+    """The routes through the graph: a built-in topology, or a Python file with your own."""
     instructions: str = ""
     """Added to the system prompt. They count as evidence, as the task does."""
     store: str | None = None

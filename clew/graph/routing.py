@@ -1,8 +1,9 @@
 """This module picks a lane's next node. The choice depends only on the ledger, so it is right after any kill."""
 
+from clew.errors import ConfigError
 from clew.ledger.lane import Lane, unfinished
 from clew.nodes.run import Run
-from clew.topologies.topology import WORK, topologies
+from clew.topology import WORK, View, topologies
 
 
 def next_node(run: Run, lane: Lane) -> str:
@@ -18,8 +19,14 @@ def next_node(run: Run, lane: Lane) -> str:
     if lane.unsent:
         return "propose"
     usual = "answer" if turn and has_draft and not turn.rejection else "compact"
-    routes = (each.route(run, lane, usual) for each in topologies(run.config.topologies(of_workers=not lane.leads)))
-    return next(filter(None, routes), usual)
+    if lane.split and unfinished(run.ledger.workers):
+        return WORK
+    for each in topologies(run.config.topologies(of_workers=not lane.leads)):
+        if node := each.route(View(run, lane), usual):
+            if node not in (usual, *each.nodes):
+                raise ConfigError(f"The topology's route gave {node!r}, which is none of its nodes.")
+            return node
+    return usual
 
 
 def workers_due(run: Run, lane: Lane) -> list[Lane]:

@@ -28,6 +28,7 @@ from clew.ledger.store import Store
 from clew.models.faults import Down, ModelFault
 from clew.nodes import compat
 from clew.nodes.answer import answer
+from clew.nodes.asking import Unusable
 from clew.nodes.budget import Halted
 from clew.nodes.check import check
 from clew.nodes.compact import compact
@@ -36,18 +37,29 @@ from clew.nodes.run import Run
 from clew.nodes.verify import verify
 from clew.result import Result
 from clew.threads import together
-from clew.topologies.topology import WORK, Node, topologies
+from clew.topology import WORK, View, topologies
+
+Node = Callable[[Run, Lane], Awaitable[None]]
+"""A node does one step of a lane's work, and appends the outcome to the ledger."""
 
 
 async def _compact(run: Run, lane: Lane) -> None:
     own = run.config.topologies(of_workers=not lane.leads)
-    in_use = topologies(own if lane.parent else [*run.config.topologies(), *own])
-    await compact(run, lane, [*dict.fromkeys(note for each in in_use for note in each.notes(run, lane))])
+    in_use = topologies(own if lane.parent else (*run.config.topologies(), *own))
+    await compact(run, lane, [*dict.fromkeys(note for each in in_use for note in each.notes(View(run, lane)))])
 
 
 async def _answer(run: Run, lane: Lane) -> None:
     in_use = [] if lane.halt else topologies(run.config.topologies(of_workers=not lane.leads))
-    await answer(run, lane, [work for each in in_use for work in each.undone(run, lane)])
+    await answer(run, lane, [work for each in in_use for work in each.undone(View(run, lane))])
+
+
+async def _added(node: Callable[[View], Awaitable[None]], run: Run, lane: Lane) -> None:
+    """Run a topology's node. One that records nothing would be sent to again, for ever."""
+    before = len(run.ledger.entries)
+    await node(View(run, lane))
+    if len(run.ledger.entries) == before:
+        raise Halted("failed", f"The topology's node {next_node(run, lane)} recorded nothing.")
 
 
 _LOOP: dict[str, Node] = {"compact": _compact, "propose": propose, "verify": verify, "check": check}
@@ -101,8 +113,8 @@ class _Steps:
         return self.wired(names, StateGraph(State)).compile(checkpointer=False, name="worker")
 
     def wired(self, names: Sequence[str], graph: StateGraph[Any]) -> StateGraph[Any]:
-        in_use = topologies(names)
-        nodes = _LOOP | {name: node for each in in_use for name, node in each.nodes.items()}
+        in_use = topologies(tuple(names))
+        nodes = _LOOP | {name: functools.partial(_added, node) for each in in_use for name, node in each.nodes.items()}
         steps: dict[str, Step] = {name: self._as_step(name, _within_limits(node)) for name, node in nodes.items()}
         steps = {"begin": self._begin, **steps, "answer": self._as_step("answer", _answer), "wait": self._wait}
         edges = [_LOOP_EDGES, *(each.edges for each in in_use)]
@@ -205,7 +217,7 @@ def _within_limits(act: Node) -> Node:
                 await act(run, lane)
         except Halted as halted:
             run.ledger.append(lane.name, Halt(status=halted.status, reason=halted.reason, outage=halted.outage))
-        except (ModelFault, DoesNotFit) as fault:
+        except (ModelFault, DoesNotFit, Unusable) as fault:
             run.ledger.append(lane.name, Halt(status="failed", reason=str(fault), outage=isinstance(fault, Down)))
 
     return guarded

@@ -97,4 +97,7 @@ def _config_for(ledger: Ledger, own: Config) -> Config:
     """Return the worker's config, overridden by what the run carries. Of stored settings, only the topology counts."""
     config = load.validate(load.merge(load.explicit(own), allowed_in_queue(queued_settings(ledger) or {})))
     has_begun = any(opening.queued is None for opening in ledger.openings)
-    return with_topology_of(ledger, config, {}) if has_begun else config
+    config = with_topology_of(ledger, config, {}) if has_begun else config
+    if config.topology != own.topology:  # a file that the store names is never run
+        allowed_in_queue({"topology": config.topology})
+    return config

@@ -36,8 +36,8 @@ HARMLESS = (
 def allowed_in_queue(settings: Mapping[str, Any], also: Collection[str] = ()) -> load.Settings:
     """Validate settings that are to go through the queue, and return them. `also` names more keys to allow."""
     given, allowed = load.merge(jsonable(settings)), {*HARMLESS, *also}
-    for key, _ in load.flattened(given):
-        if key not in allowed and key.partition(".")[0] not in allowed:
+    for key, value in load.flattened(given):
+        if (key not in allowed and key.partition(".")[0] not in allowed) or str(value).endswith(".py"):
             raise ConfigError(
                 f"{key} cannot be sent through the queue. Workers take models, tools and keys from their own config. "
                 f"A run may carry: {', '.join(sorted(allowed))}."

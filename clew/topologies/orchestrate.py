@@ -8,23 +8,23 @@ from clew.calling.prompts.side_request import relevant_results
 from clew.calling.replies.reader import make_calls
 from clew.config.texts import corrections, problems, prompts
 from clew.config.texts.escaping import escaped
-from clew.ledger.entries import AnyEntry, Gathered, Notice, Split, Task, Turn
-from clew.ledger.lane import Lane, first_halt, unfinished
+from clew.ledger.entries import Notice, Split, Turn
+from clew.ledger.lane import Lane, first_halt
 from clew.ledger.parts import RawCall
 from clew.nodes.answer import Undone
 from clew.nodes.asking import Question, Unusable, ask_for_data
-from clew.nodes.budget import Halted
 from clew.nodes.run import Run
 from clew.result import Problem
 from clew.tools.builtin import own_tools
 from clew.tools.contract import Tool
-from clew.topologies.topology import WORK, Topology
+from clew.topology import WORK, Topology, View
 
 _MOST_READS = 2
 
 
-async def split(run: Run, lane: Lane) -> None:
+async def split(view: View) -> None:
     """Have the planner split the task into parts, or first make a read whose result the parts depend on."""
+    run, lane = view
     most, reads = run.config.workers.max_parts, _allowed_reads(run, lane)
 
     def read(data: Any) -> list[str] | Turn:
@@ -36,11 +36,11 @@ async def split(run: Run, lane: Lane) -> None:
     except (Unusable, DoesNotFit) as fault:
         found, why = [], f"No valid split ({'; '.join(fault.args)})"
     if isinstance(found, Turn):
-        run.ledger.append(lane.name, found)
+        view.record(found)
     elif len(found) < 2:
-        run.ledger.append(lane.name, Split(), Notice(text=f"{why}. Going on as a plain loop."))
+        view.record(Split(), Notice(text=f"{why}. Going on as a plain loop."))
     else:
-        run.ledger.append(lane.name, Split(parts=found), *_workers_for(found, run))
+        view.delegate(found)
 
 
 def _allowed_reads(run: Run, lane: Lane) -> list[Tool]:
@@ -51,10 +51,11 @@ def _allowed_reads(run: Run, lane: Lane) -> list[Tool]:
 
 def _question(run: Run, lane: Lane, reads: list[Tool]) -> Question:
     most, tools, evidence = run.config.workers.max_parts, own_tools(run.tools), run.evidence(lane)
+    system = prompts.SPLITTING.format(most=most, look=prompts.LOOK * bool(reads), tools=actions.describe(tools))
     parts = actions.record(parts={"type": "array", "items": {"type": "string", "maxLength": 400}, "maxItems": most})
     return Question(
         "split",
-        prompts.system(prompts.splitting(most, actions.describe(tools), bool(reads)), run.config.instructions),
+        prompts.system(system, run.config.instructions),
         lambda tokens: relevant_results(lane.calls, evidence, lane.task, set(), tokens - 40) if lane.calls else "",
         prompts.TASK.format(text=lane.task),
         actions.action_shape(reads, evidence, parts) if reads else parts,
@@ -87,52 +88,48 @@ def _parts(data: Any, most: int) -> list[str]:
     return parts
 
 
-def _workers_for(parts: list[str], run: Run) -> list[AnyEntry]:
-    return [Task(lane=f"w{number}", text=part) for number, part in enumerate(parts, len(run.ledger.lanes))]
-
-
-async def gather(run: Run, lane: Lane) -> None:
+async def gather(view: View) -> None:
     """Give each unanswered part to a new worker while retries remain. Otherwise merge the workers' calls."""
-    assert lane.split
-    workers, answered = run.ledger.workers, run.ledger.answers_by_part
-    if halt := first_halt(workers):
-        raise Halted.like(halt)
-    tries = [worker.task for worker in workers]
-    again = [
-        part for part in lane.split.parts if part not in answered and tries.count(part) <= run.config.workers.retries
-    ]
-    run.ledger.append(lane.name, *(_workers_for([] if lane.messages else again, run) or [Gathered()]))
+    run = view.run
+    tries, retries = [worker.task for worker in run.ledger.workers], run.config.workers.retries
+    again = [part for part in _unanswered(view) if tries.count(part) <= retries]
+    view.delegate(again) if again and not first_halt(run.ledger.workers) else view.gather()
 
 
-def route(run: Run, lane: Lane, usual: str) -> str | None:
-    """Send the lane to `split`, then to its workers, and then to `gather`."""
+def _unanswered(view: View) -> list[str]:
+    """List the parts that no worker answered. After a person's message, the model decides what is still wanted."""
+    split, answered = view.lane.split, view.run.ledger.answers_by_part
+    return [part for part in split.parts if part not in answered] if split and not view.lane.messages else []
+
+
+def route(view: View, usual: str) -> str | None:
+    """Send the lane to `split`, and once its workers have ended, to `gather`."""
+    lane = view.lane
     if usual != "compact" or (lane.split and not lane.split.parts):
         return None
     if lane.split is None:
         return None if lane.messages else "split"
-    if lane.gathered:
-        return "compact"  # and not to a planner, since the work is done
-    return WORK if unfinished(run.ledger.workers) else "gather"
+    return "compact" if lane.gathered else "gather"  # and not to a planner, since the work is done
 
 
-def notes(run: Run, lane: Lane) -> list[str]:
+def notes(view: View) -> list[str]:
     """Tell the main lane its workers' reports, and tell a retried worker why the one before it failed."""
+    run, lane = view
     if lane.gathered and lane.split:
-        answers = run.ledger.answers_by_part
-        reports = (prompts.report(part, escaped(" ".join(answers.get(part, "").split()))) for part in lane.split.parts)
-        return [prompts.reports(reports)]
+        answers = {part: escaped(" ".join(text.split())) for part, text in run.ledger.answers_by_part.items()}
+        return ["\n".join((prompts.REPORTS, *(f"- {p}: {answers.get(p) or 'no answer'}" for p in lane.split.parts)))]
     before = [other for other in run.ledger.workers if other.task == lane.task and other.began < lane.began]
     if not lane.is_worker or lane.parent or not before:
         return []
     verdicts = [turn.critique or turn.verdict for turn in before[-1].turns]
-    return [prompts.earlier_try(next((verdict.problems[:3] for verdict in reversed(verdicts) if verdict), []))]
+    found = next((verdict.problems[:3] for verdict in reversed(verdicts) if verdict), [])
+    return [prompts.EARLIER_TRY.format(problems=" ".join(map(str, found)))]
 
 
-def undone(run: Run, lane: Lane) -> list[Undone]:
+def undone(view: View) -> list[Undone]:
     """List the parts that no worker answered."""
-    answered = run.ledger.answers_by_part
-    parts = (part for part in (lane.split.parts if lane.split and not lane.messages else ()) if part not in answered)
-    return [Undone(Problem(check="workers", message=problems.UNANSWERED_PART.format(part=part))) for part in parts]
+    messages = (problems.UNANSWERED_PART.format(part=part) for part in _unanswered(view))
+    return [Undone(Problem(check="workers", message=message)) for message in messages]
 
 
 _EDGES = {
@@ -142,4 +139,4 @@ _EDGES = {
     WORK: ["gather"],
     "gather": [WORK, "compact", "answer"],
 }
-TOPOLOGY = Topology("orchestrate", {"split": split, "gather": gather}, _EDGES, route, notes, undone)
+TOPOLOGY = Topology({"split": split, "gather": gather}, route, _EDGES, notes, undone)

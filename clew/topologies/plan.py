@@ -21,20 +21,21 @@ from clew.tools.contract import Tool
 from clew.tools.guards import guessed_id, refusal_reason
 from clew.tools.schemas import Schema
 from clew.topologies.plan_steps import LINK, progress, ready_calls
-from clew.topologies.topology import Topology
+from clew.topology import Topology, View
 
 
-async def plan(run: Run, lane: Lane) -> None:
+async def plan(view: View) -> None:
     """Ask for a plan if one is needed, and propose the calls of the steps that are ready."""
+    run, lane = view
     if needs_plan(run, lane):
         try:
-            run.ledger.append(lane.name, Plan(steps=await _ask_for_steps(run, lane)))
+            view.record(Plan(steps=await _ask_for_steps(run, lane)))
         except (Unusable, DoesNotFit) as fault:
             notice = Notice(text=f"No valid plan ({'; '.join(fault.args)}). Going on as a plain loop.")
-            run.ledger.append(lane.name, Plan(), notice)
+            view.record(Plan(), notice)
     if ready := ready_calls(lane, run.tools):
         calls = [run.tools[name].call(f"r{n}", given) for n, (name, given) in enumerate(ready, run.ledger.next_id)]
-        run.ledger.append(lane.name, Turn(calls=calls, planned=True))
+        view.record(Turn(calls=calls, planned=True))
 
 
 async def _ask_for_steps(run: Run, lane: Lane) -> list[Step]:
@@ -57,7 +58,7 @@ async def _ask_for_steps(run: Run, lane: Lane) -> list[Step]:
         return prompts.REPLANNING.format(so_far=prompts.DIGEST.format(lines=lines))
 
     steps = {"anyOf": [step_shape(tool) for tool in tools]}
-    system = prompts.system(prompts.planning(most, actions.describe(tools)), run.config.instructions)
+    system = prompts.system(prompts.PLANNING.format(most=most, tools=actions.describe(tools)), run.config.instructions)
     shape = actions.record(steps={"type": "array", "items": steps, "maxItems": most})
     examples = [(task, {"steps": [{"goal": task, **call}]}) for task, call in actions.example_calls(tools)]
     question = Question("plan", system, so_far, prompts.TASK.format(text=lane.task), shape, examples)
@@ -88,7 +89,7 @@ def _validated(data: Any, most: int, run: Run, lane: Lane) -> list[Step]:
         known = step.get("arguments") is not None
         is_literal = known and not LINK.search(to_text(call.arguments))
         if (is_literal or call.tool not in run.tools) and (refusal := refusal_reason(call, run.tools, None)):
-            faults.append(corrections.bad_step(number, *refusal))
+            faults.append(f"step {number}: {refusal[0]}. {refusal[1].rstrip('.')}")
         elif is_literal and _guesses_an_id(call, run, lane):
             known = False  # it is for the model to fill in, once an earlier step has found it
         goal = shorten(str(step.get("goal", "")), 120)
@@ -113,21 +114,23 @@ def needs_plan(run: Run, lane: Lane) -> bool:
     return not lane.plans or (went_wrong and len(lane.plans) <= run.config.planner.replans)
 
 
-def route(run: Run, lane: Lane, usual: str) -> str | None:
+def route(view: View, usual: str) -> str | None:
     """Send the lane to `plan` when it needs a plan, or a step is ready to run."""
+    run, lane = view
     is_due = usual == "compact" and not lane.messages and (needs_plan(run, lane) or ready_calls(lane, run.tools))
     return "plan" if is_due else None
 
 
-def notes(run: Run, lane: Lane) -> list[str]:
+def notes(view: View) -> list[str]:
     """Tell the model the plan's steps and the state of each."""
-    steps = enumerate(progress(lane, run.tools), 1)
+    steps = enumerate(progress(view.lane, view.run.tools), 1)
     lines = [f"{n}. {each.step.goal} ({each.step.tool}): {each.state}" for n, each in steps]
-    return [prompts.plan_status(lines)] if lines else []
+    return ["\n".join(("Plan:", *lines))] if lines else []
 
 
-def undone(run: Run, lane: Lane) -> Iterator[Undone]:
+def undone(view: View) -> Iterator[Undone]:
     """Yield the planned writes that were never called. One with no arguments may have been conditional on a result."""
+    run, lane = view
     steps = progress(lane, run.tools)
     claimed = {each.call for each in steps}
     spare = [tool_behind(r.call.tool, r.call.arguments, run.tools) for r in lane.own_calls if r not in claimed]
@@ -140,6 +143,5 @@ def undone(run: Run, lane: Lane) -> Iterator[Undone]:
             yield Undone(problem, was_due=step.arguments is not None)
 
 
-TOPOLOGY = Topology(
-    "plan", {"plan": plan}, {"begin": ["plan"], "plan": ["verify", "compact"], "verify": ["plan"]}, route, notes, undone
-)
+_EDGES = {"begin": ["plan"], "plan": ["verify", "compact"], "verify": ["plan"]}
+TOPOLOGY = Topology({"plan": plan}, route, _EDGES, notes, undone)

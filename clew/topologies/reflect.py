@@ -7,13 +7,9 @@ from clew.calling.prompts.fit import DoesNotFit
 from clew.calling.prompts.side_request import relevant_results
 from clew.config.texts import corrections, prompts
 from clew.config.texts import problems as texts
-from clew.ledger.entries import Verdict
-from clew.ledger.lane import Lane
 from clew.nodes.asking import Question, Unusable, ask_for_data
-from clew.nodes.run import Run
 from clew.plain import shorten, to_text
-from clew.result import Problem
-from clew.topologies.topology import Topology
+from clew.topology import Topology, View
 
 _MOST_PROBLEMS = 4
 _PROBLEMS = {"type": "array", "items": {"type": "string", "maxLength": 300}, "maxItems": _MOST_PROBLEMS}
@@ -25,8 +21,9 @@ _SHAPE = {
 }
 
 
-async def critique(run: Run, lane: Lane) -> None:
+async def critique(view: View) -> None:
     """Ask the critic about the latest draft, and record its verdict."""
+    run, lane = view
     assert lane.last_turn and lane.last_turn.verdict
     draft = lane.last_turn.verdict
     cited = {id for fact in draft.facts for id in fact.results}
@@ -34,16 +31,13 @@ async def critique(run: Run, lane: Lane) -> None:
         "critique",
         prompts.system(prompts.CRITIC, run.config.instructions),
         lambda tokens: relevant_results(lane.calls, run.evidence(lane), draft.text, cited, tokens),
-        f"{prompts.TASK.format(text=lane.whole_task)}\n\n{prompts.DRAFT.format(text=draft.text)}",
+        f"{prompts.TASK.format(text=view.task)}\n\n{prompts.DRAFT.format(text=draft.text)}",
         _SHAPE,
     )
     try:
-        found = await ask_for_data(run, lane, "critic", question, _problems)
-        send_back = bool(found) and lane.sent_back("critic") < run.config.critic.rounds
+        view.review(await ask_for_data(run, lane, "critic", question, _problems))
     except (Unusable, DoesNotFit):
-        found, send_back = [texts.UNREADABLE_VERDICT], False
-    problems = [Problem(check="critic", message=message) for message in found]
-    run.ledger.append(lane.name, Verdict(by="critic", problems=problems, send_back=send_back))
+        view.review([texts.UNREADABLE_VERDICT], may_send_back=False)
 
 
 def _problems(data: Any) -> list[str]:
@@ -55,13 +49,9 @@ def _problems(data: Any) -> list[str]:
     return [shorten(to_text(problem), 400) for problem in found[:_MOST_PROBLEMS]]
 
 
-def route(run: Run, lane: Lane, usual: str) -> str | None:
+def route(view: View, usual: str) -> str | None:
     """Send a draft that passed the checks to `critique`, once."""
-    turn = lane.last_turn
-    has_passed = usual == "answer" and turn and turn.verdict and not turn.verdict.problems and not turn.critique
-    return "critique" if has_passed else None
+    return "critique" if usual == "answer" and view.draft is not None else None
 
 
-TOPOLOGY = Topology(
-    "reflect", {"critique": critique}, {"check": ["critique"], "critique": ["compact", "answer"]}, route
-)
+TOPOLOGY = Topology({"critique": critique}, route, {"check": ["critique"], "critique": ["compact", "answer"]})

@@ -21,13 +21,9 @@ _ID_IN_TEXT = re.compile(r"[\w@][\w@./:-]*(?:[\d_/@.][\w@./:-]*\w|\d)|\d+")
 
 def describe(tools: Iterable[Tool]) -> str:
     """Describe the tools as text, one on each line."""
-    lines = (
-        prompts.TOOL_LINE.format(
-            name=t.name, parameters=outline(t.parameters), description=" ".join(t.description.split())
-        )
-        for t in tools
+    return "Tools:\n" + "\n".join(
+        f"- {t.name} {outline(t.parameters)}: {' '.join(t.description.split())}" for t in tools
     )
-    return prompts.tool_list(lines)
 
 
 def example_calls(tools: Iterable[Tool]) -> list[tuple[str, dict[str, Any]]]:

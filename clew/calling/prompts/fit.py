@@ -261,7 +261,8 @@ def _progress_through_lists(evidence: Evidence) -> Iterator[str]:
             for tool, values in others.items():
                 left = min(([key for key in column if key not in values] for column in keys), key=len, default=[])
                 if 0 < len(left) < (whole := len(table.rows)):
-                    yield prompts.list_progress(tool, whole - len(left), whole, source.id, left[:_NEXT_ITEMS])
+                    done, coming = whole - len(left), ", ".join(left[:_NEXT_ITEMS])
+                    yield prompts.LIST_PROGRESS.format(tool=tool, done=done, whole=whole, result=source.id, next=coming)
 
 
 def _schemas(tools: list[Tool]) -> list[Schema]:

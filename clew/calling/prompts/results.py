@@ -49,10 +49,10 @@ def show_result(record: CallRecord, evidence: Evidence, task: str, tokens: int) 
         notes += [prompts.MIDDLE_LEFT_OUT.format(id=id)] * (shown != text)
     elif len(shown) < len(text) and source.items and source.workers:  # the model has no need to read the items again
         shown = cut(to_text([row | {"item": shorten(to_text(row["item"]), 30)} for row in value[:10]]), _FIRST_ROWS)
-        notes.append(prompts.first_rows(len(value)))
+        notes.append(prompts.FIRST_ROWS.format(count=len(value)))
     elif len(shown) < len(text):
         shown = cut(shown, _FIRST_ROWS) if source.items else shown
-        notes.append(prompts.capped(id, escaped(_shape(value))))
+        notes.append(prompts.CAPPED.format(id=id, shape=escaped(_shape(value))))
     return "\n".join((prompts.RESULT.format(id=id, tool=source.call.tool, body=escaped(shown)), *notes))
 
 
@@ -134,6 +134,5 @@ def inherited_effects(calls: list[CallRecord], evidence: Evidence, tokens: int) 
     """Describe, in about `tokens`, the calls that an earlier try at the task made. Writes come first."""
     ranked = sorted(calls, key=lambda record: not (record.started and record.started.writes))
     lines = within((brief(record, evidence, "", 40) for record in ranked), tokens)
-    return prompts.already_made(
-        [*lines, *[prompts.LEFT_OUT.format(count=len(calls) - len(lines))] * (len(lines) < len(calls))]
-    )
+    lines += [prompts.LEFT_OUT.format(count=len(calls) - len(lines))] * (len(lines) < len(calls))
+    return "\n".join((prompts.ALREADY_MADE, "<result>", *lines, "</result>"))

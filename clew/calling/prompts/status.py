@@ -13,7 +13,7 @@ _MOST_FACTS = 10
 def latest_calls(lane: Lane) -> list[str]:
     """Return a note with the number of calls and the status of the latest ones, or no note before the first call."""
     latest = (f"{r.call.id} {call_text(r.call, 60)} {r.status}" for r in lane.calls[-_LATEST_CALLS:])
-    return [escaped(prompts.progress(len(lane.calls), latest))] if lane.calls else []
+    return [escaped(prompts.PROGRESS.format(count=len(lane.calls), latest="; ".join(latest)))] if lane.calls else []
 
 
 def facts_across(evidence: Evidence, task: str) -> list[str]:

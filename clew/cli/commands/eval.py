@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from clew.cli.batch_output import batch_progress, check_outputs, output_report
-from clew.cli.options import TOPOLOGIES, add_common, add_outputs, config_of, positive
+from clew.cli.options import add_common, add_outputs, config_of, positive
 from clew.cli.reporting import EXIT_CODES, command_line, say
 from clew.cli.terminal import print_error, reserved_stdout
 from clew.config import load
@@ -52,7 +52,7 @@ def _add_matrix(parser: ArgumentParser) -> None:
     each = "; repeat it for a cell each"
     parser.add_argument("--model", dest="models", metavar="NAME", action="append", default=[], help=f"a model{each}")
     parser.add_argument(
-        "--topology", dest="topologies", choices=TOPOLOGIES, action="append", default=[], help=f"a topology{each}"
+        "--topology", dest="topologies", metavar="NAME", action="append", default=[], help=f"a topology{each}"
     )
     parser.add_argument("--set", metavar="KEY=VALUE", action="append", help="any setting, for all cells")
     parser.add_argument(

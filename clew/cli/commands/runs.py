@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 from rich.text import Text
 
-from clew.cli.options import TOPOLOGIES, add_common, config_of, positive
+from clew.cli.options import add_common, config_of, positive
 from clew.cli.terminal import STATUS_COLOURS, age_of, console, plain_text, print_columns
 from clew.ledger.store import open_store
 from clew.plain import shorten
@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--status", choices=STATUSES, action="append", help="only runs with this status; can be repeated"
     )
-    parser.add_argument("--topology", dest="with_topology", choices=TOPOLOGIES, help="only runs with this topology")
+    parser.add_argument("--topology", dest="with_topology", metavar="NAME", help="only runs with this topology")
     parser.add_argument(
         "--model", dest="in_model", metavar="TEXT", default="", help="only if the model's name holds this"
     )

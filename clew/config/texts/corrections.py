@@ -107,11 +107,6 @@ def denied_hint(note: str) -> str:
     return PERSON_SAYS.format(note=note) if note else "Do not try it again. Say so in your answer."
 
 
-def bad_step(number: int, error: str, hint: str) -> str:
-    """Say what is wrong with one step of a plan."""
-    return f"step {number}: {error}. {hint.rstrip('.')}"
-
-
 def unsupported(operands: Iterable[str], what: str = "This") -> str:
     """Tell the model that a calculation is no evidence, because some of its operands have no source."""
     return (

@@ -1,7 +1,6 @@
 """These prompts tell the model what to do, and present the run so far."""
 
 from collections.abc import Iterable
-from datetime import date
 from typing import NamedTuple
 
 # A small model that is told more explains what it would do, instead of doing it.
@@ -63,7 +62,6 @@ PICTURE = "[a picture]"
 PICTURES_OF_RESULTS = "These are the pictures of the results above."
 CANNOT_SEE = "A picture came with this, which you cannot see."
 SUMMARISE = "Summarise what these results establish for the task, in a few lines. Keep figures and result ids."
-TOOL_LINE = "- {name} {parameters}: {description}"
 OUTPUT_TYPE = "Give your final answer as JSON alone, fitting this schema:\n{schema}"
 EARLIER_TASK = "Earlier task: {task}\nYour answer: {answer}"
 PART_OF = "Your task is one part of a larger one. Others do the rest, so do only yours. The larger task: {whole}"
@@ -83,6 +81,14 @@ NOTES = "Your own notes from earlier runs, which may be out of date:\n{lines}"
 MORE_NOTES = "search_notes finds the {count} others."
 REPLANNING = "Plan only what is left to do, and do not repeat a call that failed or found nothing.\n{so_far}"
 DRAFT = "Draft answer:\n{text}"
+TODAY = "Today is {day:%A %Y-%m-%d}."
+EARLIER_TRY = "An earlier try at this task failed. {problems}"
+ALREADY_MADE = "An earlier try already made these calls, and their effects stand. Do not repeat an effect."
+LIST_PROGRESS = "{tool} has been called for {done} of the {whole} items of {result}. Next are: {next}."
+CAPPED = "This is only the start of {id}, which is {shape}. " + HOW_TO_READ_ON
+FIRST_ROWS = "These are the first of {count} rows. The facts cover them all, so answer from those. " + HOW_TO_READ_ON
+PROGRESS = "Calls so far: {count}. Latest: {latest}."
+REPORTS = "Workers made the calls above, and report as follows. Answer the whole task from the results."
 
 
 def system(base: str, instructions: str, *parts: str) -> str:
@@ -90,73 +96,15 @@ def system(base: str, instructions: str, *parts: str) -> str:
     return "\n\n".join(part for part in (base, *parts, instructions) if part)
 
 
-def today(day: date) -> str:
-    """State today's date."""
-    return f"Today is {day:%A} {day.isoformat()}."
-
-
-def tool_list(lines: Iterable[str]) -> str:
-    """Put a heading over the tools' descriptions."""
-    return "Tools:\n" + "\n".join(lines)
-
-
-def earlier_try(problems: Iterable[object]) -> str:
-    """Tell a worker why the earlier try at its task failed."""
-    return "An earlier try at this task failed. " + " ".join(map(str, problems))
-
-
-def already_made(lines: Iterable[str]) -> str:
-    """Tell the model which calls with effects an earlier try has made."""
-    told = "An earlier try already made these calls, and their effects stand. Do not repeat an effect."
-    return "\n".join((told, "<result>", *lines, "</result>"))
-
-
-def list_progress(tool: str, done: int, whole: int, result: str, following: Iterable[str]) -> str:
-    """Say for how many items of a list a tool has been called, and which come next."""
-    return f"{tool} has been called for {done} of the {whole} items of {result}. Next are: {', '.join(following)}."
-
-
 def error(message: str, hint: str) -> str:
     """Write a failed call's error and hint."""
     return f"Error: {message.rstrip('.')}. {hint}".strip()
-
-
-def capped(id: str, shape: str) -> str:
-    """Say that only the start of a result is shown, and how to read the rest."""
-    return f"This is only the start of {id}, which is {shape}. {HOW_TO_READ_ON}"
-
-
-def first_rows(count: int) -> str:
-    """Say that only the first rows of a `for_each` table are shown."""
-    return f"These are the first of {count} rows. The facts cover them all, so answer from those. {HOW_TO_READ_ON}"
 
 
 def facts(lines: Iterable[str], about: str = "") -> str:
     """Wrap derived facts in their tag. `about` names the tool whose results they span."""
     opening = f'<facts across="{about}">' if about else "<facts>"
     return "\n".join((opening, *lines, "</facts>"))
-
-
-def progress(count: int, latest: Iterable[str]) -> str:
-    """Give the number of calls so far, and the latest ones."""
-    return f"Calls so far: {count}. Latest: {'; '.join(latest)}."
-
-
-def plan_status(lines: Iterable[str]) -> str:
-    """Put a heading over a plan's steps and their states."""
-    return "Plan:\n" + "\n".join(lines)
-
-
-def reports(lines: Iterable[str]) -> str:
-    """Introduce the workers' reports, and ask for the answer to the whole task."""
-    return "Workers made the calls above, and report as follows. Answer the whole task from the results.\n" + "\n".join(
-        lines
-    )
-
-
-def report(part: str, answer: str | None) -> str:
-    """Write one worker's answer to its part of the task."""
-    return f"- {part}: {answer or 'no answer'}"
 
 
 def which_read(text: str, listing: str, tools: str, options: Iterable[str]) -> str:
@@ -167,12 +115,7 @@ def which_read(text: str, listing: str, tools: str, options: Iterable[str]) -> s
     )
 
 
-_LOOK = 'To see a result before you name the parts, reply instead: {"tool": NAME, "arguments": {...}}\n'
-
-
-def planning(most: int, tools: str) -> str:
-    """Write the planner's system prompt."""
-    return f"""\
+PLANNING = """\
 Plan the task as at most {most} steps. Each step is one call of one tool. Use as few as will do.
 Give a step's arguments only if they are known now and the call must happen whatever other steps find; else null.
 For a value that an earlier step finds, write "{{{{step1.FIELD}}}}". For its whole list, write "{{{{step1}}}}".
@@ -180,17 +123,14 @@ Reply with JSON alone: {{"steps": [{{"goal": "...", "tool": NAME, "arguments": {
 
 {tools}"""
 
-
-def splitting(most: int, tools: str, may_look: bool) -> str:
-    """Write the system prompt for splitting a task. With `may_look`, the model may first make a read."""
-    return f"""\
+LOOK = 'To see a result before you name the parts, reply instead: {"tool": NAME, "arguments": {...}}\n'
+SPLITTING = """\
 Split the task into at most {most} parts that can be done independently, each by a worker with the tools below.
 Write each part as a whole request that names its subject. Do not add a part that combines the others.
 If the task is one piece of work, or its parts depend on each other, give no parts.
 Reply with JSON alone: {{"parts": ["...", "..."]}}
-{_LOOK * may_look}
+{look}
 {tools}"""
-
 
 CRITIC = """\
 Review a draft answer against the results. Code has already checked its ids, sources and quotations. Judge only this:

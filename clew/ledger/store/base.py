@@ -150,7 +150,8 @@ class Store(ABC):
         match entry:
             case e.Opened(settings=settings):
                 model = settings.get("model", {}).get("name") or ("(from code)" if entry.queued is None else "")
-                yield "status = 'running', due = NULL, topology = ?, model = ?", settings.get("topology", "loop"), model
+                topology = Path(settings.get("topology", "loop")).name
+                yield "status = 'running', due = NULL, topology = ?, model = ?", topology, model
             case e.Task(lane=e.MAIN):
                 yield "task = ?, tokens = 0, cost = NULL", entry.text[:500]
             case e.Reply():

@@ -6,6 +6,7 @@ import logging
 import time
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import Any
 
 from langsmith import RunTree
@@ -114,7 +115,7 @@ def _metadata(ledger: Ledger, opening: Opened, config: Config, model: str) -> di
         "thread_id": opening.thread or ledger.thread,
         "clew_run_id": ledger.run_id,
         "clew_version": __version__,
-        "topology": config.topology,
+        "topology": Path(config.topology).name,
         "model": model,
         "config_hash": hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:12],
         "revision_id": variable("REVISION_ID") or commit(),
