@@ -109,7 +109,8 @@ class Finished(Event):
 
 def events_for(entry: entries.AnyEntry, ledger: Ledger) -> Iterator[Event]:
     """Yield the events that a new entry of the ledger gives rise to."""
-    if event := _event_for(entry, ledger):
+    base: dict[str, Any] = {"run_id": ledger.run_id, "worker": entry.lane or None, "usage": ledger.usage.model_copy()}
+    if event := _event_for(entry, ledger, base):
         yield event
     lane = ledger.lanes[entry.lane]
     if isinstance(entry, entries.Outcome):
@@ -119,16 +120,11 @@ def events_for(entry: entries.AnyEntry, ledger: Ledger) -> Iterator[Event]:
     else:
         return
     if job and job.items:
-        base = _base(entry, ledger) | {"worker": job.lane or None}
+        base |= {"worker": job.lane or None, "usage": ledger.usage.model_copy()}
         yield ItemFinished(**base, id=job.call.id, failed=failed, done=len(job.ended), total=len(job.items.values))
 
 
-def _base(entry: entries.AnyEntry, ledger: Ledger) -> dict[str, Any]:
-    return {"run_id": ledger.run_id, "worker": entry.lane or None, "usage": ledger.usage.model_copy()}
-
-
-def _event_for(entry: entries.AnyEntry, ledger: Ledger) -> Event | None:
-    base = _base(entry, ledger)
+def _event_for(entry: entries.AnyEntry, ledger: Ledger, base: dict[str, Any]) -> Event | None:
     match entry:
         case entries.Opened():
             return Started(**base)
@@ -139,12 +135,11 @@ def _event_for(entry: entries.AnyEntry, ledger: Ledger) -> Event | None:
         case entries.Reply():
             return ModelReplied(**base, purpose=entry.purpose, text=entry.text, seconds=entry.seconds)
         case entries.Started() | entries.Outcome():
-            base |= ledger.calls[entry.call].call.model_dump(include={"id", "tool", "arguments"})
+            call = base | ledger.calls[entry.call].call.model_dump(include={"id", "tool", "arguments"})
             if isinstance(entry, entries.Started):
-                return CallStarted(**base)
-            return CallFinished(
-                **base, status=entry.status, value=entry.value, error=entry.error, seconds=entry.seconds
-            )
+                return CallStarted(**call)
+            call |= {"status": entry.status, "value": entry.value, "error": entry.error, "seconds": entry.seconds}
+            return CallFinished(**call)
         case entries.Verdict():
             return Checked(**base, by=entry.by, problems=entry.problems, sent_back=entry.send_back)
         case entries.End(lane=entries.MAIN):

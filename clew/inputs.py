@@ -80,21 +80,15 @@ class Ruling(NamedTuple):
         questions = [id for id in chosen if id in waiting and waiting[id].why == "question"]
         if reply is not None:
             if len(questions) != 1 or approve is not None:
-                raise ConfigError(
-                    f"A reply goes alone, and to one question. These ask one: {', '.join(questions) or 'none'}."
-                )
-            return [
-                e.Decision(lane=ledger.calls[id].lane, call=id, approved=True, reply=jsonable(reply))
-                for id in questions
-            ]
-        settled = [
-            id for id in chosen if not (approve and id in questions)
-        ]  # a question can be refused, but not approved
+                asking = ", ".join(questions) or "none"
+                raise ConfigError(f"A reply goes alone, and to one question. These ask one: {asking}.")
+            return _decisions(ledger, questions, approved=True, reply=jsonable(reply))
+        # A question can be refused, but not approved.
+        settled = [id for id in chosen if not (approve and id in questions)]
         if arguments is not None and [waiting[id].why for id in settled] != ["approval"]:
             editable = ", ".join(id for id, each in waiting.items() if each.why == "approval")
             raise ConfigError(f"Arguments go to one call that needs approval, of: {shorten(editable, 200) or 'none'}.")
-        fields: dict[str, Any] = {"approved": bool(approve), "note": clean(note), "arguments": jsonable(arguments)}
-        return [e.Decision(lane=ledger.calls[id].lane, call=id, **fields) for id in settled]
+        return _decisions(ledger, settled, approved=bool(approve), note=clean(note), arguments=jsonable(arguments))
 
     def _confirmations(self, ledger: Ledger) -> list[e.Decision]:
         if self.approve is not None or self.reply is not None or self.arguments is not None:
@@ -103,8 +97,11 @@ class Ruling(NamedTuple):
         doubted = [*cut_short, *(each.id for each in ledger.pending if each.why == "uncertain")]
         if not (chosen := [id for id in doubted if self.call in (None, id)]):
             raise RunError(f"No such write is in doubt. These are: {', '.join(doubted) or 'none'}.")
-        fields: dict[str, Any] = {"approved": False, "happened": True, "note": clean(self.note)}
-        return [e.Decision(lane=ledger.calls[id].lane, call=id, **fields) for id in chosen]
+        return _decisions(ledger, chosen, approved=False, happened=True, note=clean(self.note))
+
+
+def _decisions(ledger: Ledger, calls: list[str], **fields: Any) -> list[e.Decision]:
+    return [e.Decision(lane=ledger.calls[id].lane, call=id, **fields) for id in calls]
 
 
 def _asked_last(ledger: Ledger) -> bool:
@@ -114,9 +111,5 @@ def _asked_last(ledger: Ledger) -> bool:
 
 def _deniable(ledger: Ledger) -> list[str]:
     """Return the calls that wait, those whose approval is not used up yet, and the writes that were cut short."""
-    unfinished = (record for record in ledger.calls.values() if record.outcome is None)
-    return [
-        record.call.id
-        for record in unfinished
-        if (record.held and not record.held.until) or record.call.id in ledger.in_doubt
-    ]
+    unfinished = {id: record.held for id, record in ledger.calls.items() if record.outcome is None}
+    return [id for id, held in unfinished.items() if (held and not held.until) or id in ledger.in_doubt]

@@ -125,15 +125,12 @@ class Model:
         """Send the request once, passing streamed text to `on_text`. Any failure is raised as a ModelFault."""
         reply, written_to_cache = Reply(purpose=request.purpose, model=self.name), 0
         try:
-            messages, send = (
-                self._converter.convert(request, self.name),
-                functools.partial(Model._invoke, streaming=streaming, on_text=on_text),
-            )
-            message = await (
-                middleware.around_model(self, request, messages, send)
-                if middleware
-                else send(self, request, messages, {})
-            )
+            messages = self._converter.convert(request, self.name)
+            send = functools.partial(Model._invoke, streaming=streaming, on_text=on_text)
+            if middleware:
+                message = await middleware.around_model(self, request, messages, send)
+            else:
+                message = await send(self, request, messages, {})
             reply.message_id = (message.id or "") if streaming == "shown" else ""
             self.read(message, reply)
             written_to_cache = input_tokens(message, "cache_creation", "ephemeral")

@@ -115,9 +115,8 @@ def classify(error: Exception, request: Request | None, model: str) -> ModelFaul
     answered = f"{model} answered {status}: {said}." if status >= 400 else f"{model} failed: {said}."
     if status == 402 or _SPENT.search(text):
         return Down(answered)
-    if (
-        status in (-1, 408, 429) or status >= 500 or (status < 400 and _PASSING.search(text))
-    ):  # -1: Ollama, in mid-reply
+    may_pass = status in (-1, 408, 429) or status >= 500  # -1: Ollama, in mid-reply
+    if may_pass or (status < 400 and _PASSING.search(text)):
         return Outage(answered, _wait_asked_for(error, text))
     return Rejected(answered) if status in (400, 422) else ModelFault(f"{answered} {_ADVICE.get(status, '')}".strip())
 

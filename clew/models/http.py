@@ -33,11 +33,9 @@ def route_to(url: str) -> dict[str, Any]:
         with contextlib.suppress(ValueError):  # one of the two is a name
             is_direct = is_direct or ip_address(parts.hostname or "") in ip_network(listed.strip(), strict=False)
     proxy = None if is_direct else proxies.get(parts.scheme) or proxies.get("all")
-    return {
-        "proxy": proxy and (proxy if "://" in proxy else f"http://{proxy}"),
-        "trust_env": False,
-        "verify": ssl_context(),
-    }
+    if proxy and "://" not in proxy:
+        proxy = f"http://{proxy}"
+    return {"proxy": proxy, "trust_env": False, "verify": ssl_context()}
 
 
 def api_key(config: ModelConfig, variable: str) -> str:

@@ -47,9 +47,8 @@ class Job:
     @property
     def given_up(self) -> str | None:
         """The reason why the job is not to be tried again, or None if it may be."""
-        return (
-            f"given up after {self.losses} workers died or froze while at work on it" if self.losses >= TRIES else None
-        )
+        why = f"given up after {self.losses} workers died or froze while at work on it"
+        return why if self.losses >= TRIES else None
 
 
 class Jobs:

@@ -45,11 +45,8 @@ def run_job(jobs: Jobs, runner: Runner, outage: float, claimed: ClaimedJob) -> s
         before = ledger.main.result
         result = before if before and not before.due else _continue_run(runner, ledger, claimed)
         if result.due and not claimed.revoked:
-            raise HandedBack(
-                f"It sleeps until {result.due}.",
-                0 if store.unread(run_id) else result.due.timestamp() - time.time(),
-                is_asleep=True,
-            )
+            delay = 0 if store.unread(run_id) else result.due.timestamp() - time.time()
+            raise HandedBack(f"It sleeps until {result.due}.", delay, is_asleep=True)
         if (down_for := _down_for(ledger)) is not None and down_for < outage and not claimed.revoked:
             ledger.append(MAIN, queue_opening(ledger, {}).model_copy(update={"after_outage": True}))
             raise HandedBack(result.reason or "", delay=min(max(down_for / 2, _SHORTEST_DELAY), _LONGEST_DELAY))
@@ -68,12 +65,9 @@ def _continue_run(runner: Runner, ledger: Ledger, claimed: ClaimedJob) -> Result
     except Disconnected:
         raise
     except Exception as error:  # a retry would fail alike, so the job is requeued only if recording this fails too
-        ended = ledger.main.result
-        return (
-            ended
-            if ended and not ended.due
-            else fail(ledger, str(error) if isinstance(error, ClewError) else describe(error))
-        )
+        if (ended := ledger.main.result) and not ended.due:
+            return ended
+        return fail(ledger, str(error) if isinstance(error, ClewError) else describe(error))
 
 
 def _is_writing(ledger: Ledger) -> bool:
@@ -84,12 +78,11 @@ def _down_for(ledger: Ledger) -> float | None:
     """If the run has just failed because its model is down, return the seconds since that outage was first seen."""
     since = None
     for entry in reversed(ledger.entries) if ledger.main.halt and ledger.main.halt.outage else ():
+        was_queued_anew = isinstance(entry, Opened) and entry.queued is not None and not entry.after_outage
+        if was_queued_anew or isinstance(entry, Reply | Task):
+            break
         if isinstance(entry, Halt) and entry.outage:
             since = entry.at
-        elif isinstance(entry, Reply | Task) or (
-            isinstance(entry, Opened) and entry.queued is not None and not entry.after_outage
-        ):
-            break
     return None if since is None else time.time() - since
 
 

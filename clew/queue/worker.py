@@ -120,9 +120,8 @@ class Worker:
                 self._jobs.finish(job)
                 log.info("%s %s", job.key, claimed.outcome.result())
             elif self._jobs.requeue(job, delay := error.delay if isinstance(error, HandedBack) else _RETRY_SECONDS):
-                self._paused_until = (
-                    time.monotonic() + delay if isinstance(error, HandedBack) and not error.is_asleep else 0
-                )
+                should_pause = isinstance(error, HandedBack) and not error.is_asleep
+                self._paused_until = time.monotonic() + delay if should_pause else 0
                 log.info("%s is back in the queue. %s", job.key, error)
             else:
                 log.info("%s was cancelled, or taken over", job.key)
@@ -135,10 +134,8 @@ class Worker:
             claimed.request_stop(self._grace)
         for job in (job for id, job in held.items() if id not in self._claimed):  # the reply to its fetch was lost
             self._jobs.requeue(job)
-        while (
-            len(self._claimed) < self._concurrency and not self._is_stopping and time.monotonic() >= self._paused_until
-        ):
-            if not (fetched := self._jobs.fetch(worker, list(self._handlers))):
+        while len(self._claimed) < self._concurrency and not self._is_stopping:
+            if time.monotonic() < self._paused_until or not (fetched := self._jobs.fetch(worker, list(self._handlers))):
                 break
             self._claimed[fetched.id] = claimed = ClaimedJob(fetched)
             log.info("%s started", fetched.key)

@@ -27,10 +27,8 @@ class AzureModel(OpenAIProtocolModel):
         url = (config.base_url or os.getenv("AZURE_OPENAI_ENDPOINT", "")).rstrip("/")
         if not url:
             raise ConfigError(f"{config.name} needs an address. Set AZURE_OPENAI_ENDPOINT, or model.base_url.")
-        self._key, version = (
-            required_key(config, "AZURE_OPENAI_API_KEY"),
-            os.getenv("OPENAI_API_VERSION") or _API_VERSION,
-        )
+        self._key = required_key(config, "AZURE_OPENAI_API_KEY")
+        version = os.getenv("OPENAI_API_VERSION") or _API_VERSION
         options: dict[str, Any] = {"model": config.model_id, "api_key": self._key}
         if url.endswith("/openai/v1"):  # there it speaks OpenAI's own protocol
             self._listing = f"{url}/models"
@@ -42,8 +40,7 @@ class AzureModel(OpenAIProtocolModel):
         self.dialect = Dialect(limit_field=config.max_tokens_field or "max_completion_tokens")
 
     async def reach(self) -> None:
-        headers = {"api-key": self._key.get_secret_value()}
-        await require_page(self._listing, headers, self.address)
+        await require_page(self._listing, {"api-key": self._key.get_secret_value()}, self.address)
 
 
 connect = AzureModel

@@ -95,17 +95,15 @@ class OllamaModel(Model):
         super().__init__(config, chat, self._url)
 
     async def probe(self) -> Capabilities:
-        model_id = self.config.model_id
+        model_id, server = self.config.model_id, f"Ollama at {self.address}"
         try:
             shown = await fetch(f"{self._url}/api/show", bearer(self._key), {"model": model_id})
         except httpx.ConnectError:
-            raise Down(
-                f"Cannot reach Ollama at {self.address}. Start it with `ollama serve`, or set model.base_url."
-            ) from None
+            raise Down(f"Cannot reach {server}. Start it with `ollama serve`, or set model.base_url.") from None
         except (httpx.HTTPError, ValueError) as error:
             if isinstance(error, httpx.HTTPStatusError) and error.response.status_code == 404:
-                raise ModelFault(f"Ollama at {self.address} has no {model_id}. Run `ollama pull {model_id}`.") from None
-            raise classify(error, None, f"Ollama at {self.address}") from None
+                raise ModelFault(f"{server} has no {model_id}. Run `ollama pull {model_id}`.") from None
+            raise classify(error, None, server) from None
         info = shown.get("model_info") or {}
         trained = info.get(f"{info.get('general.architecture')}.context_length")
         preset = re.search(r"^num_ctx\s+(\d+)", shown.get("parameters") or "", re.M)

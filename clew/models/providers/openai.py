@@ -30,15 +30,8 @@ class OpenAIModel(OpenAIProtocolModel):
         if self._hosted and not self._key:
             variable = config.api_key_env or "OPENAI_API_KEY"
             raise ConfigError(f"{config.name} needs a key. Set {variable}, or model.base_url for your own server.")
-        super().__init__(
-            config,
-            Chat,
-            self._url,
-            model=config.model_id,
-            base_url=self._url,
-            api_key=self._key or "unused",
-            use_responses_api=None if self._hosted else False,
-        )
+        options = {"model": config.model_id, "base_url": self._url, "api_key": self._key or "unused"}
+        super().__init__(config, Chat, self._url, **options, use_responses_api=None if self._hosted else False)
         usual: LimitField = "max_completion_tokens" if self._hosted else "max_tokens"
         self.dialect = Dialect(limit_field=config.max_tokens_field or usual)
 

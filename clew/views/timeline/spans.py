@@ -222,19 +222,16 @@ class Timeline:
         record, span = self.ledger.calls[items.call], self._calls[items.call]
         span.children, span.is_folded = [self._call(each, items.clock) for each in record.children], True
         failed = sum(each.source.status not in (None, "ok", "skipped") for each in record.children)
-        failed += sum(
-            w.name in record.ended and not (w.result and w.result.status == "answered") for w in record.workers
-        )
+        ended = (worker.result for worker in record.workers if worker.name in record.ended)
+        failed += sum(not result or result.status != "answered" for result in ended)
         done = f"{len(record.ended):,} of {counted(len(items.values), 'item')}" + f", {failed:,} failed" * bool(failed)
         span.summary, span.state = f"{done}: {call_text(record.call)}", "problem" if failed else span.state
 
     def _called(self, entry: e.Called) -> None:
         if entry.call.id not in self._calls:
             program, span = self.ledger.calls[entry.program], self._calls[entry.program]
-            span.summary = (
-                span.summary if span.is_folded else f"{counted(len(program.reached), 'call')}: {span.summary}"
-            )
-            span.is_folded = True
+            if not span.is_folded:
+                span.summary, span.is_folded = f"{counted(len(program.reached), 'call')}: {span.summary}", True
             span.children.append(self._call(self.ledger.calls[entry.call.id], entry.clock))
 
     def describe(self, record: CallRecord) -> str:
@@ -257,9 +254,8 @@ class Timeline:
             more = f" (and {len(verdict.problems) - 1} more)" if verdict.problems[1:] else ""
             summary = f"{'sent back' if verdict.send_back else 'flagged'}: {verdict.problems[0].message}{more}"
         start, state = self._clocks.get(verdict.lane, verdict.clock), _state(verdict.problems)
-        self._latest[verdict.lane].children.append(
-            Span("check", verdict.by, summary, start, verdict.clock, state, verdict)
-        )
+        span = Span("check", verdict.by, summary, start, verdict.clock, state, verdict)
+        self._latest[verdict.lane].children.append(span)
 
     def _finish_worker(self, lane: str, span: Span) -> None:
         span.about = self.ledger.lanes[lane]

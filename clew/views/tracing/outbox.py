@@ -122,14 +122,11 @@ class Outbox(Client):
         return project
 
     def _post(self, span: dict[str, Any]) -> None:
-        if self._programs:  # at once, so that the program's own `flush` covers it
+        if programs := self._programs:  # at once, so that the program's own `flush` covers it
             span = self._masked(span)
-            send = (
-                self._programs.create_run
-                if "run_type" in span
-                else functools.partial(self._programs.update_run, span.pop("id"))
-            )
-            return self._attempt(lambda: send(**span))
+            if "run_type" in span:
+                return self._attempt(lambda: programs.create_run(**span))
+            return self._attempt(lambda: programs.update_run(span.pop("id"), **span))
         with self._progress:
             if len(self._spans) >= _BACKLOG and span["id"] not in self._spans:
                 return self._warn(f"{_BACKLOG:,} spans were waiting")
@@ -172,9 +169,8 @@ class Outbox(Client):
                 left = room - size
             batches[-1].append(span)
         for batch in batches:
-            self.multipart_ingest(
-                *([each for each in batch if ("run_type" in each) == is_new] for is_new in (True, False))
-            )
+            starts = [span for span in batch if "run_type" in span]
+            self.multipart_ingest(starts, [span for span in batch if "run_type" not in span])
             self._note_progress()
 
     def _attempt(self, send: Action) -> None:
@@ -193,9 +189,8 @@ class Outbox(Client):
         if not self._has_warned:
             self._has_warned = True
             message = "The trace of run %s in LangSmith at %s is incomplete: %s. `clew trace %s` sends it again."
-            _log.warning(
-                message, self.last_run, without_login(self.api_url), cause_of(cause, self.masker), self.last_run
-            )
+            address, why = without_login(self.api_url), cause_of(cause, self.masker)
+            _log.warning(message, self.last_run, address, why, self.last_run)
 
 
 def outbox_for(settings: Tracing, programs: Client | None = None) -> Outbox:

@@ -5,7 +5,7 @@ from typing import Any
 from clew.ledger import entries as e
 from clew.ledger.lane import Request
 from clew.ledger.parts import Message
-from clew.plain import to_json, to_text
+from clew.plain import to_text
 
 Payload = dict[str, Any]
 
@@ -84,5 +84,4 @@ def _message(message: Message) -> Payload:
 
 
 def _call(call_id: str, name: str, arguments: Any) -> Payload:
-    written = arguments if isinstance(arguments, str) else to_json(arguments)
-    return {"id": call_id, "type": "function", "function": {"name": name, "arguments": written}}
+    return {"id": call_id, "type": "function", "function": {"name": name, "arguments": to_text(arguments)}}

@@ -52,9 +52,8 @@ async def traced(
     if not opening.fork_of:
         _end_after_kill(ledger, outbox)
     trace = Trace(ledger, root, outbox, metadata)
-    ledger.listeners.append(
-        lambda entry: trace.begin(context["tags"]) if entry.kind == "opened" else trace.record(entry)
-    )
+    tags = context["tags"]
+    ledger.listeners.append(lambda entry: trace.begin(tags) if entry.kind == "opened" else trace.record(entry))
     ledger.span_of = trace.span_of
     outbox.find_link(root, ledger.run_id)
     try:
@@ -71,9 +70,8 @@ def send_again(stored: Ledger, config: Config) -> bool:
     shift = 0 if time.time() - began < OLDEST else time.time() - stored.entries[-1].at
     own, ledger = load.validate(stored.settings), Ledger(stored.run_id, stored.entries[: stored.main.began])
     about = _metadata(stored, stored.openings[-1], own, own.model.name or "") | {"began": time.ctime(began)}
-    root = Span.root(
-        config.langsmith.project or own.langsmith.project or _project(), max(began + shift, time.time() - OLDEST)
-    )
+    project = config.langsmith.project or own.langsmith.project or _project()
+    root = Span.root(project, max(began + shift, time.time() - OLDEST))
     trace = Trace(ledger, root, outbox, about, shift)
     outbox.masker.learn(secrets_of(config))
     outbox.find_link(root, stored.run_id)

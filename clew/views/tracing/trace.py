@@ -105,12 +105,10 @@ class Trace:
 
     def _enter(self, lane: Lane, node: str, at: float) -> None:
         if lane.name not in self._lanes:
-            above = self._call(lane.parent) if lane.parent else self.root
-            self._lanes[lane.name] = _Work(
-                self._open(self._with_room(above), f"worker {lane.name}", at, {"task": lane.task})
-            )
+            above = self._with_room(self._call(lane.parent) if lane.parent else self.root)
+            self._lanes[lane.name] = _Work(self._open(above, f"worker {lane.name}", at, {"task": lane.task}))
         self._close_node(work := self._lanes[lane.name])
-        work.node = self._open(work.span if lane.is_worker else self._with_room(self.root), node, at)
+        work.node = self._open(work.span if lane.is_worker else self._with_room(self.root), node, at, {})
 
     def _leave(self, lane: Lane) -> None:
         work, result = self._lanes[lane.name], lane.result
@@ -134,7 +132,7 @@ class Trace:
             work = self._lanes.get(record.lane, self._lanes[e.MAIN])
             above = self._with_room(self._call(record.parent)) if record.parent else work.node or work.span
             about = {"call_id": id, "tool_call_id": id}
-            self._calls[id] = self._open(above, record.call.tool, self._now, record.call.arguments, "tool", about)
+            self._calls[id] = self._open(above, record.call.tool, self._now, record.call.arguments, "tool", **about)
         return self._calls[id]
 
     def _with_room(self, span: Span) -> Span:
@@ -143,19 +141,15 @@ class Trace:
         if self._sizes[self._parts[-1].order[:58]] >= MOST_SPANS:
             self._parts.append(Span.root(span.project, self._now, id=self.root.child(str(len(self._parts)), 0).id))
             about = {"ls_agent_type": "subagent", "continues": str(self.root.id)}
-            self._send_start(
-                self._parts[-1], f"clew, part {len(self._parts)}", "chain", {"task": self._ledger.main.task}, about
-            )
+            name = f"clew, part {len(self._parts)}"
+            self._send_start(self._parts[-1], name, "chain", {"task": self._ledger.main.task}, about)
         return self._parts[-1]
 
     def _open_reply(self, work: _Work, lane: Lane, reply: e.Reply) -> None:
         sent = payloads.prompt(lane.request) if lane.request and self.client else {}
         about = payloads.model_metadata(reply) | {"step": self._ledger.usage.steps}
-        work.reply = (
-            self._open(work.node or work.span, reply.model, self._now - reply.seconds, sent, "llm", about),
-            reply,
-        )
-        work.asked = None
+        span = self._open(work.node or work.span, reply.model, self._now - reply.seconds, sent, "llm", **about)
+        work.reply, work.asked = (span, reply), None
 
     def _close_reply(self, work: _Work, turn: e.Turn | None) -> None:
         if work.reply:
@@ -165,21 +159,13 @@ class Trace:
     def _no_reply(self, work: _Work, lane: Lane, why: str) -> None:
         if work.asked and lane.request:
             sent, about = payloads.prompt(lane.request), {"ls_message_format": "completions"}
-            self._close(self._open(work.node or work.span, "no reply", work.asked, sent, "llm", about), error=why)
+            self._close(self._open(work.node or work.span, "no reply", work.asked, sent, "llm", **about), error=why)
         work.asked = None
 
-    def _open(
-        self,
-        above: Span,
-        name: str,
-        at: float,
-        inputs: Payload | None = None,
-        kind: str = "chain",
-        about: Payload | None = None,
-    ) -> Span:
+    def _open(self, above: Span, name: str, at: float, inputs: Payload, kind: str = "chain", **about: Any) -> Span:
         # Spans of one millisecond stay in order.
         span = above.child(f"{self._seq} {name}", at + self._seq % 1000 / 1e6)
-        self._send_start(span, name, kind, inputs or {}, about or {})
+        self._send_start(span, name, kind, inputs, about)
         return span
 
     def _send_start(
