@@ -48,16 +48,12 @@ class CallerContext:
         return self.profile.window.size >= _LARGE_WINDOW
 
     @property
-    def for_long_lists(self) -> list[Tool]:
-        """The tools `for_each` and `sql`, once there is data for them. Until then they distract a small model."""
+    def usable(self) -> list[Tool]:
+        """All the lane's tools. `for_each` and `sql` wait for data, as until then they distract a small model."""
         is_long = self.evidence.longest_list >= LONG_LIST or self.has_large_window
         wanted = {FOR_EACH: is_long and self.lane.leads, SQL: is_long or self.config.tools.files}
-        return [tool for tool, is_wanted in wanted.items() if is_wanted and self.tools.get(tool.name) is tool]
-
-    @property
-    def usable(self) -> list[Tool]:
-        """All the lane's tools, except the built-in ones that have no use yet."""
-        return [tool for tool in self.tools.values() if tool not in (FOR_EACH, SQL)] + self.for_long_lists
+        for_lists = [tool for tool, is_wanted in wanted.items() if is_wanted and self.tools.get(tool.name) is tool]
+        return [tool for tool in self.tools.values() if tool not in wanted] + for_lists
 
     def system(self, base: str, *more: str) -> str:
         """Build the system prompt from a caller's own text and the parts that all callers share."""

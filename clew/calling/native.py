@@ -30,9 +30,8 @@ class NativeCaller(Caller):
         if idle:
             return [self._for_the_answer().after(context.lane.request)]
         # A model that is making progress has only run out of steps, so it keeps its whole conversation.
-        return self._fit(
-            PromptParts(context.system(prompts.SYSTEM_LAST_CHANCE), notes=self._notes, as_text=True), summary
-        )
+        parts = PromptParts(context.system(prompts.SYSTEM_LAST_CHANCE), notes=self._notes, as_text=True)
+        return self._fit(parts, summary)
 
     @property
     def _notes(self) -> list[str]:
@@ -116,25 +115,20 @@ class NativeCaller(Caller):
 
     def _is_last_chance(self, idle_turns: int) -> bool:
         """Whether the run is about to stop, though it has results that it may be able to answer from."""
-        context, limits = self.context, self.context.config.limits
-        lane = context.lane
+        context, lane, limits = self.context, self.context.lane, self.context.config.limits
         if not any(record.status == "ok" for record in lane.own_calls) or lane.turns[-1].is_draft or lane.has_unread:
             return False
-        return (
-            idle_turns == max(1, limits.repeats - 1) or context.ledger.steps[context.lane.account] == limits.steps - 1
-        )
+        return idle_turns == max(1, limits.repeats - 1) or context.ledger.steps[lane.account] == limits.steps - 1
 
     def _for_the_answer(self) -> Request:
         """Build a request with only the results and the task: no tools, and none of the turns that made no progress."""
-        context = self.context
+        context, lane = self.context, self.context.lane
         return side_request(
             "propose",
             context.profile.window,
             context.system(prompts.SYSTEM_LAST_CHANCE),
-            lambda tokens: relevant_results(
-                context.lane.calls, context.evidence, context.lane.task, set(), tokens * 2 // 3
-            ),
-            "\n\n".join((*self._notes, context.lane.whole_task)),
+            lambda tokens: relevant_results(lane.calls, context.evidence, lane.task, set(), tokens * 2 // 3),
+            "\n\n".join((*self._notes, lane.whole_task)),
         )
 
     def read(self, reply: Reply) -> Turn:

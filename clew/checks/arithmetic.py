@@ -2,8 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from decimal import Decimal
 
 from clew.checks.claims import BLANK, Claim, Statement
@@ -69,16 +68,15 @@ class Side:
         scales = any(sign in self.signs[index] + self.signs[index + 1] for sign in "*/")
         is_rate = value == 1 and any(sign in "".join(self.signs) for sign in "*/")
         terms = "".join(self.signs[: index + 1]).count("+") + 1
-        return is_rate or (
-            scales and (float(value) in PLAIN_CONSTANTS or ("/" in self.signs[index] and value == terms))
-        )
+        is_count = "/" in self.signs[index] and value == terms
+        return is_rate or (scales and (float(value) in PLAIN_CONSTANTS or is_count))
 
 
 @dataclass
 class Equation:
     """An equation is a calculation that a draft shows, with its stated result."""
 
-    sides: list[Side] = field(default_factory=list)
+    sides: list[Side]
     certain: bool = True
     """The equation has an equals sign. "2 + 3 is 6" may also be two statements."""
 
@@ -100,9 +98,8 @@ class Equation:
 
 def _agrees(side: Side, expected: list[Decimal], text: str) -> bool:
     if len(side.claims) > 1:
-        return any(
-            abs(a * k - b) <= abs(b) / 200 for a in side.results() for b in expected for k in (1, 100, Decimal("0.01"))
-        )
+        results = (value * factor for value in side.results() for factor in (1, 100, Decimal("0.01")))
+        return any(abs(a - b) <= abs(b) / 200 for a in results for b in expected)
     claim, negative = side.claims[0], "-" in side.signs[0]
     bracketed = "(" in side.signs[0]  # an accountant's minus
     values = [v for v in expected if (v < 0) == negative or not v or (v < 0 and (bracketed or DECREASE.search(text)))]
@@ -110,11 +107,11 @@ def _agrees(side: Side, expected: list[Decimal], text: str) -> bool:
     return any(value * factor in span for span in written(claim, text) for value in values for factor in factors)
 
 
-def equations(statement: Statement) -> Iterator[Equation]:
-    """Yield the equations that a statement shows."""
+def equations(statement: Statement) -> list[Equation]:
+    """List the equations that a statement shows."""
     text = statement.masked
     numbers = [claim for claim in statement.of_kind("number") if not claim.spelled]
-    equation = Equation()
+    equation, found = Equation([]), []
     for previous, claim in zip([None, *numbers], numbers, strict=False):
         between = text[previous.end : claim.start] if previous else ""
         gap = _GAP.fullmatch(between) if previous and len(between) < 100 else None
@@ -132,17 +129,12 @@ def equations(statement: Statement) -> Iterator[Equation]:
             side.claims.append(claim)
             side.signs[-1:] = [_signs(gap["close"]) + sign + _signs(gap["open"]), ""]
         else:
-            yield from _whole(equation)
             lead = re.search(r"[-−(\[ $]*$", text[max(0, claim.start - 12) : claim.start])
             opening = _signs(lead[0] if lead else "")
             equation = Equation([Side([claim], [opening if claim.negative or "(" in opening else "", ""])])
-    yield from _whole(equation)
+            found.append(equation)
+    return [each for each in found if len(each.sides) > 1 and any(len(side.claims) > 1 for side in each.sides)]
 
 
 def _signs(text: str) -> str:
     return text.translate(str.maketrans("[]−–", "()--", " $"))
-
-
-def _whole(equation: Equation) -> list[Equation]:
-    is_one = len(equation.sides) > 1 and any(len(side.claims) > 1 for side in equation.sides)
-    return [equation] if is_one else []

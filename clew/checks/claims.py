@@ -18,18 +18,16 @@ from clew.evidence.values import UUID
 Kind = Literal["number", "date", "time", "version", "id", "source", "quotation"]
 
 BLANK = "\ue000"
-SCALES = {
-    word: power
-    for power, names in {
-        3: "k thousand tausend tsd mille mil duizend",
-        6: "m mn mio million millions millionen millones millón milioni miljoen",
-        9: "b bn billion mrd milliarden milliard milliards miljard",
-        12: "trillion",
-    }.items()
-    for word in names.split()
+_SCALE_WORDS = {
+    3: "k thousand tausend tsd mille mil duizend",
+    6: "m mn mio million millions millionen millones millón milioni miljoen",
+    9: "b bn billion mrd milliarden milliard milliards miljard",
+    12: "trillion",
 }
+SCALES = {word: power for power, names in _SCALE_WORDS.items() for word in names.split()}
 
 _DOCUMENT = r"\.(?:mdx?|rst|txt|html?|pdf|docx?|xlsx?|[ct]sv)\b"
+_VERSION = re.compile(r"(?<![\w.])(?:v\d+(?:\.\d+)+|\d+(?:\.\d+){2,})(?:-(?:alpha|beta|rc)[\w.]*\w)?(?![\w]|,\d)")
 _PATTERNS: list[tuple[Kind, re.Pattern[str]]] = [
     ("source", re.compile(r"\b(?:https?://|www\.)[^\s<>\"'`)\]]*[^\s<>\"'`)\].,;:!?]")),
     ("id", re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[a-z][\w-]*)+")),
@@ -38,10 +36,7 @@ _PATTERNS: list[tuple[Kind, re.Pattern[str]]] = [
     ("source", re.compile(r"(?<![\w./~-])(?:\.{0,2}/)?(?:[\w.-]+/)+[\w.-]*\w(?:#[\w-]+)?", re.A)),
     ("source", re.compile(rf"(?<![\w./-])[\w.-]+{_DOCUMENT}")),
     ("time", TIME),
-    (
-        "version",
-        re.compile(r"(?<![\w.])(?:v\d+(?:\.\d+)+|\d+(?:\.\d+){2,})(?:-(?:alpha|beta|rc)[\w.]*\w)?(?![\w]|,\d)"),
-    ),
+    ("version", _VERSION),
 ]
 _NAME_WITH_DIGITS = re.compile(
     r"(?<![\w-])(?:[A-Za-z]+(?:_[A-Za-z]+){0,3}[-_]?\d[\w-]*|\d+[A-Za-z]+\d[\w-]*|0\d+-[A-Za-z][\w-]*|#\d{3,})", re.A
@@ -155,11 +150,8 @@ def _claims(text: str, evidence: Evidence) -> tuple[list[Claim], list[Mention], 
                 claims.append(Claim(kind, match[0], *match.span()))
                 blank(*match.span())
     # A name within a date or a longer path is no mention.
-    found = [
-        m
-        for m in found
-        if not any(c.start <= m.start < c.end and c.end - c.start > m.end - m.start + 2 for c in claims)
-    ]
+    spans = [range(claim.start, claim.end) for claim in claims]
+    found = [m for m in found if not any(m.start in span and len(span) > m.end - m.start + 2 for span in spans)]
     for mention in found:
         if any(map(str.isdigit, mention.key)):
             blank(mention.start, mention.end)

@@ -67,9 +67,8 @@ def derive(span: ValueRange, tiers: Iterable[list[Term]]) -> Term | None:
     for tier, most_chance in zip(tiers, _MOST_CHANCE, strict=False):
         reached = sorted((*reached, *(each.value for each in tier)))
         if found := next((each for each in tier if low <= each.value <= high), None):
-            shifts = [
-                by for offset in _NEIGHBOURS if abs(by := offset * step) < low or (abs(offset) < 9 and low + by > 0)
-            ]
+            offsets = (n for n in _NEIGHBOURS if abs(n * step) < low or (abs(n) < 9 and low + n * step > 0))
+            shifts = [offset * step for offset in offsets]
             hits = sum(bisect.bisect_left(reached, low + by) < bisect.bisect_right(reached, high + by) for by in shifts)
             return found if hits <= most_chance * len(shifts) else None
     return None
@@ -115,15 +114,12 @@ def _quantities(cells: Cells) -> Iterator[Figure]:
     yield from (figure for figure in cells.between(1e-6, 1e15) if figure.how == "text")
 
 
-def _terms(figures: Iterable[Figure], draft: Draft) -> list[Term]:
+def _terms(figures: Iterable[Figure], draft: Draft) -> Iterator[Term]:
     totals = {each.measure for each in draft.evidence.derived.figures if each.how == "total"}
     counted = itertools.islice((each for each in figures if not identifies(each.measure)), 4 * _MOST_OPERANDS)
-    return [
-        term(abs(float(f.value)), f.results)._replace(
-            column=f.measure * (f.measure in totals), is_total=f.how == "total"
-        )
-        for f in counted
-    ]
+    for figure in counted:
+        column = figure.measure if figure.measure in totals else ""
+        yield term(abs(float(figure.value)), figure.results)._replace(column=column, is_total=figure.how == "total")
 
 
 def _combined(claim: Claim | None, left: list[Term], right: list[Term]) -> list[Term]:

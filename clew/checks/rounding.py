@@ -64,9 +64,8 @@ def written(claim: Claim, text: str) -> Iterator[ValueRange]:
         near = min(step / 2, max(value / 8, Decimal("0.5"))) if step > 1 else step / 2
         low, high = (value, value + step) if above else (value - step, value) if below else (value - near, value + near)
         loose = above or below or roughly or claim.scale or claim.percent or claim.money
-        yield ValueRange(value, max(low, value / 2), high, strict=not loose and step == 1 and value < 100).times(
-            Decimal(10) ** claim.scale
-        )
+        span = ValueRange(value, max(low, value / 2), high, strict=not loose and step == 1 and value < 100)
+        yield span.times(Decimal(10) ** claim.scale)
 
 
 def converted(claim: Claim, text: str, may_be_scaled: bool) -> Iterator[ValueRange]:

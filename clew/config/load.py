@@ -22,29 +22,16 @@ Settings = dict[str, Any]
 Source = str | os.PathLike[str] | Mapping[str, Any] | Config | None
 
 PRESETS = Path(__file__).parent / "presets"
-_TEXT_KEYS = {
-    "command",
-    "notes",
-    "instructions",
-    "store",
-    "docs",
-    "files",
-    "name",
-    "base_url",
-    "api_key",
-    "api_key_env",
-    "token",
-}
+_MODEL_TEXT_KEYS = {"name", "base_url", "api_key", "api_key_env"}
+_TEXT_KEYS = {"command", "notes", "instructions", "store", "docs", "files", "token", *_MODEL_TEXT_KEYS}
 _MAY_HOLD_SECRETS = {"api_key", "token", "mcp"}
 
 
 def load(source: Source = None, *overrides: Mapping[str, Any]) -> Config:
     """Build a Config. Later sources win: the file, the environment, a dict or Config in code, then each override."""
     if source is None or isinstance(source, Config | Mapping):
-        layers, file = (
-            [from_environment(), from_code(source or {})],
-            source.file if isinstance(source, Config) else None,
-        )
+        layers = [from_environment(), from_code(source or {})]
+        file = source.file if isinstance(source, Config) else None
     else:
         layers = [from_file(source), from_environment()]
         file = ConfigFile(str(_expand_home(source).resolve()), [key for key, _ in flattened(layers[0])])

@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, SecretStr, model_validator
+from pydantic import BeforeValidator, SecretStr, model_validator
 
-from clew.config.section import Amount, Section
+from clew.config.section import Amount, FromZero, Section
 
 
 def _as_text(given: Any) -> Any:
@@ -64,5 +64,5 @@ class NpmConfig(Section):
     """The registry's token. Never stored with a run, unless written `${NAME}`. Unset: as npm is configured."""
     downloads: str | None = None
     """The address of a service that counts downloads. Unset: the counts in the registry's search results."""
-    cache_hours: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 24
+    cache_hours: FromZero = 24
     """How long the registry's replies are used again."""

@@ -106,10 +106,8 @@ def without_secrets(environment: Mapping[str, str], config: Config) -> dict[str,
     named = (value for name, value in environment.items() if _is_key(name, value))
     secrets = list(filter(_is_distinctive, (*_keys_of(config), *named)))
     keys = {"CLEW_STORE", *(model.api_key_env for model in config.models)}
-    public = {
-        name: value for name, value in environment.items() if name not in keys and not _SECRET_NAME.search(name.upper())
-    }
-    return {name: value for name, value in public.items() if not any(secret in value for secret in secrets)}
+    public = (name for name in environment if name not in keys and not _SECRET_NAME.search(name.upper()))
+    return {name: environment[name] for name in public if not any(secret in environment[name] for secret in secrets)}
 
 
 def _secrets_of_store(url: str) -> Iterator[str]:

@@ -152,11 +152,8 @@ class Cells:
     def fields(self) -> list[str]:
         """The names of the result's fields, going by a sample of its cells."""
         numeric = (found[0] for found in itertools.islice(self.numbers.values(), 500))
-        return list(
-            dict.fromkeys(
-                record.measure(key) for record, key in (*numeric, *map(self._place, range(min(200, len(self._texts)))))
-            )
-        )
+        texts = map(self._place, range(min(200, len(self._texts))))
+        return list(dict.fromkeys(record.measure(key) for record, key in (*numeric, *texts)))
 
     @functools.cached_property
     def lowered(self) -> str:

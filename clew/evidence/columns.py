@@ -46,12 +46,6 @@ class Extreme:
     """The indexes of the first few rows that have the value."""
 
 
-@dataclass
-class _Breakdown:
-    sums: dict[Any, Sum] = field(default_factory=lambda: defaultdict(Sum))
-    rows_read: int = 0
-
-
 class Column:
     """One column of a table, with its running total, its extremes and the count of each value."""
 
@@ -65,7 +59,8 @@ class Column:
         self.counts: Counter[Any] = Counter()
         """How often each value occurs. Counting stops once there are too many to group by."""
         self._filled = 0
-        self._breakdowns: dict[Column, _Breakdown] = defaultdict(_Breakdown)
+        self._sums_by: dict[Column, dict[Any, Sum]] = defaultdict(lambda: defaultdict(Sum))
+        self._rows_summed_by: Counter[Column] = Counter()
 
     def read_new_rows(self, rows: list[Row]) -> None:
         """Read the rows that were appended to the table since the last call."""
@@ -113,11 +108,11 @@ class Column:
 
     def sums_by(self, other: "Column") -> dict[Any, Sum]:
         """Return the sum of this column's numbers for each value of another column."""
-        breakdown, parts = self._breakdowns[other], defaultdict(list)
-        for cell, number in zip(other.cells[breakdown.rows_read :], self.numbers[breakdown.rows_read :], strict=True):
+        sums, start, parts = self._sums_by[other], self._rows_summed_by[other], defaultdict(list)
+        for cell, number in zip(other.cells[start:], self.numbers[start:], strict=True):
             if number is not None:
                 parts[cell].append(number)
         for cell, numbers in parts.items():
-            breakdown.sums[cell].add(numbers)
-        breakdown.rows_read = len(self.numbers)
-        return breakdown.sums
+            sums[cell].add(numbers)
+        self._rows_summed_by[other] = len(self.numbers)
+        return sums

@@ -38,9 +38,8 @@ class Name(NamedTuple):
     @property
     def is_source(self) -> bool:
         """Whether the name is a URL, a path or a document, going by its field or its text."""
-        return bool(_SOURCE_KINDS.search(self.kind)) or (
-            "/" in self.text and " " not in self.text and self.text[0] != "@"
-        )
+        is_path = "/" in self.text and " " not in self.text and self.text[0] != "@"
+        return is_path or bool(_SOURCE_KINDS.search(self.kind))
 
 
 def name_key(text: str) -> str:
@@ -105,31 +104,23 @@ class Figure:
     @property
     def counts_calls(self) -> bool:
         """Whether the figure is only the number of sibling calls, which the model itself chose."""
-        return (
-            self.how == "count"
-            and len(self.results) > 1
-            and not self.group
-            and not self.measure.startswith("distinct ")
-        )
+        counts_rows = self.how == "count" and not self.group and not self.measure.startswith("distinct ")
+        return counts_rows and len(self.results) > 1
 
     @property
     def series(self) -> str:
         """A name shared by figures that can be added up: those of one field, or the values of one map."""
-        is_keyed = self.owners and self.owners[0].text == self.measure
-        return (
-            (self.path.removesuffix(self.measure).rstrip(".").rpartition(".")[2] or "value")
-            if is_keyed
-            else self.measure
-        )
+        if self.owners and self.owners[0].text == self.measure:  # the measure is a map's key
+            return self.path.removesuffix(self.measure).rstrip(".").rpartition(".")[2] or "value"
+        return self.measure
 
     @property
     def label(self) -> str:
         """A description of the figure, such as "total amount (C17, shipped)"."""
         prefix = {"count": "number of", "total": "total", "mean": "mean", "least": "least", "greatest": "greatest"}
         what = f"{prefix.get(self.how, '')} {self.measure.replace('_', ' ')}".strip() or "value"
-        whose = ", ".join(
-            list(dict.fromkeys(shorten(name.text, 60) for name in self.owners if name.text != self.measure))[:3]
-        )
+        names = dict.fromkeys(shorten(name.text, 60) for name in self.owners if name.text != self.measure)
+        whose = ", ".join(list(names)[:3])
         return f"{shorten(what, 80)} ({whose})" if whose else shorten(what, 80)
 
     @property

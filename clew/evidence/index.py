@@ -81,9 +81,8 @@ class Evidence:
                 echoed = {} if record.is_edited else arguments  # a person's values are evidence
                 if is_program := outcome.typed is not None:
                     arguments, echoed = {}, {"typed": outcome.typed}
-                source = Source(
-                    call.id, call.tool, {} if record.items else arguments, self._without_echoes(data, echoed)
-                )
+                kept = self._without_echoes(data, echoed)
+                source = Source(call.id, call.tool, {} if record.items else arguments, kept)
                 self._unindexed += [(Source(call.id, call.tool, {}, arguments), "value")] * record.is_edited
                 self.longest_list = max(self.longest_list, len(rows_of(data) or ()))
                 self._unindexed.append((source, "computed" if outcome.computed else "value"))
@@ -156,9 +155,8 @@ class Evidence:
         compiled = re.compile(pattern)
         for cells in (*reversed(self.cells), self.given):
             text = cells.lowered
-            spans = (
-                [(max(0, m.start() - 40), m.end() + 40) for m in re.finditer(near, text)] if near else [(0, len(text))]
-            )
+            around = ((max(0, m.start() - 40), m.end() + 40) for m in re.finditer(near, text))
+            spans = around if near else [(0, len(text))]
             for found in (match for span in spans for match in compiled.finditer(text, *span)):
                 yield cells.figure_at(found.start(), cells.text[found.start() : found.end()])
 
@@ -166,18 +164,15 @@ class Evidence:
         """Whether an id or a number stands, whole, in the task or a result."""
         if not isinstance(value, str):
             return any(self.between(size := abs(Decimal(repr(value))), size))
-        if value.isdecimal() and self.holds(int(value[:300])):
-            return True
-        return any(self.matching(whole(value)))
+        return (value.isdecimal() and self.holds(int(value[:300]))) or any(self.matching(whole(value)))
 
     def holds_id(self, id: str | int) -> bool:
         """Whether an id was given or returned. A count, or a calculated number, is no id."""
         if isinstance(id, int) or id.isdecimal():
             size = Decimal(id).copy_abs()
             exact = (f for f in self.between(size, size) if f.how in ("value", "text", "given"))
-            return any(abs(Decimal(f.value)) == size for f in exact) or (
-                any(self.matching(whole(str(id)))) and size > 999
-            )
+            is_a_figure = any(abs(Decimal(f.value)) == size for f in exact)
+            return is_a_figure or (size > 999 and any(self.matching(whole(str(id)))))
         return any(figure.how != "computed" for figure in self.matching(whole(id) + r"(?![-_][a-z])"))
 
     def names(self, key: str) -> list[Name]:
@@ -195,9 +190,8 @@ class Evidence:
 
     def is_folder(self, name: str) -> bool:
         """Whether some result gives a path that goes through a folder of this name."""
-        return any(
-            figure.how != "text" for figure in itertools.islice(self.matching(re.escape(name.lower()) + "/"), 50)
-        )
+        places = self.matching(re.escape(name.lower()) + "/")
+        return any(figure.how != "text" for figure in itertools.islice(places, 50))
 
     @property
     def fields(self) -> str:

@@ -1,5 +1,6 @@
 """Parsing the JSON that models write, which is often malformed or surrounded by prose."""
 
+import contextlib
 import json
 import re
 from typing import Any
@@ -36,10 +37,8 @@ def parse(text: str) -> Any:
     text = text.strip().rstrip(",")
     if text[:1] not in ("{", "[") or closing(text, 0) != len(text):
         return None
-    try:
+    with contextlib.suppress(ValueError):
         return json.loads(text, strict=False, parse_constant=str)
-    except ValueError:
-        pass
     try:
         return json_repair.loads(text, skip_json_loads=True) if len(text) <= _MAX_REPAIR else None
     except (ValueError, RecursionError, IndexError, AssertionError):

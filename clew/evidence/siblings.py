@@ -26,7 +26,6 @@ class Siblings:
         self._reset()
 
     def _reset(self) -> None:
-        self._unread = list(self.calls.values())
         self._ids: tuple[str, ...] = ()
         self._rows: list[Row] = []
         """One row for each call that has been read."""
@@ -43,13 +42,11 @@ class Siblings:
         self.calls[key], self._same, self._derived = source, same, None
         if is_outdated:
             self._reset()
-        else:
-            self._unread.append(source)
 
     def derived(self) -> Derived:
         """Return the facts derived across the results so far."""
         if self._derived is None:
-            unread, self._unread = self._unread, []
+            unread = list(self.calls.values())[len(self._rows) :]
             for source in unread:
                 self._read(source)
             self._ids += tuple(source.id for source in unread)
@@ -78,8 +75,5 @@ def _single_number(source: Source) -> Any:
     if not isinstance(source.data, str) or len(source.data) > 120:
         return source.data
     found = [digits for digits in DIGITS.findall(source.data) if digits not in map(str, source.arguments.values())]
-    return (
-        found[0]
-        if len(found) == 1 and as_number(source.data) is None and f"-{found[0]}" not in source.data
-        else source.data
-    )
+    is_single = len(found) == 1 and as_number(source.data) is None and f"-{found[0]}" not in source.data
+    return found[0] if is_single else source.data

@@ -31,7 +31,7 @@ class Source:
     @functools.cached_property
     def tables(self) -> list["Table"]:
         """The tables in the result, at every depth."""
-        return _tables_in(self)
+        return list(_tables_in(self.id, self.data, "", "", names_in(self.arguments), 0))
 
 
 @dataclass(eq=False)
@@ -48,31 +48,28 @@ class Table:
     """False where another table already gives the number of its rows."""
 
 
-def _tables_in(source: Source) -> list[Table]:
-    def visit(data: Any, path: str, noun: str, owners: tuple[Name, ...], depth: int) -> Iterator[Table]:
-        if depth > _MAX_DEPTH or not isinstance(data, list | dict):
-            return
-        if isinstance(data, list):
-            yield Table((source.id,), path, noun, owners, _rows(data, noun))
-            if len(data) <= _MAX_NESTED:
-                records = {index: item for index, item in enumerate(data) if isinstance(item, dict)}
-                for index, item in records.items():
-                    yield from visit(item, f"{path}[{index}]", noun, owners, depth + 1)
-                parents = [(item, _labels(item)) for item in records.values() if not _is_flat(item)]
-                for key, rows in joined_lists(parents).items() if len(records) > 1 else ():
-                    yield Table((source.id,), f"{path}.{key}".lstrip("."), key, owners, rows, counted=False)
-            return
-        keyed = is_map(data)
-        if keyed:
-            rows = [as_row(value, noun or "value") | {KEY: key} for key, value in data.items()]
-            yield Table((source.id,), path, noun, owners, rows)
-        if len(data) <= _MAX_NESTED and not _is_flat(data):
-            own = () if keyed else names_in(data)
-            for key, value in data.items():
-                whose = (*owners, Name(KEY, key)) if keyed else (*owners, *own)
-                yield from visit(value, f"{path}.{key}".lstrip("."), key, whose, depth + 1)
-
-    return list(visit(source.data, "", "", names_in(source.arguments), 0))
+def _tables_in(id: str, data: Any, path: str, noun: str, owners: tuple[Name, ...], depth: int) -> Iterator[Table]:
+    if depth > _MAX_DEPTH or not isinstance(data, list | dict):
+        return
+    if isinstance(data, list):
+        yield Table((id,), path, noun, owners, _rows(data, noun))
+        if len(data) <= _MAX_NESTED:
+            records = {index: item for index, item in enumerate(data) if isinstance(item, dict)}
+            for index, item in records.items():
+                yield from _tables_in(id, item, f"{path}[{index}]", noun, owners, depth + 1)
+            parents = [(item, _labels(item)) for item in records.values() if not _is_flat(item)]
+            for key, rows in joined_lists(parents).items() if len(records) > 1 else ():
+                yield Table((id,), f"{path}.{key}".lstrip("."), key, owners, rows, counted=False)
+        return
+    keyed = is_map(data)
+    if keyed:
+        rows = [as_row(value, noun or "value") | {KEY: key} for key, value in data.items()]
+        yield Table((id,), path, noun, owners, rows)
+    if len(data) <= _MAX_NESTED and not _is_flat(data):
+        own = () if keyed else names_in(data)
+        for key, value in data.items():
+            whose = (*owners, Name(KEY, key)) if keyed else (*owners, *own)
+            yield from _tables_in(id, value, f"{path}.{key}".lstrip("."), key, whose, depth + 1)
 
 
 def _is_flat(record: dict[str, Any]) -> bool:
@@ -121,9 +118,8 @@ def grid_header(rows: list[Any]) -> tuple[list[str], int]:
     height = next((i for i, row in enumerate(rows[:4]) if not all(map(is_heading, row))), 1)
     height = height if rows[0] and all(map(is_heading, rows[0])) else 0
     names = [" ".join(row[i] for row in rows[:height] if i < len(row) and row[i]) for i in range(width)]
-    return [
-        name if name and names.count(name) == 1 else f"{name} column {i}".strip() for i, name in enumerate(names)
-    ], height
+    header = [name if name and names.count(name) == 1 else f"{name} column {i}".strip() for i, name in enumerate(names)]
+    return header, height
 
 
 def is_grid(data: list[Any]) -> bool:

@@ -2,11 +2,10 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from clew.config.texts import prompts
-from clew.evidence.figures import Figure
 from clew.evidence.index import Evidence
 from clew.evidence.words import words
 from clew.ledger.parts import Message
@@ -21,9 +20,8 @@ _ID_IN_TEXT = re.compile(r"[\w@][\w@./:-]*(?:[\d_/@.][\w@./:-]*\w|\d)|\d+")
 
 def describe(tools: Iterable[Tool]) -> str:
     """Describe the tools as text, one on each line."""
-    return "Tools:\n" + "\n".join(
-        f"- {t.name} {outline(t.parameters)}: {' '.join(t.description.split())}" for t in tools
-    )
+    lines = (f"- {t.name} {outline(t.parameters)}: {' '.join(t.description.split())}" for t in tools)
+    return "Tools:\n" + "\n".join(lines)
 
 
 def example_calls(tools: Iterable[Tool]) -> list[tuple[str, dict[str, Any]]]:
@@ -34,10 +32,10 @@ def example_calls(tools: Iterable[Tool]) -> list[tuple[str, dict[str, Any]]]:
 
 def as_turns(examples: Iterable[tuple[str, Any]]) -> list[Message]:
     """Write examples as turns of a conversation. A small model follows those far better than a list in the prompt."""
-    turns = (
-        (Message(role="user", text=task), Message(role="assistant", text=to_text(reply))) for task, reply in examples
-    )
-    return [message for turn in turns for message in turn]
+    messages = []
+    for task, reply in examples:
+        messages += [Message(role="user", text=task), Message(role="assistant", text=to_text(reply))]
+    return messages
 
 
 def examples(tools: Iterable[Tool]) -> list[Message]:
@@ -68,7 +66,8 @@ def arguments_shape(tool: Tool, evidence: Evidence | None) -> Schema | None:
 
 def _known_ids(parameter: str, evidence: Evidence) -> list[str]:
     asked = words(evidence.users_words)
-    texts = [figure for figure in _cells(evidence) if isinstance(figure.value, str)]
+    latest = (figure for cells in reversed(evidence.cells) if cells.how != "text" for figure in cells.figures())
+    texts = [figure for figure in itertools.islice(latest, _MOST_CELLS) if isinstance(figure.value, str)]
     own = [figure.shown for figure in texts if words(figure.measure) & words(parameter)]
     others = [figure.shown for figure in texts if _ID_IN_TEXT.fullmatch(figure.shown)]
     in_prose = [found for figure in texts[:50] for found in _ID_IN_TEXT.findall(figure.shown[:2000]) if len(found) > 3]
@@ -82,8 +81,3 @@ def action_shape(tools: Iterable[Tool], evidence: Evidence | None, answer: Schem
     shapes = ((tool, arguments_shape(tool, evidence)) for tool in tools)
     calls = [record(tool={"const": tool.name}, arguments=shape) for tool, shape in shapes if shape]
     return {"anyOf": [*calls, *([answer] if answer else [])] or [record(answer={"type": "string"})]}
-
-
-def _cells(evidence: Evidence) -> Iterator[Figure]:
-    latest = (cells for cells in reversed(evidence.cells) if cells.how != "text")
-    return itertools.islice((figure for cells in latest for figure in cells.figures()), _MOST_CELLS)

@@ -156,11 +156,9 @@ class PromptBuilder:
         is_whole = not compaction and all(rendered.is_whole for _, rendered in sections)
         tools = _schemas([*parts.tools, *(() if is_whole else parts.reserve)])
         new = sections[-1][1].tokens + estimate_tokens(reminder)
-        tokens = window.tokens(
-            estimate_messages(head) + estimate_tokens(to_json(tools)) + conversation.tokens - new, new
-        )
+        estimate = estimate_messages(head) + estimate_tokens(to_json(tools)) + conversation.tokens
         messages, kept = [*head, *conversation.messages], "" if parts.as_text else reminder
-        sizes = tokens, window.size, window.reply_tokens
+        sizes = window.tokens(estimate - new, new), window.size, window.reply_tokens
         return Request("propose", messages, tools, parts.shape, *sizes, parts.must_call, kept)
 
     def _whole(self, parts: PromptParts, room: int) -> Iterator[tuple[int, Rendered]]:
@@ -240,10 +238,8 @@ class PromptBuilder:
         problems = turn.rejection.problems[:8] if turn.rejection else []
         told = cut(turn.entry.correction or corrections.rejected(problems), room // 3)
         draft = cut(turn.entry.text, room // 3) or "…"
-        messages = [
-            Message(role="assistant", text=to_json({"answer": draft}) if as_text else draft),
-            Message(role="user", text=told),
-        ]
+        said = to_json({"answer": draft}) if as_text else draft
+        messages = [Message(role="assistant", text=said), Message(role="user", text=told)]
         return Rendered(messages, estimate_messages(messages))
 
 

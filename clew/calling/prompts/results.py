@@ -42,9 +42,7 @@ def show_result(record: CallRecord, evidence: Evidence, task: str, tokens: int) 
         shown, rest = _numbered(value, *source.outcome.lines, room)
         notes += rest
     elif source.outcome.is_output:
-        text = (
-            to_text(value) if not isinstance(value, dict) else "\n".join(f"{k}: {to_text(v)}" for k, v in value.items())
-        )
+        text = "\n".join(f"{k}: {to_text(v)}" for k, v in value.items()) if isinstance(value, dict) else to_text(value)
         shown = both_ends(text, room)
         notes += [prompts.MIDDLE_LEFT_OUT.format(id=id)] * (shown != text)
     elif len(shown) < len(text) and source.items and source.workers:  # the model has no need to read the items again
@@ -63,9 +61,8 @@ def _numbered(text: str, first: int, total: int, tokens: int) -> tuple[str, list
     if shown[:1] != lines[:1]:
         return shown[0], [prompts.LONG_LINE.format(line=first)]
     last = first + len(shown) - 1
-    return "\n".join(shown), [prompts.LINES_LEFT.format(first=first, last=last, total=total, next=last + 1)] * (
-        last < total
-    )
+    notes = [prompts.LINES_LEFT.format(first=first, last=last, total=total, next=last + 1)] if last < total else []
+    return "\n".join(shown), notes
 
 
 def is_cut_short(shown: str) -> bool:

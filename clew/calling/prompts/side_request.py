@@ -32,11 +32,8 @@ def side_request(
     room = int(window.room / max(window.scale, 1.0)) - fixed - 20
     for tokens in (room, room // 2, 0):
         user = "\n\n".join(filter(None, (context(tokens) if tokens > 0 else "", question)))
-        messages = [
-            Message(role="system", text=system),
-            *(examples if tokens > 0 else ()),
-            Message(role="user", text=user),
-        ]
+        shown = examples if tokens > 0 else ()
+        messages = [Message(role="system", text=system), *shown, Message(role="user", text=user)]
         size = window.tokens(0, estimate_messages(messages))
         if size <= window.room:
             return Request(purpose, messages, [], None, size, window.size, window.reply_tokens)
@@ -48,9 +45,8 @@ def relevant_results(calls: list[CallRecord], evidence: Evidence, text: str, cit
     about = words(text)
     outcomes = {r: r.outcome for r in dict.fromkeys(call.source for call in calls) if r.outcome and r.started}
     texts = {record: to_text(outcome.value) for record, outcome in outcomes.items()}
-    wanted = sorted(texts, key=lambda r: (r.call.id not in cited, -len(words(texts[r][:20_000]) & about)))[
-        : tokens // 150 + 1
-    ]
+    ranked = sorted(texts, key=lambda r: (r.call.id not in cited, -len(words(texts[r][:20_000]) & about)))
+    wanted = ranked[: tokens // 150 + 1]
     shown = {}
     for count, record in enumerate(sorted(wanted, key=lambda r: len(texts[r]))):  # short ones leave room for long ones
         share = tokens // (len(wanted) - count) - 60

@@ -110,19 +110,13 @@ def _read_opened(text: str, opener: re.Match[str]) -> Found:
         written = _ESCAPED.sub(lambda value: json.dumps(value[1]), text[body.end() : position])
         arguments = loose_json.parse(written)
         arguments = BROKEN if arguments is None else arguments
-    elif not arguments and "Action Input" in opener[0]:  # a bare value, for a tool of one parameter
+    elif not arguments and "Action Input" in opener[0]:  # a bare value, for a tool of one parameter, goes by position
         value = text[position : position + 2000].strip().partition("\n")[0]
         position = text.index(value, position) + len(value)
-        arguments = (value.strip("\"'"),) if value.lower() not in ("", "none") else {}
+        arguments = {"0": value.strip("\"'")} if value.lower() not in ("", "none") else {}
     # "Action: reorder" with no input is also how people write.
     marked = "Action" not in opener[0] or "Input" in opener[0]
-    return Found(opener.start(), position, [_call(opener["name"], arguments)], marked)
-
-
-def _call(name: str, arguments: Any) -> RawCall:
-    """Arguments given by position, as a tuple, get the keys "0", "1" and so on."""
-    by_position = isinstance(arguments, tuple)
-    return RawCall(name=name, arguments={str(i): v for i, v in enumerate(arguments)} if by_position else arguments)
+    return Found(opener.start(), position, [RawCall(name=opener["name"], arguments=arguments)], marked)
 
 
 def _read_json(text: str, start: re.Match[str]) -> Found:
@@ -131,9 +125,8 @@ def _read_json(text: str, start: re.Match[str]) -> Found:
         head = re.match(rf"""\{{\s*["']?(?:name|tool)["']?\s*:\s*["']{_NAME}""", text[start.start() :][:400])
         return Found(start.start(), len(text) + 1, [RawCall(name=head["name"], arguments=BROKEN)] if head else [])
     written = text[start.start() : end]
-    if not any(key in written for key in _NAME_KEYS):
-        return Found(start.start(), end, [])
-    return Found(start.start(), end, list(_calls_in(loose_json.parse(written))))
+    data = loose_json.parse(written) if any(key in written for key in _NAME_KEYS) else None
+    return Found(start.start(), end, list(_calls_in(data)))
 
 
 def _calls_in(data: Any) -> Iterator[RawCall]:

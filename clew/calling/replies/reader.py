@@ -77,9 +77,8 @@ def read_action(reply: Reply, tools: Tools, first_id: int) -> Turn | None:
     if not isinstance(data, dict):
         return None
     if isinstance(data.get("tool"), str):
-        return Turn(
-            calls=make_calls([RawCall(name=jsonable(data["tool"]), arguments=data.get("arguments"))], tools, first_id)
-        )
+        call = RawCall(name=jsonable(data["tool"]), arguments=data.get("arguments"))
+        return Turn(calls=make_calls([call], tools, first_id))
     if set(data) != {"answer"}:
         return None
     text = "" if data["answer"] is None else to_text(jsonable(data["answer"])).strip()
@@ -116,9 +115,8 @@ def make_calls(written: list[RawCall], tools: Tools, first_id: int) -> list[Call
         name = repair_name(raw.name, tools)
         arguments = _arguments(raw.arguments, tools[name] if name else None)
         # The name goes back to the server with the history, and some servers refuse odd ones.
-        call = Call(
-            id=f"r{number}", tool=name or re.sub(r"[^\w-]", "_", raw.name, flags=re.A)[:64] or "_", arguments={}
-        )
+        safe_name = name or re.sub(r"[^\w-]", "_", raw.name, flags=re.A)[:64] or "_"
+        call = Call(id=f"r{number}", tool=safe_name, arguments={})
         if arguments is None:
             call.fault = corrections.UNREADABLE_ARGUMENTS
         else:
@@ -186,9 +184,8 @@ def _stands_apart(found: Found, text: str) -> bool:
 
 
 def _is_program(text: str) -> bool:
-    return any(fence[1] not in ("", "json", "xml") for fence in _FENCE.finditer(text)) and bool(
-        re.search(r"^\s{0,40}(?:import|from|def|if|for|while|const|let|\w{1,40} = )", text, re.M)
-    )
+    has_code = any(fence[1] not in ("", "json", "xml") for fence in _FENCE.finditer(text))
+    return has_code and bool(re.search(r"^\s{0,40}(?:import|from|def|if|for|while|const|let|\w{1,40} = )", text, re.M))
 
 
 def promises(text: str, tools: Tools) -> bool:
@@ -200,9 +197,8 @@ def promises(text: str, tools: Tools) -> bool:
         if not tools or _CONDITION.search(before + sentence):
             continue
         # A name that is also a plain word counts only where it is written as a name.
-        if any(
-            re.search(rf"\b{name}\b" if "_" in name else rf"`{name}|\b{name}(?:\(| tool)", sentence) for name in tools
-        ):
+        as_names = (rf"\b{name}\b" if "_" in name else rf"`{name}|\b{name}(?:\(| tool)" for name in tools)
+        if any(re.search(pattern, sentence) for pattern in as_names):
             return True
         ends_there = intent.end() + len(sentence) + 40 >= len(text) and not re.search(r":\s*\S", sentence)
         if ends_there and _ABOUT_TO_LOOK.match(sentence) and not _ASKS_THE_USER.search(text):  # else it waits for them

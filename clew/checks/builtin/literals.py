@@ -34,9 +34,10 @@ def check_literals(draft: Draft, findings: Findings) -> None:
                 findings.holds(claim.text, found)
             elif claim.kind == "id":
                 if not evidence.holds_id(claim.text.removeprefix("#")):  # it may be stored as a number
-                    findings.fails("literals", claim.text, problems.literal(claim.kind, claim.text, None))
+                    findings.fails("literals", claim.text, problems.literal(claim.kind, claim.text))
             elif draft.is_short and (other or not _may_be_worked_out(claim, statement, draft)):
-                findings.fails("literals", claim.text, problems.literal(claim.kind, claim.text, other))
+                message = problems.literal(claim.kind, claim.text, other.label if other else "")
+                findings.fails("literals", claim.text, message)
             else:
                 findings.cannot_verify(claim.text)
 

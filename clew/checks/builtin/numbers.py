@@ -30,12 +30,9 @@ _SCALE_IN_USE = r"thousand|million|billion|[$€£'’ (_]000s?\b|[$€£_](?:k|
 _IN_A_NAME = re.compile(r"(?:\b[A-Z]{2,6}|(?<=[a-z,] )[A-Z][a-z]+) $")
 
 
-def check_numbers(draft: Draft, findings: Findings) -> None:
-    """Recompute the draft's arithmetic, and find or derive each of its other numbers."""
-    _Numbers(draft, findings).check()
-
-
 class _Numbers:
+    """Recomputes a draft's arithmetic, and finds or derives each of its other numbers."""
+
     def __init__(self, draft: Draft, findings: Findings) -> None:
         self.draft, self.evidence, self.findings = draft, draft.evidence, findings
         self.computed = list(draft.computed)
@@ -69,10 +66,7 @@ class _Numbers:
                 self.stated[result] = self.stated[result]._replace(parts=frozenset(each.size for each in operands))
         # An operand may be anyone's, as the sentence is about the result.
         others = (claim for claim in statement.of_kind("number") if claim not in shown)
-        return [
-            *((each, Subjects([])) for each in operands),
-            *((each, subjects_of(each, statement)) for each in others),
-        ]
+        return [(each, Subjects([])) for each in operands] + [(each, subjects_of(each, statement)) for each in others]
 
     def _settle(self, claim: Claim, figure: Figure | None) -> bool:
         if figure:
@@ -89,9 +83,8 @@ class _Numbers:
     def _candidates(self, claim: Claim, statement: Statement) -> Iterator[Figure]:
         for span in converted(claim, statement.text, bool(claim.scale) and self._has_scaled_tables):
             yield from (figure for figure in self.computed[-_MOST_COMPARED:] if Decimal(figure.value) in span)
-            yield from filter(
-                span.admits, itertools.islice(self.evidence.between(span.low, span.high), _MOST_CANDIDATES)
-            )
+            in_range = itertools.islice(self.evidence.between(span.low, span.high), _MOST_CANDIDATES)
+            yield from filter(span.admits, in_range)
 
     def _found(self, claim: Claim, statement: Statement, subjects: Subjects) -> Figure | None:
         """Find the figure that a number rests on. In a long answer, any with its value will do."""
@@ -103,10 +96,9 @@ class _Numbers:
             return is_named + is_spoken_of - 3 * bool(subjects.rival(figure)) - (figure.how != "value") / 2
 
         candidates = self._candidates(claim, statement)
-        fitting = (
-            each for each in candidates if not self.draft.is_short or self._fits(each, claim, statement, subjects)
-        )
-        return max(itertools.islice(fitting, _MOST_COMPARED), key=affinity, default=None)
+        if self.draft.is_short:
+            candidates = (each for each in candidates if self._fits(each, claim, statement, subjects))
+        return max(itertools.islice(candidates, _MOST_COMPARED), key=affinity, default=None)
 
     def _fits(self, figure: Figure, claim: Claim, statement: Statement, subjects: Subjects) -> bool:
         """Whether a figure with the number's value can be the one that is meant."""
@@ -146,29 +138,23 @@ class _Numbers:
         singled = (name for name in part.owners if name.key in given)
         if any(sum(name.kind in self.evidence.kinds(key) for key in given) == 1 for name in singled):
             return []
+        if part.how not in ("value", "count", "least", "greatest") or _TOTAL.search(part.label.replace("_", " ")):
+            return []
         wholes = (each for each in self.evidence.derived.figures if each.how == "total" and not each.group)
-        is_a_part = part.how in ("value", "count", "least", "greatest") and not _TOTAL.search(
-            part.label.replace("_", " ")
-        )
-        return [
-            each
-            for each in wholes
-            if is_a_part and each.over & kinds and (each.measure == part.measure or part.how == "count")
-        ]
+        return [each for each in wholes if each.over & kinds and (each.measure == part.measure or part.how == "count")]
 
     def _derive_or_fail(self, claim: Claim, statement: Statement, subjects: Subjects) -> None:
         other, meant = self._conflict(claim, statement, subjects)
         beside = [self.stated[each] for each in statement.claims if each in self.stated]
         for span in written(claim, statement.text) if claim.size else ():
+            tiers = tiers_for(claim, beside, [*self.stated.values()], self.draft)
             # A number that is another's figure is derived only from its own sentence.
-            tiers = itertools.islice(
-                tiers_for(claim, beside, [*self.stated.values()], self.draft), 1 if other else None
-            )
-            if found := derive(span, tiers):
+            if found := derive(span, itertools.islice(tiers, 1) if other else tiers):
                 self._settle(claim, Figure(span.value, "computed", found.working, found.results))
                 return
         if other:
-            self.findings.fails("numbers", claim.text, problems.conflict(claim.text, statement.text, other, meant))
+            message = problems.conflict(claim.text, statement.text, other.label, meant)
+            self.findings.fails("numbers", claim.text, message)
         elif _is_the_models_own(claim, statement) or self._is_in_a_longer_word(claim):
             self.findings.cannot_verify(claim.text)
         else:
@@ -177,9 +163,8 @@ class _Numbers:
     def _is_in_a_longer_word(self, claim: Claim) -> bool:
         """Whether the evidence has the digits as the long end of an id, the start of a version or a part of 2h28m."""
         digits, before = re.escape(claim.text), "[a-z*]" if claim.digits > 3 else r"\d[a-z]"
-        return claim.digits > 1 and any(
-            self.evidence.matching(rf"{digits}(?<={before}{digits})(?!\d)|{digits}(?<=\.\d{{1}})\.\d")
-        )
+        pattern = rf"{digits}(?<={before}{digits})(?!\d)|{digits}(?<=\.\d{{1}})\.\d"
+        return claim.digits > 1 and any(self.evidence.matching(pattern))
 
     def _conflict(self, claim: Claim, statement: Statement, subjects: Subjects) -> tuple[Figure | None, Figure | None]:
         """Find the figure that the number really is, if it is another's, and the one that belongs in its place."""
@@ -211,4 +196,4 @@ def _is_the_models_own(claim: Claim, statement: Statement) -> bool:
     return (claim.percent and claim.size == 100) or (claim.digits <= 2 and statement.is_supposed)
 
 
-CHECK = Check("numbers", check_numbers)
+CHECK = Check("numbers", lambda draft, findings: _Numbers(draft, findings).check())

@@ -26,7 +26,8 @@ def check_quotations(draft: Draft, findings: Findings) -> None:
             if own:
                 findings.holds(claim.text, own)
             elif other or not _is_nearly_there(parts, draft):
-                findings.fails("quotations", claim.text, problems.literal("quotation", claim.text, other))
+                message = problems.literal("quotation", claim.text, other.label if other else "")
+                findings.fails("quotations", claim.text, message)
 
 
 def _pattern(words: list[str]) -> str:

@@ -18,7 +18,7 @@ def check_sources(draft: Draft, findings: Findings) -> None:
             # It may drop the folders before it, or an ending such as .txt, but no part of a name.
             met = any(evidence.matching(rf"{known}(?<![\w-]{known})(?![\w-])")) or evidence.kinds(name_key(claim.text))
             if not met and not was_tried(claim, statement, evidence):
-                findings.fails("sources", claim.text, problems.literal("source", claim.text, None))
+                findings.fails("sources", claim.text, problems.literal("source", claim.text))
 
 
 CHECK = Check("sources", check_sources)

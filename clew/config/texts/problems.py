@@ -22,14 +22,6 @@ UNANSWERED_PART = "This part of the task has no checked answer: {part}"
 ONLY_PLANNED = "{tool} was planned ({goal}), and was never called."
 
 
-class Labelled(Protocol):
-    """This protocol stands for a figure of the evidence, whose class this package may not import."""
-
-    @property
-    def label(self) -> str:
-        """The figure's description, for use in a message."""
-
-
 class Written(Protocol):
     """This protocol stands for any call that has a tool's name and arguments."""
 
@@ -61,13 +53,13 @@ def _around(text: str, sentence: str) -> str:
     return f'"{"…" * bool(start)}{shorten(sentence[start:], 90 + len(text))}"'
 
 
-def conflict(text: str, sentence: str, other: Labelled, meant: Labelled | None) -> str:
+def conflict(text: str, sentence: str, other: str, meant: object) -> str:
     """Say that a number is a different figure from the one that its sentence is about."""
     way_out = f"Use the {meant}." if meant else "Use the right one, or drop it."
-    return f"{_within(text, sentence)} is a different figure: {other.label}. {way_out}"
+    return f"{_within(text, sentence)} is a different figure: {other}. {way_out}"
 
 
-def absent(text: str, sentence: str, meant: Labelled | None) -> str:
+def absent(text: str, sentence: str, meant: object) -> str:
     """Say that a number is in no result, and cannot be derived from them."""
     given = f" They give the {meant}." if meant else ""
     return f"{_within(text, sentence)} is in no result, and does not follow from them.{given}"
@@ -83,9 +75,9 @@ def arithmetic(working: str, stated: str, right: str) -> str:
     return f"The working {shorten(working, 100)} comes to {right}, not {shorten(stated, 60)}."
 
 
-def literal(kind: str, text: str, other: Labelled | None) -> str:
-    """Say that an id, date, source or the like is not in the evidence, or belongs to another subject."""
-    fault = f"belongs elsewhere: {other.label}" if other else "is in neither the task nor the results"
+def literal(kind: str, text: str, other: str = "") -> str:
+    """Say that an id, date, source or the like is not in the evidence, or belongs to the `other` subject."""
+    fault = f"belongs elsewhere: {other}" if other else "is in neither the task nor the results"
     return f'The {kind} "{shorten(text, 120)}" {fault}.'
 
 
