@@ -48,7 +48,9 @@ def _from_function(function: Callable[..., Any], options: Options) -> Tool:
     try:
         parameters = inspect.signature(function).parameters
         hints = get_type_hints(inner if inspect.isroutine(inner) else type(inner).__call__, include_extras=True)
-        bound = _bound_by(function)
+        bound: Arguments = {}
+        if isinstance(function, functools.partial):
+            bound = dict(zip(inspect.signature(inner).parameters, function.args, strict=False)) | function.keywords
         runtimes = [name for name in parameters if is_runtime(hints.get(name)) and name not in bound]
         supplied = {IDEMPOTENCY_KEY, *bound, *runtimes}
         # Fields get neutral names, as a parameter may be called `schema`, `json` or `_from`.
@@ -73,12 +75,6 @@ def _from_function(function: Callable[..., Any], options: Options) -> Tool:
 
     is_async = inspect.iscoroutinefunction(function)
     return Tool(name, description, schema, options, _awaiting(invoke) if is_async else invoke, model, bound)
-
-
-def _bound_by(function: Callable[..., Any]) -> Arguments:
-    if not isinstance(function, functools.partial):
-        return {}
-    return dict(zip(inspect.signature(function.func).parameters, function.args, strict=False)) | function.keywords
 
 
 def _awaiting(invoke: Callable[[Arguments, str], Any]) -> Callable[[Arguments, str], Any]:
@@ -123,9 +119,8 @@ def _from_langchain(given: Any, options: Options) -> Tool:
             elif is_runtime(hint):
                 runtimes.append(name)
             elif name not in schema["properties"] and every.model_fields[name].is_required():
-                raise ConfigError(
-                    f"Tool {given.name}: nothing gives its injected argument {name}. Bind it in a closure."
-                )
+                fault = f"nothing gives its injected argument {name}"
+                raise ConfigError(f"Tool {given.name}: {fault}. Bind it in a closure.")
     # A failure that the tool turned into text would pass for a success.
     given = given.model_copy(update={"handle_tool_error": False, "handle_validation_error": False})
     # LangChain would run a blocking tool in the default executor, where a stuck one holds up exit.

@@ -14,7 +14,7 @@ from clew import threads
 from clew.ledger.parts import Call
 from clew.tools.errors import describe
 from clew.tools.options import Arguments, Options
-from clew.tools.schemas import Schema, Validator, faults, portable
+from clew.tools.schemas import Schema, faults, portable
 
 IDEMPOTENCY_KEY = "idempotency_key"
 RUNTIME = "runtime"
@@ -55,17 +55,11 @@ class Tool:
         """The JSON Schema of each parameter, by name."""
         return {name: s if isinstance(s, dict) else {} for name, s in self.parameters["properties"].items()}
 
-    @functools.cached_property
-    def _validator(self) -> Validator:
-        return Validator(self.parameters)
-
     def faults(self, arguments: Arguments) -> list[str]:
         """Validate the arguments, and return one message for each problem."""
-        found = faults(arguments, self._validator)
-        if self.properties or self.model:
-            open_ended = any(map(self.parameters.get, _OPEN_ENDED))
-            unknown = [] if open_ended else [name for name in arguments if name not in self.properties]
-            found += [f"{name}: no such parameter" for name in unknown]
+        found = faults(arguments, self.parameters)
+        if (self.properties or self.model) and not any(map(self.parameters.get, _OPEN_ENDED)):
+            found += [f"{name}: no such parameter" for name in arguments if name not in self.properties]
         if self.model and not found:
             try:
                 self.model.model_validate(arguments)

@@ -56,9 +56,8 @@ def is_of_kind(error: BaseException, name: str | re.Pattern[str]) -> bool:
 def leaves_doubt(error: BaseException) -> bool:
     """Return whether a request may have been sent and got no reply, however the tool wrapped the error."""
     causes = list(itertools.islice(_causes(error), _MOST_CAUSES))
-    if any(isinstance(cause, BaseExceptionGroup) for cause in causes):  # its other tasks were cut short, or are done
-        return True
-    if any(map(_is_gateway_error, causes)):
+    # In a group, the other tasks were cut short, or are done.
+    if any(isinstance(cause, BaseExceptionGroup) or _is_gateway_error(cause) for cause in causes):
         return True
     if any(is_of_kind(cause, _NEVER_SENT) for cause in causes):  # unless it tried two addresses, and reached one
         outer = itertools.takewhile(lambda cause: not is_of_kind(cause, _NEVER_SENT), causes)
@@ -67,10 +66,8 @@ def leaves_doubt(error: BaseException) -> bool:
 
 
 def _is_gateway_error(error: BaseException) -> bool:
-    holders = (error, getattr(error, "response", None))
-    return any(
-        getattr(holder, name, None) in (502, 504) for holder in holders for name in ("status_code", "status", "code")
-    )
+    holders, names = (error, getattr(error, "response", None)), ("status_code", "status", "code")
+    return any(getattr(holder, name, None) in (502, 504) for holder in holders for name in names)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

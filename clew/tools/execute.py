@@ -122,9 +122,8 @@ def _finished(value: Any) -> Any:
     if isinstance(value, Iterator):  # the tool's own code is still to run, and its errors are the call's
         return _Data(jsonable(value))
     try:
-        return _Data(
-            Detailed(jsonable(value.value), **value.fields) if isinstance(value, Detailed) else jsonable(value)
-        )
+        data = Detailed(jsonable(value.value), **value.fields) if isinstance(value, Detailed) else jsonable(value)
+        return _Data(data)
     except Exception as error:
         raise _NotKept(str(error) if isinstance(error, TooLarge) else describe(error)) from None
 

@@ -81,9 +81,8 @@ def evaluate(source: str, look_up: Callable[[str], Any]) -> Evaluation:
         raise ToolError("that is not an expression that can be read", HINT) from None
     except (TypeError, ValueError, LookupError) as error:
         raise ToolError(shorten(str(error), 200), HINT) from None
-    return Evaluation(
-        source, value, evaluator.results, operands, isinstance(tree, ast.Name | ast.Attribute | ast.Subscript)
-    )
+    copies = isinstance(tree, ast.Name | ast.Attribute | ast.Subscript)
+    return Evaluation(source, value, evaluator.results, operands, copies)
 
 
 class _Evaluator:
@@ -93,9 +92,8 @@ class _Evaluator:
         self.work = 0
 
     def spend(self, value: Any = None) -> Any:
-        self.work += 1 + (
-            len(value) if isinstance(value, list | dict) else len(value) // 50 if type(value) is str else 0
-        )
+        size = len(value) if isinstance(value, list | dict) else len(value) // 50 if type(value) is str else 0
+        self.work += 1 + size
         if self.work > MAX_WORK:
             raise ToolError("the expression takes too much work", "Avoid a loop within a loop.")
         return value

@@ -36,26 +36,21 @@ def guessed_id(call: Call, tools: Mapping[str, Tool], evidence: Evidence) -> tup
     """Return an error and a hint if a parameter named like an id has a guessed value that another tool could give."""
     tool = tools[call.tool]
     for name in () if tool.options.repeatable else filter(_ID_PARAMETER.search, call.arguments):  # as for a note
-        sources = [other for other in own_tools(tools) if other is not tool and _may_give(other, name)]
+        others = (other for other in own_tools(tools) if other is not tool and not other.options.writes)
+        sources = [other for other in others if name not in other.parameters.get("required", ())]
         for id in _ids(call.arguments[name], opaque=True) if sources else ():
             is_a_name = " " in str(id) and not any(str(id) in cells.text for cells in evidence.cells)
             if is_a_name or not (_is_in_evidence(id, evidence) or str(id) in to_json(tool.schema)):
                 # Prefer the tools whose name or description mentions what the parameter names.
                 likely = [each for each in sources if words(f"{each.name} {each.description}") >= words(name) - {"id"}]
-                named = (each.name for each in (likely or sources)[:3])
-                return corrections.GUESSED_ID.format(
-                    parameter=name, value=shorten(str(id), 100)
-                ), corrections.look_it_up(named)
+                error = corrections.GUESSED_ID.format(parameter=name, value=shorten(str(id), 100))
+                return error, corrections.look_it_up(each.name for each in (likely or sources)[:3])
     return None
 
 
 def _is_in_evidence(id: str | int, evidence: Evidence) -> bool:
     """Allow for an id that a person wrote loosely and the model restored, such as "#W-6908222" for "6908222"."""
     return any(map(evidence.holds_id, (id, *_SERIAL.findall(str(id)))))
-
-
-def _may_give(tool: Tool, id_parameter: str) -> bool:
-    return not tool.options.writes and id_parameter not in tool.parameters.get("required", ())
 
 
 def _ids(value: Any, opaque: bool) -> Iterator[str | int]:

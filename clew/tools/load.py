@@ -106,18 +106,16 @@ def _tools_in(path: Path) -> list[Any]:
     members = {id(value): value for name, value in vars(module).items() if not name.startswith("_")}.values()
     confirms = [options.confirm for value in members if (options := options_of(value))]
 
-    def is_plain_tool(value: Any) -> bool:
+    def is_tool(value: Any) -> bool:
+        if isinstance(value, Tool) or options_of(value) or is_langchain_tool(value):
+            return True
         if not inspect.isfunction(value) or value.__module__ != module.__name__ or value in confirms:
             return False
         parameters = inspect.signature(value).parameters.values()
         is_check = [p.name for p in parameters] == ["draft", "evidence"]
         return bool(value.__doc__) and not is_check and all(p.annotation is not p.empty for p in parameters)
 
-    def is_marked(value: Any) -> bool:
-        return isinstance(value, Tool) or bool(options_of(value)) or is_langchain_tool(value)
-
-    found = [value for value in members if is_marked(value) or is_plain_tool(value)]
-    if not found:
+    if not (found := list(filter(is_tool, members))):
         raise ConfigError(f"{path} holds no tool. A tool is a function with typed parameters and a docstring.")
     return found
 

@@ -9,7 +9,6 @@ from langgraph.store.base import BaseStore
 from clew.errors import ToolError
 from clew.evidence.words import words
 from clew.tools.adapt import as_tool
-from clew.tools.contract import Tool
 from clew.tools.options import Options, tool
 from clew.tools.scope import Detailed, current_scope
 
@@ -29,21 +28,17 @@ class Notes:
 
     def read(self, about: str = "") -> dict[str, str]:
         """Return the notes by their ids: those that share most words with a text first, and then the newest."""
+        found = self.store.search(self._namespace, limit=2 * MOST_NOTES)
         # Some stores match the last part of a namespace as a prefix.
-        own = (
-            each
-            for each in self.store.search(self._namespace, limit=2 * MOST_NOTES)
-            if each.namespace == self._namespace
-        )
+        own = (each for each in found if each.namespace == self._namespace)
         ranked = sorted(own, key=lambda each: (len(words(each.value["text"]) & words(about)), each.created_at))
         return {each.key: each.value["text"] for each in reversed(ranked)}
 
     def add(self, text: str) -> str:
         """Keep a note, and return its id. That follows from its text, so no note is kept twice."""
         if len(text) > LONGEST_NOTE or len(self.read()) >= MOST_NOTES:
-            raise ToolError(
-                f"there may be {MOST_NOTES:,} notes, of {LONGEST_NOTE:,} characters each", "Shorten it, or forget some."
-            )
+            limit = f"there may be {MOST_NOTES:,} notes, of {LONGEST_NOTE:,} characters each"
+            raise ToolError(limit, "Shorten it, or forget some.")
         self.store.put(self._namespace, id := f"n{hashlib.sha256(text.encode()).hexdigest()[:8]}", {"text": text})
         return id
 
@@ -77,7 +72,4 @@ def search_notes(query: str) -> Detailed:
 
 
 _WRITE = Options(writes=True, repeatable=True)
-NOTE_TOOLS: list[Tool] = [
-    *(replace(as_tool(each), options=_WRITE) for each in (remember, forget)),
-    as_tool(search_notes),
-]
+NOTE_TOOLS = [replace(as_tool(each), options=_WRITE) for each in (remember, forget)] + [as_tool(search_notes)]

@@ -89,11 +89,11 @@ def tool(function: Any = None, /, **given: Any) -> Any:
     Options(**given)  # an unknown option is an error here, and not when the agent is made
 
     def mark(target: Any) -> Any:
-        if inspect.ismethod(target) or _mark_of(target) is not None:  # it takes no mark, or others rely on its own
-            target, inner = _stand_in(target), _mark_of(target)
-            object.__setattr__(target, _MARK, (inner or {}) | given)
-        else:
-            object.__setattr__(target, _MARK, given)
+        inner = _mark_of(target)
+        if inspect.ismethod(target) or inner is not None:  # it takes no mark, or others rely on its own
+            is_copied = is_langchain_tool(target)
+            target = copy.copy(target) if is_copied else functools.update_wrapper(functools.partial(target), target)
+        object.__setattr__(target, _MARK, (inner or {}) | given)
         return target
 
     return mark if function is None else mark(function)
@@ -113,12 +113,6 @@ def is_langchain_tool(candidate: Any) -> bool:
 def _mark_of(candidate: Any) -> dict[str, Any] | None:
     mark = getattr(candidate, _MARK, None)
     return mark if isinstance(mark, dict) else None
-
-
-def _stand_in(target: Any) -> Any:
-    return (
-        copy.copy(target) if is_langchain_tool(target) else functools.update_wrapper(functools.partial(target), target)
-    )
 
 
 def _layers(candidate: Any, seen: set[int]) -> Iterator[Any]:

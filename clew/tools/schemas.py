@@ -7,7 +7,6 @@ import jsonschema
 from clew.plain import shorten, to_json
 
 Schema = dict[str, Any]
-Validator = jsonschema.Draft202012Validator
 
 _NAMED = ("properties", "patternProperties", "$defs", "definitions")
 _LITERAL = ("default", "enum", "const", "examples")
@@ -60,9 +59,8 @@ def portable(schema: Schema) -> Schema:
     root = _portable(schema)
     branches = [branch for key in _BRANCHES for branch in root.get(key, ())]
     fields = {name: field for part in (*branches, root) for name, field in part.get("properties", {}).items()}
-    return {key: value for key, value in root.items() if key not in (*_BRANCHES, "enum", "not")} | {
-        "properties": fields
-    }
+    kept = {key: value for key, value in root.items() if key not in (*_BRANCHES, "enum", "not")}
+    return kept | {"properties": fields}
 
 
 def _portable(schema: Any) -> Schema:
@@ -92,10 +90,10 @@ def variants(schema: Any) -> list[Schema]:
     return [schema | {"type": kind} for kind in kinds] if isinstance(kinds, list) else [schema]
 
 
-def faults(value: Any, schema: Schema | Validator) -> list[str]:
+def faults(value: Any, schema: Schema) -> list[str]:
     """Validate a value against a schema, and return one short line for each error."""
     try:
-        errors = list((Validator(schema) if isinstance(schema, dict) else schema).iter_errors(value))
+        errors = list(jsonschema.Draft202012Validator(schema).iter_errors(value))
     except jsonschema.exceptions.UnknownType:  # the schema's own fault, which must not block a right call
         return []
     lines = []

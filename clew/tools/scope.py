@@ -34,17 +34,17 @@ class ToolScope:
             raise ToolError(f"there is no result {result_id}", f"The latest results are: {known}.")
         return as_data(outcome.value)
 
+    def holds(self, constant: Decimal | str) -> bool:
+        """Return whether the evidence holds a constant that the model typed."""
+        return self.evidence.holds(constant if isinstance(constant, str) else float(constant))
+
     def unsupported(self, evaluation: Evaluation) -> list[str]:
         """List the operands and result ids of an expression that the evidence does not support."""
         evidence = self.evidence
         found = [id for id in sorted(evaluation.results) if evidence.aliases.get(id, id) not in evidence.sources]
         if evaluation.results and not found and not self._holds_without_echoes(evaluation):
             found = sorted(evaluation.results)
-        missing = [
-            (value, scales)
-            for value, scales in evaluation.operands
-            if not evidence.holds(value if isinstance(value, str) else float(value))
-        ]
+        missing = [(value, scales) for value, scales in evaluation.operands if not self.holds(value)]
         rests_on_evidence = evaluation.results or len(missing) < len(evaluation.operands)
         constants = PLAIN_CONSTANTS | {len(evaluation.results), len(evaluation.operands) - 1}
         return found + [str(v) for v, scales in missing if not (rests_on_evidence and scales and v in constants)]

@@ -8,7 +8,6 @@ import stat
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
@@ -16,11 +15,8 @@ from clew.config.files import decode
 
 _JUNCTION = 0xA0000003
 
-
-class _IgnoreFile(NamedTuple):
-    folder: str
-    """The folder that the rules apply to, with a slash at its end."""
-    text: str
+_Rules = tuple[tuple[str, str], ...]
+"""For each ignore file, the folder that it applies to, with a slash at its end, and its text."""
 
 
 def walk(
@@ -61,17 +57,17 @@ def _is_hidden(entry: os.DirEntry[str]) -> bool:
     return entry.name.startswith((".", "~$", "__pycache__", "node_modules"))  # Office has a ~$ file for each open one
 
 
-def _rules_in(folder: Path, name: str = ".gitignore") -> tuple[_IgnoreFile, ...]:
+def _rules_in(folder: Path, name: str = ".gitignore") -> _Rules:
     path = folder / name
     with contextlib.suppress(OSError):
         if path.is_file() and not path.is_symlink():  # git follows no link here either
-            return (_IgnoreFile(str(folder).rstrip(os.sep) + os.sep, decode(path.read_bytes())),)
+            return ((str(folder).rstrip(os.sep) + os.sep, decode(path.read_bytes())),)
     return ()
 
 
-def _inherited_rules(root: Path, top: Path | None) -> tuple[_IgnoreFile, ...]:
+def _inherited_rules(root: Path, top: Path | None) -> _Rules:
     """Return the enclosing repository's rules, unless they ignore `root` itself, which the user asked for by name."""
-    rules: tuple[_IgnoreFile, ...] = ()
+    rules: _Rules = ()
     for folder in (root, *root.parents):
         if folder != root:
             rules = (*_rules_in(folder), *rules)
@@ -83,7 +79,7 @@ def _inherited_rules(root: Path, top: Path | None) -> tuple[_IgnoreFile, ...]:
 
 # Every tool call scans the folder again, and matching costs more than the rest of the scan.
 @functools.lru_cache(maxsize=100_000)
-def _is_ignored(path: str, rules: tuple[_IgnoreFile, ...]) -> bool:
+def _is_ignored(path: str, rules: _Rules) -> bool:
     """Return whether git ignores a path, which for a folder ends in a slash. The nearest matching file decides."""
     for folder, text in reversed(rules):
         verdict = _compiled(text).check_file(path[len(folder) :]).include

@@ -34,11 +34,8 @@ class Sandbox:
 
     def __init__(self, began: float, seed: int, seconds: float) -> None:
         self._stack, self._printed = ExitStack(), monty.CollectString()
-        self._limits: Any = {
-            "max_feed_duration_secs": min(seconds, MAX_SECONDS),
-            "max_memory": MAX_MEMORY,
-            "max_suspensions": 10**9,
-        }
+        seconds = min(seconds, MAX_SECONDS)
+        self._limits: Any = {"max_feed_duration_secs": seconds, "max_memory": MAX_MEMORY, "max_suspensions": 10**9}
         self._policy: Any = {"datetime": datetime.fromtimestamp(began), "random_start": {"seed": seed}, "sleep": "zero"}
         self._stopped_at: Any = None
 
@@ -77,7 +74,6 @@ class Sandbox:
                 at = at.resume_not_handled() if isinstance(at, monty.FunctionSnapshot) else at.resume()
             return Ended(jsonable(at.output))
         except (monty.MontyError, TooLarge) as error:
-            shown = (
-                error.display() if isinstance(error, monty.MontyRuntimeError | monty.MontySyntaxError) else str(error)
-            )
+            has_traceback = (monty.MontyRuntimeError, monty.MontySyntaxError)
+            shown = error.display() if isinstance(error, has_traceback) else str(error)
             return Ended(error="\n".join(shown.splitlines()[-8:]))

@@ -29,9 +29,8 @@ class Source:
             raise ToolError(f"{type(error).__name__}: {error}") from None
         self._nodes, symbols = [*ast.walk(self._tree)], [each for scope in scopes for each in scope.get_symbols()]
         bound = {each.get_name() for each in symbols if each.is_assigned() or each.is_imported() or each.is_parameter()}
-        self.free_names = sorted(
-            {each.get_name() for each in symbols if each.is_referenced() and each.is_global()} - bound
-        )
+        used = {each.get_name() for each in symbols if each.is_referenced() and each.is_global()}
+        self.free_names = sorted(used - bound)
         """The names that it uses and does not define: tools, results and built-ins."""
         self.shadowed = sorted(bound.intersection(dir(builtins)))
         """The built-in names that it also uses for variables."""

@@ -28,7 +28,6 @@ from clew.version import __version__
 T = TypeVar("T")
 
 _SAVE_SECONDS = 5
-_MAX_NOTES = 10
 _SCHEMA = f"""
 CREATE TABLE pages (id INTEGER PRIMARY KEY, source TEXT UNIQUE, stamp INT, problem TEXT, title TEXT, words INT);
 CREATE INDEX stamps ON pages (source, stamp);
@@ -76,14 +75,14 @@ class Index:
         if not row:
             return None
         notes, title, words, body, records = row
-        for note in _few(json.loads(notes)):
+        for note in json.loads(notes):
             self._notify_once(f"{source}: {note}.")
         return Stored(title, words, body.replace(GAP, ""), records)
 
     def search(self, query: str) -> list[dict[str, Any]]:
         """Return the best passages for a query, each with its source, title and part number."""
         expression = match_expression(query)
-        return self._use(lambda db: _search(db, expression)) if expression else []
+        return self._use(lambda db: search.best(db, expression)) if expression else []
 
     def _cache_folder(self) -> Path:
         home = user_cache_path("clew") / "docs"
@@ -151,11 +150,6 @@ def _code_version() -> int:
     return zlib.crc32(__version__.encode() + code) >> 1
 
 
-def _few(notes: list[str]) -> list[str]:
-    rest = len(notes) - _MAX_NOTES
-    return [*notes[:_MAX_NOTES], f"and {rest} more notes like these"] if rest > 1 else notes
-
-
 def _remove(db: sqlite3.Connection, source: str) -> None:
     for (page,) in db.execute("SELECT id FROM pages WHERE source = ?", [source]).fetchall():
         search.remove(db, page)
@@ -176,11 +170,3 @@ def _add(db: sqlite3.Connection, source: str, file: File) -> None:
     records, notes = json.dumps(page.records), json.dumps(page.notes)
     db.execute("INSERT INTO extras VALUES (?, ?, ?)", [number, records, notes])
     search.add(db, number, source, page)
-
-
-def _search(db: sqlite3.Connection, expression: str) -> list[dict[str, Any]]:
-    hits = []
-    for number, part, text in search.best(db, expression):
-        source, title = db.execute("SELECT source, title FROM pages WHERE id = ?", [number]).fetchone()
-        hits.append({"source": source, "title": title, "part": part, "text": text})
-    return hits

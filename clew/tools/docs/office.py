@@ -46,9 +46,8 @@ def _filled_in(page: Any) -> list[str]:
         widget = annotation.get_object()
         field = widget if "/T" in widget or "/Parent" not in widget else widget["/Parent"]
         value = field.get_inherited("/V", "") if widget.get("/Subtype") == "/Widget" else ""
-        chosen = [
-            each.removeprefix("/") for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)
-        ]
+        values = value if isinstance(value, list) else [value]
+        chosen = [each.removeprefix("/") for each in values if isinstance(each, str)]
         if any(chosen):
             lines.append(f"{field.get('/TU') or field.get('/T')}: {', '.join(chosen)}")
     return list(dict.fromkeys(lines))

@@ -14,7 +14,7 @@ from clew.tools.docs.folder import source_name
 from clew.tools.docs.formats import KINDS, holds_records
 from clew.tools.docs.index import Index, Stored
 from clew.tools.docs.passages import PART, cut
-from clew.tools.options import tool
+from clew.tools.options import F, tool
 from clew.tools.tables.table import Record
 
 MAX_ENUMERATED = 60
@@ -24,13 +24,12 @@ def docs_tools(folder: Path, notify: Callable[[str], None]) -> list[Callable[...
     """Index a folder of documents, and create the tools that search, list and read it."""
     index, sources = _open(folder, notify)
 
-    @tool(
-        reads=True,
-        examples={
-            "How long do refunds take?": {"query": "how long refunds take"},
-            "What does the handbook say about parking?": {"query": "parking"},
-        },
-    )
+    examples = {
+        "How long do refunds take?": {"query": "how long refunds take"},
+        "What does the handbook say about parking?": {"query": "parking"},
+    }
+
+    @tool(reads=True, examples=examples)
     def search_docs(query: str) -> list[dict[str, Any]]:
         """Search the documents for the answer to a question. Returns the best passages, each with its source."""
         if hits := index.search(query):
@@ -50,15 +49,16 @@ def docs_tools(folder: Path, notify: Callable[[str], None]) -> list[Callable[...
     if len(names) <= MAX_ENUMERATED:
         list_docs.__annotations__["section"] = Literal[("", *names)]
 
-    @tool(
-        reads=True, ids=["source"], examples={"How many words are in travel/trains.md?": {"source": "travel/trains.md"}}
-    )
+    def page_tool(request: str, source: str) -> Callable[[F], F]:
+        return tool(reads=True, ids=["source"], examples={request: {"source": source}})
+
+    @page_tool("How many words are in travel/trains.md?", "travel/trains.md")
     def page_facts(source: str) -> dict[str, Any]:
         """Get the title and word count of one page. Does not read it."""
         source, page = _page(index, source)
         return {"source": source, "title": page.title, "words": page.words}
 
-    @tool(reads=True, ids=["source"], examples={"Read office/keys.md.": {"source": "office/keys.md"}})
+    @page_tool("Read office/keys.md.", "office/keys.md")
     def read_page(source: str, part: int = 1) -> dict[str, Any]:
         """Read one page. A long page comes in parts."""
         source, page = _page(index, source)
@@ -67,11 +67,7 @@ def docs_tools(folder: Path, notify: Callable[[str], None]) -> list[Callable[...
             raise ToolError("part_not_found", hint=f"Give a part from 1 to {len(parts)}.")
         return {"source": source, "title": page.title, "part": part, "parts": len(parts), "text": parts[part - 1]}
 
-    @tool(
-        reads=True,
-        ids=["source"],
-        examples={"What is the total cost in trips/fares.csv?": {"source": "trips/fares.csv"}},
-    )
+    @page_tool("What is the total cost in trips/fares.csv?", "trips/fares.csv")
     def read_records(source: str) -> list[Record]:
         """Get the rows of a CSV, TSV, xlsx or JSON file, to count, filter or sum."""
         source, page = _page(index, source)

@@ -48,14 +48,10 @@ def with_part_numbers(passages: list[tuple[str, str]], page: str) -> Iterator[tu
         position = start + len(body) * (exact >= 0)
 
 
-def _unmarked(text: str) -> str:
-    return text.translate(_MARKS)
-
-
 def excerpt(marked: str) -> str:
     """Return the run of whole sentences that fits and holds the most different matches, preferably in its first."""
     sentences = list(_sentences(marked))
-    plain = [_unmarked(sentence) for sentence in sentences]
+    plain = [sentence.translate(_MARKS) for sentence in sentences]
     matches = [_matches(sentence) for sentence in sentences]
     spread = Counter(word for found in matches for word in found)
 
@@ -89,7 +85,7 @@ def _matches(marked: str) -> set[str]:
 def _sentences(text: str) -> Iterator[str]:
     for block in _BLOCK.split(text):
         for sentence in split_sentences(" ".join(block.split()), edited=True):
-            marks = len(sentence) / max(len(_unmarked(sentence)), 1)
+            marks = len(sentence) / max(len(sentence.translate(_MARKS)), 1)
             *first, last = cut(sentence, int(EXCERPT * marks))
             yield from first
             yield last if last.endswith(("。", "！", "？")) else last + " "

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections import Counter
+from typing import Any
 
 from clew.tools.docs.page import Page
 from clew.tools.docs.passages import CLOSE, OPEN, PASSAGE, closeness, cut, excerpt, with_part_numbers
@@ -33,13 +34,9 @@ def add(db: sqlite3.Connection, number: int, source: str, page: Page) -> None:
     title = spaced(f"{page.title} {source.rpartition('.')[0]}")
     db.execute("INSERT INTO titles (rowid, title) VALUES (?, ?)", [number, title])
     db.execute("INSERT INTO wholes (rowid, title, body) VALUES (?, ?, ?)", [number, title, spaced(page.text)])
-    db.executemany(
-        "INSERT INTO passages (rowid, title, heading, body, part) VALUES (?, ?, ?, ?, ?)",
-        [
-            ((number << _SHIFT) + n, title, spaced(head), spaced(body), part)
-            for n, (head, body, part) in enumerate(with_part_numbers(_passages(page), page.text))
-        ],
-    )
+    passages = enumerate(with_part_numbers(_passages(page), page.text), number << _SHIFT)
+    rows = [(row, title, spaced(heading), spaced(body), part) for row, (heading, body, part) in passages]
+    db.executemany("INSERT INTO passages (rowid, title, heading, body, part) VALUES (?, ?, ?, ?, ?)", rows)
 
 
 def remove(db: sqlite3.Connection, number: int) -> None:
@@ -49,8 +46,8 @@ def remove(db: sqlite3.Connection, number: int) -> None:
     db.execute("DELETE FROM passages WHERE rowid >= ? AND rowid < ?", [number << _SHIFT, (number + 1) << _SHIFT])
 
 
-def best(db: sqlite3.Connection, expression: str) -> list[tuple[int, int, str]]:
-    """Return the best passages for an FTS5 query, each as its page's id, its part number and an excerpt."""
+def best(db: sqlite3.Connection, expression: str) -> list[dict[str, Any]]:
+    """Return the best passages for an FTS5 query, each as its page's source and title, its part and an excerpt."""
     scores = _candidates(db, expression)
     pages = ",".join(str(row >> _SHIFT) for row in scores)
     # A page about the subject beats one that mentions it in passing, however well that one passage fits.
@@ -64,7 +61,11 @@ def best(db: sqlite3.Connection, expression: str) -> list[tuple[int, int, str]]:
     # BM25 cannot see whether the words stand together, as they do in the sentence that answers.
     shares = _shares({row: closeness(text) or 1 for row, (text, _) in marked.items()})  # else its heading matched
     scores = {row: score + _CLOSENESS_WEIGHT * shares[row] for row, score in finalists.items()}
-    return [(row >> _SHIFT, marked[row][1], excerpt(marked[row][0])) for row in _leading(scores, HITS, HITS_PER_PAGE)]
+    hits = []
+    for row in _leading(scores, HITS, HITS_PER_PAGE):
+        source, title = db.execute("SELECT source, title FROM pages WHERE id = ?", [row >> _SHIFT]).fetchone()
+        hits.append({"source": source, "title": title, "part": marked[row][1], "text": excerpt(marked[row][0])})
+    return hits
 
 
 def _candidates(db: sqlite3.Connection, expression: str) -> dict[int, float]:

@@ -11,15 +11,11 @@ _RUN = re.compile(f"([{_UNSPACED}]+)")
 GAP = "\x01"
 MAX_TERMS = 32
 
-_STOP_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        """a about according also am an and any are as at be been being but by can could d did do does doing don
-        for from had has have how i if in into is it its ll m may me much must my of on or our please re s say says
-        shall should so some t tell than that the their them then there these they this those to us ve was we were
-        what when where which who whom whose why will with would you your""",
-    )
-)
+_COMMON = """a about according also am an and any are as at be been being but by can could d did do does doing don
+    for from had has have how i if in into is it its ll m may me much must my of on or our please re s say says
+    shall should so some t tell than that the their them then there these they this those to us ve was we were
+    what when where which who whom whose why will with would you your"""
+_STOP_WORDS = frozenset(_COMMON.split())
 
 
 def spaced(text: str) -> str:

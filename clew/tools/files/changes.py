@@ -67,9 +67,8 @@ class Changes:
                     Path(folder).rmdir()
         if left:
             rest = f"{len(undone)} other files were put back. The old contents are in {self.place}."
-            raise RunError(
-                f"{'; '.join(left)}. Such a file is left alone, and `clew diff` shows the run's part. {rest}"
-            )
+            advice = "Such a file is left alone, and `clew diff` shows the run's part."
+            raise RunError(f"{'; '.join(left)}. {advice} {rest}")
         return undone[::-1]
 
     def _by_file(self) -> dict[str, list[Change]]:

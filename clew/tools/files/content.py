@@ -25,9 +25,8 @@ class Content:
     @functools.cached_property
     def _encoding(self) -> str:
         """An encoding that leaves the byte order mark in the text."""
-        if (
-            found := "ascii" if self.data.isascii() and b"\0" not in self.data else encoding_of(self.data).lower()
-        ) in _WIDE:
+        found = "ascii" if self.data.isascii() and b"\0" not in self.data else encoding_of(self.data).lower()
+        if found in _WIDE:
             return found + ("-le" if self.data.startswith(b"\xff") else "-be")
         return "utf-8" if found in ("ascii", "utf-8-sig") else found
 
@@ -70,9 +69,8 @@ class Content:
         try:
             return _ENDING.sub(ending[0] if ending else "\n", as_meant(text, self._stored)).encode(self._encoding)
         except UnicodeEncodeError as error:
-            raise ToolError(
-                f"invalid text: the file is in {self._encoding}, which has no {error.object[error.start]}"
-            ) from None
+            character = error.object[error.start]
+            raise ToolError(f"invalid text: the file is in {self._encoding}, which has no {character}") from None
 
 
 def digest_of(data: bytes) -> str:

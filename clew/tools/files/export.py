@@ -25,9 +25,7 @@ def exported(data: Any, suffix: str) -> bytes:
     if not (write := {".csv": _csv, ".md": _markdown, ".xlsx": _xlsx}.get(suffix)):
         raise ToolError("invalid path", "It must end in .csv, .json, .md or .xlsx.")
     header = list(dict.fromkeys(field for row in rows for field in row))
-    cells = [
-        [to_text(cell) if isinstance(cell, list | dict) else cell for cell in map(row.get, header)] for row in rows
-    ]
+    cells = [[to_text(v) if isinstance(v, list | dict) else v for v in map(row.get, header)] for row in rows]
     return write([header, *cells])
 
 
@@ -58,17 +56,15 @@ def _xlsx(grid: Grid) -> bytes:
     book = Workbook(write_only=True)
     sheet = book.create_sheet()
 
-    def as_text(value: str) -> Any:
-        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value))
+    def written(value: Any) -> Any:
+        is_too_long = type(value) is int and abs(value) >= 10**15  # a spreadsheet keeps 15 digits
+        if not isinstance(value, str) and not is_too_long:
+            return value
+        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", str(value)))
         cell.data_type = "s"
         return cell
 
     for row in grid:
-        sheet.append([as_text(str(cell)) if isinstance(cell, str) or _is_too_long(cell) else cell for cell in row])
+        sheet.append(list(map(written, row)))
     book.save(data := io.BytesIO())
     return data.getvalue()
-
-
-def _is_too_long(cell: Any) -> bool:
-    """Whether a whole number has more than the 15 digits that a spreadsheet keeps."""
-    return type(cell) is int and abs(cell) >= 10**15

@@ -44,10 +44,8 @@ def file_tools(root: Path, approve: bool) -> list[Any]:
     @tool(reads=True)
     def list_files(path: str = ".", glob: str = "") -> list[dict[str, Any]]:
         """List the files in a folder and below it, or those that match a glob such as *.py."""
-        spec, start = GitIgnoreSpec.from_lines([glob or "*"]), folder.place(path)
-        wanted = (
-            f for f in folder.files(path) if spec.match_file(f) or spec.match_file(relpath(root.resolve() / f, start))
-        )
+        matches, start = GitIgnoreSpec.from_lines([glob or "*"]).match_file, folder.place(path)
+        wanted = (f for f in folder.files(path) if matches(f) or matches(relpath(root.resolve() / f, start)))
         if len(found := list(itertools.islice(wanted, MAX_FILES + 1))) > MAX_FILES:
             raise ToolError(f"there are more than {MAX_FILES:,} files", "List one folder below it.")
         return [{"path": each, "bytes": folder.file(each).stat().st_size} for each in found]
@@ -88,9 +86,7 @@ def file_tools(root: Path, approve: bool) -> list[Any]:
             raise ToolError(*corrections.MASKED_EXPORT)
         return exported(value, Path(path).suffix.lower())
 
-    writers = (
-        _writer(folder, each, approve, is_whole=each is not edit_file) for each in (write_file, edit_file, export)
-    )
+    writers = (_writer(folder, each, approve, each is not edit_file) for each in (write_file, edit_file, export))
     return [list_files, read_file, search_files, *writers]
 
 
@@ -111,9 +107,8 @@ def _writer(folder: Folder, new_content: Callable[..., bytes], approve: bool, is
                 raise ToolError(f"{path} has changed since you read it", "Read it again, and keep what is new.")
             assert scope.changes
             folder.write(path, data := new_content(**arguments), Changes(scope.changes))
-        return Detailed(
-            f"{'Wrote' if is_whole else 'Edited'} {path}.", seen={} if is_stale else {file: digest_of(data)}
-        )
+        seen = {} if is_stale else {file: digest_of(data)}
+        return Detailed(f"{'Wrote' if is_whole else 'Edited'} {path}.", seen=seen)
 
     options = Options(writes=True, approve=approve, replaces="path" * is_whole, preview=preview)
     return replace(made, invoke=write, options=options)

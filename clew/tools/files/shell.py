@@ -68,9 +68,8 @@ async def run_in_folder(command: str, config: Config) -> dict[str, Any]:
         has_ended, _ = await asyncio.wait([ending], timeout=seconds)
     if not has_ended:
         await ending
-        raise Unfinished(
-            f"it was stopped after {seconds:g} seconds, and may have done a part of its work", await output
-        )
+        error = f"it was stopped after {seconds:g} seconds, and may have done a part of its work"
+        raise Unfinished(error, await output)
     return {"exit_code": await ending, "output": await output}
 
 

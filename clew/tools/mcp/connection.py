@@ -71,7 +71,9 @@ class Connection:
             if self._session is None or self._session.has_ended:
                 await self.close()
                 self._session = _Session(self._server)
-            await self._session.started()
+            await self._session.settled.wait()
+            if self._session.client is None:
+                raise Unreachable(self._session.failure)
             return self._session
 
 
@@ -82,10 +84,10 @@ class _Session:
         self.client: Client | None = None
         self.tools: list[types.Tool] = []
         self._server = server
-        self._failure = ""
+        self.failure = ""
         self._refusal = ""
         self._server_errors = 0
-        self._settled = asyncio.Event()
+        self.settled = asyncio.Event()
         # Unlike Task.cancel, a scope lets the SDK finish stopping the server's process.
         self._scope = anyio.CancelScope()
         self.task = asyncio.create_task(self._run())
@@ -98,11 +100,6 @@ class _Session:
 
     def end(self) -> None:
         self._scope.cancel()
-
-    async def started(self) -> None:
-        await self._settled.wait()
-        if self.client is None:
-            raise Unreachable(self._failure)
 
     async def call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
         assert self.client
@@ -128,14 +125,14 @@ class _Session:
                     async with self._connect(log) as client:
                         self.tools, self.client = await _all_tools(client), client
                         starting.deadline = float("inf")
-                        self._settled.set()
+                        self.settled.set()
                         await anyio.sleep_forever()
             except Exception as error:
                 cause = self._refusal or _cause(error)
             finally:
                 log.seek(max(0, os.fstat(log.fileno()).st_size - _LOG_TAIL))
-                self._failure = self._failure_message(cause, log.read())
-                self._settled.set()
+                self.failure = self._failure_message(cause, log.read())
+                self.settled.set()
 
     def _failure_message(self, cause: str, log: str) -> str:
         secrets = sorted(secrets_of_server(self._server), key=len, reverse=True)
@@ -147,15 +144,18 @@ class _Session:
         server = self._server
         async with contextlib.AsyncExitStack() as stack:
             if server.command:
-                transport = stdio_client(_process(server), log)
-            elif urlsplit(url := _address(server)).path.rstrip("/").endswith("/sse"):
+                env = {name: value.get_secret_value() for name, value in server.env.items()}
+                process = StdioServerParameters(command=server.command, args=server.args, env=env, cwd=server.cwd)
+                transport = stdio_client(process, log)
+            elif not (url := server.url or "").startswith(("http://", "https://")):
+                raise ValueError("its url must start with http:// or https://")
+            elif urlsplit(url).path.rstrip("/").endswith("/sse"):
                 transport = sse_client(url, _headers(server))
             else:
                 # A call's own time limit ends a slow read.
                 timeout = httpx2.Timeout(server.start_timeout, read=None)
-                http = httpx2.AsyncClient(
-                    headers=_headers(server), timeout=timeout, event_hooks={"response": [self._note_refusal]}
-                )
+                hooks = {"response": [self._note_refusal]}
+                http = httpx2.AsyncClient(headers=_headers(server), timeout=timeout, event_hooks=hooks)
                 await stack.enter_async_context(http)
                 transport = streamable_http_client(url, http_client=http, keep_open_on_network_error=True)
             about = types.Implementation(name="clew", version=__version__)
@@ -170,18 +170,6 @@ class _Session:
         advice = "headers" if response.status_code in (401, 403) else "url"
         status = f"it answered {response.status_code} {response.reason_phrase}. Check its {advice}"
         self._refusal = status if response.is_error else ""
-
-
-def _process(server: McpServer) -> StdioServerParameters:
-    assert server.command
-    env = {name: value.get_secret_value() for name, value in server.env.items()}
-    return StdioServerParameters(command=server.command, args=server.args, env=env, cwd=server.cwd)
-
-
-def _address(server: McpServer) -> str:
-    if not server.url or not server.url.startswith(("http://", "https://")):
-        raise ValueError("its url must start with http:// or https://")
-    return server.url
 
 
 def _headers(server: McpServer) -> dict[str, str]:

@@ -32,7 +32,6 @@ class _ServerTool:
     server: str
     connection: Connection
     listed: types.Tool
-    options: Options
 
     async def invoke(self, arguments: Arguments, key: str) -> Any:
         # After a ConnectionError, unlike a ToolError, the same read may be tried again.
@@ -61,14 +60,15 @@ async def mcp_tools(
         if not listing:
             notify(f"The MCP server {name} has no tools.")
         chosen = (tool for tool in listing if _matches(tool.name, server.tools))
-        offers += (_ServerTool(name, connections[name], tool, _options(tool, server)) for tool in chosen)
+        offers += (_ServerTool(name, connections[name], tool) for tool in chosen)
     named = zip(_names(offers, list(taken)), offers, strict=True)
     return [_tool(name, offer, servers[offer.server]) for name, offer in named]
 
 
 def _tool(name: str, offer: _ServerTool, server: McpServer) -> Tool:
     description = jsonable(offer.listed.description or offer.listed.title or "")
-    return Tool(name, description, _parameters(offer.listed), offer.options, offer.invoke, origin=server)
+    options = _options(offer.listed, server)
+    return Tool(name, description, _parameters(offer.listed), options, offer.invoke, origin=server)
 
 
 def _matches(name: str, patterns: list[str]) -> bool:
@@ -85,12 +85,8 @@ def _require_matches(name: str, server: McpServer, listed: list[str]) -> None:
 
 def _options(tool: types.Tool, server: McpServer) -> Options:
     reads = bool(tool.annotations and tool.annotations.read_only_hint) or _matches(tool.name, server.read_only)
-    return Options(
-        reads=reads,
-        writes=not reads,
-        approve=server.approve and not reads,
-        volatile=_matches(tool.name, server.volatile),
-    )
+    volatile = _matches(tool.name, server.volatile)
+    return Options(reads=reads, writes=not reads, approve=server.approve and not reads, volatile=volatile)
 
 
 def _names(offers: list[_ServerTool], taken: list[str]) -> list[str]:

@@ -64,9 +64,8 @@ def package(document: dict[str, Any]) -> Package | None:
 def release(manifest: dict[str, Any]) -> Package:
     """Read the manifest of one version."""
     repository, readme, notice = manifest.get("repository"), manifest.get("readme"), manifest.get("deprecated")
-    optional = {
-        name for name, meta in _table(manifest.get("peerDependenciesMeta")).items() if _table(meta).get("optional")
-    }
+    about_peers = _table(manifest.get("peerDependenciesMeta"))
+    optional = {name for name, meta in about_peers.items() if _table(meta).get("optional")}
     has_readme = isinstance(readme, str) and readme.strip() and not readme.startswith("ERROR: No README")
     return Package(
         version=_text(manifest.get("version"), 60),

@@ -104,17 +104,13 @@ def _npmrc() -> dict[str, str]:
     """Merge npm's settings. The environment wins, then the project's file, the user's and the global one."""
     variables = {name[len(_PREFIX) :]: text for name, text in os.environ.items() if name.lower().startswith(_PREFIX)}
     found = {name if name.startswith("//") else name.lower(): text for name, text in variables.items() if text}
-    found = _read(_project() / ".npmrc") | found
+    here = Path.cwd()
+    projects = (f for f in (here, *here.parents) if (f / "package.json").exists() or (f / "node_modules").is_dir())
+    found = _read(next(projects, here) / ".npmrc") | found
     found = _read(Path(found.get("userconfig", "~/.npmrc"))) | found
     # Only npm knows where it was installed, and so where its global file is.
     global_file = found.get("globalconfig") or _ask_npm("globalconfig")
     return (_read(Path(global_file)) if global_file else {}) | found
-
-
-def _project() -> Path:
-    here = Path.cwd()
-    roots = (f for f in (here, *here.parents) if (f / "package.json").exists() or (f / "node_modules").is_dir())
-    return next(roots, here)
 
 
 def _read(path: Path) -> dict[str, str]:

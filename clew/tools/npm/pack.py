@@ -42,9 +42,7 @@ async def npm_tools(config: NpmConfig, stack: AsyncExitStack) -> list[Callable[.
             raise ToolError("search_unavailable", hint=f"This registry cannot search. {_FROM_MEMORY}")
         if not hits:
             raise ToolError("no_match", hint=f"Try fewer or other words. Or: {_FROM_MEMORY}")
-        kept = sorted(
-            hits, key=lambda hit: -1 if hit["weekly_downloads"] is None else hit["weekly_downloads"], reverse=True
-        )
+        kept = sorted(hits, key=lambda hit: 1 if hit["weekly_downloads"] is None else -hit["weekly_downloads"])
         return [_match(hit, hits) for hit in kept[:_KEPT]]
 
     @tool(reads=True, examples={"Is papaparse still maintained?": {"name": "papaparse"}})
@@ -69,17 +67,14 @@ async def npm_tools(config: NpmConfig, stack: AsyncExitStack) -> list[Callable[.
 
 def _match(hit: Hit, hits: list[Hit]) -> Record:
     others = [other for other in hits if other is not hit]
+    parent = signs.likely_parent(hit, (other["name"] for other in others))
+    twins = [other["name"] for other in others if hit["repository"] and other["repository"] == hit["repository"]]
     return {
         "name": hit["name"],
         "description": hit["description"],
         "weekly_downloads": _known(hit["weekly_downloads"]),
         "last_release": _known(hit["released"]),
-    } | _present(
-        may_be_plugin_of=signs.likely_parent(hit, (other["name"] for other in others)),
-        same_repository_as=[o["name"] for o in others if hit["repository"] and o["repository"] == hit["repository"]][
-            :3
-        ],
-    )
+    } | _present(may_be_plugin_of=parent, same_repository_as=twins[:3])
 
 
 def _info(name: str, package: Package, downloads: int | None) -> Record:

@@ -1,7 +1,6 @@
 """The client of the npm registry and the downloads service, with its disk cache."""
 
 import contextlib
-import functools
 import hashlib
 import json
 import time
@@ -11,9 +10,9 @@ from typing import Any, TypeVar, cast
 from urllib.parse import urlencode
 
 import httpx
-import tenacity
 from filelock import AsyncFileLock
 from platformdirs import user_cache_path
+from tenacity import RetryCallState, retry, retry_if_exception, stop_after_attempt
 
 from clew.errors import ToolError
 from clew.threads import in_thread
@@ -29,6 +28,7 @@ _FETCHED = 25
 _KEPT_SECONDS = 30 * 24 * 3600
 _TEMPORARY = (429, 502, 503, 504)
 _TRIES, _FIRST_WAIT, _LONGEST_WAIT = 4, 0.5, 30
+_TRY_ANOTHER = "Try another package."
 _NO_SEARCH = (400, 403, 404, 405, 410, 501)
 
 Document = dict[str, Any]
@@ -40,21 +40,28 @@ class _Refused(ToolError):
 
     def __init__(self, response: httpx.Response) -> None:
         self.status = response.status_code
-        wait = response.headers.get("Retry-After", "")
-        self.retry_after = documents.count(wait) or 0
+        self.retry_after = documents.count(response.headers.get("Retry-After")) or 0
         is_login = self.status in (401, 403)
-        hint = "Tell the user to check their npm token, or tools.npm.token." if is_login else "Try another package."
+        hint = "Tell the user to check their npm token, or tools.npm.token." if is_login else _TRY_ANOTHER
         super().__init__(f"The registry answered {self.status} {httpx.codes.get_reason_phrase(self.status)}", hint)
 
 
 class _TooLarge(ToolError):
-    def __init__(self) -> None:
-        super().__init__(f"The registry's reply is larger than {MAX_BYTES // 10**6} MB", "Try another package.")
+    """A reply of more than MAX_BYTES."""
 
 
 class _NotJson(ToolError):
-    def __init__(self) -> None:
-        super().__init__("The registry's reply is not a JSON object", "Tell the user to check the registry's address.")
+    """A reply that is no JSON object."""
+
+
+def _is_temporary(error: BaseException) -> bool:
+    return isinstance(error, httpx.TransportError) or (isinstance(error, _Refused) and error.status in _TEMPORARY)
+
+
+def _pause(state: RetryCallState) -> float:
+    """Wait as Retry-After asks, but never less than the backoff: npm has been seen to send `Retry-After: 0`."""
+    asked = getattr(state.outcome and state.outcome.exception(), "retry_after", 0)
+    return float(min(max(asked, _FIRST_WAIT * 2 ** (state.attempt_number - 1)), _LONGEST_WAIT))
 
 
 class Registry:
@@ -88,13 +95,11 @@ class Registry:
 
     async def search(self, query: str) -> list[Hit] | None:
         """Return the hits for a query, or None if the registry cannot search."""
-        service = self._services.registry_for(query)
+        service, parameters = self._services.registry_for(query), urlencode({"text": query, "size": _FETCHED})
 
         async def fetch() -> list[Hit] | None:
             try:
-                hits = documents.hits(
-                    await self._get(service, f"-/v1/search?{urlencode({'text': query, 'size': _FETCHED})}")
-                )
+                hits = documents.hits(await self._get(service, f"-/v1/search?{parameters}"))
             except _NotJson:
                 return None
             except _Refused as refusal:
@@ -136,28 +141,20 @@ class Registry:
 
     async def _get(self, service: Service, path: str) -> Document:
         """Fetch a JSON object. A temporary failure is a ConnectionError, so that the run may repeat the call."""
-        retrying = tenacity.AsyncRetrying(
-            retry=tenacity.retry_if_exception(_is_temporary),
-            stop=tenacity.stop_after_attempt(_TRIES),
-            wait=_pause,
-            reraise=True,
-        )
         try:
-            body: bytes = await retrying(self._download, service, path)
+            body = await self._download(service, path)
         except httpx.RequestError as error:
             raise ConnectionError(f"The registry cannot be reached: {str(error) or type(error).__name__}") from None
         except _Refused as refusal:
             if _is_temporary(refusal):
                 raise ConnectionError(f"{refusal.error}, {_TRIES} times") from None
             raise
-        try:
-            document = await in_thread(functools.partial(json.loads, body))
-        except (ValueError, RecursionError):
-            raise _NotJson from None
-        if not isinstance(document, dict):
-            raise _NotJson
-        return document
+        with contextlib.suppress(ValueError, RecursionError):
+            if isinstance(document := await in_thread(lambda: json.loads(body)), dict):
+                return document
+        raise _NotJson("The registry's reply is not a JSON object", "Tell the user to check the registry's address.")
 
+    @retry(retry=retry_if_exception(_is_temporary), stop=stop_after_attempt(_TRIES), wait=_pause, reraise=True)
     async def _download(self, service: Service, path: str) -> bytes:
         # httpx drops the login when a redirect leaves the host.
         headers = {"Authorization": service.authorization} if service.authorization else {}
@@ -168,7 +165,7 @@ class Registry:
             async for chunk in response.aiter_bytes():
                 body += chunk
                 if len(body) > MAX_BYTES:
-                    raise _TooLarge
+                    raise _TooLarge(f"The registry's reply is larger than {MAX_BYTES // 10**6} MB", _TRY_ANOTHER)
             return bytes(body)
 
 
@@ -212,13 +209,3 @@ class _Cache:
 def _key(service: Service, *parts: str) -> tuple[str, ...]:
     """Build a cache key. It includes the login, since a private package looks missing without one."""
     return service.url, service.authorization, *parts
-
-
-def _is_temporary(error: BaseException) -> bool:
-    return isinstance(error, httpx.TransportError) or (isinstance(error, _Refused) and error.status in _TEMPORARY)
-
-
-def _pause(state: tenacity.RetryCallState) -> float:
-    """Wait as Retry-After asks, but never less than the backoff: npm has been seen to send `Retry-After: 0`."""
-    asked = getattr(state.outcome and state.outcome.exception(), "retry_after", 0)
-    return float(min(max(asked, _FIRST_WAIT * 2 ** (state.attempt_number - 1)), _LONGEST_WAIT))

@@ -30,7 +30,6 @@ _README_HEAD = 3000
 
 # Grades, not a cut-off: a rule of twelve months drops a finished library and favours a legacy one with a fresh release.
 _AGES = ((6, "recent"), (18, "settled"), (36, "quiet for a long time"))
-_OLDEST = "dormant"
 
 
 def months_since(day: str) -> int:
@@ -41,7 +40,7 @@ def months_since(day: str) -> int:
 
 def age(months: int) -> str:
     """Return the label for a last release that is so many months old, such as "recent" or "dormant"."""
-    return next((words for limit, words in _AGES if months < limit), _OLDEST)
+    return next((words for limit, words in _AGES if months < limit), "dormant")
 
 
 def legacy_notice(readme: str) -> str:

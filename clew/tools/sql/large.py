@@ -42,12 +42,10 @@ class LargeFile:
         if self._separator:
             marks = self._footnotes()
             marks |= self._totals(typed)
-        add_columns(
-            self._db, f"{self._name} marks", {"line": [*map(Decimal, marks)], DOUBT: [*marks.values()]}, self._scratch
-        )
-        columns = (
-            f"{typed(at)[0] if is_used(name) else f'c{at}'} AS {identifier(name)}" for at, name in self._names.items()
-        )
+        marked: dict[str, list[Any]] = {"line": [*map(Decimal, marks)], DOUBT: [*marks.values()]}
+        add_columns(self._db, f"{self._name} marks", marked, self._scratch)
+        values = {at: typed(at)[0] if is_used(name) else f"c{at}" for at, name in self._names.items()}
+        columns = (f"{values[at]} AS {identifier(name)}" for at, name in self._names.items())
         doubt = f"(SELECT {DOUBT} FROM {identifier(self._name + ' marks')} WHERE line = raw.rowid + {self._first_line})"
         selected = f"{', '.join(columns)}, {doubt if marks else 'NULL::INTEGER'} AS {DOUBT}"
         self._db.execute(f"CREATE VIEW {identifier(self._name)} AS SELECT {selected} FROM {self._raw} AS raw")
@@ -134,9 +132,8 @@ class LargeFile:
         rows = [Row(row + self._first_line, [*map(trimmed, cells)]) for row, *cells in reversed(last)]
         marks = find_footnotes(rows, self._header, self._table)
         for row in (row for row in rows if marks.get(row.line) == LEFT_OUT):
-            self._db.execute(
-                f"UPDATE {self._raw} SET c{min(row.filled)} = NULL WHERE rowid = {row.line - self._first_line}"
-            )
+            rowid = row.line - self._first_line
+            self._db.execute(f"UPDATE {self._raw} SET c{min(row.filled)} = NULL WHERE rowid = {rowid}")
         return marks
 
     def _totals(self, typed: Callable[[int], tuple[str, str]]) -> dict[int, int]:

@@ -73,16 +73,13 @@ def _taint(node: tree.Node, columns: list[str], names: list[str], scope: ToolSco
 
     def unsupported(part: Any) -> list[str]:
         found = ((value, scales) for value, scales in tree.constants(part) if not (scales and value in PLAIN_CONSTANTS))
-        return [
-            str(value) for value, _ in found if not evidence.holds(value if isinstance(value, str) else float(value))
-        ]
+        return [str(value) for value, _ in found if not scope.holds(value)]
 
     selected = node.get("select_list", [])
     by_column = dict(zip(columns, map(unsupported, selected), strict=True)) if len(selected) == len(columns) else {}
     elsewhere = unsupported({key: part for key, part in node.items() if key != "select_list" or not by_column})
-    elsewhere += [
-        n for n in names if "." not in n and evidence.aliases.get(n.lower(), n.lower()) not in evidence.sources
-    ]
+    results = (name for name in names if "." not in name)
+    elsewhere += [id for id in results if evidence.aliases.get(id, id) not in evidence.sources]
     made_up = [column for column, found in by_column.items() if found]
     doubtful = elsewhere or [value for found in by_column.values() for value in found]
     hint = corrections.unsupported(doubtful, "This" if elsewhere else f"The column {', '.join(made_up)}")

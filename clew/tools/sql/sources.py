@@ -35,7 +35,8 @@ class Sources:
     _notes: dict[str, list[Note]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        named = (name if "." in name else name.lower() for name in tree.table_names(self.query))
+        tables = (node["table_name"] for node in tree.nodes(self.query) if node.get("type") == "BASE_TABLE")
+        named = (name if "." in name else name.lower() for name in tables)
         self.names = [name for name in dict.fromkeys(named) if "." in name or RESULT_ID.fullmatch(name)]
         self._used = tree.columns_used(self.query)
 
@@ -76,10 +77,9 @@ class Sources:
         return self._files[-1]
 
     def _show(self, without: int) -> None:
+        is_shown = f"{DOUBT} IS DISTINCT FROM {without}"
         for name in self.names:
-            rows = (
-                f"SELECT * EXCLUDE {DOUBT} FROM {identifier(name + ' rows')} WHERE {DOUBT} IS DISTINCT FROM {without}"
-            )
+            rows = f"SELECT * EXCLUDE {DOUBT} FROM {identifier(name + ' rows')} WHERE {is_shown}"
             self.db.execute(f"CREATE OR REPLACE VIEW {identifier(name)} AS {rows}")
 
     def _is_used(self, column: str) -> bool:
@@ -91,31 +91,26 @@ class Sources:
         Args:
             result_differs: Runs the query again. Rows in doubt matter only if the other choice changes its result.
         """
-        notes = [(name, note) for name, own in self._notes.items() for note in own]
-        told = [
-            each
-            for each in notes
-            if not each[1].is_about_rows and (not each[1].column or self._is_used(each[1].column))
-        ]
-        # A query that names the column of the sheets knows of them.
-        of_rows = [
-            each for each in notes if each[1].is_about_rows and not (each[1].column and self._is_used(each[1].column))
-        ]
+        told, of_rows = [], []
+        for name, notes in self._notes.items():
+            for text, column, is_about_rows in notes:
+                if not is_about_rows and (not column or self._is_used(column)):
+                    told.append(f"In {name}, {text}.")
+                # A query that names the column of the sheets knows of them.
+                elif is_about_rows and not (column and self._is_used(column)):
+                    of_rows.append(f"In {name}, {text}.")
         if of_rows:
             try:
                 self._show(without=KEPT)
                 told += of_rows * result_differs()
             except duckdb.Error:
                 told += of_rows
-        return " ".join(f"In {name}, {note.text}." for name, note in told[-_MOST_NOTES:])
+        return " ".join(told[-_MOST_NOTES:])
 
     def describe(self) -> str:
         """Name the columns of each table. A large file's have a type only if the query uses them."""
-        columns = {
-            name: self.db.execute(f"DESCRIBE {identifier(name + ' rows')}").fetchall()[:-1] for name in self._notes
-        }
-        listed = {name: ", ".join(f"{column} {kind}" for column, kind, *_ in own) for name, own in columns.items()}
-        return (
-            " ".join(f"{name} has: {own}." for name, own in listed.items())
-            or "The tables are the results, by their ids."
-        )
+        described = []
+        for name in self._notes:
+            columns = self.db.execute(f"DESCRIBE {identifier(name + ' rows')}").fetchall()[:-1]
+            described.append(f"{name} has: {', '.join(f'{column} {kind}' for column, kind, *_ in columns)}.")
+        return " ".join(described) or "The tables are the results, by their ids."

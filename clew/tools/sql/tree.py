@@ -46,11 +46,6 @@ def nodes(tree: Any) -> Iterator[Node]:
         yield from nodes(part)
 
 
-def table_names(tree: Node) -> list[str]:
-    """Return the names of the tables that a query reads, each once."""
-    return list(dict.fromkeys(node["table_name"] for node in nodes(tree) if node.get("type") == "BASE_TABLE"))
-
-
 def file_arguments(tree: Node) -> Iterator[Node]:
     """Yield the literals that name the files of the `read_` functions."""
     for function in (node["function"] for node in nodes(tree) if node.get("type") == "TABLE_FUNCTION"):
@@ -68,26 +63,20 @@ def use_one_reader(db: DuckDBPyConnection, tree: Node) -> None:
         if "all_varchar" in named:
             continue
         if "literal" not in path["expression"] or named - _FOUND_BY_ITSELF or '"false"' in json.dumps(options):
-            raise ToolError(
-                "invalid query: a file is read by its path alone", "For cells as text, add all_varchar = true."
-            )
-        bare = parse(db, f"FROM {literal(path['expression']['literal']['text'])}")["statements"][0]["node"][
-            "from_table"
-        ]
+            hint = "For cells as text, add all_varchar = true."
+            raise ToolError("invalid query: a file is read by its path alone", hint)
+        (statement,) = parse(db, f"FROM {literal(path['expression']['literal']['text'])}")["statements"]
         kept = {key: node[key] for key in ("alias", "column_name_alias", "sample") if node.get(key)}
         node.clear()
-        node |= bare | kept
+        node |= statement["node"]["from_table"] | kept
 
 
 def columns_used(tree: Node) -> set[str] | None:
     """Return the names, in lower case, by which a query refers to columns. None means that it may use any column."""
-    if any(
-        node.get("class") in ("STAR", "POSITIONAL_REFERENCE") or node.get("ref_type") == "NATURAL"
-        for node in nodes(tree)
-    ):
-        return None
-    if any(node.get("column_name_alias") and node.get("type") == "BASE_TABLE" for node in nodes(tree)):
-        return None
+    for node in nodes(tree):
+        is_renamed = node.get("column_name_alias") and node.get("type") == "BASE_TABLE"
+        if is_renamed or node.get("class") in ("STAR", "POSITIONAL_REFERENCE") or node.get("ref_type") == "NATURAL":
+            return None
     return {name.lower() for node in nodes(tree) for key in _NAMING for name in node.get(key, ())}
 
 

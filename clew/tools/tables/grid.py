@@ -60,10 +60,9 @@ def read_grid(grid: list[Row], separator: str | None) -> Table:
         labels[-1] = ""
     lines = [row.line for row in body]
     totals, notes = find_totals(zip(lines, labels, map(dict.values, table.rows), strict=True))
-    footnotes = [{DOUBT: LEFT_OUT}] * (LEFT_OUT in marks.values())
     for line, record in zip(lines, table.rows, strict=True):
         record |= {DOUBT: mark} if (mark := totals.get(line) or marks.get(line)) else {}
-    table.rows += footnotes
+    table.rows += [{DOUBT: LEFT_OUT}] * (LEFT_OUT in marks.values())  # it stands for the footnotes
     table.notes += notes
     return table
 
@@ -182,10 +181,8 @@ def find_footnotes(body: list[Row], header: Row, table: Table) -> dict[int, int]
 def check_width(row: Row, header: Row, separator: str) -> None:
     """Raise Unreadable if a row has a cell beyond the header's last."""
     if any(row.cells[len(header.cells) :]):
-        raise Unreadable(
-            f"line {row.line} has {len(row.cells)} cells but the header has {len(header.cells)}; "
-            f"put quotes around values that hold {separator!r}"
-        )
+        fault = f"line {row.line} has {len(row.cells)} cells but the header has {len(header.cells)}"
+        raise Unreadable(f"{fault}; put quotes around values that hold {separator!r}")
 
 
 def column_names(header: Row, indexes: Sequence[int], table: Table) -> dict[int, str]:
