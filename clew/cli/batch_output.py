@@ -13,7 +13,7 @@ from rich.text import Text
 
 from clew.cli.options import config_of
 from clew.cli.reporting import EXIT_CODES, command_line, say
-from clew.cli.terminal import console, plain_text, print_line, table
+from clew.cli.terminal import STATUS_COLOURS, console, plain_text, print_line, table
 from clew.errors import ConfigError
 from clew.evals import report_words as words
 from clew.evals.batch import Batch, Record
@@ -22,13 +22,7 @@ from clew.plain import shorten
 from clew.views.timeline.words import counted, duration
 
 _MOST_FAILURES = 60
-_OUTCOME_COLOURS = {
-    "right": "green",
-    "silently_wrong": "red",
-    "flagged": "yellow",
-    "stopped": "yellow",
-    "failed": "magenta",
-}
+_OUTCOME_COLOURS = STATUS_COLOURS | {"right": "green", "silently_wrong": "red", "failed": "magenta"}
 
 
 @contextmanager
@@ -38,8 +32,7 @@ def batch_progress(batch: Batch, show_holdout: bool) -> Iterator[Callable[[Recor
     size = (counted(len(plan.cells), "cell"), counted(len(plan.tasks), "task"), counted(batch.repeats, "repeat"))
     print_line(out, f"Batch {plan.id}: {' × '.join(size)}, {counted(len(batch.missing), 'run')} to do", "dim")
     if plan.queued and batch.missing:
-        hint = "Waiting for the workers. If no run ends, check that `clew worker` is running on this store."
-        print_line(out, hint, "dim")
+        say("Waiting for the workers. If no run ends, check that `clew worker` is running on this store.")
     for warning in batch.code_warnings:
         print_line(out, warning, "yellow")
     bar = progress.Progress(

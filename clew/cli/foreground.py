@@ -41,17 +41,14 @@ def run_in_foreground(args: Namespace, begin: Callable[["Agent"], Result]) -> in
             if sys.stdin.isatty() and sys.stderr.isatty():
                 result = resolve_pending(result, agent, progress, read_line, args)
             progress.stop()
-            code = report(result, args, out)
+            return report(result, args, out)
     except KeyboardInterrupt:
         if progress.run_id:
             progress.say(f"\nInterrupted. To go on: {command_line(args, 'resume', progress.run_id)}", "yellow")
-        progress.stop()
-        send_traces()
         raise
     finally:
         progress.stop()
-    send_traces()
-    return code
+        send_traces()
 
 
 def read_line(prompt: str, default: str = "") -> str:
@@ -91,11 +88,9 @@ def _ask_decision(pending: list[PendingCall], read: Read) -> dict[str, Any] | No
     question = "Run it?" if call.why == "approval" else "It was interrupted, and may have happened. Run it again?"
     print(printable(f"\n{_shown(call)}\n{question}"), file=sys.stderr)
     are_alike = len(pending) > 1 and all(each.why == "approval" for each in pending)
-    more = (
-        "it [h]appened, " * (call.why == "uncertain")
-        + "[e]dit, " * (call.why == "approval")
-        + f"[a]ll {len(pending):,}, " * are_alike
-    )
+    more = {"approval": "[e]dit, ", "uncertain": "it [h]appened, "}.get(call.why, "")
+    if are_alike:
+        more += f"[a]ll {len(pending):,}, "
     while True:
         reply = read(f"[y]es or [n]o, each perhaps with a note to the model, {more}or [l]ater: ")
         word, _, note = reply.strip().partition(" ")

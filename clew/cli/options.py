@@ -9,29 +9,38 @@ from clew import registry
 from clew.config import load
 from clew.config.files import decode
 from clew.config.settings import Config
+from clew.ledger.store import Store, open_store
 
+MODEL = "PROVIDER:NAME, such as openai:gpt-5.4-mini or ollama:qwen3:8b"
 TOPOLOGY = f"loop, {', '.join(registry.TOPOLOGIES.names)}, or a Python file with your own"
 RUN_ID = "a run's id, its beginning, or `last`"
 BATCH_ID = "a batch's id, its beginning, or `last`"
 
 
-def add_common(parser: ArgumentParser, *, settings: bool = True, json: bool = True) -> None:
-    """Add `--config` and `--store`, and unless switched off, the flags for settings and `--json`."""
+def add_common(parser: ArgumentParser, command: str) -> None:
+    """Add the arguments that a command shares with others. Its module's `add_arguments`, if any, adds the rest."""
     parser.set_defaults(set=[], model=None, topology=None, docs=None, files=None, shell=False, until=None)
     parser.add_argument("-c", "--config", metavar="FILE_OR_PRESET", help="a TOML file, or a preset's name")
     parser.add_argument("--store", metavar="FILE_OR_URL", help="the SQLite file or PostgreSQL database of the runs")
-    if settings:
-        parser.add_argument(
-            "--model", metavar="NAME", help="PROVIDER:NAME, such as openai:gpt-5.4-mini or ollama:qwen3:8b"
-        )
+    if command in ("run", "chat", "resume", "fork", "graph", "doctor", "worker"):
+        parser.add_argument("--model", metavar="NAME", help=MODEL)
         parser.add_argument("--topology", metavar="NAME", help=TOPOLOGY)
         parser.add_argument("--docs", metavar="DIR", help="a folder of documents to search and read")
         parser.add_argument("--files", metavar="DIR", help="a folder whose files the model may read, write and query")
         parser.add_argument("--shell", action="store_true", help="let it run commands in that folder, with approval")
         parser.add_argument("--until", metavar="COMMAND", help="go on until this command, run in that folder, passes")
-        parser.add_argument("--set", metavar="KEY=VALUE", action="append", help="any setting, such as limits.steps=40")
-    if json:
+        add_repeatable(parser, "--set", "KEY=VALUE", help="any setting, such as limits.steps=40")
+    if command not in ("chat", "send", "trace", "diff", "undo", "delete", "graph", "doctor", "cancel", "worker"):
         parser.add_argument("--json", action="store_true", help="print JSON, and nothing else, on standard output")
+    if command in ("send", "show", "trace", "diff", "undo"):
+        parser.add_argument("id", metavar="ID", help=RUN_ID)
+    if command in ("wait", "cancel"):
+        parser.add_argument("ids", metavar="ID", nargs="+", help=RUN_ID)
+
+
+def add_repeatable(parser: ArgumentParser, flag: str, metavar: str, **details: Any) -> None:
+    """Add a flag whose values are gathered in a list."""
+    parser.add_argument(flag, metavar=metavar, action="append", default=[], **details)
 
 
 def add_outputs(parser: ArgumentParser) -> None:
@@ -69,6 +78,11 @@ def flags(args: Namespace) -> load.Settings:
 def config_of(args: Namespace) -> Config:
     """Load the config from the file, the environment and the flags."""
     return load.load(args.config, flags(args))
+
+
+def store_of(args: Namespace) -> Store:
+    """Open the store that the config names."""
+    return open_store(config_of(args).store)
 
 
 def task_of(args: Namespace) -> str:

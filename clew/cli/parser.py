@@ -41,7 +41,11 @@ def parser(in_full: Container[str] = COMMANDS) -> argparse.ArgumentParser:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.", allow_abbrev=False)
         if name in in_full:
+            from clew.cli.options import add_common
+
             module = import_module(f"clew.cli.commands.{name}")
-            module.add_arguments(command)
+            add_common(command, name)
+            if hasattr(module, "add_arguments"):
+                module.add_arguments(command)
             command.set_defaults(command=module.main)
     return top

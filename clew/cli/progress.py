@@ -33,12 +33,8 @@ class _ForEach:
         left = (time.monotonic() - self.began) / new * (now.total - now.done) if new else 0
         spent = f"${now.usage.cost:.2f}" if now.usage.cost else f"{now.usage.tokens:,} tokens"
         time_left = f"{left:.0f} s left" if left < 100 else f"{left / 60:.0f} min left"
-        parts = (
-            f"{now.done:,} of {now.total:,}",
-            f"{self.failed:,} failed" * bool(self.failed),
-            spent,
-            time_left * bool(left),
-        )
+        failed = f"{self.failed:,} failed" if self.failed else ""
+        parts = (f"{now.done:,} of {now.total:,}", failed, spent, time_left if left else "")
         return f"{now.id}  {', '.join(filter(None, parts))}"
 
 

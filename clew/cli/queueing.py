@@ -5,10 +5,9 @@ import sys
 import threading
 from argparse import Namespace
 
-from clew.cli.options import config_of, decision_of, flags
+from clew.cli.options import config_of, decision_of, flags, store_of
 from clew.cli.reporting import command_line, report, say
 from clew.config import load
-from clew.ledger.store import open_store
 from clew.queue.client import Queue
 from clew.queue.submitted import queued_settings
 from clew.result import Result
@@ -18,7 +17,7 @@ _QUIET_SECONDS = 2
 
 def is_submitted(args: Namespace) -> bool:
     """Return whether the named run was submitted to the queue."""
-    store = open_store(config_of(args).store)
+    store = store_of(args)
     return queued_settings(store.open(store.find(args.id, strict=True))) is not None
 
 

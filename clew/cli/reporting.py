@@ -6,12 +6,11 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TextIO
 
-from clew.cli.options import config_of
+from clew.cli.options import config_of, store_of
 from clew.cli.terminal import console, print_line, print_result
 from clew.config import load
 from clew.config.secrets import without_password
 from clew.config.settings import Limits
-from clew.ledger.store import open_store
 from clew.result import Result
 
 EXIT_CODES = {"answered": 0, "failed": 1, "flagged": 3, "stopped": 4, "waiting": 5}
@@ -41,7 +40,7 @@ def report(result: Result, args: Namespace, out: TextIO, indent: int | None = 2)
     say(f"\n{summary(result)}")
     more = {"stopped": "", "failed": ""}
     if result.status == "stopped" and result.reason in Limits.model_fields:
-        limits = load.validate(open_store(config_of(args).store).open(result.run_id).settings).limits
+        limits = load.validate(store_of(args).open(result.run_id).settings).limits
         more["stopped"] = f" --set limits.{result.reason}={2 * getattr(limits, result.reason or '') or 100:.10g}"
     if result.pending:
         more["waiting"] = _DECIDING[min(result.pending, key=lambda each: each.why == "time").why]

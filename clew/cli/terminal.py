@@ -1,7 +1,6 @@
 """Writing to a terminal. Text from tasks, tools and models is never taken as markup or as escape codes."""
 
 import contextlib
-import itertools
 import os
 import re
 import sys
@@ -28,7 +27,6 @@ STATUS_COLOURS = {
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _MOST_FACTS = 30
-_ROW = re.compile(r"\s*\|.*\|\s*")
 _CODE_OR_BOLD = re.compile(r"```.*?```|`[^`\n]*`|(?<![^\s(|])\*\*(\w[^*`\n]*?(?<=\S))\*\*(?![^\s.,:;!?)|])", re.S)
 
 
@@ -89,9 +87,7 @@ def print_result(result: Result, file: TextIO, with_facts: bool = True) -> None:
     if result.output is not None:
         out.print_json(data=result.output, ensure_ascii=not to_json(result.output).isprintable())
         text = text.removeprefix(to_json(result.output))
-    for is_row, group in itertools.groupby(printable(text).split("\n"), lambda line: bool(_ROW.fullmatch(line))):
-        lines = list(group)
-        out.print(_with_bold("\n".join(_aligned(lines) if is_row else lines)), soft_wrap=True)
+    out.print(_with_bold(printable(text)), soft_wrap=True)
     if result.sources:
         print_line(out, f"\nSources: {', '.join(result.sources)}")
     if result.unverified:
@@ -115,17 +111,6 @@ def _with_bold(text: str) -> Text:
         shown.append(text[end : found.start()]).append(found[1], "bold")
         end = found.end()
     return shown.append(text[end:])
-
-
-def _aligned(rows: list[str]) -> list[str]:
-    """Pad the cells of a Markdown table, so that its columns line up."""
-    cells = [[cell.strip() for cell in row.strip()[1:-1].split("|")] for row in rows]
-    if len(cells) < 2 or not all(re.fullmatch(":?-+:?", cell) for cell in cells[1]):
-        return rows
-    widths = [max(_with_bold(cell).cell_len for cell in each) for each in itertools.zip_longest(*cells, fillvalue="")]
-    cells[1] = ["-" * width for width in widths]
-    padded = ((c + " " * (w - _with_bold(c).cell_len) for c, w in zip(row, widths, strict=False)) for row in cells)
-    return [f"| {' | '.join(row)} |" for row in padded]
 
 
 @contextlib.contextmanager

@@ -186,13 +186,10 @@ class Batch:
             warnings.append(f"{name} has runs from several commits: {', '.join(self.commits)}.")
         if any(worker.commit is None for worker in self.workers):
             warnings.append(f"{name} has runs from a worker outside a git repository, so their commit is not known.")
-        if differing := self._differences_among_workers():
-            warnings.append(f"{name} has runs from workers that differ in {', '.join(differing)}.")
-        return warnings
-
-    def _differences_among_workers(self) -> list[str]:
         each = [dict(flattened(worker.config)) | {"clew's version": worker.version} for worker in self.workers]
-        return sorted({key for one in each for key in one if any(other.get(key) != one[key] for other in each)})
+        if differing := {key for one, other in product(each, each) for key in one if other.get(key) != one[key]}:
+            warnings.append(f"{name} has runs from workers that differ in {', '.join(sorted(differing))}.")
+        return warnings
 
     @property
     def warnings(self) -> list[str]:

@@ -30,15 +30,7 @@ async def _here(batch: Batch, plan: Plan, suite: Suite, keep: Callable[[Record],
 
     async def work() -> None:
         for cell, task, seed in waiting:
-            trial = Trial(
-                suite=plan.source,
-                key_hash=plan.key_hash,
-                task=task,
-                seed=seed,
-                config=plan.config,
-                settings=plan.cell(cell.name).settings,
-            )
-            keep(Record(cell=cell.name, **dict(await run_trial(trial, suite))))
+            keep(Record(cell=cell.name, **dict(await run_trial(_trial(plan, cell, task, seed), suite))))
 
     try:
         async with asyncio.TaskGroup() as workers:
@@ -52,14 +44,15 @@ def _on_the_workers(batch: Batch, store: str | None, keep: Callable[[Record], No
     plan, runs = batch.plan, batch.missing
     # The name and the indexes are the same at every resume, so that it finds the results that a killed process left.
     name = f"{plan.id}@{batch.starts[0].began.timestamp()}"
-    trials = {
-        index: Trial(suite=plan.suite, key_hash=plan.key_hash, task=task, seed=seed, settings=cell.settings)
-        for index, (cell, task, seed) in runs.items()
-    }
-    items = {index: trial.model_dump(mode="json", exclude={"config"}) for index, trial in trials.items()}
+    items = {index: _trial(plan, *run).model_dump(mode="json", exclude={"config"}) for index, run in runs.items()}
     with closing(map_on_workers(store, EVAL, items, name, is_reusable=_is_graded)) as results:
         for done in results:
             keep(_record(done, *runs[done.index]))
+
+
+def _trial(plan: Plan, cell: Cell, task: str, seed: int) -> Trial:
+    suite, settings = plan.suite if plan.queued else plan.source, plan.cell(cell.name).settings
+    return Trial(suite=suite, key_hash=plan.key_hash, task=task, seed=seed, config=plan.config, settings=settings)
 
 
 def _is_graded(done: ItemResult) -> bool:

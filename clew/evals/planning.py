@@ -47,9 +47,8 @@ def predictions_of(plan: Plan, given: Iterable[str]) -> dict[str, float]:
 def new_start(plan: Plan, repeats: int, concurrency: int) -> BatchStart:
     """Return the record of a start or resume that happens now."""
     at_once, revision = (0, None) if plan.queued else (concurrency, commit())
-    return BatchStart(
-        began=datetime.now(UTC), repeats=repeats, concurrency=at_once, version=__version__, commit=revision
-    )
+    now = datetime.now(UTC)
+    return BatchStart(began=now, repeats=repeats, concurrency=at_once, version=__version__, commit=revision)
 
 
 def configs_of(plan: Plan, suite: Suite | None = None) -> list[Config]:

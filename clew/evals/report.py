@@ -80,18 +80,9 @@ class Report(BaseModel):
 def report_of(batch: Batch, show_holdout: bool = False) -> Report:
     """Score a batch. Holdout runs count in the scores, but are only listed with `show_holdout`."""
     plan = batch.plan
-    groups = [
-        (cell.name, split, runs)
-        for split in get_args(Split)
-        for cell in plan.cells
-        if (runs := batch.by_task(cell.name, split))
-    ]
-    shown = [
-        (cell, split, task, runs[task])
-        for task in plan.tasks
-        for cell, split, runs in groups
-        if task in runs and batch.shows(task, show_holdout)
-    ]
+    groups = [(cell.name, split, batch.by_task(cell.name, split)) for split in get_args(Split) for cell in plan.cells]
+    tasks = [task for task in plan.tasks if batch.shows(task, show_holdout)]
+    shown = [(cell, split, task, runs[task]) for task in tasks for cell, split, runs in groups if task in runs]
     listed = [record for *_, records in shown for record in records]
     return Report(
         id=plan.id,
@@ -106,7 +97,7 @@ def report_of(batch: Batch, show_holdout: bool = False) -> Report:
         sittings=batch.starts,
         workers=batch.workers,
         warnings=batch.warnings,
-        scores=[_score(cell, split, None, list(runs.values())) for cell, split, runs in groups],
+        scores=[_score(cell, split, None, list(runs.values())) for cell, split, runs in groups if runs],
         by_task=[_score(cell, split, task, [records]) for cell, split, task, records in shown],
         predictions=_predictions(batch),
         noise=against_twins(batch),

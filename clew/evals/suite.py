@@ -65,11 +65,9 @@ class Case:
             return self._ask(self._grader, result.model_copy(update={"answer": answer, "facts": []}))
         if result.output is not None:
             answer = to_text(jsonable(result.output))
-        return Grade.of(
-            choices.faults_of(answer, table.choice)
-            if table.choice
-            else parts.faults_of(answer, table.parts, table.task)
-        )
+        if table.choice:
+            return Grade.of(choices.faults_of(answer, table.choice))
+        return Grade.of(parts.faults_of(answer, table.parts, table.task))
 
     def _ask(self, grader: Callable[..., Any], result: Result) -> Grade:
         try:

@@ -95,6 +95,7 @@ class _Uploader:
         took, now = timedelta(seconds=run.usage.seconds), datetime.now(UTC)
         ended = run.ended if (now - run.ended + took).total_seconds() < OLDEST else now
         began = ended - min(took, timedelta(seconds=OLDEST))
+        metadata = {"clew_run_id": run.run_id, "ended": run.ended, "outcome": run.outcome, "usage": dict(run.usage)}
         with contextlib.suppress(LangSmithConflictError):
             self._client.create_run(
                 "clew",
@@ -108,14 +109,7 @@ class _Uploader:
                 start_time=began,
                 end_time=ended,
                 outputs=self._outputs(answer=run.answer, why=run.why),
-                extra={
-                    "metadata": {
-                        "clew_run_id": run.run_id,
-                        "ended": run.ended,
-                        "outcome": run.outcome,
-                        "usage": dict(run.usage),
-                    }
-                },
+                extra={"metadata": metadata},
             )
         scores = {key: float(run.outcome == key) for key in ("right", "silently_wrong")} | {"parts": run.share_of_parts}
         for key, score in scores.items():

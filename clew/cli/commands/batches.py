@@ -1,20 +1,15 @@
 """clew batches: list the batches, newest first."""
 
 import json
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from typing import Any
 
-from clew.cli.options import add_common, config_of
+from clew.cli.options import config_of
 from clew.cli.terminal import console, plain_text, print_error, table
 from clew.errors import ClewError
 from clew.evals.batch import Batch
 from clew.evals.batch_files import BatchStore
 from clew.plain import shorten
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    """Add the arguments of `clew batches`."""
-    add_common(parser, settings=False)
 
 
 def main(args: Namespace) -> int:

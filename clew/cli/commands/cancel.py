@@ -1,26 +1,19 @@
 """clew cancel: stop runs, wherever they are at work."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 
-from clew.cli.options import RUN_ID, add_common, config_of
+from clew.cli.options import config_of, store_of
 from clew.cli.reporting import say
 from clew.errors import RunError
 from clew.graph.cancelling import cancel
-from clew.ledger.store import open_store
 from clew.queue.client import Queue
 from clew.queue.submitted import queued_settings
 from clew.result import Result
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    """Add the arguments of `clew cancel`."""
-    add_common(parser, settings=False, json=False)
-    parser.add_argument("ids", metavar="ID", nargs="+", help=RUN_ID)
-
-
 def main(args: Namespace) -> int:
     """Cancel each named run, and say how it ended."""
-    store, mistakes = open_store(config_of(args).store), []
+    store, mistakes = store_of(args), []
     for name in args.ids:
         try:
             ledger = store.open(run_id := store.find(name, strict=True))

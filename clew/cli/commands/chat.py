@@ -14,19 +14,17 @@ from prompt_toolkit.history import History, InMemoryHistory
 
 from clew.agent import runner_of
 from clew.cli.foreground import agent_of, resolve_pending
-from clew.cli.options import RUN_ID, add_common, config_of, flags
+from clew.cli.options import RUN_ID, flags, store_of
 from clew.cli.progress import Progress
 from clew.cli.reporting import command_line, say, send_traces, summary
 from clew.cli.terminal import print_result
 from clew.errors import ConfigError, RunError
-from clew.ledger.store import open_store
 from clew.result import Result
 from clew.threads import wait_for
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `clew chat`."""
-    add_common(parser, json=False)
     parser.add_argument("--continue", dest="follows", metavar="ID", help=f"take a chat up again: {RUN_ID}")
 
 
@@ -78,7 +76,7 @@ class _Chat:
         return wait_for(start(task, follows=self.answered, settings=flags(self.args), replaces=dropped))
 
     def _reopen(self, name: str, history: History) -> None:
-        store = open_store(config_of(self.args).store)
+        store = store_of(self.args)
         ledger = store.open(store.find(name))
         for task in (*(earlier.task for earlier in ledger.main.earlier), ledger.main.task):
             history.append_string(task)

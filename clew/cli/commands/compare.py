@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from clew.cli.batch_output import print_table
-from clew.cli.options import BATCH_ID, add_common, config_of
+from clew.cli.options import BATCH_ID, config_of
 from clew.cli.terminal import console, print_line
 from clew.errors import ConfigError
 from clew.evals import compare as comparing
@@ -13,7 +13,6 @@ from clew.evals.batch_files import BatchStore
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `clew compare`."""
-    add_common(parser, settings=False)
     parser.add_argument("a", metavar="A", help=f"{BATCH_ID}; for one cell, add a colon and its name or number")
     parser.add_argument("b", metavar="B", nargs="?", help="likewise; unset, the cells of A are held against its first")
 

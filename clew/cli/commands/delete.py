@@ -2,17 +2,15 @@
 
 from argparse import ArgumentParser, Namespace
 
-from clew.cli.options import add_common, config_of
+from clew.cli.options import store_of
 from clew.cli.terminal import age_of
 from clew.errors import ConfigError
-from clew.ledger.store import open_store
 
 _UNDER_WAY = ("queued", "running")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `clew delete`."""
-    add_common(parser, settings=False, json=False)
     parser.add_argument("ids", metavar="ID", nargs="*", help="a run's whole id")
     parser.add_argument("--older-than", type=float, metavar="DAYS", help="every run that began longer ago than this")
 
@@ -21,7 +19,7 @@ def main(args: Namespace) -> int:
     """Delete the named runs, and the idle runs that are older than `--older-than`."""
     if not args.ids and args.older_than is None:
         raise ConfigError("Name the runs to delete, or give --older-than DAYS.")
-    store = open_store(config_of(args).store)
+    store = store_of(args)
     idle = [run for run in store.runs() if run.status not in _UNDER_WAY] if args.older_than is not None else []
     for run_id in dict.fromkeys([*args.ids, *(run.id for run in idle if age_of(run) > args.older_than * 86400)]):
         store.delete(run_id)

@@ -1,12 +1,12 @@
 """clew doctor: say what is wrong with a set-up, and how to mend it."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, aclosing
 from typing import Literal
 
 from clew.calling.prompts.tokens import estimate_tokens
-from clew.cli.options import add_common, config_of
+from clew.cli.options import config_of
 from clew.cli.terminal import console, plain_text
 from clew.config.settings import Config, ModelConfig
 from clew.config.texts import prompts
@@ -22,11 +22,6 @@ from clew.tools.load import Toolset, load_toolset
 Finding = tuple[Literal["ok", "warning", "problem"], str]
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 _COMFORTABLE_ROOM = 1500
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    """Add the arguments of `clew doctor`."""
-    add_common(parser, json=False)
 
 
 def main(args: Namespace) -> int:
@@ -52,10 +47,8 @@ async def _diagnose(config: Config) -> AsyncGenerator[Finding, None]:
     except ClewError as error:
         tools = {}
         yield "problem", str(error)
-    notices += (
-        f"Tool {name} has no description. Give it a docstring." for name, t in tools.items() if not t.description
-    )
-    for notice in notices:
+    undescribed = [name for name, tool in tools.items() if not tool.description]
+    for notice in notices + [f"Tool {name} has no description. Give it a docstring." for name in undescribed]:
         yield "warning", notice
     fixed = estimate_tokens(prompts.SYSTEM + config.instructions + to_json([tool.schema for tool in tools.values()]))
     for settings in config.models:
@@ -73,19 +66,15 @@ async def _diagnose_model(settings: ModelConfig, config: Config, fixed: int) -> 
         if name.startswith("local:"):  # looking closer would start a large download
             return
         settings = settings.model_copy(update={"name": name})
-    model = connect(settings)
-    try:
+    async with aclosing(connect(settings)) as model:
         await model.reach()
         traits = await model.probe()
-    finally:
-        await model.aclose()
     how = "calls tools" if traits.calls_tools else "has no tool calling, so its replies are constrained"
     yield "ok", f"Model: {model.name} {how}. Its window is {traits.window:,} tokens."
     if settings.context_tokens and settings.context_tokens > traits.window:
         yield "warning", f"model.context_tokens is above the {traits.window:,} that the model can take. Lower it."
     if (room := traits.window - config.limits.reply_room(traits.window) - fixed) < _COMFORTABLE_ROOM:
-        left = (
-            f"The window is too small: the tools and the reply leave {max(0, room):,} tokens for the task and results."
-        )
-        yield "problem" if room < 300 else "warning", f"{left} Raise model.context_tokens, or use fewer tools."
+        left = f"the tools and the reply leave {max(0, room):,} tokens for the task and results"
+        fix = "Raise model.context_tokens, or use fewer tools."
+        yield "problem" if room < 300 else "warning", f"The window is too small: {left}. {fix}"
     model.require_price(config.limits)

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from clew.cli.batch_output import batch_progress, check_outputs, output_report
-from clew.cli.options import add_common, add_outputs, config_of, positive
+from clew.cli.options import add_outputs, add_repeatable, config_of, positive
 from clew.cli.reporting import EXIT_CODES, command_line, say
 from clew.cli.terminal import print_error, reserved_stdout
 from clew.config import load
@@ -24,13 +24,20 @@ from clew.threads import wait_for
 
 REPEATS, CONCURRENCY = 10, 4
 
+_Opened = tuple[Batch, Plan, Suite]
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `clew eval`."""
-    add_common(parser, settings=False)
     parser.add_argument("suite", metavar="SUITE", nargs="?", help="a suite's file, or the name of a bundled one")
-    _add_matrix(parser)
-    parser.add_argument("--task", metavar="ID", action="append", default=[], help="only this task; can be repeated")
+    each = "; repeat it for a cell each"
+    add_repeatable(parser, "--model", "NAME", dest="models", help=f"a model{each}")
+    add_repeatable(parser, "--topology", "NAME", dest="topologies", help=f"a topology{each}")
+    add_repeatable(parser, "--set", "KEY=VALUE", help="any setting, for all cells")
+    add_repeatable(parser, "--vary", "KEY=VALUE,VALUE", help="any setting, with a cell for each value")
+    parser.add_argument("--cells", metavar="FILE", help="a TOML file with a table of settings for each cell")
+    parser.add_argument("--twice", action="store_true", help="run each cell twice, to measure the noise")
+    add_repeatable(parser, "--task", "ID", help="only this task; can be repeated")
     parser.add_argument("--split", choices=("tuning", "holdout"), help="only the tasks with this tag")
     parser.add_argument(
         "--repeats", type=positive, metavar="N", help=f"runs of a task in each cell; {REPEATS} if unset"
@@ -39,27 +46,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--concurrency", type=positive, metavar="N", help=f"runs at once; {CONCURRENCY} if unset")
     where.add_argument("--queue", action="store_true", help="have the workers do the runs, with their own config")
-    parser.add_argument(
-        "--predict", metavar="[CELL=]PERCENT", action="append", default=[], help="how many runs you expect to be right"
-    )
+    add_repeatable(parser, "--predict", "[CELL=]PERCENT", help="how many runs you expect to be right")
     naming = parser.add_mutually_exclusive_group()
     naming.add_argument("--id", help="an id for the batch")
     naming.add_argument("--resume", metavar="BATCH", help="go on with that batch; with --repeats, extend it")
     add_outputs(parser)
-
-
-def _add_matrix(parser: ArgumentParser) -> None:
-    each = "; repeat it for a cell each"
-    parser.add_argument("--model", dest="models", metavar="NAME", action="append", default=[], help=f"a model{each}")
-    parser.add_argument(
-        "--topology", dest="topologies", metavar="NAME", action="append", default=[], help=f"a topology{each}"
-    )
-    parser.add_argument("--set", metavar="KEY=VALUE", action="append", help="any setting, for all cells")
-    parser.add_argument(
-        "--vary", metavar="KEY=VALUE,VALUE", action="append", default=[], help="any setting, with a cell for each value"
-    )
-    parser.add_argument("--cells", metavar="FILE", help="a TOML file with a table of settings for each cell")
-    parser.add_argument("--twice", action="store_true", help="run each cell twice, to measure the noise")
 
 
 def main(args: Namespace) -> int:
@@ -82,7 +73,7 @@ def main(args: Namespace) -> int:
         return output_report(batch, args, out)
 
 
-def _begin(args: Namespace, batch_store: BatchStore, batch_id: str, config: load.Settings) -> tuple[Batch, Plan, Suite]:
+def _begin(args: Namespace, batch_store: BatchStore, batch_id: str, config: load.Settings) -> _Opened:
     """Create a batch, and return it with its suite and with a plan that still has its secrets."""
     suite = load_suite(args.suite)
     config = _for_the_queue(config) if args.queue else config
@@ -126,9 +117,7 @@ def _pick_model(plan: Plan, suite: Suite) -> None:
         say(f"Using {name}: {why}", "yellow")
 
 
-def _resume(
-    args: Namespace, batch_store: BatchStore, batch_id: str, config: load.Settings
-) -> tuple[Batch, Plan, Suite]:
+def _resume(args: Namespace, batch_store: BatchStore, batch_id: str, config: load.Settings) -> _Opened:
     """Reopen a batch, and return what `_begin` does. The original arguments may be repeated, but not changed."""
     batch = batch_store.open(batch_id)
     if batch.plan.queued and args.concurrency:

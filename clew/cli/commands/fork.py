@@ -3,12 +3,11 @@
 from argparse import ArgumentParser, Namespace
 
 from clew.cli.foreground import run_in_foreground
-from clew.cli.options import RUN_ID, add_common, flags
+from clew.cli.options import RUN_ID, flags
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `clew fork`."""
-    add_common(parser)
     parser.add_argument("parent", metavar="ID", help=RUN_ID)
     parser.add_argument(
         "--at", type=int, required=True, metavar="STEP", help="the last step to keep; 0 keeps only the task"
@@ -18,6 +17,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> int:
     """Fork the run, and run the fork in the foreground."""
-    return run_in_foreground(
-        args, lambda agent: agent.fork(args.parent, at=args.at, new_id=args.id, settings=flags(args))
-    )
+    settings = flags(args)
+    return run_in_foreground(args, lambda agent: agent.fork(args.parent, at=args.at, new_id=args.id, settings=settings))

@@ -1,14 +1,9 @@
 """clew graph: print the routes in use, as Mermaid."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 
 from clew.agent import Agent
-from clew.cli.options import add_common, config_of
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    """Add the arguments of `clew graph`."""
-    add_common(parser, json=False)
+from clew.cli.options import config_of
 
 
 def main(args: Namespace) -> int:

@@ -4,24 +4,22 @@ import json
 from argparse import ArgumentParser, Namespace
 from urllib.parse import unquote
 
-from clew.cli.options import add_common, config_of
+from clew.cli.options import store_of
 from clew.cli.terminal import printable
 from clew.errors import RunError, ToolError
-from clew.ledger.store import open_store
 from clew.ledger.store.notes import NoteStore
 from clew.tools.notes import Notes
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `clew notes`."""
-    add_common(parser, settings=False)
     parser.add_argument("name", metavar="NAME", nargs="?", help="a value of memory.notes; unset, the names are listed")
     parser.add_argument("--delete", metavar="NOTE", nargs="+", default=[], help="the ids of notes to delete, or `all`")
 
 
 def main(args: Namespace) -> int:
     """Delete any notes that are named, and list the rest."""
-    store = open_store(config_of(args).store)
+    store = store_of(args)
     notes = Notes(NoteStore(store), args.name or "")
     try:
         for id in notes.read() if args.name and args.delete == ["all"] else args.delete:

@@ -4,13 +4,12 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from clew.cli.batch_output import check_outputs, output_report
-from clew.cli.options import BATCH_ID, add_common, add_outputs, config_of
+from clew.cli.options import BATCH_ID, add_outputs, config_of
 from clew.evals.batch_files import BatchStore
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `clew report`."""
-    add_common(parser, settings=False)
     parser.add_argument("id", metavar="BATCH", help=BATCH_ID)
     add_outputs(parser)
 

@@ -4,16 +4,15 @@ from argparse import ArgumentParser, Namespace
 from datetime import UTC, datetime
 
 from clew.cli.foreground import run_in_foreground
-from clew.cli.options import RUN_ID, add_common, config_of, decision_of, flags, json_object
+from clew.cli.options import RUN_ID, config_of, decision_of, flags, json_object, store_of
 from clew.cli.reporting import EXIT_CODES
 from clew.cli.terminal import print_error
 from clew.errors import ClewError, ConfigError
-from clew.ledger.store import is_postgres, open_store
+from clew.ledger.store import is_postgres
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `clew resume`."""
-    add_common(parser)
     which = parser.add_mutually_exclusive_group(required=True)
     which.add_argument("id", metavar="ID", nargs="?", help=RUN_ID)
     which.add_argument("--due", action="store_true", help="every sleeping run whose time has come, one after another")
@@ -46,7 +45,7 @@ def main(args: Namespace) -> int:
 
 def _resume_due(args: Namespace) -> int:
     """Resume the runs that are due, other than the queue's own. Return the first exit code that needs a person."""
-    store, codes = open_store(config_of(args).store), []
+    store, codes = store_of(args), []
     due = {run.id: run.due for run in store.runs() if run.due and run.due <= datetime.now(UTC)}
     for run_id in sorted(due.keys() - store.queued(), key=due.__getitem__):
         try:

@@ -3,16 +3,13 @@
 from argparse import ArgumentParser, Namespace
 
 from clew.cli.foreground import run_in_foreground
-from clew.cli.options import add_common, flags, task_of
+from clew.cli.options import add_repeatable, flags, task_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `clew run`."""
-    add_common(parser)
     parser.add_argument("task", metavar="TASK", help="the task in words, or - to read it from standard input")
-    parser.add_argument(
-        "--image", metavar="FILE", action="append", default=[], help="a picture for the task; can be repeated"
-    )
+    add_repeatable(parser, "--image", "FILE", help="a picture for the task; can be repeated")
     parser.add_argument("--id", help="an id for the run")
     parser.add_argument(
         "--continue", dest="follows", metavar="ID", help="ask a follow-up to that run, with its evidence"

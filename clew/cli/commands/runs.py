@@ -5,9 +5,8 @@ from argparse import ArgumentParser, Namespace
 
 from rich.text import Text
 
-from clew.cli.options import add_common, config_of, positive
+from clew.cli.options import positive, store_of
 from clew.cli.terminal import STATUS_COLOURS, age_of, console, plain_text, print_columns
-from clew.ledger.store import open_store
 from clew.plain import shorten
 from clew.result import RunSummary
 
@@ -18,7 +17,6 @@ _TASK, _MODEL = _HEADERS.index("Task"), _HEADERS.index("Model")
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `clew runs`."""
-    add_common(parser, settings=False)
     parser.add_argument(
         "--status", choices=STATUSES, action="append", help="only runs with this status; can be repeated"
     )
@@ -32,7 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> int:
     """List the runs that match the filters."""
-    every = open_store(config_of(args).store).runs()
+    every = store_of(args).runs()
     found = [run for run in every if _matches(run, args)][: args.limit]
     if args.json:
         print(json.dumps([run.model_dump(mode="json") for run in found], indent=2))

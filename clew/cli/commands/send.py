@@ -2,15 +2,13 @@
 
 from argparse import ArgumentParser, Namespace
 
-from clew.cli.options import RUN_ID, add_common, config_of, task_of
+from clew.cli.options import config_of, task_of
 from clew.inputs import send
 from clew.ledger.store import open_store
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `clew send`."""
-    add_common(parser, settings=False, json=False)
-    parser.add_argument("id", metavar="ID", help=RUN_ID)
     parser.add_argument("task", metavar="TEXT", help="the message, or - to read it from standard input")
 
 

@@ -9,10 +9,9 @@ from typing import Any
 
 from rich.text import Text
 
-from clew.cli.options import RUN_ID, add_common, config_of, positive
+from clew.cli.options import positive, store_of
 from clew.cli.terminal import STATUS_COLOURS, console, plain_text, print_columns, print_line, print_result, printable
 from clew.errors import ConfigError, RunError
-from clew.ledger.store import open_store
 from clew.plain import shorten, to_json
 from clew.views.timeline.page import page
 from clew.views.timeline.spans import Span, Step, Timeline
@@ -25,8 +24,6 @@ _PROMPT_WIDTH, _TIME_WIDTH = 7, 7
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `clew show`."""
-    add_common(parser, settings=False)
-    parser.add_argument("id", metavar="ID", help=RUN_ID)
     parser.add_argument("--step", type=positive, metavar="N", help="print what the model was sent at that step")
     parser.add_argument("--items", action="store_true", help="list every item of a for_each, and not only failed ones")
     parser.add_argument("--html", metavar="FILE", help="write the run as one self-contained page")
@@ -36,7 +33,7 @@ def main(args: Namespace) -> int:
     """Show the run as a tree, as JSON or as a page, or show one step's request."""
     if args.html is not None and (args.json or args.step):
         raise ConfigError("--html writes the whole run, and goes with neither --json nor --step.")
-    store = open_store(config_of(args).store)
+    store = store_of(args)
     run_id = store.find(args.id)
     # The lock is checked before the ledger is read, so a run that ends in between is not shown as interrupted.
     status = "running" if store.is_owned(run_id) else "queued" if run_id in store.queued() else "interrupted"

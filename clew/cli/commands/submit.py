@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from clew.cli.options import add_common, config_of, task_of
+from clew.cli.options import add_repeatable, config_of, task_of
 from clew.cli.queueing import print_ids, settings_to_send, wait_for_all
 from clew.errors import ConfigError
 from clew.queue.client import Queue
@@ -11,15 +11,12 @@ from clew.queue.tasks import read_tasks
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `clew submit`."""
-    add_common(parser, settings=False)
     tasks = parser.add_mutually_exclusive_group(required=True)
     tasks.add_argument("task", metavar="TASK", nargs="?", help="the task in words, or - to read it from standard input")
     tasks.add_argument("--file", metavar="FILE", help="one task a line, or JSON Lines; - is standard input")
     parser.add_argument("--id", help="an id for the run")
     parser.add_argument("--topology", metavar="NAME", help="a built-in topology")
-    parser.add_argument(
-        "--set", metavar="KEY=VALUE", action="append", help="a harmless setting, such as limits.steps=40"
-    )
+    add_repeatable(parser, "--set", "KEY=VALUE", help="a harmless setting, such as limits.steps=40")
     parser.add_argument("--wait", action="store_true", help="wait for the results, and print them")
 
 

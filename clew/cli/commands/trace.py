@@ -2,25 +2,20 @@
 
 from argparse import Namespace
 
-from clew.cli.commands.diff import add_arguments
-from clew.cli.options import config_of
+from clew.cli.options import config_of, store_of
 from clew.cli.reporting import EXIT_CODES, send_traces
 from clew.config import load
 from clew.errors import ConfigError
-from clew.ledger.store import open_store
 from clew.views.tracing.destination import Destination
 from clew.views.tracing.session import send_again
-
-__all__ = ["add_arguments", "main"]
 
 
 def main(args: Namespace) -> int:
     """Send the run as a new trace, with the run's own `[langsmith]` settings under those that are given now."""
-    store = open_store(config_of(args).store)
+    store = store_of(args)
     ledger = store.open(store.find(args.id))
-    config = load.validate(
-        load.merge({"langsmith": ledger.settings.get("langsmith", {})}, load.explicit(config_of(args)))
-    )
+    its_own = {"langsmith": ledger.settings.get("langsmith", {})}
+    config = load.validate(load.merge(its_own, load.explicit(config_of(args))))
     if not any(Destination.of(config.langsmith)[:2]):
         raise ConfigError("clew trace needs a key. Set LANGSMITH_API_KEY.")
     is_whole = send_again(ledger, config)

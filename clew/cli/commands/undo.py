@@ -3,11 +3,8 @@
 from argparse import Namespace
 
 from clew.agent import Agent
-from clew.cli.commands.diff import add_arguments
 from clew.cli.options import config_of
 from clew.cli.terminal import printable
-
-__all__ = ["add_arguments", "main"]
 
 
 def main(args: Namespace) -> int:

@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from clew.agent import Agent
-from clew.cli.options import add_common, config_of, positive
+from clew.cli.options import add_repeatable, config_of, positive
 from clew.cli.reporting import EXIT_CODES, send_traces
 from clew.cli.terminal import printable
 from clew.config.settings import Config
@@ -23,28 +23,15 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `clew worker`."""
-    add_common(parser, json=False)
     parser.add_argument("--concurrency", type=positive, default=4, metavar="N", help="runs at once; 4 unless given")
-    parser.add_argument(
-        "--suite", metavar="FILE", action="append", default=[], help="a suite for `clew eval --queue`; can be repeated"
-    )
-    parser.add_argument(
-        "--grace", type=float, default=20, metavar="SECONDS", help="time for a step to end on SIGTERM; 20 unless given"
-    )
-    parser.add_argument(
-        "--dead-after",
-        type=float,
-        default=30,
-        metavar="SECONDS",
-        help="silence after which another worker's runs are taken over; 30 unless given",
-    )
-    parser.add_argument(
-        "--outage",
-        type=float,
-        default=900,
-        metavar="SECONDS",
-        help="how long a run whose model is down stays queued; 900 unless given",
-    )
+    add_repeatable(parser, "--suite", "FILE", help="a suite for `clew eval --queue`; can be repeated")
+    for flag, default, meaning in (
+        ("--grace", 20, "time for a step to end on SIGTERM"),
+        ("--dead-after", 30, "silence after which another worker's runs are taken over"),
+        ("--outage", 900, "how long a run whose model is down stays queued"),
+    ):
+        described = f"{meaning}; {default} unless given"
+        parser.add_argument(flag, type=float, default=default, metavar="SECONDS", help=described)
 
 
 def main(args: Namespace) -> int:
