@@ -44,10 +44,8 @@ class Chat:
 
     def entries(self, run_id: str, tokens: int) -> Iterator[e.AnyEntry]:
         """Yield entries for the task and the earlier exchanges that fit. Storing all would take quadratic space."""
-        totals = itertools.accumulate(
-            sum(estimate_tokens(clean(m.text)) for m in each) for each in reversed(self.exchanges)
-        )
-        kept = self.exchanges[-max(1, sum(total <= tokens for total in totals)) :]
+        sizes = (sum(estimate_tokens(clean(m.text)) for m in each) for each in reversed(self.exchanges))
+        kept = self.exchanges[-max(1, sum(total <= tokens for total in itertools.accumulate(sizes))) :]
         ids = (f"r{number}" for number in itertools.count(1))
         had: set[str] = set()
         for exchange in kept:
@@ -84,12 +82,10 @@ def _turn(message: AIMessage, later: Sequence[AnyMessage], ids: Iterator[str]) -
         yield e.Turn(text=clean(message.text), calls=calls)
     for id, _, result in answered:
         yield e.Started(call=id)
-        text = clean(result.text)
-        yield (
-            e.Outcome(call=id, status="error", error=text)
-            if result.status == "error"
-            else e.Outcome(call=id, status="ok", value=text)
-        )
+        if result.status == "error":
+            yield e.Outcome(call=id, status="error", error=clean(result.text))
+        else:
+            yield e.Outcome(call=id, status="ok", value=clean(str(result.text)))
 
 
 def new_messages(ledger: Ledger, state: Input) -> Iterator[AnyMessage]:

@@ -34,11 +34,9 @@ class CodeParts:
     @property
     def names(self) -> list[str]:
         """The names of the tools, checks and model, which are stored so that a resume can require the same ones."""
-        checks = [
-            *(f"check {name_of(check)}" for check in self.checks),
-            *(f"middleware {type(m).__name__}" for m in self.middleware),
-        ]
-        return [*(f"tool {tool.name}" for tool in self.tools), *checks, *(["the model"] if self.models else [])]
+        names = [f"tool {tool.name}" for tool in self.tools] + [f"check {name_of(check)}" for check in self.checks]
+        names += (f"middleware {type(each).__name__}" for each in self.middleware)
+        return [*names, "the model"] if self.models else names
 
 
 @dataclass

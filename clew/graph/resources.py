@@ -109,9 +109,8 @@ class Resources:
                 borrowed = theirs.config.model_copy(update={"model": config.model})
                 theirs = Resources(borrowed, replace(theirs.code, models=self.code.models))
             # A policy that stands before every call stands before a specialist's too.
-            theirs = Resources(
-                theirs.config, replace(theirs.code, middleware=[*self.code.middleware, *theirs.code.middleware])
-            )
+            code = replace(theirs.code, middleware=[*self.code.middleware, *theirs.code.middleware])
+            theirs = Resources(theirs.config, code)
             run.specialists[tool.name] = await theirs.build_run(theirs.config, ledger, budget, store, stack, notices)
         return run
 
@@ -188,12 +187,8 @@ def _parents_store() -> BaseStore | None:
 
 def _add_folders_instructions(run: Run) -> None:
     with suppress(ToolError):  # there is no such file
-        own = Folder(run.config.tools.files).content("AGENTS.md").text.strip() if run.config.tools.files else ""
-        run.config = (
-            run.config.model_copy(update={"instructions": f"{run.config.instructions}\n\n{own}".strip()})
-            if own
-            else run.config
-        )
+        if run.config.tools.files and (own := Folder(run.config.tools.files).content("AGENTS.md").text.strip()):
+            run.config = run.config.model_copy(update={"instructions": f"{run.config.instructions}\n\n{own}".strip()})
     for specialist in run.specialists.values():
         _add_folders_instructions(specialist)
 

@@ -126,8 +126,7 @@ class Runner:
     @functools.cached_property
     def graph(self) -> Graph:
         """The graph for direct use from LangGraph, where the caller brings a checkpointer or has none."""
-        graph = build(self, self.config.topologies(), None)
-        return graph.with_config(recursion_limit=NO_RECURSION_LIMIT)
+        return build(self, self.config.topologies(), None).with_config(recursion_limit=NO_RECURSION_LIMIT)
 
     @asynccontextmanager
     async def begun(self, run_id: str | None, chat: Chat) -> AsyncIterator[Run]:

@@ -70,8 +70,6 @@ def _fits(given: Any, reviews: list[dict[str, Any]]) -> bool:
 def _is_allowed(choice: Any, review: dict[str, Any]) -> bool:
     if not isinstance(choice, dict) or choice.get("type") not in review["allowed_decisions"]:
         return False
-    action = choice.get("edited_action")
-    is_whole = isinstance(action, dict) and isinstance(action.get("args"), dict)
-    return choice["type"] != "edit" or (
-        is_whole and choice["edited_action"].get("name") in (None, review["action_name"])
-    )
+    edit: Any = choice.get("edited_action")
+    is_whole = isinstance(edit, dict) and isinstance(edit.get("args"), dict)
+    return choice["type"] != "edit" or (is_whole and edit.get("name") in (None, review["action_name"]))

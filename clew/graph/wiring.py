@@ -5,7 +5,7 @@ import hashlib
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
-from typing import Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from langchain_core.runnables.config import merge_configs
 from langgraph.checkpoint.base import BaseCheckpointSaver
@@ -21,10 +21,8 @@ from clew.graph.invocation import NO_RECURSION_LIMIT, Graph, current_invocation
 from clew.graph.messages import Chat, new_messages
 from clew.graph.routing import next_node, workers_due
 from clew.graph.state import Input, Output, State
-from clew.ledger.entries import MAIN, Decision, End, Halt
+from clew.ledger.entries import MAIN, End, Halt
 from clew.ledger.lane import STEERED, Lane
-from clew.ledger.ledger import Ledger
-from clew.ledger.store import Store
 from clew.models.faults import Down, ModelFault
 from clew.nodes import compat
 from clew.nodes.answer import answer
@@ -38,6 +36,9 @@ from clew.nodes.verify import verify
 from clew.result import Result
 from clew.threads import together
 from clew.topology import WORK, View, topologies
+
+if TYPE_CHECKING:
+    from clew.graph.runner import Runner
 
 Node = Callable[[Run, Lane], Awaitable[None]]
 """A node does one step of a lane's work, and appends the outcome to the ledger."""
@@ -78,25 +79,9 @@ _LOOP_EDGES = {
 Step = Callable[[State], Awaitable[Any]]
 
 
-class Runs(Protocol):
-    """The graph opens its runs through this interface. A run is locked for as long as it is open."""
-
-    @property
-    def store(self) -> Store:
-        """The store that holds the runs."""
-
-    def begun(self, run_id: str | None, chat: Chat) -> AbstractAsyncContextManager[Run]:
-        """Open a new run for a conversation, or reopen the one that has this id."""
-
-    def reopened(
-        self, run_id: str, decide: Callable[[Ledger], Sequence[Decision]] = ...
-    ) -> AbstractAsyncContextManager[Run]:
-        """Open a stored run, and record the decisions that `decide` returns."""
-
-
-def build(runs: Runs, main: Sequence[str], saver: BaseCheckpointSaver[Any] | None) -> Graph:
+def build(runner: "Runner", main: Sequence[str], saver: BaseCheckpointSaver[Any] | None) -> Graph:
     """Build the graph for the run's topologies. The workers' graphs are built when they are first needed."""
-    graph = _Steps(runs).wired(main, StateGraph(State, input_schema=Input, output_schema=Output))
+    graph = _Steps(runner).wired(main, StateGraph(State, input_schema=Input, output_schema=Output))
     compiled = graph.compile(saver, name="clew")
     compiled.__class__ = Graph  # `compile` has no way to name the class
     return cast(Graph, compiled)
@@ -105,8 +90,8 @@ def build(runs: Runs, main: Sequence[str], saver: BaseCheckpointSaver[Any] | Non
 class _Steps:
     """These are the functions that LangGraph runs. Any may come first, and acts only if the ledger says it is next."""
 
-    def __init__(self, runs: Runs) -> None:
-        self._runs = runs
+    def __init__(self, runner: "Runner") -> None:
+        self._runner = runner
         self._worker_graph = functools.cache(self._compiled_for_workers)
 
     def _compiled_for_workers(self, names: tuple[str, ...]) -> CompiledStateGraph[Any]:
@@ -118,21 +103,21 @@ class _Steps:
         steps: dict[str, Step] = {name: self._as_step(name, _within_limits(node)) for name, node in nodes.items()}
         steps = {"begin": self._begin, **steps, "answer": self._as_step("answer", _answer), "wait": self._wait}
         edges = [_LOOP_EDGES, *(each.edges for each in in_use)]
-        steps[WORK] = self._work
-        for name, step in steps.items():
+        for name, step in (steps | {WORK: self._work}).items():
             targets = tuple(dict.fromkeys(target for each in edges for target in each.get(name, ())))
             graph.add_node(name, compat.with_blocking_twin(step, name), destinations=targets)
         return graph.add_edge(START, "begin")
 
     async def _enter(self, state: State) -> tuple[Run, Lane]:
-        run = await current_invocation.get().enter(lambda: self._runs.reopened(state["run_id"]))
+        run = await current_invocation.get().enter(lambda: self._runner.reopened(state["run_id"]))
         lane = run.ledger.lanes[state.get("lane", MAIN)]
         return run.of(lane), lane
 
     async def _begin(self, state: State) -> Command[str]:
         def begun() -> AbstractAsyncContextManager[Run]:
             place = compat.has_checkpointer() and compat.place_in_thread()
-            return self._runs.begun(hashlib.sha256(place.encode()).hexdigest()[:16] if place else None, Chat.of(state))
+            run_id = hashlib.sha256(place.encode()).hexdigest()[:16] if place else None
+            return self._runner.begun(run_id, Chat.of(state))
 
         await current_invocation.get().enter(begun)  # under `Agent.run` the run is already open, so none begins
         return _to_next_node(*await self._enter(state))
@@ -166,9 +151,8 @@ class _Steps:
     async def _run_worker(self, run: Run, worker: Lane) -> None:
         if not worker.turns and run.is_steered():  # thousands may be left, and the graph would take a minute over them
             result = Result(run_id=run.ledger.run_id, status="stopped", reason=STEERED)
-            return run.ledger.append(
-                worker.name, Halt(status="stopped", reason=STEERED), End(result=result), may_wait=True
-            )
+            halt = Halt(status="stopped", reason=STEERED)
+            return run.ledger.append(worker.name, halt, End(result=result), may_wait=True)
         graph = self._worker_graph(run.config.topologies(of_workers=not worker.leads))
         config: Any = {"run_name": f"worker {worker.name}", "recursion_limit": NO_RECURSION_LIMIT}
         state = _pointer(run) | {"lane": worker.name}
@@ -176,13 +160,11 @@ class _Steps:
         return run.forget(worker)
 
     async def _wait(self, state: State) -> Command[str]:
-        invocation = current_invocation.get()
+        invocation, run_id = current_invocation.get(), state["run_id"]
         await invocation.leave()
-        decisions = wait.ask(self._runs.store.open(state["run_id"]), state["held"])
+        decisions = wait.ask(self._runner.store.open(run_id), state["held"])
         await compat.forget_resume_value(invocation.is_blocking)
-        run = await invocation.enter(
-            lambda: self._runs.reopened(state["run_id"], lambda now: wait.still_due(decisions, now))
-        )
+        run = await invocation.enter(lambda: self._runner.reopened(run_id, lambda now: wait.still_due(decisions, now)))
         return _to_next_node(run, run.ledger.main)
 
 

@@ -7,26 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from clew.config.texts import prompts
-from clew.ledger.entries import (
-    MAIN,
-    Compaction,
-    Decision,
-    Halt,
-    Held,
-    Items,
-    Outcome,
-    Picture,
-    Plan,
-    Prompt,
-    Purpose,
-    Reply,
-    Split,
-    Started,
-    Steered,
-    Task,
-    Turn,
-    Verdict,
-)
+from clew.ledger import entries as e
 from clew.ledger.parts import Call, Echo, Message
 from clew.result import Problem, Result
 
@@ -40,7 +21,7 @@ GOAL = "command"
 class Request:
     """Exactly what a model is sent."""
 
-    purpose: Purpose
+    purpose: e.Purpose
     messages: list[Message]
     tools: list[dict[str, Any]] = field(default_factory=list)
     shape: dict[str, Any] | None = None
@@ -52,15 +33,15 @@ class Request:
     must_call: bool = False
     """The reply must be a call, if the server can enforce that."""
     reminder: str = ""
-    pictures: Mapping[str, Picture] = field(default_factory=dict)
+    pictures: Mapping[str, e.Picture] = field(default_factory=dict)
     """The pictures that the model may be shown, by their digests."""
 
-    def after(self, previous: "Request | None") -> Prompt:
+    def after(self, previous: "Request | None") -> e.Prompt:
         """Return this request as an entry that holds only what differs from the previous request."""
         before = previous.messages if previous else []
         pairs = enumerate(zip(before, self.messages, strict=False))
         shared = next((i for i, (a, b) in pairs if a is not b and a != b), min(len(before), len(self.messages)))
-        return Prompt(
+        return e.Prompt(
             purpose=self.purpose,
             shared=shared,
             messages=self.messages[shared:],
@@ -74,7 +55,7 @@ class Request:
         )
 
     @classmethod
-    def restore(cls, prompt: Prompt, previous: "Request | None") -> "Request":
+    def restore(cls, prompt: e.Prompt, previous: "Request | None") -> "Request":
         """Rebuild a request from its entry and the previous request. This is the reverse of `after`."""
         messages = (previous.messages[: prompt.shared] if previous else []) + prompt.messages
         tools = previous.tools if previous and prompt.tools is None else prompt.tools or []
@@ -90,9 +71,9 @@ class CallRecord:
     lane: str
     turn: int
     """The seq of the turn that proposed it."""
-    started: Started | None = None
-    held: Held | None = None
-    decision: Decision | None = None
+    started: e.Started | None = None
+    held: e.Held | None = None
+    decision: e.Decision | None = None
     """A person's decision on the call. It is cleared when the call starts."""
     approved_as: str | None = None
     """The signature of the tool that a person approved it for."""
@@ -100,7 +81,7 @@ class CallRecord:
     """What the person said with their approval or denial."""
     replies: list[Any] = field(default_factory=list)
     """A person's answers to the questions that its tool asked."""
-    outcome: Outcome | None = None
+    outcome: e.Outcome | None = None
     original: "CallRecord | None" = None
     """The earlier call that this one repeats."""
     same_result_as: "CallRecord | None" = None
@@ -119,7 +100,7 @@ class CallRecord:
     """The call that was the run's latest with this key, before this one."""
     reached: "list[CallRecord]" = field(default_factory=list)
     """A program's calls in the order in which it made them. Its other children come from rehearsals."""
-    items: Items | None = None
+    items: e.Items | None = None
     children: "list[CallRecord]" = field(default_factory=list)
     workers: "list[Lane]" = field(default_factory=list)
     """A `for_each` has a call or a worker for each item, and a specialist has one worker."""
@@ -157,12 +138,12 @@ class CallRecord:
 class TurnRecord:
     """One turn, with its calls, the reply that it came from, and the verdicts on its draft."""
 
-    entry: Turn
+    entry: e.Turn
     calls: list[CallRecord]
-    reply: Reply | None = None
+    reply: e.Reply | None = None
     """None for a turn that code made."""
-    verdict: Verdict | None = None
-    critique: Verdict | None = None
+    verdict: e.Verdict | None = None
+    critique: e.Verdict | None = None
 
     @property
     def echo(self) -> Echo | None:
@@ -185,7 +166,7 @@ class TurnRecord:
         return [each for each in self.verdict.problems if each.check == GOAL] if self.verdict else []
 
     @property
-    def rejection(self) -> Verdict | None:
+    def rejection(self) -> e.Verdict | None:
         """The verdict that sent this draft back."""
         return next((v for v in (self.verdict, self.critique) if v and v.send_back), None)
 
@@ -219,25 +200,25 @@ class Lane:
     """The calls with effects that an earlier try at its task made. Its model is told of them."""
     chose_at: int = 0
     """The seq of the model's latest reply to a closed question."""
-    compaction: Compaction | None = None
+    compaction: e.Compaction | None = None
     request: Request | None = None
     """The latest request."""
     reminders: dict[int, str] = field(default_factory=dict)
     """The note that each prompt ended with, by the lane's `place` at that time."""
     unsent: bool = False
     """The latest request asks for the next turn, and has had no reply."""
-    plans: list[Plan] = field(default_factory=list)
-    split: Split | None = None
+    plans: list[e.Plan] = field(default_factory=list)
+    split: e.Split | None = None
     gathered: bool = False
-    halt: Halt | None = None
+    halt: e.Halt | None = None
     result: Result | None = None
     parent: CallRecord | None = None
     """For a worker that a call started, that call."""
-    account: str = MAIN
+    account: str = e.MAIN
     """The lane whose limits on steps and calls it uses up: each item has its own."""
     pictures: list[str] = field(default_factory=list)
     """The digests of the task's pictures."""
-    messages: list[Steered] = field(default_factory=list)
+    messages: list[e.Steered] = field(default_factory=list)
     """What a person has sent since the task."""
     prompted_at: int = 0
     read_until: int = 0
@@ -256,7 +237,7 @@ class Lane:
     @property
     def is_worker(self) -> bool:
         """Whether this is a worker's lane, and not the main one."""
-        return self.name != MAIN
+        return self.name != e.MAIN
 
     @property
     def is_item(self) -> bool:
@@ -269,7 +250,7 @@ class Lane:
         return not self.is_worker or (self.parent is not None and not self.is_item)
 
     @property
-    def shared_halt(self) -> Halt | None:
+    def shared_halt(self) -> e.Halt | None:
         """The lane's halt, if that holds up the whole run and not only this worker."""
         halt = self.halt
         if not halt or halt.reason in ("repeats", "reply_tokens", STEERED):
@@ -315,7 +296,6 @@ class Lane:
 
     def idle_turns(self, reply_tokens: int) -> list[TurnRecord]:
         """Return the latest turns in a row that brought nothing new, the latest first."""
-
         since = self.messages[-1].seq if self.messages else self.began
 
         def is_idle(turn: TurnRecord) -> bool:
@@ -331,7 +311,7 @@ class Lane:
         bounded = (turn.rejection for turn in self.without_calls if not turn.unmet_goal)
         return sum(rejection is not None and rejection.by == by for rejection in bounded)
 
-    def begin_task(self, task: Task) -> None:
+    def begin_task(self, task: e.Task) -> None:
         """Begin a task. After an earlier one, keep its calls as evidence and nothing else."""
         if self.task:
             answer = self.result.answer if self.result else ""
@@ -354,6 +334,6 @@ def unfinished(workers: list[Lane]) -> list[Lane]:
     return [] if any(each.stops_others for each in workers) else [each for each in workers if each.result is None]
 
 
-def first_halt(workers: Iterable[Lane]) -> Halt | None:
+def first_halt(workers: Iterable[Lane]) -> e.Halt | None:
     """Return the halt that holds the workers up. Waiting for a person comes first, since no setting resolves that."""
     return min(filter(None, (each.shared_halt for each in workers)), key=lambda h: h.status != "waiting", default=None)

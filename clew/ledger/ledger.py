@@ -106,9 +106,8 @@ class Ledger:
         kept, steps = self.entries[: self.main.began], 0
         for entry in self.entries[self.main.began :]:
             is_next = isinstance(entry, e.Reply) or (isinstance(entry, e.Compaction | e.Prompt) and not entry.lane)
-            if (steps == step and is_next) or (
-                isinstance(entry, e.End) and not entry.lane and entry is self.entries[-1]
-            ):
+            is_last_end = isinstance(entry, e.End) and not entry.lane and entry is self.entries[-1]
+            if (steps == step and is_next) or is_last_end:
                 break
             steps += isinstance(entry, e.Reply)
             kept.append(entry)

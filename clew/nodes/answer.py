@@ -31,19 +31,15 @@ class Undone(NamedTuple):
 async def answer(run: Run, lane: Lane, laid_out: Iterable[Undone] = ()) -> None:
     """Record the lane's result. `laid_out` is the work that its topologies planned, and that was not done."""
     ledger = run.ledger
-    result = Result(
-        run_id=ledger.run_id,
-        status="answered",
-        usage=ledger.usage.model_copy(update={"seconds": round(ledger.clock, 3)}),
-    )
+    usage = ledger.usage.model_copy(update={"seconds": round(ledger.clock, 3)})
+    result = Result(run_id=ledger.run_id, status="answered", usage=usage)
     # Workers' calls join the main lane only once they are all done.
     calls = lane.own_calls + ([] if lane.is_worker or lane.gathered else [r for w in ledger.workers for r in w.calls])
     calls += [each for record in calls for each in _not_in_its_table(record)]
     evidence = run.evidence(lane)
     evidence.update(calls)
-    undone = [
-        each for each in (*_undone(run, lane, calls), *laid_out) if each.problem.check not in run.config.checks.off
-    ]
+    off = run.config.checks.off
+    undone = [each for each in (*_undone(run, lane, calls), *laid_out) if each.problem.check not in off]
     if lane.halt:
         result.status, result.reason = lane.halt.status, lane.halt.reason
         result.problems = [each.problem for each in undone if each.was_due]
@@ -91,11 +87,8 @@ def _failed_specialists(specialists: list[Lane]) -> Iterator[Problem]:
     last_turn = {call.call.tool: call.turn for call, _ in asked}
     for call, result in (pair for pair in asked if pair[0].turn == last_turn[pair[0].call.tool]):
         faults = [each.message for each in result.problems if each.check != "writes"]  # those are listed already
-        faults += (
-            []
-            if result.status in ("answered", "flagged") or result.reason == STEERED
-            else [result.answer.partition("\n")[0]]
-        )
+        if result.status not in ("answered", "flagged") and result.reason != STEERED:
+            faults.append(result.answer.partition("\n")[0])
         yield from (Problem(check="workers", message=texts.of_specialist(call.call.tool, each)) for each in faults)
 
 

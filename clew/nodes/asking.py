@@ -35,7 +35,6 @@ class Unusable(Exception):
 async def ask(run: Run, lane: Lane, profile: ModelProfile, request: Request) -> Reply | None:
     """Return the model's reply, to be recorded at once. None means that a `Learned` entry calls for a new request."""
     model, ledger = profile.model, run.ledger
-
     is_shown = request.purpose == "propose" and not (lane.is_worker or request.shape)  # only the main lane's prose
     streaming: Streaming = ("shown" if is_shown else "hidden") if compat.is_streamed() else None
 
@@ -128,9 +127,8 @@ async def ask_for_data(run: Run, lane: Lane, role: Role, question: Question, rea
     text = question.text
 
     def build(profile: ModelProfile) -> Request:
-        examples = as_turns(
-            (prompts.TASK.format(text=task), reply) for task, reply in question.examples if not profile.calls_tools
-        )
+        shown = () if profile.calls_tools else question.examples
+        examples = as_turns((prompts.TASK.format(text=task), reply) for task, reply in shown)
         request = side_request(question.purpose, profile.window, question.system, question.context, text, examples)
         return dataclasses.replace(request, shape=question.shape)
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from clew.config.settings import Limits
 from clew.ledger.entries import Halt
-from clew.ledger.lane import Lane, Request
+from clew.ledger.lane import CallRecord, Lane, Request
 from clew.ledger.ledger import Ledger
 from clew.models.base import Model
 
@@ -55,6 +55,10 @@ class Budget:
     def calls_left(self, lane: Lane) -> int:
         """Count the tool calls that a lane may still make."""
         return self.limits.tool_calls - self._ledger.tool_calls[lane.account]
+
+    def allows(self, record: CallRecord) -> bool:
+        """Whether a call fits the limit on calls. One that has begun, or is a part of another, is counted already."""
+        return bool(record.started or record.parent) or self.calls_left(self._ledger.lanes[record.lane]) > 0
 
     def nearly_spent(self, lane: Lane) -> str | None:
         """Name the limit that about one more step like the lane's last would reach, if any."""

@@ -54,15 +54,14 @@ async def _unmet_goal(run: Run, lane: Lane) -> list[Problem]:
     command = run.config.checks.command
     try:
         done = await run_in_folder(command, run.config)
-        ending, output = f"exits with {done['exit_code']}" * bool(done["exit_code"]), done["output"]
+        if not done["exit_code"]:
+            return []
+        ending, output = f"exits with {done['exit_code']}", done["output"]
     except Unfinished as slow:
         ending, output = "takes longer than tools.timeout", slow.so_far
-    shown = escaped(
-        both_ends(mask(output.strip(), run.ledger.secrets), run.prompt_builder(lane).result_tokens * 2 // 3)
-    )
-    return [
-        Problem(check=GOAL, message=problems.GOAL_UNMET.format(command=command, ending=ending, output=shown))
-    ] * bool(ending)
+    tokens = run.prompt_builder(lane).result_tokens * 2 // 3
+    shown = escaped(both_ends(mask(output.strip(), run.ledger.secrets), tokens))
+    return [Problem(check=GOAL, message=problems.GOAL_UNMET.format(command=command, ending=ending, output=shown))]
 
 
 def _reviewed(draft: str, run: Run, lane: Lane) -> Verdict:
@@ -85,15 +84,9 @@ async def _run_own(own_check: Callable[..., Any], draft: str, run: Run, lane: La
     """Run a user's check, which returns nothing or True to pass, and else what is wrong. A crash is a failure."""
     name = name_of(own_check)
     evidence = [
-        ToolResult(
-            id=r.call.id,
-            tool=r.call.tool,
-            arguments=r.call.arguments,
-            value=r.outcome.value,
-            error=r.outcome.error or None,
-        )
+        ToolResult(id=r.call.id, tool=r.call.tool, arguments=r.call.arguments, value=end.value, error=end.error or None)
         for r in run.evidence(lane).calls
-        if r.outcome and not r.outcome.same_as  # a repeat has no result of its own
+        if (end := r.outcome) and not end.same_as  # a repeat has no result of its own
     ]
     try:
         async with asyncio.timeout(run.config.tools.timeout):

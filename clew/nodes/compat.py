@@ -49,10 +49,8 @@ async def forget_resume_value(is_blocking: bool) -> None:
     if keys.NS_SEP not in here["checkpoint_ns"]:  # this is the root, whose next checkpoint leaves it behind
         return
     root = {"thread_id": here["thread_id"], "checkpoint_ns": "", "checkpoint_id": here["checkpoint_map"][""]}
-    saver, write = (
-        here[keys.CONFIG_KEY_CHECKPOINTER],
-        ({"configurable": root}, [(keys.RESUME, None)], keys.NULL_TASK_ID),
-    )
+    saver = here[keys.CONFIG_KEY_CHECKPOINTER]
+    write = {"configurable": root}, [(keys.RESUME, None)], keys.NULL_TASK_ID
     if is_blocking:
         saver.put_writes(*write)
     else:
@@ -82,6 +80,5 @@ def replying(config: RunnableConfig, replies: Iterable[Any]) -> RunnableConfig:
         get_null_resume=lambda consume: next(left, None) if consume else None,
         resume=[],
     )
-    return config | {
-        "configurable": here | {keys.CONFIG_KEY_SCRATCHPAD: own, keys.CONFIG_KEY_SEND: lambda writes: None}
-    }
+    replaced = {keys.CONFIG_KEY_SCRATCHPAD: own, keys.CONFIG_KEY_SEND: lambda writes: None}
+    return config | {"configurable": here | replaced}

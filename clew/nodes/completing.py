@@ -58,9 +58,8 @@ def complete_enumerations(run: Run, lane: Lane, turn: Turn) -> None:
 def _is_given(values: list[Any], run: Run, lane: Lane) -> bool:
     """Whether the task names one of the values, or the results name some and not all. Then the model had a reason."""
     texts = [str(value) for value in values]
-    if "all" in texts or any(
-        words(text) & words(lane.whole_task) or re.search(whole(text), lane.whole_task.lower()) for text in texts
-    ):
+    task = lane.whole_task
+    if "all" in texts or any(words(text) & words(task) or re.search(whole(text), task.lower()) for text in texts):
         return True
     return 0 < sum(map(run.evidence(lane).holds, texts)) < len(texts)
 
@@ -114,11 +113,8 @@ def _unread_list(run: Run, lane: Lane) -> Source | None:
         if source and LONG_LIST <= len(rows_of(source.data) or ()) <= limits.items:
             is_open = not record.workers and lane.chose_at < record.turn and not re.search(whole(source.id), worked_on)
             return source if is_open else None
-        worked_on += (
-            to_json(record.call.arguments)
-            if record.status == "ok" and record.call.tool in (*BUILT_IN, RUN_CODE.name)
-            else ""
-        )
+        if record.status == "ok" and record.call.tool in (*BUILT_IN, RUN_CODE.name):
+            worked_on += to_json(record.call.arguments)
     return None
 
 
@@ -141,9 +137,8 @@ async def _read_for_each(run: Run, lane: Lane, source: Source, items: list[Any])
     if not jobs:
         return None
     offered = actions.describe(tool for tool in tools if any(job["tool"] == tool.name for job in jobs.values()))
-    listing = escaped(
-        prompts.LIST_OF.format(tool=source.tool, count=len(items), start=shorten(to_json(items[:2]), 300))
-    )
+    start = shorten(to_json(items[:2]), 300)
+    listing = escaped(prompts.LIST_OF.format(tool=source.tool, count=len(items), start=start))
     question = prompts.which_read(lane.task, listing, offered, [*jobs, prompts.NO_READ])
     shape = actions.record(call={"enum": [*jobs, prompts.NO_READ]})
     return jobs.get(str((await _choose(run, lane, prompts.SYSTEM_CHOOSE, question, shape, [])).get("call")))

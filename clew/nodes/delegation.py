@@ -29,7 +29,7 @@ def is_delegated(run: Run, record: CallRecord) -> bool:
 def begin(run: Run, record: CallRecord) -> None:
     """Record the items or the worker of a delegating call, or its refusal. At the limit on calls, do nothing."""
     ledger, call = run.ledger, record.call
-    if run.budget.calls_left(ledger.lanes[record.lane]) <= 0:
+    if not run.budget.allows(record):
         return
     try:
         work = _workers(run, call, [call.arguments["task"]]) if call.tool in run.specialists else _job(run, record)
@@ -95,25 +95,17 @@ def _table(record: CallRecord) -> Outcome:
 
 def hints_for(job: CallRecord) -> str:
     """Gather what the model would have been told beside the result of each call, had it made them one by one."""
-    notes = (corrections.PERSON_SAYS.format(note=each.note) for each in job.below() if each.note)
-    failed = (
-        each.outcome for each in job.children if each.outcome and each.status not in ("ok", "skipped") and not each.note
-    )
-    edits = (
-        corrections.EDITED_HINT.format(arguments=to_json(each.call.arguments))
-        for each in job.children
-        if each.is_edited
-    )
-    done = sum(each.status == "repeat" for each in job.children) + sum(
-        not each.request and each.final for each in job.workers
-    )
-    hints = list(dict.fromkeys(outcome.hint for outcome in failed if outcome.hint))[:_MOST_HINTS]
-    hints += [corrections.DONE_BEFORE.format(count=done)] * bool(done)
-    items: list[CallRecord | Lane] = [*job.children, *job.workers] if job.items else []
-    left = sum(ending_of(each).is_skipped for each in items)
-    return " ".join(
-        (*dict.fromkeys(notes), *edits, *hints, *[corrections.ITEMS_NOT_STARTED.format(count=left)] * bool(left))
-    )
+    hints = [*dict.fromkeys(corrections.PERSON_SAYS.format(note=each.note) for each in job.below() if each.note)]
+    edited = (each.call.arguments for each in job.children if each.is_edited)
+    hints += (corrections.EDITED_HINT.format(arguments=to_json(arguments)) for arguments in edited)
+    failed = (each.outcome for each in job.children if each.status not in ("ok", "skipped") and not each.note)
+    hints += list(dict.fromkeys(outcome.hint for outcome in failed if outcome and outcome.hint))[:_MOST_HINTS]
+    repeats = sum(each.status == "repeat" for each in job.children)
+    if done := repeats + sum(not each.request and each.final for each in job.workers):
+        hints.append(corrections.DONE_BEFORE.format(count=done))
+    if job.items and (left := sum(ending_of(each).is_skipped for each in job.children or job.workers)):
+        hints.append(corrections.ITEMS_NOT_STARTED.format(count=left))
+    return " ".join(hints)
 
 
 def _report(call: Call, worker: Lane) -> Outcome:

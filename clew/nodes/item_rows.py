@@ -45,12 +45,8 @@ def row(item: Any, end: Ending) -> dict[str, Any]:
     """Build an item's row. A field of its value gets a prefix if it is named like one of the table's own columns."""
     fields = end.value if isinstance(end.value, dict) else {} if end.error or end.is_skipped else {"value": end.value}
     own = {f"value_{name}" if name in OWN_COLUMNS else name: value for name, value in fields.items()}
-    return {
-        "item": item,
-        "status": "failed" if end.error else "not done" if end.is_skipped else "ok",
-        "error": end.error,
-        **own,
-    }
+    status = "failed" if end.error else "not done" if end.is_skipped else "ok"
+    return {"item": item, "status": status, "error": end.error, **own}
 
 
 def failed_items(calls: list[CallRecord]) -> list[Problem]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
+from langchain_core.messages.tool import tool_call
 from langchain_core.tools import StructuredTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.runtime import get_runtime
@@ -86,25 +87,17 @@ class Middleware:
                 if not (tries and call.writes):  # a write runs once, however often it is asked for
                     tries.append(await _attempted(call, jsonable(changed.tool_call["args"])))
             if tries[-1].status == "error":
-                raise (
-                    call.raised[-1]
-                    if call.raised and isinstance(call.raised[-1], Exception)
-                    else ToolError(tries[-1].error)
-                )
+                raised = call.raised[-1] if call.raised else None
+                raise raised if isinstance(raised, Exception) else ToolError(tries[-1].error)
             return ToolMessage(to_text(tries[-1].value), tool_call_id=record.call.id, name=record.call.tool)
 
         assert call.tool
         proposed = record.call if record.is_edited else record.asked or record.call
-        asked: Any = {
-            "name": proposed.tool,
-            "args": jsonable(proposed.arguments),
-            "id": proposed.id,
-            "type": "tool_call",
-        }
+        asked = tool_call(name=proposed.tool, args=jsonable(proposed.arguments), id=proposed.id)
         request = ToolCallRequest(asked, _as_langchain_tool(call.tool.schema), {"messages": []}, tool_runtime(call.key))
         try:
             message = await self._wrapped("wrap_tool_call", handler)(request)
-            text, is_error = clean(message.text), message.status == "error"
+            text, is_error = clean(str(message.text)), message.status == "error"
         except _NotNow as stop:
             outcome: Outcome | None = stop.args[0]
             return outcome
@@ -134,11 +127,10 @@ def _as_outcome(call: OpenCall, own: Outcome | None, text: str, is_error: bool) 
         return Outcome(call=call.call.id, status="ok", value=text, writes=call.writes)
     if own.status == "ok" and not is_error and text == to_text(own.value):
         return own
-    is_error = own.status == "error" if call.writes else is_error
-    changed = (
-        {"status": "error", "error": text, "value": None} if is_error else {"status": "ok", "error": "", "value": text}
-    )
-    return own.model_copy(update=changed)
+    has_failed = own.status == "error" if call.writes else is_error
+    if has_failed:
+        return own.model_copy(update={"status": "error", "error": text, "value": None})
+    return own.model_copy(update={"status": "ok", "error": "", "value": text})
 
 
 def _has(middleware: Any, hook: str) -> bool:
@@ -146,10 +138,8 @@ def _has(middleware: Any, hook: str) -> bool:
 
 
 def _as_langchain_tool(schema: dict[str, Any]) -> StructuredTool:
-    function = schema["function"]
-    return StructuredTool(
-        name=function["name"], description=function["description"], args_schema=function["parameters"]
-    )
+    about = schema["function"]
+    return StructuredTool(name=about["name"], description=about["description"], args_schema=about["parameters"])
 
 
 async def _call_async(hook: Callable[..., Awaitable[Any]], handler: Handler, request: Any) -> Any:

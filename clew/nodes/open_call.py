@@ -77,7 +77,7 @@ class OpenCall:
             return None
         if self._is_overtaken:
             return self._not_run()
-        if get_runtime().drain_requested or not self._is_within_limit:
+        if get_runtime().drain_requested or not self.run.budget.allows(self.record):
             return None
         # Asking whether it needs approval takes time, in which an equal write may have begun.
         return self._held_back() or await self._run(self.tool)
@@ -108,9 +108,8 @@ class OpenCall:
     def _confirm(self) -> None:
         """Record that a write in doubt did happen: this one, or the earlier one that it would repeat."""
         first = self.record if self.record.started else next(self._equal_in_doubt(), self.record)
-        self.run.ledger.append(
-            first.lane, Outcome(call=first.call.id, status="ok", value=corrections.HAPPENED, writes=True)
-        )
+        outcome = Outcome(call=first.call.id, status="ok", value=corrections.HAPPENED, writes=True)
+        self.run.ledger.append(first.lane, outcome)
         if first is not self.record:
             self._record(not_run(self.call.id, first))
 
@@ -195,13 +194,6 @@ class OpenCall:
         if self.record.started and self.writes:
             outcome.status, outcome.error = "unconfirmed", corrections.NOT_KNOWN
         return outcome
-
-    @property
-    def _is_within_limit(self) -> bool:
-        record = self.record
-        return bool(
-            record.started or record.parent or self.run.budget.calls_left(self.run.ledger.lanes[record.lane]) > 0
-        )
 
     def _is_beside(self, other: CallRecord) -> bool:
         """Whether a call is this one, is running now, or is another item of its job, whatever its arguments."""

@@ -157,14 +157,10 @@ def _are_two_items(old: Any, new: Any, evidence: Evidence) -> bool:
 
 def _places(value: Any, evidence: Evidence) -> set[str]:
     """Name the places where a value occurs: the task, or fields of the results."""
-    found = (
-        evidence.between(size := Decimal(abs(value)), size)
-        if type(value) is int
-        else evidence.matching(whole(to_text(value)))
-    )
-    given = (
-        figure
-        for figure in itertools.islice(found, 200)
-        if figure.how == "given" or figure.results[0] in evidence.sources
-    )
+    if type(value) is int:
+        found = evidence.between(size := Decimal(abs(value)), size)
+    else:
+        found = evidence.matching(whole(to_text(value)))
+    first = itertools.islice(found, 200)
+    given = (figure for figure in first if figure.how == "given" or figure.results[0] in evidence.sources)
     return {"the task" if figure.how == "given" else figure.series for figure in given}

@@ -95,9 +95,8 @@ class _Program:
             if not child.outcome:
                 await OpenCall(self.run, child).advance(self.slots)
             if child.status in ("held_back", "skipped"):
-                return Ended(
-                    error=child.outcome.hint if child.outcome and child.original else corrections.PROGRAM_STEERED
-                )
+                why = child.outcome.hint if child.outcome and child.original else corrections.PROGRAM_STEERED
+                return Ended(error=why)
             if not child.outcome:
                 if child.held and child.held.why == "approval" and not was_held:
                     await self._rehearse(sandbox)
@@ -108,9 +107,8 @@ class _Program:
     def _replayed(self, sandbox: Sandbox) -> tuple[Asked | Ended, int]:
         """Answer the calls that have ended from the ledger, and return where the program then stands."""
         at, position = sandbox.start(self.source, self.results, self.unknown), 0
-        for child in itertools.takewhile(
-            lambda each: each.status not in (None, "held_back", "skipped"), self.record.reached
-        ):
+        ended = itertools.takewhile(lambda each: each.status not in (None, "held_back", "skipped"), self.record.reached)
+        for child in ended:
             if not isinstance(at, Asked) or not self._is_same(at, child):
                 return Ended(error=corrections.DIVERGED), position
             at, position = sandbox.resume(_result(child)), position + 1
@@ -135,9 +133,8 @@ class _Program:
             self.run.ledger.append(child.lane, outcome)
 
     def _add(self, call: Call, foreseen: bool) -> CallRecord:
-        self.run.ledger.append(
-            self.record.lane, Called(program=self.record.call.id, call=call, foreseen=foreseen), may_wait=True
-        )
+        called = Called(program=self.record.call.id, call=call, foreseen=foreseen)
+        self.run.ledger.append(self.record.lane, called, may_wait=True)
         return self.run.ledger.calls[call.id]
 
     def _refusal(self, child: CallRecord) -> Outcome | None:
@@ -181,9 +178,8 @@ class _Program:
                 OpenCall(self.run, self._add(call, foreseen=True)).hold()
             at = await in_thread(functools.partial(sandbox.resume, result))
         if not isinstance(at, Ended) or at.error:
-            self.run.ledger.append(
-                self.record.lane, Notice(text="The program may ask for more once these calls have run.")
-            )
+            notice = Notice(text="The program may ask for more once these calls have run.")
+            self.run.ledger.append(self.record.lane, notice)
 
     async def finish(self, ended: Ended, printed: str) -> None:
         """Drop the approvals that no call used, and record the program's outcome."""
@@ -192,15 +188,11 @@ class _Program:
             if child.decision and not child.decision.approved:
                 await OpenCall(self.run, child).advance(self.slots)
             elif not child.may_have_effects:
-                ledger.append(
-                    child.lane,
-                    Outcome(call=child.call.id, status="skipped", hint=corrections.NOT_REACHED),
-                    may_wait=True,
-                )
+                dropped = Outcome(call=child.call.id, status="skipped", hint=corrections.NOT_REACHED)
+                ledger.append(child.lane, dropped, may_wait=True)
         assert record.started
-        outcome = Outcome(
-            call=record.call.id, status="ok", value=ended.value, is_output=bool(printed), hint=hints_for(record)
-        )
+        hint = hints_for(record)
+        outcome = Outcome(call=record.call.id, status="ok", value=ended.value, is_output=bool(printed), hint=hint)
         outcome.seconds, outcome.typed = round(ledger.clock - record.started.clock, 3), [*self._only_typed(self.typed)]
         outcome.evidence = bool(record.reached or self.results) or not outcome.typed
         if ended.error:

@@ -32,9 +32,8 @@ def fill(draft: str, scope: ToolScope) -> tuple[str, list[Figure], list[Problem]
             faults[reference[0]] = f"{error.error}. {error.hint}"
             return reference[0]
         if not evaluation.copies and not scope.unsupported(evaluation) and (number := as_number(value)) is not None:
-            computed.append(
-                Figure(Decimal(number), "computed", reference[1].strip(), tuple(sorted(evaluation.results)))
-            )
+            results = tuple(sorted(evaluation.results))
+            computed.append(Figure(Decimal(number), "computed", reference[1].strip(), results))
         items = value if isinstance(value, list) else [value]
         text = ", ".join(show(item) if type(item) is float else to_text(jsonable(item)) for item in items[:_MAX_LENGTH])
         if len(text) > _MAX_LENGTH:

@@ -103,10 +103,8 @@ class Run:
 
     def caller(self, lane: Lane, profile: ModelProfile, topology_notes: Sequence[str] = ()) -> Caller:
         """Return a native caller for the lane if the model can call tools, and otherwise a constrained one."""
-        output, prompt_builder = self.output_of(lane), self.prompt_builder(lane)
-        context = CallerContext(
-            self.ledger, lane, self.config, profile, self.tools, output, prompt_builder, [*topology_notes]
-        )
+        output, builder = self.output_of(lane), self.prompt_builder(lane)
+        context = CallerContext(self.ledger, lane, self.config, profile, self.tools, output, builder, [*topology_notes])
         return NativeCaller(context) if profile.calls_tools else ConstrainedCaller(context)
 
     def prompt_builder(self, lane: Lane) -> PromptBuilder:

@@ -44,14 +44,11 @@ def _batches(run: Run, calls: list[CallRecord]) -> Iterator[list[CallRecord]]:
 
 def _overlapping_tools(run: Run) -> set[str]:
     """Name the declared reads, and the specialists that have only those. A built-in tool waits for earlier results."""
-    only_reading = (
-        name
-        for name, theirs in run.specialists.items()
-        if _overlapping_tools(theirs) == {tool.name for tool in own_tools(theirs.tools)}
-    )
-    return {tool.name for tool in own_tools(run.tools) if tool.options.reads and not tool.options.waits}.union(
-        only_reading
-    )
+    names = {tool.name for tool in own_tools(run.tools) if tool.options.reads and not tool.options.waits}
+    for name, theirs in run.specialists.items():
+        if _overlapping_tools(theirs) == {tool.name for tool in own_tools(theirs.tools)}:
+            names.add(name)
+    return names
 
 
 async def _advance(run: Run, record: CallRecord, slots: asyncio.Semaphore) -> None:
@@ -61,8 +58,7 @@ async def _advance(run: Run, record: CallRecord, slots: asyncio.Semaphore) -> No
     if is_program:
         from clew.nodes.program import run_program  # late, since it needs an extra
 
-        has_room = record.started or run.budget.calls_left(run.ledger.lanes[record.lane]) > 0
-        return await run_program(run, record, slots) if has_room else None
+        return await run_program(run, record, slots) if run.budget.allows(record) else None
     if not record.started:
         delegation.begin(run, record)
     if record.started:

@@ -11,9 +11,8 @@ async def verify(run: Run, lane: Lane) -> None:
     """Refuse the invalid calls of the lane's last turn, and run the others."""
     assert lane.last_turn
     page = max(200, run.prompt_builder(lane).result_tokens - 60)
-    current_scope.set(
-        ToolScope(run.evidence(lane), page, run.config.tools.files, run.store.changes_of(run.ledger.run_id), run.notes)
-    )
+    changes = run.store.changes_of(run.ledger.run_id)
+    current_scope.set(ToolScope(run.evidence(lane), page, run.config.tools.files, changes, run.notes))
     for record in lane.last_turn.open_calls:
         if not record.started and not record.held and (outcome := refusal(run, record)):
             run.ledger.append(lane.name, outcome)

@@ -16,7 +16,7 @@ from pydantic import ValidationError
 
 from clew.errors import RunError, StoreError
 from clew.ledger import entries as e
-from clew.ledger.ledger import Ledger
+from clew.ledger.ledger import Ledger, Save
 from clew.ledger.upgrade import FORMAT
 from clew.plain import clean
 from clew.result import RunSummary
@@ -102,14 +102,9 @@ class Store(ABC):
             follows: The finished run that these entries belong to. Without it they are stored as a copy.
         """
         self.require_free(run_id)
-        write, copied = self._writer(run_id), [] if follows else inherited
+        copied = [] if follows else inherited
         row = ("INSERT INTO runs (id, created, follows) VALUES (?, ?, ?)", run_id, time.time(), follows)
-        unsaved = [row, *self._insertions(run_id, copied, map(e.dump, copied))]
-
-        def save(entries: list[e.AnyEntry], texts: list[str]) -> None:
-            write([*unsaved, *self._insertions(run_id, entries, texts)], any(map(self._needs_flush, entries)))
-            unsaved.clear()
-
+        save = self._saver(run_id, [row, *self._insertions(run_id, copied, map(e.dump, copied))])
         return Ledger(run_id, inherited, save)
 
     def open(self, run_id: str) -> Ledger:
@@ -117,23 +112,28 @@ class Store(ABC):
         rows = self.select(_ENTRIES, clean(run_id))
         if not rows:
             raise self._unknown(run_id)
-        write = self._writer(run_id)
-
-        def save(entries: list[e.AnyEntry], texts: list[str]) -> None:
-            write(list(self._insertions(run_id, entries, texts)), any(map(self._needs_flush, entries)))
-
         try:
             entries = [e.ENTRY.validate_json(body) for (body,) in rows]
             if entries[-1].seq != len(entries):
                 raise LookupError("some are missing")
             if any(isinstance(entry, e.Opened) and entry.format > FORMAT for entry in entries):
                 raise LookupError("their format is unknown")
-            return Ledger(run_id, entries, save)
+            return Ledger(run_id, entries, self._saver(run_id, []))
         except (ValidationError, LookupError) as error:
             raise StoreError(
                 f"Run {run_id} in {self.place} has entries that are damaged, or that a newer clew wrote. "
                 "Other runs are not affected."
             ) from error
+
+    def _saver(self, run_id: str, unsaved: list[Statement]) -> Save:
+        """Return the function that stores a run's entries. `unsaved` is run along with the first of them."""
+        write = self._writer(run_id)
+
+        def save(entries: list[e.AnyEntry], texts: list[str]) -> None:
+            write([*unsaved, *self._insertions(run_id, entries, texts)], any(map(self._needs_flush, entries)))
+            unsaved.clear()
+
+        return save
 
     def _insertions(self, run_id: str, entries: list[e.AnyEntry], texts: Iterable[str]) -> Iterator[Statement]:
         for entry, text in zip(entries, texts, strict=True):
@@ -164,28 +164,19 @@ class Store(ABC):
 
     def send(self, run_id: str, text: str) -> None:
         """Leave a message for a run. Only its owner may append, so it waits in the run's row, and ends any sleep."""
-        wakes = "due = CASE WHEN due IS NOT NULL THEN ? END"
+        query = "UPDATE runs SET inbox = inbox || ?, due = CASE WHEN due IS NOT NULL THEN ? END WHERE id = ?"
         try:
-            self.execute(
-                f"UPDATE runs SET inbox = inbox || ?, {wakes} WHERE id = ?",
-                json.dumps(text) + "\n",
-                time.time(),
-                run_id,
-            )
+            self.execute(query, json.dumps(text) + "\n", time.time(), run_id)
         except StoreError:
             if self.open(run_id).main.final:
-                raise RunError(
-                    f"Run {run_id} has finished, and takes no message. Ask a follow-up with --continue."
-                ) from None
+                why = f"Run {run_id} has finished, and takes no message. Ask a follow-up with --continue."
+                raise RunError(why) from None
             raise
 
     def unread(self, run_id: str) -> list[e.Steered]:
         """Return the messages that wait for a run, as entries. Appending one takes it out of the inbox."""
-        lines = (
-            line
-            for (inbox,) in self.select("SELECT inbox FROM runs WHERE id = ?", run_id)
-            for line in inbox.splitlines(True)
-        )
+        rows = self.select("SELECT inbox FROM runs WHERE id = ?", run_id)
+        lines = (line for (inbox,) in rows for line in inbox.splitlines(keepends=True))
         return [e.Steered(text=json.loads(line), taken=len(line)) for line in lines]
 
     def execute(self, query: str, *values: object) -> None:
