@@ -38,23 +38,27 @@ def in_turn(*replies: Any) -> Callable[[Any], Any]:
     return lambda request: replies[sum(message.type == "ai" for message in request.messages)]
 
 
-def desk(folder: Path, count: int, get: Callable[..., Any] = get_ticket) -> Agent:
+def desk(folder: Path, count: int, get: Callable[..., Any] = get_ticket, code: bool = False) -> Agent:
     @tool(reads=True)
     def list_tickets() -> list[int]:
         """The tickets' ids."""
         return list(range(count))
 
-    script = in_turn(call("list_tickets"), call("for_each", items="r1", tool=get.__name__), "That is all.")
-    return Agent({"store": folder / "runs.db"}, model=ScriptedModel(script), tools=[list_tickets, get])
+    program = call("run_code", code=f"sum(t['minutes'] for t in [{get.__name__}(id=id) for id in r1])")
+    job = program if code else call("for_each", items="r1", tool=get.__name__)
+    script = in_turn(call("list_tickets"), job, "That is all.")
+    return Agent(
+        {"store": folder / "runs.db", "tools": {"code": code}}, model=ScriptedModel(script), tools=[list_tickets, get]
+    )
 
 
-def by_for_each(folder: Path, count: int) -> tuple[float, float]:
-    """CPU seconds, and the process's peak memory in MB."""
-    desk(folder, 20).run("Warm up.")
-    began = time.process_time()
-    result = desk(folder, count).run("Read the tickets.")
+def as_one_job(folder: Path, count: int, code: bool = False) -> tuple[float, float]:
+    """CPU seconds, with those of a program's sandbox, and the process's peak memory in MB."""
+    desk(folder, 20, code=code).run("Warm up.")
+    began = sum(os.times()[:4])
+    result = desk(folder, count, code=code).run("Read the tickets.")
     assert (result.status, result.usage.tool_calls) == ("answered", count + 2)
-    return time.process_time() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return sum(os.times()[:4]) - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
 class Tickets(TypedDict):
@@ -75,16 +79,16 @@ def by_send(folder: Path, count: int) -> float:
     return time.process_time() - began
 
 
-def die_near_the_end(folder: Path, count: int) -> None:
+def die_near_the_end(folder: Path, count: int, code: bool) -> None:
     @tool(reads=True)
     def get(id: int) -> dict[str, Any]:
         """One ticket."""
         return get_ticket(id) if id < count - 50 else os._exit(0)
 
-    desk(folder, count, get).run("Read the tickets.", run_id="job")
+    desk(folder, count, get, code).run("Read the tickets.", run_id="job")
 
 
-def until_the_next_item(folder: Path, count: int) -> float:
+def until_the_next_item(folder: Path, count: int, code: bool) -> float:
     starts = []
 
     @tool(reads=True)
@@ -94,7 +98,7 @@ def until_the_next_item(folder: Path, count: int) -> float:
         return get_ticket(id)
 
     began = time.monotonic()
-    assert desk(folder, count, get).resume("job").status == "answered" and len(starts) < 100
+    assert desk(folder, count, get, code).resume("job").status == "answered" and len(starts) < 100
     return starts[0] - began
 
 
@@ -150,11 +154,15 @@ def main() -> None:
         def measure(work: Callable[..., Any], *arguments: Any, folder: Path | None = None) -> Any:
             return pool.submit(work, folder or Path(tempfile.mkdtemp(dir=root)), *arguments).result()
 
-        (few, _), (some, _), (many, memory) = (measure(by_for_each, count) for count in (1000, 2000, 10_000))
+        def resume(code: bool) -> Any:
+            folder = Path(tempfile.mkdtemp(dir=root))
+            (killed := fresh.Process(target=die_near_the_end, args=(folder, 10_000, code))).start()
+            killed.join()
+            return measure(until_the_next_item, 10_000, code, folder=folder)
+
+        (few, _), (some, _), (many, memory) = (measure(as_one_job, count) for count in (1000, 2000, 10_000))
         send = measure(by_send, 2000)
-        (killed := fresh.Process(target=die_near_the_end, args=(Path(root), 10_000))).start()
-        killed.join()
-        resuming = measure(until_the_next_item, 10_000, folder=Path(root))
+        (program, its_memory), resuming, replaying = measure(as_one_job, 10_000, True), resume(False), resume(True)
         workers, loop = measure(tokens_by_workers), tokens_one_by_one()
         print(f"""\
 | | Aim | Measured |
@@ -163,6 +171,9 @@ def main() -> None:
 | CPU of 10,000 calls, against 1,000 | 12x | {many / few:.1f}x ({many:.1f} s) |
 | Memory for 10,000 calls | 500 MB | {memory:.0f} MB |
 | From the resume of such a run to its next item | 3 s | {resuming:.1f} s |
+| CPU of a program of 10,000 calls, against `for_each` | 1.5x | {program / many:.2f}x ({program:.1f} s) |
+| Memory for that program | 300 MB | {its_memory:.0f} MB |
+| From its resume to its next new call | 3 s | {replaying:.1f} s |
 | A group-by over a CSV of a million rows | 3 s | {measure(group_by):.1f} s |
 | Tokens for 300 tickets of 1 KB by a worker each, against one loop | 0.1x | {workers / loop:.3f}x ({workers:,}) |""")
 

@@ -1,6 +1,6 @@
-"""Kill runs with writes at random moments, until they end: `python tests/chaos.py KILLS [SEED [ITEMS]]`.
+"""Kill runs with writes at random moments, until they end: `python tests/chaos.py KILLS [SEED [ITEMS [PROGRAM]]]`.
 
-A run makes its 49 writes step by step or, with ITEMS, that many in one `for_each`.
+A run makes its 49 writes step by step or, with ITEMS, that many in one `for_each`, or if PROGRAM is 1, in one program.
 """
 
 import functools
@@ -33,7 +33,12 @@ def reply_for_items(request):
     return steps[sum(message.type == "ai" for message in request.messages)]
 
 
-def attempt(folder, store, delay, from_the_start, items):
+def reply_with_a_program(request):
+    steps = [call("list_letters"), call("run_code", code="for each in r1:\n    send(letter=each)"), ANSWER]
+    return steps[sum(message.type == "ai" for message in request.messages)]
+
+
+def attempt(folder, store, delay, from_the_start, items, in_a_program):
     """Start or resume the run, and die without warning `delay` seconds after the start, or after the first write."""
     os.setsid()  # as a shell would, so that no other test's orphan is taken for its child
     post = folder / "post"
@@ -65,9 +70,9 @@ def attempt(folder, store, delay, from_the_start, items):
         time.sleep(0.003)
         return "sent"
 
-    config = {"store": store, "limits": {"steps": LETTERS + 1}}
+    config = {"store": store, "limits": {"steps": LETTERS + 1}, "tools": {"code": in_a_program}}
     model, read, steps = (reply_for_items, list_letters, 3) if items else (reply, weigh, LETTERS + 1)
-    agent = Agent(config, model=ScriptedModel(model), tools=[read, send])
+    agent = Agent(config, model=ScriptedModel(reply_with_a_program if in_a_program else model), tools=[read, send])
     if from_the_start:
         light_the_fuse()
     try:
@@ -77,7 +82,7 @@ def attempt(folder, store, delay, from_the_start, items):
     assert (result.status, result.answer, result.usage.steps) == ("answered", ANSWER, steps), result
 
 
-def survive(root, store, kills, seed, items=0):
+def survive(root, store, kills, seed, items=0, in_a_program=False):
     """Returns how many runs it took to use up the kills. Each must end right, with every write made once."""
     chance, runs = random.Random(seed), 0
     while kills:
@@ -87,7 +92,9 @@ def survive(root, store, kills, seed, items=0):
         while True:
             delay = chance.uniform(0, 0.4) if kills else None
             from_the_start = chance.random() < 0.25  # on a busy machine, all such kills fall before any work
-            process = processes.Process(target=attempt, args=(folder, store, delay, from_the_start, items))
+            process = processes.Process(
+                target=attempt, args=(folder, store, delay, from_the_start, items, in_a_program)
+            )
             process.start()
             process.join()
             if process.exitcode != -signal.SIGKILL:
@@ -102,6 +109,6 @@ def survive(root, store, kills, seed, items=0):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        kills, seed, items = map(int, [*sys.argv[1:], 0, 0][:3])
-        runs = survive(Path(scratch), f"{scratch}/runs.db", kills, seed, items)
+        kills, seed, items, program = map(int, [*sys.argv[1:], 0, 0, 0][:4])
+        runs = survive(Path(scratch), f"{scratch}/runs.db", kills, seed, items, bool(program))
     print(f"{sys.argv[1]} kills over {runs} runs: each ended with the same answer, and no write was doubled.")

@@ -1,12 +1,17 @@
 """The examples, each run on a copy."""
 
+import os
+import runpy
 import shutil
 import sqlite3
 import sys
+import threading
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+from command import clew, start, stored, wait_until
+from server import calls, text_of
 
 from clew import Agent, Appendix
 from clew.testing import ScriptedModel, call
@@ -117,3 +122,26 @@ def test_three_hundred_claims_become_a_report_in_five_steps(example):
     assert agent.run("Get every claim, and write the total of each team to teams.csv.").status == "answered"
     _, *rows = Path("claims/reports/teams.csv").read_text("utf-8-sig").splitlines()
     assert (len(rows), sum(int(row.split(",")[1]) for row in rows)) == (3, 300)
+
+
+def test_a_watch_sleeps_is_steered_survives_a_kill_and_leaves_a_note(server):
+    service = runpy.run_path(str(EXAMPLES / "watch/service.py"))["server"](0)
+    threading.Thread(target=service.serve_forever, daemon=True).start()
+    os.environ.update(BUILDS_PORT=str(service.server_port), CLEW_MODEL="openai:m", OPENAI_BASE_URL=f"{server.url}/v1")
+    look, note = calls("get_build"), calls("remember", text="Build 412 passed.")
+    server.play(look, calls("sleep", seconds=120), look, calls("sleep", seconds=50), look, note, "Build 412 passed.")
+    config = ("-c", str(EXAMPLES / "watch/agent.toml"))
+    try:
+        assert clew("run", *config, "--id", "watch", "Tell me when the build has ended.").returncode == 5
+        clew("send", "watch", "Also tell me who started it.")
+        with start("resume", "--due", *config) as woken:
+            wait_until(lambda: stored('"volatile":true') == 4, woken)  # its second sleep has begun
+            woken.kill()
+        clew("send", "watch", "Look now.")
+        assert clew("resume", "watch", *config).stdout == "Build 412 passed.\n"
+        assert "who started it" in text_of(server.requests[-1]) and len(server.requests) == 7
+        clew("run", *config, "How did the last build end?")
+        assert "Build 412 passed." in text_of(server.requests[-1])
+    finally:
+        service.shutdown()
+        service.server_close()

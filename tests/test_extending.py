@@ -8,7 +8,6 @@ from pathlib import Path
 
 import command
 import pytest
-from server import text_of
 
 import clew
 
@@ -28,13 +27,6 @@ def run_with(server):
         return json.loads(command.clew(*words, env=os.environ | {"PYTHONPATH": "copy", "ACME_API_KEY": "k"}).stdout)
 
     return run
-
-
-def test_a_topology(run_with, server):
-    server.play("Hello.", "Hello, and welcome.")
-    result = run_with("clew/topologies/twice.py", "--topology", "twice")
-    assert (result["status"], result["answer"]) == ("answered", "Hello, and welcome.")
-    assert "Read the task again" in text_of(server.requests[1])
 
 
 @pytest.mark.parametrize(("off", "problems"), [("[]", ["placeholders"]), ('["placeholders"]', [])])

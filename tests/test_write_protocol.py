@@ -43,6 +43,8 @@ def {name}(to: str, idempotency_key: str) -> str:
     fates = json.loads(Path("fates").read_text())[to][Path("tries").read_text().count(to) :]
     fate, effect = [*fates, "pays"][0], to + " guarded" * {approve}
     _log("tries", effect)
+    if Path("unread").exists():
+        _log("too early", to)
     _log("order", idempotency_key + " " + to)
     if fate == "declines":
         raise ToolError("card_declined")
@@ -81,20 +83,24 @@ def lines(file):
 
 def next_reply(request):
     """The next turn's payments, less those that are known to be made. One that is in doubt is asked for again."""
+    if Path("unread").exists():
+        assert Path("unread").read_text() in request.text
+        Path("unread").unlink()
     turns = json.loads(Path("turns").read_text())
     while turns:
         due = [payee for payee in turns.pop(0) if payee not in lines("known")]
         Path("turns").write_text(json.dumps(turns))
         if due:
             Path("asked").write_text("\n".join([*lines("asked"), *due]))
-            return [call("note") if each == "note" else call(request.tools[0], to=each) for each in due]
+            others = {"note": call("note"), "sleep": call("sleep", seconds=0.3)}
+            return [others.get(each) or call(request.tools[0], to=each) for each in due]
     return "All are paid."
 
 
 def go(folder, decision):
     os.setsid()
     os.chdir(folder)
-    config = {"store": "runs.db", "tools": {"python": ["tools.py"]}, "limits": {"repeats": 9}}
+    config = {"store": "runs.db", "tools": {"python": ["tools.py"], "sleep": True}, "limits": {"repeats": 9, "idle": 0}}
     agent = Agent(config, model=ScriptedModel(next_reply))
     try:
         result = agent.resume("job", **decision) if agent.runs() else agent.run("Pay them.", run_id="job")
@@ -108,7 +114,7 @@ def go(folder, decision):
 tool_files = st.fixed_dictionaries(
     {"name": st.sampled_from(["pay", "remit"]), "approve": st.booleans(), "confirm": st.booleans()}
 )
-a_turn = st.lists(st.sampled_from([*PAYEES, "note", "note"]), min_size=1, max_size=4)
+a_turn = st.lists(st.sampled_from([*PAYEES, "note", "note", "sleep"]), min_size=1, max_size=4)
 
 
 class WriteProtocol(RuleBasedStateMachine):
@@ -116,7 +122,8 @@ class WriteProtocol(RuleBasedStateMachine):
         super().__init__()
         self.folder, self.result, self.approved = tempfile.mkdtemp(), None, Counter()
         os.chdir(self.folder)
-        for log in ("effects", "tries", "known", "asked", "orphans", "landed", "notes", "order"):
+        self.messages = 0
+        for log in ("effects", "tries", "known", "asked", "orphans", "landed", "notes", "order", "too early"):
             Path(log).touch()
 
     @initialize(
@@ -142,10 +149,17 @@ class WriteProtocol(RuleBasedStateMachine):
     def resume(self):
         self.go_on()
 
-    @precondition(lambda self: self.result and self.result.pending)
+    @precondition(lambda self: not self.has_ended)
+    @rule()
+    def steer(self):
+        self.messages += 1
+        Agent({"store": "runs.db"}).send("job", text := f"This is message {self.messages}.")
+        Path("unread").write_text(text)
+
+    @precondition(lambda self: self.to_decide)
     @rule(approve=st.booleans(), which=st.integers(0, 2))
     def decide(self, approve, which):
-        pending = self.result.pending[which % len(self.result.pending)]
+        pending = self.to_decide[which % len(self.to_decide)]
         self.approved[pending.arguments["to"], pending.why] += approve
         self.go_on(approve=approve, call=pending.id)
 
@@ -177,7 +191,12 @@ class WriteProtocol(RuleBasedStateMachine):
     def an_unmarked_call_runs_once_for_each_ask(self):
         keys = lines("notes")
         assert len(keys) == len(set(keys))
-        assert not self.has_ended or len(keys) == lines("asked").count("note")
+        assert len(keys) <= lines("asked").count("note")
+        assert not self.has_ended or self.messages or len(keys) == lines("asked").count("note")
+
+    @invariant()
+    def no_write_starts_and_no_run_ends_with_a_message_unread(self):
+        assert not lines("too early") and not (self.has_ended and Path("unread").exists())
 
     @invariant()
     def none_that_needs_approval_happens_without_it(self):
@@ -188,23 +207,30 @@ class WriteProtocol(RuleBasedStateMachine):
 
     @invariant()
     def the_result_names_every_write_that_is_not_known_to_be_done(self):
+        """A write that a message kept from starting is no failure."""
         if self.has_ended:
-            assert all(payee in self.result.answer for payee in set(lines("asked")) - {*lines("known"), "note"})
+            due = {line.split()[0] for line in lines("tries" if self.messages else "asked")}
+            assert all(payee in self.result.answer for payee in due - {*lines("known"), "note", "sleep"})
 
     def teardown(self):
         """Every run is taken to its end, with a no to whatever still waits, and is held to the invariants there."""
         try:
             while Path("turns").exists() and not self.has_ended:
-                self.go_on(**{"approve": False} if self.result and self.result.pending else {})
+                self.go_on(**{"approve": False} if self.to_decide else {})
         finally:
             self.let_orphans_land()
         self.no_effect_happens_twice_without_a_persons_say()
         self.none_that_needs_approval_happens_without_it()
         self.calls_begin_in_the_order_written()
         self.an_unmarked_call_runs_once_for_each_ask()
+        self.no_write_starts_and_no_run_ends_with_a_message_unread()
         self.the_result_names_every_write_that_is_not_known_to_be_done()
         os.chdir(Path(self.folder).parent)
         shutil.rmtree(self.folder)
+
+    @property
+    def to_decide(self):
+        return [each for each in self.result.pending if each.why != "time"] if self.result else []
 
     @property
     def has_ended(self):
