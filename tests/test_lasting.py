@@ -153,4 +153,5 @@ def test_a_stopped_run_prints_a_command_that_goes_on(server):
     command.set_up(server)
     server.play(calls("read", name="a"), "Done.")
     stopped = clew("run", "-c", "agent.toml", "--set", "limits.steps=1", "Read a.")
-    assert clew(*stopped.stderr.rpartition("To go on: clew ")[2].split()).stdout == "Done.\n"
+    resumed = clew(*stopped.stderr.rpartition("To go on: clew ")[2].splitlines()[0].split())
+    assert resumed.stdout == "Done.\n", resumed.stderr

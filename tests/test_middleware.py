@@ -63,10 +63,11 @@ def test_no_call_goes_around_it(job):
     assert sorted(bank.tries) == [7, 50]
 
 
-def test_a_refused_write_does_not_run_and_flags_the_result():
+@pytest.mark.parametrize("status", ["error", "success"])
+def test_a_write_that_it_answers_does_not_run_and_flags_the_result(status):
     @wrap_tool_call
     async def refuse(request, handler):
-        return ToolMessage("Not on a Sunday.", tool_call_id=request.tool_call["id"], status="error")
+        return ToolMessage("Not on a Sunday.", tool_call_id=request.tool_call["id"], status=status)
 
     result = (bank := Bank()).agent([refuse], call("pay", amount=5)).run("Pay 5.")
     assert (result.status, bank.tries) == ("flagged", []) and "Sunday" in bank.model.requests[1].text
@@ -119,3 +120,15 @@ def test_stock_retries_and_fallbacks_of_the_model():
 def test_another_hook_is_refused_by_name():
     with pytest.raises(ConfigError, match="before_model"):
         Bank().agent([stock.ModelCallLimitMiddleware(run_limit=3)]).run("Hello.")
+
+
+def test_it_changes_a_persons_edit_once():
+    @wrap_tool_call
+    def with_fee(request, handler):
+        arguments = {"amount": request.tool_call["args"]["amount"] + 1}
+        return handler(request.override(tool_call=request.tool_call | {"args": arguments}))
+
+    agent = (bank := Bank(approve=True)).agent([with_fee], call("pay", amount=5))
+    agent.run("Pay 5.", run_id="job")
+    assert agent.resume("job", approve=True, arguments={"amount": 10}).pending[0].arguments == {"amount": 11}
+    assert (agent.resume("job", approve=True).status, bank.tries) == ("answered", [11])

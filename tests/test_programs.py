@@ -142,3 +142,15 @@ def test_it_runs_in_a_worker(desk):
 
 def test_kills_double_no_write(tmp_path, store):
     assert chaos.survive(tmp_path, store, kills=4, seed=3, items=60, in_a_program=True)
+
+
+def test_two_programs_of_one_turn_do_not_repeat_an_earlier_tasks_writes(desk):
+    again = [call("run_code", code=f"refund(id={id}, amount=5)") for id in (104, 105)]
+    agent = desk(first=[call("run_code", code=REFUND_LATE), "Done.", again])
+    agent.run("Refund 104 and 105.", follows=agent.run("Refund the late ones.").run_id)
+    assert agent.refunds == [104, 105, 106]
+
+
+def test_an_id_that_the_model_invented_is_refused(desk):
+    agent = desk("refund(id=88123, amount=5)")
+    assert (agent.run("Refund my order.").status, agent.refunds) == ("flagged", [])

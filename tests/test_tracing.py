@@ -425,3 +425,25 @@ def test_what_did_not_arrive_is_said_and_can_be_sent_again_a_week_later(scripted
     assert main(["trace", "job"]) == 0
     assert collector.tree(None) == [("clew", TREES["orchestrate"])]
     assert later - datetime.fromisoformat(collector.roots[0]["start_time"]).timestamp() < 86400
+
+
+def test_a_users_topology_and_a_program_are_traced(scripted, collector):
+    vote, code = Path(__file__).parents[1] / "examples/vote/vote.py", "get_stock(sku='A-100')['units']"
+    reply = lambda request: "1240" if "<result id" in request.text else call("run_code", code=code)  # noqa: E731
+    assert scripted(reply, tools=[get_stock], topology=str(vote), settings={"tools": {"code": True}}).run(TASK).facts
+    sent()
+    programs = [span for span in collector.of_type("tool") if span["name"] == "run_code"]
+    below = [span["parent_run_id"] for span in collector.of_type("tool") if span["name"] == "get_stock"]
+    assert [span["inputs"]["code"] for span in programs] == [code] * 3
+    assert sorted(below) == sorted(span["id"] for span in programs)
+    assert all(span["end_time"] for span in collector.spans.values())
+
+
+def test_a_message_and_a_sleep_are_traced(scripted, collector):
+    agent = scripted(call("sleep", seconds=3600), "Awake.", settings={"tools": {"sleep": True}})
+    agent.run("Wait.", run_id="job")
+    agent.send("job", "Do not wait.")
+    agent.resume("job")
+    sent()
+    names = {span["name"]: span for span in collector.spans.values() if span["run_type"] != "llm"}
+    assert "sleep" in names and "Do not wait." in json.dumps([span["inputs"] for span in names.values()])

@@ -78,12 +78,12 @@ class Evidence:
             elif outcome.status == "ok" and outcome.evidence:
                 arguments = {} if outcome.computed else call.arguments
                 data = _without_columns(as_data(outcome.value), outcome.made_up)
-                echoed = {} if record.is_edited else arguments  # a person's values are evidence
+                echoed = {} if record.edited else arguments  # a person's values are evidence
                 if is_program := outcome.typed is not None:
                     arguments, echoed = {}, {"typed": outcome.typed}
                 kept = self._without_echoes(data, echoed)
                 source = Source(call.id, call.tool, {} if record.items else arguments, kept)
-                self._unindexed += [(Source(call.id, call.tool, {}, arguments), "value")] * record.is_edited
+                self._unindexed += [(Source(call.id, call.tool, {}, arguments), "value")] * bool(record.edited)
                 self.longest_list = max(self.longest_list, len(rows_of(data) or ()))
                 self._unindexed.append((source, "computed" if outcome.computed else "value"))
                 self.sources[call.id] = source

@@ -90,8 +90,8 @@ class CallRecord:
     """It is a write that was held back, and then asked for again."""
     is_progress: bool = False
     """The call brought its lane something new."""
-    is_edited: bool = False
-    """A person changed its arguments."""
+    edited: Call | None = None
+    """The call as a person left it, if they changed its arguments."""
     parent: "CallRecord | None" = None
     """The `for_each` that it is an item of, or the program that made it."""
     asked: Call | None = None

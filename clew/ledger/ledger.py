@@ -285,8 +285,7 @@ class Ledger:
                     record.replies.append(entry.reply)
                 if entry.arguments is not None:  # the model's own arguments stay in its turn
                     record.asked = record.asked or record.call
-                    record.call = record.call.model_copy(update={"arguments": entry.arguments})
-                    record.is_edited = True
+                    record.call = record.edited = record.call.model_copy(update={"arguments": entry.arguments})
                 if entry.approved and record.held:
                     record.approved_as = record.held.signature
                 record.note = entry.note

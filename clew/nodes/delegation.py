@@ -96,7 +96,7 @@ def _table(record: CallRecord) -> Outcome:
 def hints_for(job: CallRecord) -> str:
     """Gather what the model would have been told beside the result of each call, had it made them one by one."""
     hints = [*dict.fromkeys(corrections.PERSON_SAYS.format(note=each.note) for each in job.below() if each.note)]
-    edited = (each.call.arguments for each in job.children if each.is_edited)
+    edited = (each.call.arguments for each in job.children if each.edited)
     hints += (corrections.EDITED_HINT.format(arguments=to_json(arguments)) for arguments in edited)
     failed = (each.outcome for each in job.children if each.status not in ("ok", "skipped") and not each.note)
     hints += list(dict.fromkeys(outcome.hint for outcome in failed if outcome and outcome.hint))[:_MOST_HINTS]

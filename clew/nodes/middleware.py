@@ -92,7 +92,7 @@ class Middleware:
             return ToolMessage(to_text(tries[-1].value), tool_call_id=record.call.id, name=record.call.tool)
 
         assert call.tool
-        proposed = record.call if record.is_edited else record.asked or record.call
+        proposed = record.edited or record.asked or record.call
         asked = tool_call(name=proposed.tool, args=jsonable(proposed.arguments), id=proposed.id)
         request = ToolCallRequest(asked, _as_langchain_tool(call.tool.schema), {"messages": []}, tool_runtime(call.key))
         try:
@@ -112,7 +112,7 @@ class Middleware:
 
 async def _attempted(call: OpenCall, arguments: dict[str, Any]) -> Outcome:
     call.amend(arguments)
-    outcome = (call.record.asked and refusal(call.run, call.record, checks_ids=False)) or await call.attempt()
+    outcome = (call.record.asked and refusal(call.run, call.record, typed=())) or await call.attempt()
     if outcome is None or outcome.status not in ("ok", "error"):
         raise _NotNow(outcome)
     return outcome
@@ -120,11 +120,11 @@ async def _attempted(call: OpenCall, arguments: dict[str, Any]) -> Outcome:
 
 def _as_outcome(call: OpenCall, own: Outcome | None, text: str, is_error: bool) -> Outcome:
     """Return a call's outcome with what the middleware made of it. Whether a write happened is not its to say."""
-    if own is None and is_error:
+    if own is None and (is_error or call.writes):
         return refused(call.run, call.record, text, "")
     if own is None:
         call.start()
-        return Outcome(call=call.call.id, status="ok", value=text, writes=call.writes)
+        return Outcome(call=call.call.id, status="ok", value=text)
     if own.status == "ok" and not is_error and text == to_text(own.value):
         return own
     has_failed = own.status == "error" if call.writes else is_error

@@ -43,7 +43,7 @@ class OpenCall:
         self.key = record.started.key if record.started else secrets.token_hex(16)
         self.timeout = (self.tool and self.tool.options.timeout) or self.run.config.tools.timeout
         self.writes = bool((self.tool and self.tool.options.writes) or (record.started and record.started.writes))
-        self.refusal_reason = refusal_reason(self.call, self.run.tools, None) if record.started or record.held else None
+        self.refusal_reason = refusal_reason(self.call, self.run.tools) if record.started or record.held else None
 
     async def advance(self, slots: asyncio.Semaphore) -> None:
         """Run the call, unless it needs approval, a person has sent a message, or the call limit is reached."""
@@ -95,7 +95,7 @@ class OpenCall:
         started = Started(call=self.call.id, key=self.key, writes=self.writes, volatile=self.tool.options.volatile)
         started.reads = self.tool.options.reads and not self.writes
         started.process = processes.this_process() if self.writes else ""
-        started.call_key = self.tool.key(self.call.arguments) if self.record.is_edited else ""
+        started.call_key = self.tool.key(self.call.arguments) if self.record.edited else ""
         self._record(started)
 
     @property
@@ -212,7 +212,7 @@ class OpenCall:
     def _record(self, entry: Held | Amended | Started | Outcome, *shown: Picture) -> None:
         if isinstance(entry, Outcome):
             hints = [entry.hint] if entry.hint else []
-            if self.record.is_edited:
+            if self.record.edited:
                 hints.append(corrections.EDITED_HINT.format(arguments=to_json(self.call.arguments)))
             if self.record.note and not self._is_denied:
                 hints.append(corrections.APPROVED_HINT.format(note=self.record.note))

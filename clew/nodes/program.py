@@ -5,7 +5,6 @@ import functools
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import Any
 
 from langgraph.runtime import get_runtime
@@ -139,13 +138,13 @@ class _Program:
 
     def _refusal(self, child: CallRecord) -> Outcome | None:
         """Validate a call. Only an id that the model typed can be invented."""
-        return refusal(self.run, child, checks_ids=any(self._only_typed(child.call.arguments.values())))
+        typed = [name for name, value in child.call.arguments.items() if self._only_typed(value)]
+        return refusal(self.run, child, typed)
 
-    def _only_typed(self, values: Any) -> Iterator[Any]:
-        """Yield those of the values that the model typed, and that none of the program's latest results holds."""
-        for value in (each for each in values if each in self.typed):
-            results = (each.outcome.value for each in self.record.reached[-200:] if each.outcome and each.started)
-            yield from [value] * (not any(re.search(whole(to_text(value)), to_text(each).lower()) for each in results))
+    def _only_typed(self, value: Any) -> bool:
+        """Whether the model typed a value, and none of the program's latest results holds it."""
+        results = (each.outcome.value for each in self.record.reached[-200:] if each.outcome and each.started)
+        return value in self.typed and not any(re.search(whole(to_text(value)), to_text(r).lower()) for r in results)
 
     def _made_before(self, child: CallRecord) -> Outcome | None:
         """Answer a write that this task has made with its result. One of an earlier task is held back once."""
@@ -154,7 +153,7 @@ class _Program:
             return None
         if (first := self.made[child.call.key].pop()).turn > self.run.ledger.main.began:
             return Outcome(call=child.call.id, status="repeat", same_as=first.call.id)
-        own = self.run.ledger.lanes[child.lane].own_calls
+        own = (each for each in self.run.ledger.lanes[child.lane].own_calls if each.turn < self.record.turn)
         was_told = any(each.status == "held_back" for record in own for each in record.reached[-1:])
         return None if was_told else not_run(child.call.id, first)
 
@@ -193,7 +192,10 @@ class _Program:
         assert record.started
         hint = hints_for(record)
         outcome = Outcome(call=record.call.id, status="ok", value=ended.value, is_output=bool(printed), hint=hint)
-        outcome.seconds, outcome.typed = round(ledger.clock - record.started.clock, 3), [*self._only_typed(self.typed)]
+        outcome.seconds, outcome.typed = (
+            round(ledger.clock - record.started.clock, 3),
+            [*filter(self._only_typed, self.typed)],
+        )
         outcome.evidence = bool(record.reached or self.results) or not outcome.typed
         if ended.error:
             outcome.status, outcome.error, outcome.value = "error", ended.error, self._so_far(printed)

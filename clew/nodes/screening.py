@@ -1,5 +1,7 @@
 """This module refuses invalid calls, before any call of their turn runs."""
 
+from collections.abc import Container
+
 from clew.config.texts import corrections
 from clew.config.variables import MASK
 from clew.ledger.entries import Outcome
@@ -7,18 +9,21 @@ from clew.ledger.lane import CallRecord, Lane
 from clew.nodes.run import Run
 from clew.plain import to_json
 from clew.tools.builtin import tool_behind
-from clew.tools.guards import guessed_id, refusal_reason
+from clew.tools.guards import guessed_id, invented_id, refusal_reason
 
 
-def refusal(run: Run, record: CallRecord, checks_ids: bool = True) -> Outcome | None:
-    """Return the outcome of a new call, if it may not run."""
+def refusal(run: Run, record: CallRecord, typed: Container[str] | None = None) -> Outcome | None:
+    """Return the outcome of a new call, if it may not run. `typed` names the model's own arguments, if not all are."""
     call, lane = record.call, run.ledger.lanes[record.lane]
-    evidence = run.evidence(lane) if checks_ids and "ids" not in run.config.checks.off else None
-    if why := refusal_reason(call, run.tools, evidence):
-        return refused(run, record, *why, blames_id=why[1] == corrections.ID_HINT)
+    if why := refusal_reason(call, run.tools):
+        return refused(run, record, *why)
     if run.ledger.has_masks and MASK in to_json(call.arguments):
         return refused(run, record, corrections.MASKED, corrections.MASKED_HINT)
-    if evidence and (why := guessed_id(call, run.tools, evidence)) and not _insists(lane, record):
+    own = {name: value for name, value in call.arguments.items() if typed is None or name in typed}
+    if not own or "ids" in run.config.checks.off:
+        return None
+    given = call.model_copy(update={"arguments": own}), run.tools, run.evidence(lane)
+    if (why := invented_id(*given)) or ((why := guessed_id(*given)) and not _insists(lane, record)):
         return refused(run, record, *why, blames_id=True)
     return None
 
@@ -29,7 +34,7 @@ def item_refusal(run: Run, record: CallRecord) -> Outcome | None:
     assert job and job.items
     # Code copied the ids of the later items, and their other arguments are the first's.
     is_copied = job.items.is_founded and record is not job.children[0] and job.children[0].status != "refused"
-    return refusal(run, record, checks_ids=not is_copied)
+    return refusal(run, record, typed=() if is_copied else None)
 
 
 def refused(run: Run, record: CallRecord, error: str, hint: str, blames_id: bool = False) -> Outcome:

@@ -18,16 +18,22 @@ _ID_PARAMETER = re.compile(r"(?:^|_)(?i:ids?)$|[a-z]I[dD]s?$")
 _SERIAL = re.compile(r"(?=(\b[A-Za-z]+[-_]?\d{3,}$|(?<!\d)\d{5,}$))")  # the end of an id, with and without its letters
 
 
-def refusal_reason(call: Call, tools: Mapping[str, Tool], evidence: Evidence | None) -> tuple[str, str] | None:
-    """Return why a call may not run, with a hint, or None if it may. Ids are checked only if `evidence` is given."""
+def refusal_reason(call: Call, tools: Mapping[str, Tool]) -> tuple[str, str] | None:
+    """Return an error and a hint if a call's tool is unknown, or its arguments are invalid."""
     tool = tools.get(call.tool)
     if tool is None:
         return corrections.unknown_tool(call.tool, tools)
     if faults := [call.fault] if call.fault else tool.faults(call.arguments):
         return corrections.bad_arguments(faults, tool.name, shorten(outline(tool.parameters), 500))
+    return None
+
+
+def invented_id(call: Call, tools: Mapping[str, Tool], evidence: Evidence) -> tuple[str, str] | None:
+    """Return an error and a hint if a declared id, or any UUID, is not in the evidence."""
+    tool = tools[call.tool]
     for name, value in call.arguments.items():
         for id in _ids(value, name in tool.options.ids):
-            if evidence and id != tool.properties.get(name, {}).get("default") and not evidence.holds_id(id):
+            if id != tool.properties.get(name, {}).get("default") and not evidence.holds_id(id):
                 return corrections.INVENTED_ID.format(parameter=name, value=shorten(str(id), 100)), corrections.ID_HINT
     return None
 

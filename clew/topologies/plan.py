@@ -18,7 +18,7 @@ from clew.plain import shorten, to_text
 from clew.result import Problem
 from clew.tools.builtin import FOR_EACH, own_tools, tool_behind
 from clew.tools.contract import Tool
-from clew.tools.guards import guessed_id, refusal_reason
+from clew.tools.guards import guessed_id, invented_id, refusal_reason
 from clew.tools.schemas import Schema
 from clew.topologies.plan_steps import LINK, progress, ready_calls
 from clew.topology import Topology, View
@@ -88,7 +88,7 @@ def _validated(data: Any, most: int, run: Run, lane: Lane) -> list[Step]:
     for number, (step, call) in enumerate(zip(given, calls, strict=True), 1):
         known = step.get("arguments") is not None
         is_literal = known and not LINK.search(to_text(call.arguments))
-        if (is_literal or call.tool not in run.tools) and (refusal := refusal_reason(call, run.tools, None)):
+        if (is_literal or call.tool not in run.tools) and (refusal := refusal_reason(call, run.tools)):
             faults.append(f"step {number}: {refusal[0]}. {refusal[1].rstrip('.')}")
         elif is_literal and _guesses_an_id(call, run, lane):
             known = False  # it is for the model to fill in, once an earlier step has found it
@@ -102,10 +102,8 @@ def _validated(data: Any, most: int, run: Run, lane: Lane) -> list[Step]:
 
 
 def _guesses_an_id(call: Call, run: Run, lane: Lane) -> bool:
-    evidence = run.evidence(lane)
-    return "ids" not in run.config.checks.off and any(
-        guard(call, run.tools, evidence) for guard in (refusal_reason, guessed_id)
-    )
+    guards = () if "ids" in run.config.checks.off else (invented_id, guessed_id)
+    return any(guard(call, run.tools, run.evidence(lane)) for guard in guards)
 
 
 def needs_plan(run: Run, lane: Lane) -> bool:

@@ -128,7 +128,7 @@ class Timeline:
                 self._turn(entry)
             case e.Plan() if entry.steps:
                 self._latest[lane].summary = f"plans {', '.join(step.tool for step in entry.steps)}"
-            case e.Split() if entry.parts:
+            case e.Split() if entry.parts and self.steps and self.steps[-1].prompt.purpose == "split":
                 self._latest[lane].summary = f"splits the task into {len(entry.parts)} parts"
             case e.Verdict():
                 self._verdict(entry)
@@ -185,14 +185,14 @@ class Timeline:
 
     def _turn(self, turn: e.Turn) -> None:
         calls = [self._call(self.ledger.calls[call.id], turn.clock) for call in turn.calls]
+        end = max((call.end for call in calls), default=turn.clock)
         if turn.planned:
-            end = max(call.end for call in calls)
-            summary = counted(len(calls), "call")
-            self._place(turn.lane, Span("note", "as planned", summary, turn.clock, end, children=calls))
+            summary = counted(len(calls), "call") if calls else f"drafts: {shorten(turn.text, 200)}"
+            span = self._place(turn.lane, Span("note", "as planned", summary, turn.clock, end, children=calls))
+            self._latest |= {} if calls else {turn.lane: span}
             return
         step = self._proposals.pop(turn.lane, None)
         if step is None:  # in format 1, code made turns from a guided model's choices
-            end = max((call.end for call in calls), default=turn.clock)
             step = self._place(turn.lane, Span("note", "guided", "", turn.clock, end, timed=bool(calls)))
             self._latest[turn.lane] = step
         step.children += calls
