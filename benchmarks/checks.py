@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from clew.calling.replies.reader import read
-from clew.checks.review import review
+from clew.checks.check import review
 from clew.evidence.index import Evidence
 from clew.ledger import entries
 from clew.ledger.ledger import Ledger

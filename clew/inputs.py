@@ -74,9 +74,7 @@ class Ruling(NamedTuple):
         if call is not None and not chosen:
             raise RunError(f"Call {call} is not waiting. The waiting calls are: {', '.join(waiting) or 'none'}.")
         if is_denial and not chosen:  # to go on would do the very work that the person means to stop
-            raise RunError(
-                f"Run {ledger.run_id} has no call to deny. Resume it with no decision, or leave it as it is."
-            )
+            raise RunError(f"Run {ledger.run_id} has no call to deny. To go on, resume it with no decision.")
         questions = [id for id in chosen if id in waiting and waiting[id].why == "question"]
         if reply is not None:
             if len(questions) != 1 or approve is not None:

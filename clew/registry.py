@@ -17,18 +17,14 @@ class Registry:
     others: tuple[str, ...] = ()
     """The package's helper modules, which define no such object."""
 
-    @property
+    @functools.cached_property
     def names(self) -> list[str]:
         """The names of the modules, which are found without importing any of them."""
-        return [name for name in _modules_in(tuple(import_module(self.package).__path__)) if name not in self.others]
+        modules = pkgutil.iter_modules(import_module(self.package).__path__)
+        return sorted(module.name for module in modules if module.name not in self.others)
 
     def __getitem__(self, name: str) -> Any:
         return getattr(import_module(f"{self.package}.{name}"), self.member)
-
-
-@functools.cache
-def _modules_in(folders: tuple[str, ...]) -> list[str]:
-    return sorted(module.name for module in pkgutil.iter_modules(folders))
 
 
 TOPOLOGIES = Registry("clew.topologies", "TOPOLOGY", others=("plan_steps",))

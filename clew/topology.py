@@ -55,7 +55,8 @@ class View(NamedTuple):
     async def ask(self, instructions: str, question: str, schema: dict[str, Any]) -> Any:
         """Ask the planner's model for JSON, with the results that bear on the question. It counts as a step."""
         results = functools.partial(relevant_results, self.lane.calls, self.run.evidence(self.lane), question, set())
-        return await ask_for_data(*self, "planner", Question("plan", instructions, results, question, schema), _as_is)
+        asked = Question("plan", instructions, results, question, schema)
+        return await ask_for_data(self.run, self.lane, "planner", asked, lambda data: data)
 
     def delegate(self, tasks: Sequence[str]) -> None:
         """Start a worker for each task. They all run before `route` is asked again."""
@@ -79,10 +80,6 @@ class View(NamedTuple):
     def record(self, *entries: AnyEntry) -> None:
         """Append entries to the ledger, all or none. Their classes are internal."""
         self.run.ledger.append(self.lane.name, *entries)
-
-
-def _as_is(data: Any) -> Any:
-    return data
 
 
 @dataclass(frozen=True)

@@ -117,4 +117,4 @@ def test_a_terminal_gets_typed_output_with_what_a_check_put_under_it(server):
     )
     shown = os.read(screen, 4096).decode()
     os.close(screen), os.close(terminal)
-    assert done.returncode == 0 and '"colour"' in shown and "Noted" in shown and "**" not in shown
+    assert done.returncode == 0 and '"colour"' in shown and "**Noted**" in shown

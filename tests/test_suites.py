@@ -198,7 +198,7 @@ def test_the_site_keys_agree_with_its_files(seed):
 def test_a_site_seed_gives_the_same_case_everywhere_and_other_seeds_other_figures():
     suite = load_suite("site")
     keys = [case_of(suite, "words", seed).key["parts"] for seed in range(1, 6)]
-    assert keys[0]["sum"]["number"] == 2162
+    assert keys[0]["sum"]["number"] == 1793
     assert len({key["sum"]["number"] for key in keys}) == 5
 
 

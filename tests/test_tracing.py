@@ -445,5 +445,5 @@ def test_a_message_and_a_sleep_are_traced(scripted, collector):
     agent.send("job", "Do not wait.")
     agent.resume("job")
     sent()
-    names = {span["name"]: span for span in collector.spans.values() if span["run_type"] != "llm"}
-    assert "sleep" in names and "Do not wait." in json.dumps([span["inputs"] for span in names.values()])
+    assert "sleep" in {span["name"] for span in collector.of_type("tool")}
+    assert "Do not wait." in json.dumps([span.get("outputs") for span in collector.of_type("chain")])

@@ -3,7 +3,7 @@
 from clew.calling.caller import Caller
 from clew.calling.prompts import actions
 from clew.calling.prompts.fit import PromptParts
-from clew.calling.prompts.status import facts_across, latest_calls
+from clew.calling.prompts.results import facts_across, latest_calls
 from clew.calling.replies import reader
 from clew.config.texts import prompts
 from clew.ledger.entries import AnyEntry, Reply, Turn

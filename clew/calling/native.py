@@ -5,8 +5,8 @@ from dataclasses import replace
 from clew.calling.caller import Caller
 from clew.calling.prompts import actions
 from clew.calling.prompts.fit import PromptParts, Window
+from clew.calling.prompts.results import facts_across
 from clew.calling.prompts.side_request import relevant_results, side_request
-from clew.calling.prompts.status import facts_across
 from clew.calling.replies import reader
 from clew.config.texts import corrections, prompts
 from clew.ledger.entries import AnyEntry, Reply, Turn

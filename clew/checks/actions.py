@@ -75,9 +75,7 @@ class Action:
         if self.verb & (verbs | things):
             return 2 + named
         if self.verb & ANY_VERB and not both_tell:  # then a noun says what was done, as in "your change was made"
-            is_its_noun = any(
-                word == verb or (len(verb) > 4 and word.startswith(verb)) for word in self.about for verb in verbs
-            )
+            is_its_noun = any(word == v or (len(v) > 4 and word.startswith(v)) for word in self.about for v in verbs)
             if is_its_noun or (self.about & _CHANGING - things and verbs & _CHANGING):
                 return 3 + named
             return named if named >= min(len(things), 2) or (self.by_me and named > 0.4) else 0

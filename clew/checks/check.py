@@ -1,11 +1,13 @@
-"""This module defines a check, the draft that it is given, and the findings that it records."""
+"""This module defines a check, the draft that it is given and its findings, and runs all the built-in ones."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from clew.checks import claims
 from clew.checks.claims import Statement
 from clew.evidence.figures import Figure
 from clew.evidence.index import Evidence
+from clew.registry import CHECKS
 from clew.result import Fact, Problem
 from clew.tools.contract import Tool
 
@@ -63,3 +65,11 @@ class Check:
 
     name: str
     run: Callable[[Draft, Findings], None]
+
+
+def review(text: str, computed: list[Figure], evidence: Evidence, tools: Mapping[str, Tool]) -> Findings:
+    """Return what the checks find in a draft's text."""
+    draft, findings = Draft(text, claims.read(text, evidence), computed, evidence, tools), Findings()
+    for name in CHECKS.names:
+        CHECKS[name].run(draft, findings)
+    return findings

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from clew.evidence.sentences import SENTENCE_END
+from clew.evidence.words import SENTENCE_END
 
 _FENCE = re.compile(r"\s*(?:```|~~~)\s*(\w*)")
 _HEADING = re.compile(r"\s*(?:#{1,6}\s|(?:\d+[.)]\s*)?\*\*[^*]+\*\*:?\s*$)")

@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from clew.config.texts.problems import not_verified
+from clew.config.texts.problems import NOT_VERIFIED
 from clew.plain import shorten, to_json
 from clew.result import Result, RunSummary
 
@@ -27,7 +27,6 @@ STATUS_COLOURS = {
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _MOST_FACTS = 30
-_CODE_OR_BOLD = re.compile(r"```.*?```|`[^`\n]*`|(?<![^\s(|])\*\*(\w[^*`\n]*?(?<=\S))\*\*(?![^\s.,:;!?)|])", re.S)
 
 
 def printable(text: str) -> str:
@@ -87,11 +86,11 @@ def print_result(result: Result, file: TextIO, with_facts: bool = True) -> None:
     if result.output is not None:
         out.print_json(data=result.output, ensure_ascii=not to_json(result.output).isprintable())
         text = text.removeprefix(to_json(result.output))
-    out.print(_with_bold(printable(text)), soft_wrap=True)
+    print_line(out, text)
     if result.sources:
         print_line(out, f"\nSources: {', '.join(result.sources)}")
     if result.unverified:
-        print_line(out, f"\n{not_verified(result.unverified)}", "dim")
+        print_line(out, "\n" + NOT_VERIFIED + "; ".join(result.unverified), "dim")
     if result.facts and with_facts:
         facts = table("Checked", "In the evidence", "Is", "From")
         for fact in result.facts[:_MOST_FACTS]:
@@ -102,15 +101,6 @@ def print_result(result: Result, file: TextIO, with_facts: bool = True) -> None:
             facts.caption = f"and {len(result.facts) - _MOST_FACTS} more, in --json"
         out.print()
         out.print(facts)
-
-
-def _with_bold(text: str) -> Text:
-    """Make whole words between ** bold, and change nothing else. A Markdown renderer would turn 2*3*4 into 234."""
-    shown, end = Text(), 0
-    for found in (found for found in _CODE_OR_BOLD.finditer(text) if found[1]):
-        shown.append(text[end : found.start()]).append(found[1], "bold")
-        end = found.end()
-    return shown.append(text[end:])
 
 
 @contextlib.contextmanager

@@ -6,9 +6,8 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
-from clew.config.packs import McpServer, NpmConfig
+from clew.config.packs import McpServer, NpmConfig, Tracing
 from clew.config.section import Amount, Count, FromZero, OneOf, Positive, Section
-from clew.config.tracing import Tracing
 from clew.registry import CHECKS, PROVIDERS, TOPOLOGIES
 
 Role = Literal["agent", "planner", "critic", "worker"]

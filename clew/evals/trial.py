@@ -19,7 +19,7 @@ from clew.graph.request import CodeParts
 from clew.graph.runner import Runner
 from clew.ledger.store import is_postgres, open_postgres
 from clew.models.choose import connect
-from clew.models.health import require_working
+from clew.models.retry import require_working
 from clew.plain import jsonable
 from clew.result import Result
 from clew.threads import in_thread

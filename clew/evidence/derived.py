@@ -54,9 +54,8 @@ def derive(table: Table, known: dict[str, Column] | None = None, bounds: Iterabl
         over = _NO_KINDS if how in _EXTREMES else _kinds_without(kinds, group)
         owners = (*whose, *periods_in([measure]), *table.owners)
         crowd = len(rows) if group or how in _EXTREMES else 0
-        derived.figures.append(
-            Figure(Decimal(value), how, measure, table.results, table.path, owners, over, group, crowd, of_passages)
-        )
+        place = table.results, table.path
+        derived.figures.append(Figure(Decimal(value), how, measure, *place, owners, over, group, crowd, of_passages))
 
     if table.counted:
         add(len(rows), "count", noun)

@@ -3,8 +3,7 @@
 from typing import Any
 
 from clew.evidence.index import Evidence
-from clew.evidence.sentences import split_sentences
-from clew.evidence.words import words
+from clew.evidence.words import split_sentences, words
 
 _LEAST_WORDS, _LEAST_SHARE = 4, 0.6
 _MOST_PASSAGES, _MOST_SENTENCES = 200, 100

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from clew.evidence.sentences import split_sentences
+from clew.evidence.words import split_sentences
 from clew.plain import jsonable, to_json, to_text
 
 UUID = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", re.I)

@@ -1,4 +1,4 @@
-"""Stemming English words, just enough to tell whether two texts speak of the same thing."""
+"""Splitting text into sentences and word stems, just enough to tell whether two texts speak of the same thing."""
 
 import functools
 import re
@@ -15,6 +15,11 @@ _PLURAL_ACRONYM = re.compile(r"(?<=[A-Z]{2})s\b")
 _INFLECTIONS = {"ies": "y", "ied": "y", "ing": "", "ed": "", "es": "", "ss": "ss", "s": "", "e": ""}
 _DOUBLED = re.compile(r"(?<=\w\w)([bdgmnprt])\1(ed|ing)$")
 _ENDING = re.compile(r"(?<=\w{4})(?:er|or|en|e|y|ly|al|ion|ment|(?<=(\w))\1)$")
+SENTENCE_END = re.compile(
+    r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!approx\.)(?<!\b[A-Z][a-z]\.)(?<!\bMrs\.)"
+    r"(?<!\b(?:Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\.)\s+|(?<=[。！？])"
+)
+_INITIAL = re.compile(r"\b\w\.$")
 
 
 @functools.lru_cache(maxsize=4096)
@@ -38,3 +43,19 @@ def words(text: str) -> frozenset[str]:
 def roots(text: str) -> frozenset[str]:
     """Return a text's stems without their suffixes, so that "manages" matches "manager", and "shipped" "shipment"."""
     return frozenset(_ENDING.sub("", _ENDING.sub("", stem)) for stem in words(_PLURAL_ACRONYM.sub("", text)))
+
+
+def split_sentences(text: str, edited: bool = False) -> list[str]:
+    """Split a paragraph into sentences, without the white space between them.
+
+    Args:
+        edited: The text is a document's, where no sentence begins in lower case or ends in an initial.
+    """
+    sentences, start = [], 0
+    for end in SENTENCE_END.finditer(text):
+        after = text[end.end() : end.end() + 1]
+        goes_on = after.islower() or _INITIAL.search(text[max(start, end.start() - 3) : end.start()])
+        if not (edited and end[0] and goes_on):
+            sentences.append(text[start : end.start()])
+            start = end.end()
+    return list(filter(str.strip, [*sentences, text[start:]]))

@@ -9,12 +9,13 @@ from pydantic import BaseModel
 
 from clew.config.settings import Config
 from clew.events import Event
-from clew.ledger.entries import AnyEntry
+from clew.ledger.entries import AnyEntry, Decision
 from clew.ledger.ledger import Ledger
 from clew.nodes.check import name_of
 from clew.tools.contract import Tool
 
 Listener = Callable[[Event], None]
+Decide = Callable[[Ledger], Sequence[Decision]]
 
 
 @dataclass

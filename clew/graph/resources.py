@@ -26,7 +26,7 @@ from clew.ledger.upgrade import FORMAT
 from clew.models.base import DEFAULT_WINDOW, Model
 from clew.models.choose import choose, connect
 from clew.models.faults import ModelFault
-from clew.models.health import require_working
+from clew.models.retry import require_working
 from clew.nodes.budget import Budget
 from clew.nodes.check import name_of
 from clew.nodes.run import Run

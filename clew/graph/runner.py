@@ -1,7 +1,7 @@
 """This module starts, resumes and forks runs. The Agent, the queue and the evaluations all use it."""
 
 import functools
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any
@@ -17,19 +17,18 @@ from clew.graph.cancelling import cancellable
 from clew.graph.inheritance import inherited_by
 from clew.graph.invocation import NO_RECURSION_LIMIT, Graph
 from clew.graph.messages import Chat
-from clew.graph.request import CodeParts, Listener, RunRequest
+from clew.graph.request import CodeParts, Decide, Listener, RunRequest
 from clew.graph.resources import Resources
 from clew.graph.settings import settings_for, with_topology_of
 from clew.graph.wiring import build
 from clew.inputs import new_id, task_entry, valid_id
-from clew.ledger.entries import MAIN, Decision
+from clew.ledger.entries import MAIN
 from clew.ledger.ledger import Ledger
 from clew.ledger.store import Store, open_store
 from clew.nodes.run import Run
 from clew.result import Result
 
 Settings = Mapping[str, Any]
-Decide = Callable[[Ledger], Sequence[Decision]]
 
 
 class Runner:

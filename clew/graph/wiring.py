@@ -5,7 +5,7 @@ import hashlib
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, Protocol, cast
 
 from langchain_core.runnables.config import merge_configs
 from langgraph.checkpoint.base import BaseCheckpointSaver
@@ -19,10 +19,12 @@ from clew.errors import RunFailed
 from clew.graph import wait
 from clew.graph.invocation import NO_RECURSION_LIMIT, Graph, current_invocation
 from clew.graph.messages import Chat, new_messages
+from clew.graph.request import Decide
 from clew.graph.routing import next_node, workers_due
 from clew.graph.state import Input, Output, State
 from clew.ledger.entries import MAIN, End, Halt
 from clew.ledger.lane import STEERED, Lane
+from clew.ledger.store import Store
 from clew.models.faults import Down, ModelFault
 from clew.nodes import compat
 from clew.nodes.answer import answer
@@ -36,9 +38,6 @@ from clew.nodes.verify import verify
 from clew.result import Result
 from clew.threads import together
 from clew.topology import WORK, View, topologies
-
-if TYPE_CHECKING:
-    from clew.graph.runner import Runner
 
 Node = Callable[[Run, Lane], Awaitable[None]]
 """A node does one step of a lane's work, and appends the outcome to the ledger."""
@@ -79,7 +78,21 @@ _LOOP_EDGES = {
 Step = Callable[[State], Awaitable[Any]]
 
 
-def build(runner: "Runner", main: Sequence[str], saver: BaseCheckpointSaver[Any] | None) -> Graph:
+class Runs(Protocol):
+    """The graph opens its runs through this interface. A run is locked for as long as it is open."""
+
+    @property
+    def store(self) -> Store:
+        """The store that holds the runs."""
+
+    def begun(self, run_id: str | None, chat: Chat) -> AbstractAsyncContextManager[Run]:
+        """Open a new run for a conversation, or reopen the one that has this id."""
+
+    def reopened(self, run_id: str, decide: Decide = ...) -> AbstractAsyncContextManager[Run]:
+        """Open a stored run, and record the decisions that `decide` returns."""
+
+
+def build(runner: Runs, main: Sequence[str], saver: BaseCheckpointSaver[Any] | None) -> Graph:
     """Build the graph for the run's topologies. The workers' graphs are built when they are first needed."""
     graph = _Steps(runner).wired(main, StateGraph(State, input_schema=Input, output_schema=Output))
     compiled = graph.compile(saver, name="clew")
@@ -90,7 +103,7 @@ def build(runner: "Runner", main: Sequence[str], saver: BaseCheckpointSaver[Any]
 class _Steps:
     """These are the functions that LangGraph runs. Any may come first, and acts only if the ledger says it is next."""
 
-    def __init__(self, runner: "Runner") -> None:
+    def __init__(self, runner: Runs) -> None:
         self._runner = runner
         self._worker_graph = functools.cache(self._compiled_for_workers)
 

@@ -162,9 +162,8 @@ class Model:
             try:
                 chat = self.bind(replace(request, reply_tokens=limit, must_call=must_call))
                 chat = chat.bind(**settings) if settings else chat
-                return await (
-                    _streamed(chat, messages, streaming, on_text) if streaming or on_text else chat.ainvoke(messages)
-                )
+                streams = streaming or on_text
+                return await (_streamed(chat, messages, streaming, on_text) if streams else chat.ainvoke(messages))
             except Exception as error:
                 other = dialect.after(str(error), limit)
                 if other in tried or not isinstance(classify(error, request, self.place), Rejected):

@@ -1,4 +1,4 @@
-"""The only retry layer for model requests. The SDKs' own retries are off, since the two would multiply."""
+"""Retrying model requests, and telling whether a model works. The SDKs' own retries are off, as they would multiply."""
 
 import asyncio
 import random
@@ -6,10 +6,14 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from clew.config.settings import ModelConfig
-from clew.models.faults import Outage
+from clew.ledger.lane import Request
+from clew.ledger.parts import Message
+from clew.models.base import Model
+from clew.models.faults import ModelFault, Outage
 
 T = TypeVar("T")
 _LONGEST_WAIT = 600
+_GREETING = Request("propose", [Message(role="user", text="Hello.")], reply_tokens=64)
 
 
 async def with_retries(
@@ -28,3 +32,15 @@ async def with_retries(
         await asyncio.sleep(seconds)
         backoff = min(backoff * 2, 30)
     return await attempt()
+
+
+async def require_working(model: Model, suspect: bool = False) -> None:
+    """Raise ModelFault if the model cannot be used. A test prompt is sent only if it is suspect or `reach` fails."""
+    await with_retries(model.probe, model.config)
+    if not suspect:
+        try:
+            return await model.reach()
+        except ModelFault:  # some servers, and some keys, give replies but no list of models
+            pass
+    await with_retries(lambda: model.ask(_GREETING), model.config)
+    return None

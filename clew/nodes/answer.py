@@ -14,7 +14,7 @@ from clew.nodes.budget import CANCELLED
 from clew.nodes.item_rows import failed_items
 from clew.nodes.open_writes import cut_off_writes, not_run_again, open_writes
 from clew.nodes.run import Run
-from clew.plain import to_text
+from clew.plain import shorten, to_text
 from clew.result import PendingCall, Problem, Result
 
 _FOUND_TOKENS = 900
@@ -89,7 +89,8 @@ def _failed_specialists(specialists: list[Lane]) -> Iterator[Problem]:
         faults = [each.message for each in result.problems if each.check != "writes"]  # those are listed already
         if result.status not in ("answered", "flagged") and result.reason != STEERED:
             faults.append(result.answer.partition("\n")[0])
-        yield from (Problem(check="workers", message=texts.of_specialist(call.call.tool, each)) for each in faults)
+        for fault in faults:
+            yield Problem(check="workers", message=texts.OF_SPECIALIST.format(call.call.tool, shorten(fault, 400)))
 
 
 def _not_in_its_table(record: CallRecord) -> Iterator[CallRecord]:

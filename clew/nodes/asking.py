@@ -142,5 +142,5 @@ async def ask_for_data(run: Run, lane: Lane, role: Role, question: Question, rea
     try:
         return await attempt()
     except Unusable as unusable:
-        text = f"{question.text}\n\n{corrections.unusable(unusable.args)}"
+        text = f"{question.text}\n\n{corrections.UNUSABLE.format(faults='; '.join(unusable.args))}"
         return await attempt()

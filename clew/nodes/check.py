@@ -9,7 +9,7 @@ from clew import threads
 from clew.calling.output import judgements
 from clew.calling.prompts.tokens import both_ends
 from clew.calling.replies.reader import promises
-from clew.checks.review import review
+from clew.checks.check import review
 from clew.config.masking import mask
 from clew.config.texts import problems
 from clew.config.texts.escaping import escaped
@@ -72,12 +72,11 @@ def _reviewed(draft: str, run: Run, lane: Lane) -> Verdict:
         data, faults = output.read(text)
         text = text if faults else to_json(data)
         computed += (Figure(Decimal(str(each)), "given") for each in judgements(data, output.schema))
-        found += [Problem(check="output", message=problems.output(faults))] if faults else []
+        found += [Problem(check="output", message=problems.OUTPUT.format("; ".join(faults)))] if faults else []
     findings = review(text, computed, evidence, run.tools)
     found += (problem for problem in findings.problems if problem.check not in run.config.checks.off)
-    return Verdict(
-        by="check", text=text, output=data, facts=findings.facts, problems=found, unverified=findings.unverified
-    )
+    facts, unverified = findings.facts, findings.unverified
+    return Verdict(by="check", text=text, output=data, facts=facts, problems=found, unverified=unverified)
 
 
 async def _run_own(own_check: Callable[..., Any], draft: str, run: Run, lane: Lane) -> list[Problem | Appendix]:

@@ -33,7 +33,8 @@ def not_run(id: str, first: CallRecord) -> Outcome:
     """Return the outcome of a call that is held back, because it repeats `first`."""
     ending = corrections.STILL_OPEN
     if outcome := first.outcome:
-        ending = corrections.ended(first.status == "ok", shorten(outcome.error or to_text(outcome.value), 200))
+        form = corrections.SUCCEEDED if first.status == "ok" else corrections.FAILED
+        ending = form.format(shorten(outcome.error or to_text(outcome.value), 200))
     hint = corrections.HELD_BACK.format(original=first.call.id, ending=ending)
     return Outcome(call=id, status="held_back", same_as=first.call.id, hint=hint)
 

@@ -186,7 +186,9 @@ class OpenCall:
         decision, outcome = self.record.decision, Outcome(call=self.call.id, status="refused", writes=may_write)
         if decision and not decision.approved:
             outcome.status, outcome.error = "denied", corrections.DENIED
-            outcome.hint = corrections.denied_hint(decision.note)
+            outcome.hint = (
+                corrections.PERSON_SAYS.format(note=decision.note) if decision.note else corrections.DENIED_HINT
+            )
         elif self.refusal_reason:
             outcome.error, outcome.hint = self.refusal_reason
         else:

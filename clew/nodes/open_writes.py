@@ -11,8 +11,7 @@ from typing import Any
 from clew.calling.replies.reader import begun_calls, make_calls
 from clew.config.texts import corrections, problems
 from clew.errors import ToolError
-from clew.evidence.index import Evidence, whole
-from clew.evidence.outcomes import reported_error, succeeded
+from clew.evidence.index import Evidence, reported_error, succeeded, whole
 from clew.ledger.lane import CallRecord, Lane
 from clew.ledger.ledger import Ledger
 from clew.nodes.made_before import is_outdated
@@ -82,10 +81,10 @@ def not_run_again(calls: list[CallRecord], ledger: Ledger) -> Iterator[str]:
             assert record.original
             may_mislead = record.original not in calls or is_outdated([record.original], record, calls)
             if may_mislead and last_start.get(record.call.key, 0) <= record.turn:
-                yield problems.made_before(record.call)
+                yield problems.MADE_BEFORE.format(problems.call_text(record.call))
         done = [item.source for item in record.children if item.status == "repeat"]
         if done and is_outdated(done, record, ledger.calls.values()):
-            yield problems.items_made_before(record.call.id, len(done))
+            yield problems.ITEMS_MADE_BEFORE.format(len(done), record.call.id)
         for worker in record.workers if record.items and record.outcome else ():
             yield from not_run_again(worker.calls, ledger)
 

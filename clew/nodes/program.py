@@ -46,7 +46,7 @@ async def run_program(run: Run, record: CallRecord, slots: asyncio.Semaphore) ->
     sandbox = Sandbox(record.started.at, int(record.started.at * 1000), run.config.tools.timeout)
     try:
         if ended := await program.drive(sandbox):
-            await program.finish(ended, sandbox.printed)
+            await program.finish(ended, str(sandbox.printed.output))
     finally:
         await in_thread(sandbox.close)
     return None

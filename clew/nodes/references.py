@@ -42,7 +42,8 @@ def fill(draft: str, scope: ToolScope) -> tuple[str, list[Figure], list[Problem]
         return text
 
     filled = _REFERENCE.sub(value_of, draft, _MAX_REFERENCES)
-    found = [Problem(check="references", message=problems.reference(*fault), text=fault[0]) for fault in faults.items()]
+    messages = {written: problems.REFERENCE.format(written, cause.strip()) for written, cause in faults.items()}
+    found = [Problem(check="references", message=message, text=written) for written, message in messages.items()]
     return filled, computed, found
 
 

@@ -25,9 +25,8 @@ async def as_tool_run(tool: Tool, record: CallRecord, execute: Callable[[], Awai
         with setting(var_child_runnable_config, config):
             return await execute()
     about, arguments = {"name": tool.name, "description": tool.description}, record.call.arguments
-    run = await get_async_callback_manager_for_config(config).on_tool_start(
-        about, to_json(arguments), name=tool.name, inputs=arguments
-    )
+    callbacks = get_async_callback_manager_for_config(config)
+    run = await callbacks.on_tool_start(about, to_json(arguments), name=tool.name, inputs=arguments)
     try:
         with setting(var_child_runnable_config, patch_config(config, callbacks=run.get_child())):
             outcome = await execute()

@@ -111,17 +111,7 @@ class Queue:
         return result
 
     def resume(
-        self,
-        run_id: str,
-        *,
-        approve: bool | None = None,
-        call: str | None = None,
-        note: str = "",
-        reply: Any = None,
-        arguments: Settings | None = None,
-        happened: bool = False,
-        limits: Settings | None = None,
-        settings: Settings | None = None,
+        self, run_id: str, *, limits: Settings | None = None, settings: Settings | None = None, **ruling: Any
     ) -> str:
         """Hand a submitted run back to the workers, and return its id. The arguments are those of Agent.resume."""
         asked = allowed_in_queue(load.with_limits(settings, limits))
@@ -130,7 +120,7 @@ class Queue:
             if _changes_routes(ledger, asked):
                 raise ConfigError(f"Run {run_id} keeps the topology that it started with. To change it, fork the run.")
             if not ledger.main.final:
-                decided = Ruling(approve, call, note, reply, arguments, happened).entries_for(ledger)
+                decided = Ruling(**ruling).entries_for(ledger)
                 entries: list[AnyEntry] = [queue_opening(ledger, asked), *decided]
                 # The job comes first: its worker waits for the lock, and if the entries never follow, finds no work.
                 with self._store.shared.transaction():

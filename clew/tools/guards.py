@@ -50,7 +50,7 @@ def guessed_id(call: Call, tools: Mapping[str, Tool], evidence: Evidence) -> tup
                 # Prefer the tools whose name or description mentions what the parameter names.
                 likely = [each for each in sources if words(f"{each.name} {each.description}") >= words(name) - {"id"}]
                 error = corrections.GUESSED_ID.format(parameter=name, value=shorten(str(id), 100))
-                return error, corrections.look_it_up(each.name for each in (likely or sources)[:3])
+                return error, corrections.LOOK_IT_UP.format(tools=" or ".join(t.name for t in (likely or sources)[:3]))
     return None
 
 

@@ -49,26 +49,23 @@ class Notes:
         self.store.delete(self._namespace, id)
 
 
-def _notes() -> Notes:
-    notes: Notes = current_scope.get().notes
-    return notes
-
-
 def remember(text: str) -> Detailed:
     """Leave a short note for later runs."""
-    return Detailed(f"Noted as {_notes().add(text)}.", evidence=False)
+    return Detailed(f"Noted as {current_scope.get().notes.add(text)}.", evidence=False)
 
 
 def forget(id: str) -> Detailed:
     """Delete a note that no longer holds."""
-    _notes().delete(id)
+    current_scope.get().notes.delete(id)
     return Detailed("Forgotten.", evidence=False)
 
 
 @tool(reads=True)
 def search_notes(query: str) -> Detailed:
     """Find the notes that share most words with a query."""
-    return Detailed("\n".join(f"{id}: {text}" for id, text in [*_notes().read(query).items()][:10]), evidence=False)
+    return Detailed(
+        "\n".join(f"{id}: {text}" for id, text in [*current_scope.get().notes.read(query).items()][:10]), evidence=False
+    )
 
 
 _WRITE = Options(writes=True, repeatable=True)

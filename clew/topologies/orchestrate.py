@@ -25,7 +25,8 @@ _MOST_READS = 2
 async def split(view: View) -> None:
     """Have the planner split the task into parts, or first make a read whose result the parts depend on."""
     run, lane = view
-    most, reads = run.config.workers.max_parts, _allowed_reads(run, lane)
+    most, may_read = run.config.workers.max_parts, len(lane.own_turns) < _MOST_READS
+    reads = [tool for tool in own_tools(run.tools) if may_read and tool.options.may_run_unasked]
 
     def read(data: Any) -> list[str] | Turn:
         return _read_turn(data, reads, run) if isinstance(data, dict) and "tool" in data else _parts(data, most)
@@ -41,12 +42,6 @@ async def split(view: View) -> None:
         view.record(Split(), Notice(text=f"{why}. Going on as a plain loop."))
     else:
         view.delegate(found)
-
-
-def _allowed_reads(run: Run, lane: Lane) -> list[Tool]:
-    if len(lane.own_turns) >= _MOST_READS:
-        return []
-    return [tool for tool in own_tools(run.tools) if tool.options.may_run_unasked]
 
 
 def _question(run: Run, lane: Lane, reads: list[Tool]) -> Question:

@@ -10,7 +10,7 @@ from clew.calling.replies.reader import make_calls
 from clew.config.texts import corrections, problems, prompts
 from clew.ledger.entries import Notice, Plan, Turn
 from clew.ledger.lane import Lane
-from clew.ledger.parts import Call, RawCall, Step
+from clew.ledger.parts import RawCall, Step
 from clew.nodes.answer import Undone
 from clew.nodes.asking import Question, Unusable, ask_for_data
 from clew.nodes.run import Run
@@ -80,30 +80,23 @@ def _validated(data: Any, most: int, run: Run, lane: Lane) -> list[Step]:
         raise Unusable(corrections.NO_STEPS)
     if len(given) > most:
         raise Unusable(corrections.TOO_MANY.format(what="steps", given=len(given), most=most))
-    calls = make_calls(
-        [RawCall(name=str(step["tool"]), arguments=step.get("arguments")) for step in given], run.tools, 1
-    )
-    steps, faults = {}, []
+    written = [RawCall(name=str(step["tool"]), arguments=step.get("arguments")) for step in given]
+    calls, steps, faults = make_calls(written, run.tools, 1), {}, []
+    id_guards = () if "ids" in run.config.checks.off else (invented_id, guessed_id)
     keeps_numbers = LINK.search(to_text(given))
     for number, (step, call) in enumerate(zip(given, calls, strict=True), 1):
         known = step.get("arguments") is not None
         is_literal = known and not LINK.search(to_text(call.arguments))
         if (is_literal or call.tool not in run.tools) and (refusal := refusal_reason(call, run.tools)):
             faults.append(f"step {number}: {refusal[0]}. {refusal[1].rstrip('.')}")
-        elif is_literal and _guesses_an_id(call, run, lane):
+        elif is_literal and any(guard(call, run.tools, run.evidence(lane)) for guard in id_guards):
             known = False  # it is for the model to fill in, once an earlier step has found it
         goal = shorten(str(step.get("goal", "")), 120)
-        steps[call.key if known and not keeps_numbers else str(number)] = Step(
-            goal=goal, tool=call.tool, arguments=call.arguments if known else None
-        )
+        key = call.key if known and not keeps_numbers else str(number)
+        steps[key] = Step(goal=goal, tool=call.tool, arguments=call.arguments if known else None)
     if faults:
         raise Unusable(*faults[:4])
     return list(steps.values())
-
-
-def _guesses_an_id(call: Call, run: Run, lane: Lane) -> bool:
-    guards = () if "ids" in run.config.checks.off else (invented_id, guessed_id)
-    return any(guard(call, run.tools, run.evidence(lane)) for guard in guards)
 
 
 def needs_plan(run: Run, lane: Lane) -> bool:

@@ -41,9 +41,8 @@ async def critique(view: View) -> None:
 
 
 def _problems(data: Any) -> list[str]:
-    verdict, found = (
-        (str(data.get("verdict")).lower(), data.get("problems") or []) if isinstance(data, dict) else ("", [])
-    )
+    given = data if isinstance(data, dict) else {}
+    verdict, found = str(given.get("verdict")).lower(), given.get("problems") or []
     if verdict not in ("pass", "fail") or not isinstance(found, list) or (verdict == "fail" and not found):
         raise Unusable(corrections.NO_VERDICT)
     return [shorten(to_text(problem), 400) for problem in found[:_MOST_PROBLEMS]]

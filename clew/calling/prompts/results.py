@@ -8,12 +8,14 @@ from clew.config.texts.escaping import escaped
 from clew.config.texts.problems import call_text
 from clew.evidence.index import Evidence
 from clew.evidence.passages import passages_in
-from clew.ledger.lane import CallRecord
+from clew.ledger.lane import CallRecord, Lane
 from clew.plain import is_empty, shorten, to_text
 
 _MOST_FACTS = 10
 _FIRST_ROWS = 400
 """The tokens shown of a job's table that does not fit. They show its shape, and more could be taken for all of it."""
+_LATEST_CALLS = 4
+_MOST_FACTS = 10
 
 
 def show_result(record: CallRecord, evidence: Evidence, task: str, tokens: int) -> str:
@@ -133,3 +135,19 @@ def inherited_effects(calls: list[CallRecord], evidence: Evidence, tokens: int) 
     lines = within((brief(record, evidence, "", 40) for record in ranked), tokens)
     lines += [prompts.LEFT_OUT.format(count=len(calls) - len(lines))] * (len(lines) < len(calls))
     return "\n".join((prompts.ALREADY_MADE, "<result>", *lines, "</result>"))
+
+
+def latest_calls(lane: Lane) -> list[str]:
+    """Return a note with the number of calls and the status of the latest ones, or no note before the first call."""
+    latest = (f"{r.call.id} {call_text(r.call, 60)} {r.status}" for r in lane.calls[-_LATEST_CALLS:])
+    return [escaped(prompts.PROGRESS.format(count=len(lane.calls), latest="; ".join(latest)))] if lane.calls else []
+
+
+def facts_across(evidence: Evidence, task: str) -> list[str]:
+    """Return notes of the facts derived across each tool's several results, such as totals, the latest tool first."""
+    notes = []
+    for tool, derived in reversed(evidence.derived_across().items()) if evidence.shows_facts else ():
+        lines = [escaped(line) for line in derived.lines(task, _MOST_FACTS)]
+        if len(lines) > 1:  # the number of calls alone says nothing new
+            notes.append(prompts.facts(lines, tool))
+    return notes

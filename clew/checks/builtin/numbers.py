@@ -20,6 +20,7 @@ from clew.evidence.figures import Figure
 from clew.evidence.numbers import show
 from clew.evidence.values import identifies
 from clew.evidence.words import words
+from clew.plain import shorten
 
 _CROWD = 30
 """Among more values than this, a small number is found by chance."""
@@ -57,7 +58,9 @@ class _Numbers:
                 continue
             if wrong:
                 worked, stated = (text[side.claims[0].start : side.claims[-1].end] for side in (working, wrong))
-                message = problems.arithmetic(worked, stated, show(working.results()[0]))
+                message = problems.ARITHMETIC.format(
+                    shorten(worked, 100), show(working.results()[0]), shorten(stated, 60)
+                )
                 self.findings.fails("arithmetic", stated, message)
             shown.update(claim for side in equation.sides for claim in side.claims)
             operands += [claim for claim in working.claims if not working.is_constant(claim)] or working.claims

@@ -39,9 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--twice", action="store_true", help="run each cell twice, to measure the noise")
     add_repeatable(parser, "--task", "ID", help="only this task; can be repeated")
     parser.add_argument("--split", choices=("tuning", "holdout"), help="only the tasks with this tag")
-    parser.add_argument(
-        "--repeats", type=positive, metavar="N", help=f"runs of a task in each cell; {REPEATS} if unset"
-    )
+    parser.add_argument("--repeats", type=positive, metavar="N", help=f"runs of a task in a cell; {REPEATS} if unset")
     parser.add_argument("--seed", type=positive, metavar="N", help="the seed of the first repeat; 1 if unset")
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--concurrency", type=positive, metavar="N", help=f"runs at once; {CONCURRENCY} if unset")

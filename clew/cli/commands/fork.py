@@ -9,9 +9,7 @@ from clew.cli.options import RUN_ID, flags
 def add_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `clew fork`."""
     parser.add_argument("parent", metavar="ID", help=RUN_ID)
-    parser.add_argument(
-        "--at", type=int, required=True, metavar="STEP", help="the last step to keep; 0 keeps only the task"
-    )
+    parser.add_argument("--at", type=int, required=True, metavar="STEP", help="the last step to keep, or 0 for none")
     parser.add_argument("--id", help="an id for the new run")
 
 

@@ -22,9 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     verdict.add_argument("--happened", action="store_true", help="say that the write in doubt did take effect")
     verdict.add_argument("--reply", metavar="TEXT", help="answer the question that a tool asked")
     parser.add_argument("--call", metavar="CALL", help="settle only this call, such as r3")
-    parser.add_argument(
-        "--arguments", metavar="JSON", type=json_object, help="with --approve, what the call is to run with"
-    )
+    parser.add_argument("--arguments", metavar="JSON", type=json_object, help="with --approve, its new arguments")
     parser.add_argument("--note", default="", help="what the model is told with the approval or the denial")
     parser.add_argument("--no-wait", action="store_true", help="hand a submitted run back to the workers, and return")
 
@@ -53,7 +51,6 @@ def _resume_due(args: Namespace) -> int:
         except ClewError as error:  # it must not keep the others asleep
             print_error(error)
             code = 0 if store.is_owned(run_id) else 1
-        codes.append(
-            0 if (result := store.open(run_id).main.result) and result.due and code == EXIT_CODES["waiting"] else code
-        )
+        result = store.open(run_id).main.result
+        codes.append(0 if result and result.due and code == EXIT_CODES["waiting"] else code)
     return next(filter(None, codes), 0)

@@ -11,9 +11,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("task", metavar="TASK", help="the task in words, or - to read it from standard input")
     add_repeatable(parser, "--image", "FILE", help="a picture for the task; can be repeated")
     parser.add_argument("--id", help="an id for the run")
-    parser.add_argument(
-        "--continue", dest="follows", metavar="ID", help="ask a follow-up to that run, with its evidence"
-    )
+    parser.add_argument("--continue", dest="follows", metavar="ID", help="follow that run up, with its evidence")
 
 
 def main(args: Namespace) -> int:

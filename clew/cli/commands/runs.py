@@ -17,13 +17,9 @@ _TASK, _MODEL = _HEADERS.index("Task"), _HEADERS.index("Model")
 
 def add_arguments(parser: ArgumentParser) -> None:
     """Add the arguments of `clew runs`."""
-    parser.add_argument(
-        "--status", choices=STATUSES, action="append", help="only runs with this status; can be repeated"
-    )
+    parser.add_argument("--status", choices=STATUSES, action="append", help="only with this status; can be repeated")
     parser.add_argument("--topology", dest="with_topology", metavar="NAME", help="only runs with this topology")
-    parser.add_argument(
-        "--model", dest="in_model", metavar="TEXT", default="", help="only if the model's name holds this"
-    )
+    parser.add_argument("--model", dest="in_model", metavar="TEXT", default="", help="only if the model holds this")
     parser.add_argument("--task", dest="in_task", metavar="TEXT", default="", help="only if the task holds this")
     parser.add_argument("--limit", type=positive, metavar="N", help="only the newest N")
 

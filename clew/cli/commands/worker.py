@@ -42,9 +42,7 @@ def main(args: Namespace) -> int:
     log.setLevel(logging.INFO)
     log.propagate = False
     agent = Agent(config_of(args))
-    worker = Worker(
-        agent, concurrency=args.concurrency, grace=args.grace, dead_after=args.dead_after, outage=args.outage
-    )
+    worker = Worker(agent, **{name: getattr(args, name) for name in ("concurrency", "grace", "dead_after", "outage")})
     _take_evaluations(worker, agent.config, args.suite)
 
     def drain(*_: object) -> None:

@@ -36,13 +36,9 @@ MASKED_EXPORT = (
     "Leave that field out with sql.",
 )
 HAPPENED = "It was interrupted, but a person says that it took effect."
-NOT_STARTED = (
-    "Not run, because the user has sent a message. Read that first, and make again any call that is still wanted."
-)
+NOT_STARTED = "Not run, because the user has sent a message. Read it, and make again any call that is still wanted."
 NOT_REACHED = "Not run, because the program did not come to it."
-ITEMS_NOT_STARTED = (
-    "{count} of the items are not done, because the user has sent a message. Those that are done stay done."
-)
+ITEMS_NOT_STARTED = "{count} of the items are not done, as the user has sent a message. The others stay done."
 WITHHELD = "Its result is withheld, because middleware failed: {cause}"
 DENIED = "a person denied this call"
 STILL_OPEN = "it has not ended yet"
@@ -67,6 +63,10 @@ HELD_BACK = (
     "Not run: you already made this exact call as {original}, and {ending}. "
     "Send it again only if it really must happen a second time."
 )
+SUCCEEDED, FAILED = "it succeeded ({})", "this exact call already failed with {}"
+LOOK_IT_UP = "First get the id with {tools}. Send the call again only if the id is meant to be new."
+DENIED_HINT = "Do not try it again. Say so in your answer."
+UNUSABLE = "Your last reply could not be used: {faults}. Send it again, as JSON."
 PERSON_SAYS = "The person says: {note}"
 APPROVED_HINT = "The person approved it, and says: {note}"
 EDITED_HINT = "A person changed the arguments to {arguments}, and those were used."
@@ -92,21 +92,6 @@ def bad_arguments(faults: Iterable[str], tool: str, parameters: str) -> tuple[st
     return f"invalid arguments: {'; '.join(faults)}", f"{tool} takes {parameters}."
 
 
-def look_it_up(tools: Iterable[str]) -> str:
-    """Tell the model which tools can find an id that it guessed."""
-    return f"First get the id with {' or '.join(tools)}. Send the call again only if the id is meant to be new."
-
-
-def ended(well: bool, detail: str) -> str:
-    """Say how an earlier call ended, for the `ending` of `HELD_BACK`."""
-    return f"it succeeded ({detail})" if well else f"this exact call already failed with {detail}"
-
-
-def denied_hint(note: str) -> str:
-    """Return the hint for a denied call, which is the person's note if they left one."""
-    return PERSON_SAYS.format(note=note) if note else "Do not try it again. Say so in your answer."
-
-
 def unsupported(operands: Iterable[str], what: str = "This") -> str:
     """Tell the model that a calculation is no evidence, because some of its operands have no source."""
     return (
@@ -123,8 +108,3 @@ def rejected(problems: Iterable[object]) -> str:
         f"A program checked that draft, and the user has not seen it.{listed}\n"
         "Call a tool for what is missing, or reply to the user with the answer alone."
     )
-
-
-def unusable(faults: Iterable[str]) -> str:
-    """Ask the model again for a JSON reply that had these faults."""
-    return f"Your last reply could not be used: {'; '.join(faults)}. Send it again, as JSON."

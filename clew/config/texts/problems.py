@@ -20,6 +20,13 @@ CHECK_FAILED = "The check {name} failed."
 CHECK_CRASHED = "The check {name} could not be run: {cause}"
 UNANSWERED_PART = "This part of the task has no checked answer: {part}"
 ONLY_PLANNED = "{tool} was planned ({goal}), and was never called."
+NOT_VERIFIED = "Not verified, as no result gives them: "
+ARITHMETIC = "The working {} comes to {}, not {}."
+REFERENCE = "The reference {} cannot be filled in: {}"
+OUTPUT = "The answer does not fit its schema: {}."
+MADE_BEFORE = "{} was not run, as it had been made before."
+ITEMS_MADE_BEFORE = "{:,} of the items of {} had been done before other writes, and were not done again."
+OF_SPECIALIST = "The specialist {} gave no checked answer: {}"
 
 
 class Written(Protocol):
@@ -44,10 +51,6 @@ def _arguments(call: Written) -> str:
     return ", ".join(f"{name}={to_json(value)}" for name, value in call.arguments.items())
 
 
-def _within(text: str, sentence: str) -> str:
-    return f"{text} in {_around(text, sentence)}"
-
-
 def _around(text: str, sentence: str) -> str:
     start = max(0, sentence.find(text) - 40)
     return f'"{"…" * bool(start)}{shorten(sentence[start:], 90 + len(text))}"'
@@ -56,34 +59,19 @@ def _around(text: str, sentence: str) -> str:
 def conflict(text: str, sentence: str, other: str, meant: object) -> str:
     """Say that a number is a different figure from the one that its sentence is about."""
     way_out = f"Use the {meant}." if meant else "Use the right one, or drop it."
-    return f"{_within(text, sentence)} is a different figure: {other}. {way_out}"
+    return f"{text} in {_around(text, sentence)} is a different figure: {other}. {way_out}"
 
 
 def absent(text: str, sentence: str, meant: object) -> str:
     """Say that a number is in no result, and cannot be derived from them."""
     given = f" They give the {meant}." if meant else ""
-    return f"{_within(text, sentence)} is in no result, and does not follow from them.{given}"
-
-
-def not_verified(figures: Iterable[str]) -> str:
-    """List for the person the figures that could not be verified."""
-    return f"Not verified, as no result gives them: {'; '.join(figures)}"
-
-
-def arithmetic(working: str, stated: str, right: str) -> str:
-    """Say that a calculation does not give its stated result."""
-    return f"The working {shorten(working, 100)} comes to {right}, not {shorten(stated, 60)}."
+    return f"{text} in {_around(text, sentence)} is in no result, and does not follow from them.{given}"
 
 
 def literal(kind: str, text: str, other: str = "") -> str:
     """Say that an id, date, source or the like is not in the evidence, or belongs to the `other` subject."""
     fault = f"belongs elsewhere: {other}" if other else "is in neither the task nor the results"
     return f'The {kind} "{shorten(text, 120)}" {fault}.'
-
-
-def reference(text: str, cause: str) -> str:
-    """Say why a reference such as `{{r1.total}}` cannot be filled in."""
-    return f"The reference {text} cannot be filled in: {cause.strip()}"
 
 
 def unmade(action: str, sentence: str, tools: Iterable[str]) -> str:
@@ -95,11 +83,6 @@ def unmade(action: str, sentence: str, tools: Iterable[str]) -> str:
 def not_known(action: str, sentence: str) -> str:
     """Say that the draft reports an action whose call is not confirmed."""
     return f"{_around(action, sentence)} reports as done what may not have happened. Say that it is not known."
-
-
-def output(faults: Iterable[str]) -> str:
-    """Say how an answer fails to fit its schema."""
-    return f"The answer does not fit its schema: {'; '.join(faults)}."
 
 
 def write(call: Written, status: str, error: str) -> str:
@@ -124,18 +107,3 @@ def failed_items(job: str, failed: Sequence[tuple[Any, str]], count: int) -> str
     named = "; ".join(f"{', '.join(items)} ({error})" for error, items in by_error.items())
     more = f"; and {len(failed) - _MOST_NAMED:,} more, which {job} lists" if len(failed) > _MOST_NAMED else ""
     return f"{len(failed):,} of the {count:,} items of {job} failed: {named}{more}."
-
-
-def made_before(call: Written) -> str:
-    """Say that a write was held back as a repeat."""
-    return f"{call_text(call)} was not run, as it had been made before."
-
-
-def items_made_before(job: str, count: int) -> str:
-    """Say that items of a job were skipped, though other writes came since they were done."""
-    return f"{count:,} of the items of {job} had been done before other writes, and were not done again."
-
-
-def of_specialist(name: str, fault: str) -> str:
-    """Say why a specialist gave no checked answer."""
-    return f"The specialist {name} gave no checked answer: {shorten(fault, 400)}"

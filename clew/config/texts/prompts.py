@@ -107,12 +107,10 @@ def facts(lines: Iterable[str], about: str = "") -> str:
     return "\n".join((opening, *lines, "</facts>"))
 
 
-def which_read(text: str, listing: str, tools: str, options: Iterable[str]) -> str:
+def which_read(task: str, listing: str, tools: str, options: Iterable[str]) -> str:
     """Ask which read, if any, the task needs for each item of a list."""
     replies = "\n".join(f'{{"call": "{option}"}}' for option in options)
-    return (
-        f"{tools}\n\n{listing}\n\n{TASK.format(text=text)}\n\nWhich call does the task need for each item?\n{replies}"
-    )
+    return f"{tools}\n\n{listing}\n\nTask: {task}\n\nWhich call does the task need for each item?\n{replies}"
 
 
 PLANNING = """\

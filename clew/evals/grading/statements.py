@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from clew.evidence import loose_json
-from clew.evidence.sentences import split_sentences
+from clew.evidence.words import split_sentences
 from clew.plain import to_text
 
 _FENCE = re.compile(r"^\s*```\w*\s*$", re.M)

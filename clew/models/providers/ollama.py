@@ -66,9 +66,8 @@ class _Transport(httpx.AsyncHTTPTransport):
         del body["think"]
         body = merge_data(body, _overrides.get())
         headers = {name: value for name, value in request.headers.items() if name != "content-length"}
-        response = await super().handle_async_request(
-            httpx.Request("POST", request.url, headers=headers, json=body, extensions=request.extensions)
-        )
+        changed = httpx.Request("POST", request.url, headers=headers, json=body, extensions=request.extensions)
+        response = await super().handle_async_request(changed)
         if response.status_code in (429, 503) and (wait := retry_after(response.headers.get("retry-after"))):
             await response.aclose()  # the client's own error would drop the header
             raise Outage(f"Ollama is busy: it answered {response.status_code}.", wait)

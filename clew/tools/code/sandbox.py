@@ -33,16 +33,11 @@ class Sandbox:
     """One pass through a program. With the same time, seed and results, each pass makes the same calls."""
 
     def __init__(self, began: float, seed: int, seconds: float) -> None:
-        self._stack, self._printed = ExitStack(), monty.CollectString()
+        self._stack, self.printed = ExitStack(), monty.CollectString()
         seconds = min(seconds, MAX_SECONDS)
         self._limits: Any = {"max_feed_duration_secs": seconds, "max_memory": MAX_MEMORY, "max_suspensions": 10**9}
         self._policy: Any = {"datetime": datetime.fromtimestamp(began), "random_start": {"seed": seed}, "sleep": "zero"}
         self._stopped_at: Any = None
-
-    @property
-    def printed(self) -> str:
-        """What the program has printed so far."""
-        return str(self._printed.output)
 
     def start(self, source: Source, results: Mapping[str, Any], unknown: list[str]) -> Asked | Ended:
         """Run the program to its first call. Its imports, and the `unknown` names, are tried before anything else."""
@@ -53,7 +48,7 @@ class Sandbox:
         tried = self._go(lambda: session.feed_start("\n".join([*source.imports, *unknown, *made_global, "None"])))
         if isinstance(tried, Ended) and tried.error:
             return Ended(error=tried.error.splitlines()[-1])
-        return self._go(lambda: session.feed_start(source.text, inputs=dict(results), print_callback=self._printed))
+        return self._go(lambda: session.feed_start(source.text, inputs=dict(results), print_callback=self.printed))
 
     def resume(self, result: Any) -> Asked | Ended:
         """Go on from a call, which returns `result`, or raises it if it is a ToolError."""

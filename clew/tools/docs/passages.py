@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from clew.evidence.sentences import split_sentences
+from clew.evidence.words import split_sentences
 from clew.tools.docs.terms import GAP
 
 PASSAGE = 400

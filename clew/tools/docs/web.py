@@ -1,18 +1,14 @@
 """Reading HTML as the text that a visitor sees."""
 
-import contextlib
 import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from clew.config.files import decode
 from clew.tools.docs.page import Page, Section
-from clew.tools.text import as_text
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborNode
 
-_CHARSET = re.compile(rb"""(?:charset|encoding)\s*=\s*["']?([\w-]+)""", re.I)
 _UNREAD = {"script", "style", "template", "noscript", "svg", "nav", "head", "iframe", "select", "button"}
 _HEADINGS = {f"h{level}" for level in range(1, 7)}
 _BREAKS = {
@@ -20,19 +16,6 @@ _BREAKS = {
     **dict.fromkeys(["ul", "ol", "dl", "table", "figure", "figcaption", "summary", "address", "pre", "hr"], "\n\n"),
     **dict.fromkeys(["br", "dt", "dd", "caption"], "\n"),
 }
-
-
-def read_html_file(data: bytes) -> Page:
-    """Decode an HTML file, and read it as a page."""
-    markup = decode(data)
-    try:
-        data.decode()
-    except UnicodeDecodeError:  # a declaration is believed only now, as it often outlives a conversion to UTF-8
-        declared = _CHARSET.search(data[:2000])
-        if declared and not re.match(rb"utf|iso-?8859-1$|latin-?1$", declared[1], re.I):
-            with contextlib.suppress(LookupError, UnicodeDecodeError):
-                markup = data.decode(declared[1].decode())
-    return read_html(as_text(markup))
 
 
 def read_html(markup: str) -> Page:

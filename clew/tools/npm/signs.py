@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime
 from typing import Any
 
-from clew.evidence.sentences import split_sentences
+from clew.evidence.words import split_sentences
 
 # Every library for one of these depends on it, which makes none of them a plug-in.
 _PLATFORM = re.compile(

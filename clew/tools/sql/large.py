@@ -150,8 +150,7 @@ class LargeFile:
         parts = f"SELECT *, count(label) OVER (ORDER BY line) AS part FROM ({rows})"
         sums = "".join(f", sum(v[{n + 1}])::VARCHAR" for n in range(len(numbers)))
         found = self._select(f"SELECT min(line), label{sums} FROM ({parts}) GROUP BY part, label ORDER BY 1")
-        marks, notes = find_totals(
-            (row + self._first_line, label, [each and Decimal(each) for each in sums]) for row, label, *sums in found
-        )
+        summed = ((row + self._first_line, label, [n and Decimal(n) for n in sums]) for row, label, *sums in found)
+        marks, notes = find_totals(summed)
         self._table.notes += notes
         return marks

@@ -9,7 +9,7 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
-from clew.config.texts.problems import not_verified
+from clew.config.texts.problems import NOT_VERIFIED
 from clew.ledger import entries as e
 from clew.ledger.lane import CallRecord, Lane
 from clew.result import Fact, Problem
@@ -72,7 +72,7 @@ def _answer(timeline: Timeline) -> Json | None:
         "pieces": _pieces(text, result.facts, result.problems),
         "facts": [fact.model_dump() for fact in result.facts],
         "problems": [problem.message for problem in result.problems],
-        "unverified": not_verified(result.unverified) if result.unverified else "",
+        "unverified": NOT_VERIFIED + "; ".join(result.unverified) if result.unverified else "",
     }
 
 

@@ -12,7 +12,7 @@ from langchain_core.runnables.config import RunnableConfig, var_child_runnable_c
 from langsmith import RunTree, get_tracing_context, run_trees, tracing_context
 from langsmith._internal import _context
 
-from clew.config.tracing import Tracing, variable
+from clew.config.packs import Tracing, variable
 
 T = TypeVar("T")
 

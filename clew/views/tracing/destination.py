@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 from langsmith.anonymizer import create_secret_anonymizer
 
 from clew.config.masking import mask
+from clew.config.packs import Tracing, variable
 from clew.config.secrets import without_login
-from clew.config.tracing import Tracing, variable
 from clew.config.variables import MASK
 from clew.plain import MAX_DEPTH, shorten
 

@@ -18,8 +18,8 @@ from langsmith.schemas import TracerSession
 from langsmith.utils import LangSmithNotFoundError
 from urllib3.util import Retry
 
+from clew.config.packs import Tracing
 from clew.config.secrets import without_login
-from clew.config.tracing import Tracing
 from clew.views.tracing.destination import Destination, Masker, cause_of
 from clew.views.tracing.spans import Span
 

@@ -12,9 +12,9 @@ from typing import Any
 from langsmith import RunTree
 
 from clew.config import load
+from clew.config.packs import variable
 from clew.config.secrets import secrets_of, storable
 from clew.config.settings import Config
-from clew.config.tracing import variable
 from clew.ledger.entries import Opened
 from clew.ledger.lane import Lane
 from clew.ledger.ledger import Ledger
