@@ -66,7 +66,7 @@ def test_each_preset_sets_something(preset):
         ("limits.steps = 0", "limits.steps: should be greater than 0"),
         ("limits.steps = true", "limits.steps: should be a number"),
         ("limits = 3", "limits must be a table"),
-        ("topology = 'star'", "'loop', 'orchestrate', 'plan', 'reflect', not 'star'"),
+        ("topology = 'star'", "'loop', 'auto', 'orchestrate', 'plan', 'reflect', '[*].py', not 'star'"),
         ("model = 'qwen2.5:7b'", "must be written .*ollama:NAME, openai:NAME"),
         ("model.name = 'openai:m'\nmodel.base_url = 'ftp://x'", "model.base_url: must be an address"),
         ("steps 3", "not valid TOML.*line 1"),

@@ -41,7 +41,8 @@ def refused(run: Run, record: CallRecord, error: str, hint: str, blames_id: bool
     """Return the outcome of a call that is refused for this reason."""
     tool = tool_behind(record.call.tool, record.call.arguments, run.tools)
     outcome = Outcome(call=record.call.id, status="refused", error=error, hint=hint)
-    outcome.writes, outcome.cause = bool(tool and tool.options.writes), "argument" if blames_id else None
+    is_gone = record.call.key and record.call.tool not in run.tools  # since it was proposed: it may have been a write
+    outcome.writes, outcome.cause = bool(is_gone or (tool and tool.options.writes)), "argument" if blames_id else None
     return outcome
 
 
