@@ -41,6 +41,7 @@ def job(store: str, run_id: str, starts: Any) -> None:
 def steering(store: str) -> float:
     """The longest time, in ms, from the call of `send` to the start of a job's last call in another process."""
     fresh, sender, delays = multiprocessing.get_context("spawn"), Agent({"store": store}), []
+    sender.runs()  # so that opening the store is not timed
     for number in range(TRIES):
         starts = fresh.Queue()
         (process := fresh.Process(target=job, args=(store, f"job{number}", starts))).start()
