@@ -25,8 +25,8 @@ def test_a_short_sleep_is_no_running_time_and_a_read_after_it_no_repeat(scripted
         """Look."""
         return "not yet"
 
-    replies = [call("look"), call("sleep", seconds=0.4)] * 6
-    limits = {"repeats": 1, "seconds": 2}
+    replies = [call("look"), call("sleep", seconds=1)] * 6
+    limits = {"repeats": 1, "seconds": 5}
     agent = scripted(*replies, "Not yet.", tools=[look], settings={"tools": {"sleep": True}, "limits": limits})
     assert agent.run("Watch it.").status == "answered"
     assert "It is now 20" in agent.script.requests[-1].text
