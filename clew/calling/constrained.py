@@ -32,7 +32,7 @@ class ConstrainedCaller(Caller):
         if "narrowing" in context.config.aids.off:
             return actions.action_shape(context.usable, None, answer)
         if not context.lane.calls and own and all(tool.options.may_run_unasked for tool in own):
-            return actions.action_shape(own, context.evidence, None)  # it has nothing to answer from yet
+            return actions.action_shape(own, context.evidence)  # it has nothing to answer from yet
         is_repeating = context.evidence.sources and any(each.same_result_as for each in context.lane.own_calls[-1:])
         return actions.action_shape([] if is_repeating else context.usable, context.evidence, answer)
 

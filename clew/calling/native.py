@@ -16,6 +16,7 @@ from clew.tools.contract import Tool
 
 _MOST_TOOLS = 128
 """OpenAI refuses a request with more."""
+_GUIDED_TURNS = 5
 
 
 class NativeCaller(Caller):
@@ -50,7 +51,7 @@ class NativeCaller(Caller):
             return replace(parts, tools=[], reserve=[], as_text=True, shape=context.output.schema)
         if not last or not parts.tools or context.lane.has_unread:
             return parts
-        if last.entry.correction and len(unusable) > 1:
+        if self._is_guided or (last.entry.correction and len(unusable) > 1):
             return self._under_schema(parts, parts.tools, may_answer=True)
         if context.has_large_window or not (reads := self._reads_to_force(last)):
             return parts
@@ -65,8 +66,22 @@ class NativeCaller(Caller):
             context.system(prompts.SYSTEM_CONSTRAINED, actions.describe(tools)),
             notes=parts.notes,
             as_text=True,
-            shape=actions.action_shape(tools, context.evidence, answer if may_answer else None),
+            shape=actions.action_shape(tools, context.evidence, *[answer] * may_answer),
         )
+
+    @property
+    def _is_guided(self) -> bool:
+        """Whether a write was lately refused for a guessed value, and a read has found records since.
+
+        Left free, a small model now tells the user what to call. With no records it would only guess again.
+        """
+        context = self.context
+        latest = [record for turn in reversed(context.lane.own_turns[-_GUIDED_TURNS:]) for record in turn.calls]
+        guess = next((each for each in latest if each.is_guess and each.outcome and each.outcome.writes), None)
+        if not guess or context.has_large_window or context.profile.forces_calls:
+            return False
+        found = (context.evidence.sources.get(each.call.id) for each in latest if each.turn > guess.turn)
+        return any(source and isinstance(source.data, list | dict) and source.data for source in found)
 
     def _reads_to_force(self, last: TurnRecord) -> list[Tool]:
         """List the reads of which the next reply must be one, if the last turn needed a read and made none.
@@ -76,17 +91,16 @@ class NativeCaller(Caller):
         """
         lane, tools, said = self.context.lane, own_tools(self.context.tools), last.entry.text
         reads = [tool for tool in tools if tool.options.may_run_unasked]
+        if any(record.is_guess for record in last.calls):
+            served = {record.call.tool for record in last.calls if record.status == "ok"}
+            return [tool for tool in reads if tool.name not in served] or reads  # or it makes the easy call again
         if (lane.own_calls and reads != tools) or any(tool.name in said for tool in tools if tool not in reads):
             return []
         if last.rejection:
             has_figures = any(problem.check == "numbers" for problem in last.rejection.problems)
             is_due = lane.sent_back("check") == 1 and has_figures and not lane.calls
-        elif last.calls:
-            is_due = any(r.outcome and r.status == "refused" and r.outcome.cause == "argument" for r in last.calls)
-            served = {record.call.tool for record in last.calls if record.status == "ok"}
-            reads = [tool for tool in reads if tool.name not in served] or reads  # or it makes the easy call again
         else:
-            is_due = bool(said or (last.entry.cut_at and not lane.own_calls))
+            is_due = not last.calls and bool(said or (last.entry.cut_at and not lane.own_calls))
         return reads if is_due else []
 
     def _offered(self) -> list[Tool]:
@@ -118,7 +132,8 @@ class NativeCaller(Caller):
         context, lane, limits = self.context, self.context.lane, self.context.config.limits
         if not any(record.status == "ok" for record in lane.own_calls) or lane.turns[-1].is_draft or lane.has_unread:
             return False
-        return idle_turns == max(1, limits.repeats - 1) or context.ledger.steps[lane.account] == limits.steps - 1
+        patience = 1 if self._is_guided else max(1, limits.repeats - 1)
+        return idle_turns == patience or context.ledger.steps[lane.account] == limits.steps - 1
 
     def _for_the_answer(self) -> Request:
         """Build a request with only the results and the task: no tools, and none of the turns that made no progress."""

@@ -174,7 +174,7 @@ class Evidence:
             size = Decimal(id).copy_abs()
             exact = (f for f in self.between(size, size) if f.how in ("value", "text", "given"))
             is_a_figure = any(abs(Decimal(f.value)) == size for f in exact)
-            return is_a_figure or (size > 999 and any(self.matching(whole(str(id)))))
+            return is_a_figure or (len(str(id)) > 3 and any(self.matching(whole(str(id)))))
         return any(figure.how != "computed" for figure in self.matching(whole(id) + r"(?![-_][a-z])"))
 
     def names(self, key: str) -> list[Name]:

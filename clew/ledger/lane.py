@@ -119,6 +119,11 @@ class CallRecord:
         return self.started is not None and not self.started.reads and not (self.items or self.workers)
 
     @property
+    def is_guess(self) -> bool:
+        """Whether the call was refused for a value that is in neither the task nor a result."""
+        return self.outcome is not None and (self.status, self.outcome.cause) == ("refused", "argument")
+
+    @property
     def waiting(self) -> bool:
         """Whether the call waits for a person's decision, or for its time."""
         return self.held is not None and self.decision is None and self.outcome is None

@@ -15,6 +15,7 @@ from clew.tools.contract import Tool
 from clew.tools.schemas import outline
 
 _ID_PARAMETER = re.compile(r"(?:^|_)(?i:ids?)$|[a-z]I[dD]s?$")
+_ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w-]{1,63}\.[\w.-]{1,190}")
 _SERIAL = re.compile(r"(?=(\b[A-Za-z]+[-_]?\d{3,}$|(?<!\d)\d{5,}$))")  # the end of an id, with and without its letters
 
 
@@ -41,10 +42,12 @@ def invented_id(call: Call, tools: Mapping[str, Tool], evidence: Evidence) -> tu
 def guessed_id(call: Call, tools: Mapping[str, Tool], evidence: Evidence) -> tuple[str, str] | None:
     """Return an error and a hint if a parameter named like an id has a guessed value that another tool could give."""
     tool = tools[call.tool]
-    for name in () if tool.options.repeatable else filter(_ID_PARAMETER.search, call.arguments):  # as for a note
+    for name, value in () if tool.options.repeatable else call.arguments.items():  # as for a note
+        if not (_ID_PARAMETER.search(name) or (tool.options.writes and _ADDRESS.fullmatch(str(value)))):
+            continue
         others = (other for other in own_tools(tools) if other is not tool and not other.options.writes)
         sources = [other for other in others if name not in other.parameters.get("required", ())]
-        for id in _ids(call.arguments[name], opaque=True) if sources else ():
+        for id in _ids(value, opaque=True) if sources else ():
             is_a_name = " " in str(id) and not any(str(id) in cells.text for cells in evidence.cells)
             if is_a_name or not (_is_in_evidence(id, evidence) or str(id) in to_json(tool.schema)):
                 # Prefer the tools whose name or description mentions what the parameter names.

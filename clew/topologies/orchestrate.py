@@ -47,13 +47,15 @@ async def split(view: View) -> None:
 def _question(run: Run, lane: Lane, reads: list[Tool]) -> Question:
     most, tools, evidence = run.config.workers.max_parts, own_tools(run.tools), run.evidence(lane)
     system = prompts.SPLITTING.format(most=most, look=prompts.LOOK * bool(reads), tools=actions.describe(tools))
-    parts = actions.record(parts={"type": "array", "items": {"type": "string", "maxLength": 400}, "maxItems": most})
+    parts = {"type": "array", "items": {"type": "string", "maxLength": 400}, "maxItems": most}
+    # Asked only for the parts, a small model lists the steps of any task.
+    one, several = {"const": 1}, {"type": "integer", "minimum": 2}
     return Question(
         "split",
         prompts.system(system, run.config.instructions),
         lambda tokens: relevant_results(lane.calls, evidence, lane.task, set(), tokens - 40) if lane.calls else "",
         prompts.TASK.format(text=lane.task),
-        actions.action_shape(reads, evidence, parts) if reads else parts,
+        actions.action_shape(reads, evidence, actions.record(things=one), actions.record(things=several, parts=parts)),
         _examples([task for task, _ in actions.example_calls(tools)]),
     )
 
@@ -68,13 +70,13 @@ def _read_turn(data: dict[str, Any], reads: list[Tool], run: Run) -> Turn:
 
 def _examples(tasks: list[str]) -> list[tuple[str, Any]]:
     """Build examples from the tools' example tasks: two joined together split in two, and one alone does not split."""
-    pair = [(" ".join(tasks[-2:]), {"parts": tasks[-2:]})] if len(tasks) > 1 else []
-    alone = [(task, {"parts": [task]}) for task in tasks]
+    pair = [(" ".join(tasks[-2:]), {"things": 2, "parts": tasks[-2:]})] if len(tasks) > 1 else []
+    alone = [(task, {"things": 1}) for task in tasks]
     return [*alone[:-2], *pair, *alone[-2:]]
 
 
 def _parts(data: Any, most: int) -> list[str]:
-    given = data.get("parts") if isinstance(data, dict) else data
+    given = ([] if data.get("things") == 1 else data.get("parts")) if isinstance(data, dict) else data
     if not isinstance(given, list) or not all(isinstance(part, str) and part.strip() for part in given):
         raise Unusable(corrections.NO_PARTS)
     parts = list(dict.fromkeys(part.strip() for part in given))

@@ -76,8 +76,8 @@ def _known_ids(parameter: str, evidence: Evidence) -> list[str]:
     return sorted(unique, key=lambda value: -len(words(value) & asked))[:_MOST_IDS]
 
 
-def action_shape(tools: Iterable[Tool], evidence: Evidence | None, answer: Schema | None) -> Schema:
-    """Return the schema of a reply that calls one of the tools, or gives the answer if `answer` allows that."""
+def action_shape(tools: Iterable[Tool], evidence: Evidence | None, *others: Schema) -> Schema:
+    """Return the schema of a reply that calls one of the tools, or has one of the other shapes, such as an answer's."""
     shapes = ((tool, arguments_shape(tool, evidence)) for tool in tools)
     calls = [record(tool={"const": tool.name}, arguments=shape) for tool, shape in shapes if shape]
-    return {"anyOf": [*calls, *([answer] if answer else [])] or [record(answer={"type": "string"})]}
+    return {"anyOf": [*calls, *others] or [record(answer={"type": "string"})]}

@@ -124,9 +124,9 @@ Reply with JSON alone: {{"steps": [{{"goal": "...", "tool": NAME, "arguments": {
 LOOK = 'To see a result before you name the parts, reply instead: {"tool": NAME, "arguments": {...}}\n'
 SPLITTING = """\
 Split the task into at most {most} parts that can be done independently, each by a worker with the tools below.
-Write each part as a whole request that names its subject. Do not add a part that combines the others.
-If the task is one piece of work, or its parts depend on each other, give no parts.
-Reply with JSON alone: {{"parts": ["...", "..."]}}
+First count the separate things that the user asks for. Steps towards one thing count as one.
+If there are several, write each as a whole request that names its subject. Do not add a part that combines the others.
+Reply with JSON alone: {{"things": 1}} or {{"things": 2, "parts": ["...", "..."]}}
 {look}
 {tools}"""
 
