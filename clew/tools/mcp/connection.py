@@ -6,7 +6,6 @@ import logging
 import os
 import re
 import tempfile
-from collections.abc import AsyncIterator
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -31,34 +30,32 @@ logging.getLogger("mcp").addHandler(logging.NullHandler())
 
 _HEADER_VALUE = re.compile(r"[\t -~]*")
 _LOG_TAIL = 20_000
-
-
-class Unreachable(Exception):
-    """The server did not start, or did not answer. The message says why, and holds no secret."""
-
-
-class Lost(Exception):
-    """The connection ended during a call, which the server may or may not have carried out."""
+_AGAIN = "The next call connects again."
 
 
 class Connection:
     """A server's connection. It opens a session on demand, so a server that died is restarted for the next call."""
 
-    def __init__(self, server: McpServer) -> None:
-        self._server = server
+    def __init__(self, name: str, server: McpServer) -> None:
+        self.name, self.server = name, server
         self._session: _Session | None = None
         self._opening = asyncio.Lock()
 
-    async def tools(self) -> list[types.Tool]:
-        """Return the tools that the server lists."""
-        return (await self._open()).tools
+    async def open(self) -> "_Session":
+        """Return the session. If the server did not start, its `failure` says why, and holds no secret."""
+        async with self._opening:
+            if self._session is None or self._session.has_ended:
+                await self.close()
+                self._session = _Session(self.name, self.server)
+            await self._session.settled.wait()
+            return self._session
 
     async def call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
         """Call one of the server's tools. If the server has forgotten the session, open a new one and call again."""
         try:
-            return await (await self._open()).call(name, arguments)
+            return await (await self.open()).call(name, arguments)
         except SessionNotFoundError:  # the server rejected the call without running it
-            return await (await self._open()).call(name, arguments)
+            return await (await self.open()).call(name, arguments)
 
     async def close(self) -> None:
         """End the session, and wait until it has shut down."""
@@ -66,24 +63,14 @@ class Connection:
             self._session.end()
             await asyncio.wait([self._session.task])
 
-    async def _open(self) -> "_Session":
-        async with self._opening:
-            if self._session is None or self._session.has_ended:
-                await self.close()
-                self._session = _Session(self._server)
-            await self._session.settled.wait()
-            if self._session.client is None:
-                raise Unreachable(self._session.failure)
-            return self._session
-
 
 class _Session:
     """One session, in a task of its own, since the SDK's contexts must be exited by the task that entered them."""
 
-    def __init__(self, server: McpServer) -> None:
+    def __init__(self, name: str, server: McpServer) -> None:
         self.client: Client | None = None
         self.tools: list[types.Tool] = []
-        self._server = server
+        self._who, self._server = f"The server {name}", server
         self.failure = ""
         self._refusal = ""
         self._server_errors = 0
@@ -102,7 +89,9 @@ class _Session:
         self._scope.cancel()
 
     async def call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
-        assert self.client
+        """Call a tool. After a ConnectionError, unlike a ToolError, the same read may be tried again."""
+        if self.client is None:
+            raise ConnectionRefusedError(f"{self._who} is not available: {self.failure}")
         before = self._server_errors
         try:
             return await self.client.call_tool(name, arguments)
@@ -111,10 +100,10 @@ class _Session:
             raise
         except ConnectionClosedError:
             self.end()
-            raise Lost("went away during the call") from None
+            raise ConnectionError(f"{self._who} went away during the call. {_AGAIN}") from None
         except MCPError:
             if self._server_errors > before:  # perhaps from a gateway, behind which the call went on
-                raise Lost("gave no answer to the call, but an HTTP error") from None
+                raise ConnectionError(f"{self._who} gave no answer to the call, but an HTTP error. {_AGAIN}") from None
             raise
 
     async def _run(self) -> None:
@@ -122,7 +111,8 @@ class _Session:
             cause = f"it did not answer within start_timeout = {self._server.start_timeout:g} s"
             try:
                 with self._scope, anyio.move_on_after(self._server.start_timeout) as starting:
-                    async with self._connect(log) as client:
+                    async with contextlib.AsyncExitStack() as stack:
+                        client = await self._connect(stack, log)
                         self.tools, self.client = await _all_tools(client), client
                         starting.deadline = float("inf")
                         self.settled.set()
@@ -139,28 +129,26 @@ class _Session:
         log_tail = " ".join(mask(log, secrets).split())[-600:]
         return shorten(mask(cause, secrets), 300).rstrip(".") + (f". It wrote: {log_tail}" if log_tail else ".")
 
-    @contextlib.asynccontextmanager
-    async def _connect(self, log: Any) -> AsyncIterator[Client]:
+    async def _connect(self, stack: contextlib.AsyncExitStack, log: Any) -> Client:
         server = self._server
-        async with contextlib.AsyncExitStack() as stack:
-            if server.command:
-                env = {name: value.get_secret_value() for name, value in server.env.items()}
-                process = StdioServerParameters(command=server.command, args=server.args, env=env, cwd=server.cwd)
-                transport = stdio_client(process, log)
-            elif not (url := server.url or "").startswith(("http://", "https://")):
-                raise ValueError("its url must start with http:// or https://")
-            elif urlsplit(url).path.rstrip("/").endswith("/sse"):
-                transport = sse_client(url, _headers(server))
-            else:
-                # A call's own time limit ends a slow read.
-                timeout = httpx2.Timeout(server.start_timeout, read=None)
-                hooks = {"response": [self._note_refusal]}
-                http = httpx2.AsyncClient(headers=_headers(server), timeout=timeout, event_hooks=hooks)
-                await stack.enter_async_context(http)
-                transport = streamable_http_client(url, http_client=http, keep_open_on_network_error=True)
-            about = types.Implementation(name="clew", version=__version__)
-            # A write that happened must not be reported as failed because its result misses the server's own schema.
-            yield await stack.enter_async_context(Client(transport, client_info=about, validate_tool_results=False))
+        if server.command:
+            env = {name: value.get_secret_value() for name, value in server.env.items()}
+            process = StdioServerParameters(command=server.command, args=server.args, env=env, cwd=server.cwd)
+            transport = stdio_client(process, log)
+        elif not (url := server.url or "").startswith(("http://", "https://")):
+            raise ValueError("its url must start with http:// or https://")
+        elif urlsplit(url).path.rstrip("/").endswith("/sse"):
+            transport = sse_client(url, _headers(server))
+        else:
+            # A call's own time limit ends a slow read.
+            timeout = httpx2.Timeout(server.start_timeout, read=None)
+            hooks = {"response": [self._note_refusal]}
+            http = httpx2.AsyncClient(headers=_headers(server), timeout=timeout, event_hooks=hooks)
+            await stack.enter_async_context(http)
+            transport = streamable_http_client(url, http_client=http, keep_open_on_network_error=True)
+        about = types.Implementation(name="clew", version=__version__)
+        # A write that happened must not be reported as failed because its result misses the server's own schema.
+        return await stack.enter_async_context(Client(transport, client_info=about, validate_tool_results=False))
 
     async def _note_refusal(self, response: httpx2.Response) -> None:
         """Record the HTTP status. The SDK's error omits it, though it tells a wrong key from a wrong address."""

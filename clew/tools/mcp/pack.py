@@ -10,37 +10,32 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
-import jsonschema
+from jsonschema import Draft202012Validator as Validator
 from mcp import MCPError, types
 
 from clew.config.packs import McpServer
 from clew.errors import ConfigError, ToolError
 from clew.plain import jsonable, shorten
 from clew.tools.contract import Tool
-from clew.tools.mcp.connection import Connection, Lost, Unreachable
+from clew.tools.mcp.connection import Connection
 from clew.tools.mcp.results import value_of
 from clew.tools.options import Arguments, Options
 from clew.tools.schemas import Schema, simplify
 
 _LONGEST_NAME = 64
+_is_valid = Validator(Validator.META_SCHEMA, format_checker=Validator.FORMAT_CHECKER).is_valid
 
 
 @dataclass
 class _ServerTool:
     """One tool of one server."""
 
-    server: str
     connection: Connection
     listed: types.Tool
 
     async def invoke(self, arguments: Arguments, key: str) -> Any:
-        # After a ConnectionError, unlike a ToolError, the same read may be tried again.
         try:
             return value_of(await self.connection.call(self.listed.name, arguments))
-        except Unreachable as error:
-            raise ConnectionRefusedError(f"The server {self.server} is not available: {error}") from None
-        except Lost as error:
-            raise ConnectionError(f"The server {self.server} {error}. The next call connects again.") from None
         except MCPError as error:
             raise ToolError(error.message) from None
 
@@ -49,26 +44,24 @@ async def mcp_tools(
     servers: Mapping[str, McpServer], taken: Iterable[str], stack: AsyncExitStack, notify: Callable[[str], None]
 ) -> list[Tool]:
     """Connect to the servers and return their tools. A name that is taken or shared gets its server's as a prefix."""
-    connections = {name: Connection(server) for name, server in servers.items()}
-    stack.push_async_callback(lambda: asyncio.gather(*(connection.close() for connection in connections.values())))
-    listings = await asyncio.gather(*(each.tools() for each in connections.values()), return_exceptions=True)
+    connections = [Connection(name, server) for name, server in servers.items()]
+    stack.push_async_callback(lambda: asyncio.gather(*(each.close() for each in connections)))
+    sessions = await asyncio.gather(*(each.open() for each in connections))
     offers: list[_ServerTool] = []
-    for (name, server), listing in zip(servers.items(), listings, strict=True):
-        if isinstance(listing, BaseException):
-            raise ConfigError(f"The MCP server {name} is not available: {listing}")
-        _require_matches(name, server, [tool.name for tool in listing])
-        if not listing:
-            notify(f"The MCP server {name} has no tools.")
-        chosen = (tool for tool in listing if _matches(tool.name, server.tools))
-        offers += (_ServerTool(name, connections[name], tool) for tool in chosen)
-    named = zip(_names(offers, list(taken)), offers, strict=True)
-    return [_tool(name, offer, servers[offer.server]) for name, offer in named]
+    for each, session in zip(connections, sessions, strict=True):
+        if session.client is None:
+            raise ConfigError(f"The MCP server {each.name} is not available: {session.failure}")
+        _require_matches(each.name, each.server, [tool.name for tool in session.tools])
+        if not session.tools:
+            notify(f"The MCP server {each.name} has no tools.")
+        offers += (_ServerTool(each, tool) for tool in session.tools if _matches(tool.name, each.server.tools))
+    return list(map(_tool, _names(offers, list(taken)), offers))
 
 
-def _tool(name: str, offer: _ServerTool, server: McpServer) -> Tool:
-    description = jsonable(offer.listed.description or offer.listed.title or "")
-    options = _options(offer.listed, server)
-    return Tool(name, description, _parameters(offer.listed), options, offer.invoke, origin=server)
+def _tool(name: str, offer: _ServerTool) -> Tool:
+    listed, server = offer.listed, offer.connection.server
+    description = jsonable(listed.description or listed.title or "")
+    return Tool(name, description, _parameters(listed), _options(listed, server), offer.invoke, origin=server)
 
 
 def _matches(name: str, patterns: list[str]) -> bool:
@@ -101,11 +94,11 @@ def _names(offers: list[_ServerTool], taken: list[str]) -> list[str]:
         return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
     def hashed(offer: _ServerTool) -> str:
-        digest = hashlib.sha256(ascii((offer.server, offer.listed.name)).encode()).hexdigest()
+        digest = hashlib.sha256(ascii((offer.connection.name, offer.listed.name)).encode()).hexdigest()
         return f"{legal(offer.listed.name)[: _LONGEST_NAME - 7]}_{digest[:6]}"
 
     own = [legal(offer.listed.name) for offer in offers]
-    prefixed = unless_shared(own, (legal(f"{offer.server}_{offer.listed.name}") for offer in offers))
+    prefixed = unless_shared(own, (legal(f"{offer.connection.name}_{offer.listed.name}") for offer in offers))
     return unless_shared(prefixed, map(hashed, offers))
 
 
@@ -118,11 +111,4 @@ def _parameters(tool: types.Tool) -> Schema:
 
 
 def _usable(schema: Schema) -> Schema:
-    def is_valid(part: Schema) -> bool:
-        try:
-            jsonschema.Draft202012Validator.check_schema(part)
-        except jsonschema.SchemaError:
-            return False
-        return True
-
-    return schema if is_valid(schema) else {key: value for key, value in schema.items() if is_valid({key: value})}
+    return schema if _is_valid(schema) else {key: value for key, value in schema.items() if _is_valid({key: value})}

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
 from mcp import types
@@ -73,8 +74,6 @@ def _part(block: types.ContentBlock) -> Any:
 def _parsed(part: Any) -> Any:
     """Parse a text that holds a JSON object or array, since many servers send their data that way."""
     if isinstance(part, str) and part.lstrip().startswith(("{", "[")):
-        try:
+        with suppress(ValueError, RecursionError):
             return json.loads(part)
-        except (ValueError, RecursionError):
-            pass
     return part
