@@ -29,10 +29,10 @@ T = TypeVar("T")
 
 _SAVE_SECONDS = 5
 _SCHEMA = f"""
-CREATE TABLE pages (id INTEGER PRIMARY KEY, source TEXT UNIQUE, stamp INT, problem TEXT, title TEXT, words INT);
+CREATE TABLE pages (id INTEGER PRIMARY KEY, source TEXT UNIQUE, stamp INT, problem TEXT,
+    title TEXT, words INT, notes TEXT, records TEXT);
 CREATE INDEX stamps ON pages (source, stamp);
 CREATE INDEX unreadable ON pages (source) WHERE problem != '';
-CREATE TABLE extras (id INTEGER PRIMARY KEY, records TEXT, notes TEXT);
 {search.SCHEMA}
 """
 
@@ -70,7 +70,7 @@ class Index:
     def page(self, source: str) -> Stored | None:
         """Return a readable page by its source, or None. Its reader's warnings are shown to the user once."""
         query = """SELECT notes, pages.title, words, body, records
-            FROM pages JOIN extras USING (id) JOIN wholes ON wholes.rowid = id WHERE source = ?"""
+            FROM pages JOIN wholes ON wholes.rowid = id WHERE source = ?"""
         row = self._use(lambda db: db.execute(query, [source]).fetchone())
         if not row:
             return None
@@ -153,20 +153,17 @@ def _code_version() -> int:
 def _remove(db: sqlite3.Connection, source: str) -> None:
     for (page,) in db.execute("SELECT id FROM pages WHERE source = ?", [source]).fetchall():
         search.remove(db, page)
-        db.execute("DELETE FROM extras WHERE id = ?", [page])
         db.execute("DELETE FROM pages WHERE id = ?", [page])
 
 
 def _add(db: sqlite3.Connection, source: str, file: File) -> None:
-    insert = "INSERT INTO pages VALUES (NULL, ?, ?, ?, ?, ?)"
     try:
         if file.problem:
             raise Unreadable(file.problem)
         page = formats.read(Path(file.path))
     except Unreadable as error:
-        db.execute(insert, [source, file.stamp, str(error), "", 0])
+        db.execute("INSERT INTO pages (source, stamp, problem) VALUES (?, ?, ?)", [source, file.stamp, str(error)])
         return
-    number = db.execute(insert, [source, file.stamp, "", page.title, count_words(page.text)]).lastrowid or 0
-    records, notes = json.dumps(page.records), json.dumps(page.notes)
-    db.execute("INSERT INTO extras VALUES (?, ?, ?)", [number, records, notes])
+    row = [source, file.stamp, page.title, count_words(page.text), json.dumps(page.notes), json.dumps(page.records)]
+    number = db.execute("INSERT INTO pages VALUES (NULL, ?, ?, '', ?, ?, ?, ?)", row).lastrowid or 0
     search.add(db, number, source, page)
