@@ -13,7 +13,6 @@ from typing import Any, TypeVar
 
 import procrastinate
 from procrastinate.jobs import Job as StoredJob
-from procrastinate.jobs import Status
 from procrastinate.manager import JobManager
 from procrastinate.schema import SchemaManager
 
@@ -111,11 +110,8 @@ class Jobs:
 
     def finish(self, job: Job) -> bool:
         """Delete the job and return True, or return False if another process has deleted it or is about to."""
-        claim = "SELECT 1 FROM procrastinate_jobs WHERE id = ? FOR UPDATE SKIP LOCKED"
-        with self.session.transaction():
-            if is_there := self.session.run(claim, job.id):
-                _run_sync(self._manager.finish_job_by_id_async(job.id, Status.SUCCEEDED, delete_job=True))
-        return bool(is_there)
+        claim = "SELECT id FROM procrastinate_jobs WHERE id = ? FOR UPDATE SKIP LOCKED"
+        return bool(self.session.run(f"DELETE FROM procrastinate_jobs WHERE id = ({claim}) RETURNING id", job.id))
 
     def requeue(self, job: Job, delay: float = 0) -> bool:
         """Replace the job with a new one at the head of the queue. Return False if it was already gone."""
