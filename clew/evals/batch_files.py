@@ -15,8 +15,6 @@ from pydantic import Field, TypeAdapter
 from clew.errors import ConfigError, RunError, StoreError
 from clew.evals.batch import FORMAT, Batch, BatchStart, Plan, Record
 
-Line = Plan | BatchStart | Record
-
 _LATER_LINE: TypeAdapter[BatchStart | Record] = TypeAdapter(Annotated[BatchStart | Record, Field(discriminator="kind")])
 _BATCH_ID = re.compile(r"\w[\w.-]{0,59}")
 
@@ -55,13 +53,14 @@ class BatchStore:
             head = json.loads(lines[0])
             if head["format"] > FORMAT:
                 raise StoreError(f"{file} has format {head['format']}, and this clew reads {FORMAT}. Upgrade clew.")
-            batch = Batch(Plan.model_validate(head | {"id": batch_id}), is_running=is_running)
+            plan, later = Plan.model_validate(head | {"id": batch_id}), []
             for number in range(2, max(len(lines), 2) + 1):
-                _take(batch, _LATER_LINE.validate_json(lines[number - 1]))
+                later.append(_LATER_LINE.validate_json(lines[number - 1]))
         except (ValueError, LookupError, TypeError):
             fix = "If it held a run, delete it and resume the batch. Other batches are not affected."
             raise StoreError(f"Line {number} of {file} is damaged. {fix}") from None
-        return batch
+        starts = [line for line in later if isinstance(line, BatchStart)]
+        return Batch(plan, starts, [line for line in later if isinstance(line, Record)], is_running)
 
     @contextmanager
     def own(self, batch_id: str, timeout: float = 0.3) -> Iterator[None]:
@@ -70,13 +69,11 @@ class BatchStore:
             lock = filelock.FileLock(self.folder / "locks" / self._file(batch_id).stem)
             self.folder.mkdir(0o700, parents=True, exist_ok=True)
             try:
-                lock.acquire(timeout=timeout)  # a reader takes it for an instant, to see whether it is free
+                held = lock.acquire(timeout=timeout)  # a reader takes it for an instant, to see whether it is free
             except filelock.Timeout:
                 raise RunError(f"Batch {batch_id} is being worked on elsewhere. Wait, or stop that process.") from None
-        try:
+        with held:
             yield
-        finally:
-            lock.release()
 
     def create(self, plan: Plan, start: BatchStart) -> Batch:
         """Write the file of a new batch, and return the batch."""
@@ -90,17 +87,19 @@ class BatchStore:
             draft.rename(file)
         return Batch(plan, [start])
 
-    def add(self, batch: Batch, line: BatchStart | Record) -> None:
-        """Append a start or a graded run to the batch, on disk and in memory."""
+    def resume(self, batch: Batch, start: BatchStart) -> None:
+        """Append a start to the batch, in place of any unfinished last line that a killed process has left."""
         with self._guarded():
-            _append(self._file(batch.plan.id), line)
-        _take(batch, line)
-
-    def drop_partial_line(self, batch_id: str) -> None:
-        """Remove the unfinished last line that a killed process may have left. Call it before appending."""
-        with self._guarded():
-            file = self._file(batch_id)
+            file = self._file(batch.plan.id)
             os.truncate(file, file.read_bytes().rfind(b"\n") + 1)
+            _append(file, start)
+        batch.starts.append(start)
+
+    def add(self, batch: Batch, record: Record) -> None:
+        """Append a graded run to the batch, on disk and in memory."""
+        with self._guarded():
+            _append(self._file(batch.plan.id), record)
+        batch.records.append(record)
 
     def discard(self, batch_id: str) -> None:
         """Delete a batch's file."""
@@ -129,14 +128,7 @@ class BatchStore:
             raise StoreError(f"The batches in {self.folder} cannot be used: {error.strerror}.") from error
 
 
-def _take(batch: Batch, line: BatchStart | Record) -> None:
-    if isinstance(line, BatchStart):
-        batch.starts.append(line)
-    else:
-        batch.records.append(line)
-
-
-def _append(file: Path, *lines: Line) -> None:
+def _append(file: Path, *lines: Plan | BatchStart | Record) -> None:
     with file.open("ab") as stream:
         stream.write("".join(f"{line.model_dump_json()}\n" for line in lines).encode())
         stream.flush()

@@ -142,8 +142,7 @@ def _resume(args: Namespace, batch_store: BatchStore, batch_id: str, config: loa
     if batch.missing or repeats != batch.repeats:
         if not plan.queued:
             wait_for(check_models(planning.configs_of(plan, suite)))
-        batch_store.drop_partial_line(batch_id)
-        batch_store.add(batch, planning.new_start(plan, repeats, args.concurrency or batch.starts[-1].concurrency))
+        batch_store.resume(batch, planning.new_start(plan, repeats, args.concurrency or batch.starts[-1].concurrency))
     return batch, plan, suite
 
 
