@@ -110,8 +110,27 @@ class Finished(Event):
 def events_for(entry: entries.AnyEntry, ledger: Ledger) -> Iterator[Event]:
     """Yield the events that a new entry of the ledger gives rise to."""
     base: dict[str, Any] = {"run_id": ledger.run_id, "worker": entry.lane or None, "usage": ledger.usage.model_copy()}
-    if event := _event_for(entry, ledger, base):
-        yield event
+    match entry:
+        case entries.Opened():
+            yield Started(**base)
+        case entries.Notice():
+            yield Notice(**base, text=entry.text)
+        case entries.Steered():
+            yield Steered(**base, text=entry.text)
+        case entries.Reply():
+            yield ModelReplied(**base, purpose=entry.purpose, text=entry.text, seconds=entry.seconds)
+        case entries.Started() | entries.Outcome():
+            call = base | ledger.calls[entry.call].call.model_dump(include={"id", "tool", "arguments"})
+            if isinstance(entry, entries.Started):
+                yield CallStarted(**call)
+            else:
+                call |= {"status": entry.status, "value": entry.value, "error": entry.error, "seconds": entry.seconds}
+                yield CallFinished(**call)
+        case entries.Verdict():
+            yield Checked(**base, by=entry.by, problems=entry.problems, sent_back=entry.send_back)
+        case entries.End(lane=entries.MAIN):
+            yield Finished(**base, result=entry.result)
+
     lane = ledger.lanes[entry.lane]
     if isinstance(entry, entries.Outcome):
         job, failed = ledger.calls[entry.call].parent, entry.status not in ("ok", "repeat", "skipped")
@@ -122,26 +141,3 @@ def events_for(entry: entries.AnyEntry, ledger: Ledger) -> Iterator[Event]:
     if job and job.items:
         base |= {"worker": job.lane or None, "usage": ledger.usage.model_copy()}
         yield ItemFinished(**base, id=job.call.id, failed=failed, done=len(job.ended), total=len(job.items.values))
-
-
-def _event_for(entry: entries.AnyEntry, ledger: Ledger, base: dict[str, Any]) -> Event | None:
-    match entry:
-        case entries.Opened():
-            return Started(**base)
-        case entries.Notice():
-            return Notice(**base, text=entry.text)
-        case entries.Steered():
-            return Steered(**base, text=entry.text)
-        case entries.Reply():
-            return ModelReplied(**base, purpose=entry.purpose, text=entry.text, seconds=entry.seconds)
-        case entries.Started() | entries.Outcome():
-            call = base | ledger.calls[entry.call].call.model_dump(include={"id", "tool", "arguments"})
-            if isinstance(entry, entries.Started):
-                return CallStarted(**call)
-            call |= {"status": entry.status, "value": entry.value, "error": entry.error, "seconds": entry.seconds}
-            return CallFinished(**call)
-        case entries.Verdict():
-            return Checked(**base, by=entry.by, problems=entry.problems, sent_back=entry.send_back)
-        case entries.End(lane=entries.MAIN):
-            return Finished(**base, result=entry.result)
-    return None

@@ -17,6 +17,7 @@ from clew.cli.terminal import STATUS_COLOURS, console, plain_text, print_line, t
 from clew.errors import ConfigError
 from clew.evals import report_words as words
 from clew.evals.batch import Batch, Record
+from clew.evals.page import write_pages
 from clew.evals.report import Report, report_of
 from clew.plain import shorten
 from clew.views.timeline.words import counted, duration
@@ -80,8 +81,6 @@ def output_report(batch: Batch, args: Namespace, out: TextIO) -> int:
         _print_report(shown, console(out))
     out.flush()
     if args.html is not None:
-        from clew.evals.page import write_pages
-
         write_pages(shown, Path(args.html), config_of(args).store)
         say(f"Wrote {Path(args.html).absolute().as_uri()}")
     if not args.upload:

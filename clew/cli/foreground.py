@@ -52,11 +52,8 @@ def run_in_foreground(args: Namespace, begin: Callable[["Agent"], Result]) -> in
 
 
 def read_line(prompt: str, default: str = "") -> str:
-    """Prompt on standard error, and read a line. Without a line editor, `default` cannot be offered."""
-    print(prompt, end="", file=sys.stderr, flush=True)
-    if not (line := sys.stdin.readline()):
-        raise EOFError
-    return line
+    """Prompt, and read a line. Without a line editor, `default` cannot be offered."""
+    return input(prompt)
 
 
 def resolve_pending(result: Result, agent: "Agent", progress: Progress, read: Read, args: Namespace) -> Result:

@@ -2,6 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from contextlib import suppress
 from json import loads
 from typing import Any
 
@@ -59,11 +60,9 @@ def positive(text: str) -> int:
 
 def json_object(text: str) -> dict[str, object]:
     """Parse an argument that must be a JSON object."""
-    try:
+    with suppress(ValueError):
         if isinstance(data := loads(text), dict):
             return data
-    except ValueError:
-        pass
     raise ArgumentTypeError(f"must be a JSON object, not {text!r}")
 
 

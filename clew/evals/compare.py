@@ -159,6 +159,7 @@ def _comparison(a: Side, b: Side, split: Split, tasks: list[list[Pair]]) -> Comp
     these = _verdict(right.difference.these_tasks)
     similar = _verdict(interval) if (interval := right.difference.similar_tasks) else None
     repeats, task_count = math.ceil(statistics.pairs_needed(gains) / len(tasks)), statistics.tasks_needed(gains)
+    is_priced = all(any(pair[side].usage.cost is not None for pairs in tasks for pair in pairs) for side in (0, 1))
     return Comparison(
         a=a.name,
         b=b.name,
@@ -172,7 +173,7 @@ def _comparison(a: Side, b: Side, split: Split, tasks: list[list[Pair]]) -> Comp
         silently_wrong=_change(tasks, lambda record: record.outcome == "silently_wrong"),
         parts=_change(tasks, lambda record: record.share_of_parts),
         tokens=_spending(tasks, lambda record: record.usage.tokens),
-        cost=_spending(tasks, lambda record: record.usage.cost or 0) if _has_prices(tasks) else None,
+        cost=_spending(tasks, lambda record: record.usage.cost or 0) if is_priced else None,
         seconds=_spending(tasks, lambda record: record.usage.seconds),
         these_tasks=these,
         similar_tasks=similar,
@@ -197,10 +198,6 @@ def _change(tasks: list[list[Pair]], measure: Callable[[Record], float]) -> Chan
 def _spending(tasks: list[list[Pair]], measure: Callable[[Record], float]) -> CostChange:
     a, b = (fmean(fmean(measure(pair[side]) for pair in pairs) for pairs in tasks) for side in (0, 1))
     return CostChange(a=a, b=b, difference=b - a)
-
-
-def _has_prices(tasks: list[list[Pair]]) -> bool:
-    return all(any(pair[side].usage.cost is not None for pairs in tasks for pair in pairs) for side in (0, 1))
 
 
 def _verdict(interval: Interval) -> Verdict:

@@ -23,13 +23,11 @@ def scratch() -> Iterator[Path]:
     home = user_cache_path("clew") / "suites"
     try:
         home.mkdir(parents=True, exist_ok=True)
-        folder = Path(tempfile.mkdtemp(prefix="new-", dir=home))
+        folder = tempfile.TemporaryDirectory(prefix="new-", dir=home, ignore_cleanup_errors=True)
     except OSError as error:
         raise ConfigError(f"Cannot write a suite's files to {home}: {error.strerror}.") from None
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+    with folder:
+        yield Path(folder.name)
 
 
 def keep(new: Path, name: str) -> Path:

@@ -22,11 +22,15 @@ _PLOTTED: dict[Outcome, str] = {"right": "Right", "silently_wrong": "Silently wr
 _TICKS = (0, 25, 50, 75, 100)
 
 
-def write_pages(report: Report, file: Path, store: str | None) -> None:
+def write_pages(report: Report, file: Path, place: str | None) -> None:
     """Write the report's page, and in a folder beside it a page for each failing run that the store still has."""
-    folder, links = file.with_name(f"{file.name}.runs"), {}
+    store, folder, links = open_store(place), file.with_name(f"{file.name}.runs"), {}
     try:
-        for run_id, text in _run_pages(report, store):
+        for run_id in filter(None, (run.run_id for run in report.failures)):
+            try:
+                text = run_page(Timeline(store.open(run_id), "interrupted"))
+            except (RunError, StoreError):  # deleted or damaged: the report still has its answer
+                continue
             name = f"{quote(run_id, safe='')}.html"
             folder.mkdir(exist_ok=True)
             (folder / name).write_text(text, "utf-8")
@@ -34,15 +38,6 @@ def write_pages(report: Report, file: Path, store: str | None) -> None:
         file.write_text(page(report, links), "utf-8")
     except OSError as error:
         raise ConfigError(f"{error.filename or file} cannot be written: {error.strerror}.") from None
-
-
-def _run_pages(report: Report, place: str | None) -> Iterator[tuple[str, str]]:
-    store = open_store(place)
-    for run_id in filter(None, (run.run_id for run in report.failures)):
-        try:
-            yield run_id, run_page(Timeline(store.open(run_id), "interrupted"))
-        except (RunError, StoreError):  # deleted or damaged: the report still has its answer
-            continue
 
 
 def page(report: Report, links: Mapping[str, str]) -> str:

@@ -1,7 +1,7 @@
 """One graded run. JSON data goes in and comes out, so that it can be done on another machine."""
 
 from collections.abc import Iterable
-from contextlib import ExitStack, aclosing
+from contextlib import aclosing, closing, nullcontext
 from datetime import UTC, datetime
 from typing import Any, get_args
 
@@ -106,10 +106,9 @@ async def _run(task: str, config: Config, graded: Graded) -> Result:
         if isinstance(event, events.ModelReplied):
             graded.usage = event.usage
 
-    with ExitStack() as stack:
-        store = open_postgres(config.store) if is_postgres(config.store) else None
-        if store:  # left to the garbage collector, connections would pile up to the server's limit
-            stack.callback(store.shared.close)
+    store = open_postgres(config.store) if is_postgres(config.store) else None
+    # Left to the garbage collector, connections would pile up to the server's limit.
+    with closing(store.shared) if store else nullcontext():
         result = await Runner(config, CodeParts(listeners=[follow]), store).start(task)
     if result.status == "failed" and not is_on_record:  # the store failed, which says nothing about the agent
         raise StoreError(result.reason)
@@ -117,5 +116,4 @@ async def _run(task: str, config: Config, graded: Graded) -> Result:
 
 
 def _crashed(graded: Graded, what: str, error: Exception) -> None:
-    graded.status, graded.fits_key, graded.parts = "crashed", False, {}
-    graded.why = f"{what} crashed: {type(error).__name__}: {error}"
+    graded.status, graded.why = "crashed", f"{what} crashed: {type(error).__name__}: {error}"

@@ -30,11 +30,9 @@ def upload(report: Report, config: Config) -> list[str]:
     if not report.runs:
         hint = " Holdout runs are only sent with --show-holdout." * bool(report.hidden_runs)
         raise UploadError(f"Batch {report.id} has no runs to upload.{hint}")
-    masker = Masker()
-    masker.learn(secrets_of(config))
-    destination = Destination.of(config.langsmith)
+    masker = Masker(secrets_of(config))
     try:
-        uploader = _Uploader(report, destination, masker)
+        uploader = _Uploader(report, Destination.of(config.langsmith), masker)
         dataset_id = uploader.dataset()
         return [uploader.experiment(cell, dataset_id) for cell in dict.fromkeys(run.cell for run in report.runs)]
     except (LangSmithError, OSError, ValueError) as error:

@@ -14,7 +14,7 @@ from clew.config.secrets import secrets_of
 from clew.config.settings import Config, ToolsConfig
 from clew.errors import ConfigError, Disconnected, RunError, StoreError
 from clew.inputs import Ruling, new_id
-from clew.ledger.entries import MAIN, AnyEntry
+from clew.ledger.entries import MAIN
 from clew.ledger.ledger import Ledger
 from clew.ledger.store import open_postgres
 from clew.queue.polling import POLL_SECONDS, OutageTolerance
@@ -121,12 +121,11 @@ class Queue:
                 raise ConfigError(f"Run {run_id} keeps the topology that it started with. To change it, fork the run.")
             if not ledger.main.final:
                 decided = Ruling(**ruling).entries_for(ledger)
-                entries: list[AnyEntry] = [queue_opening(ledger, asked), *decided]
                 # The job comes first: its worker waits for the lock, and if the entries never follow, finds no work.
                 with self._store.shared.transaction():
                     self._jobs.drop([run_id])
                     self._jobs.put(RUN, {run_id: None})
-                ledger.append(MAIN, *entries)
+                ledger.append(MAIN, queue_opening(ledger, asked), *decided)
         return run_id
 
     def send(self, run_id: str, text: str) -> None:

@@ -8,7 +8,6 @@ from clew.errors import RunError
 from clew.graph.cancelling import cancel
 from clew.queue.client import Queue
 from clew.queue.submitted import queued_settings
-from clew.result import Result
 
 
 def main(args: Namespace) -> int:
@@ -17,11 +16,11 @@ def main(args: Namespace) -> int:
     for name in args.ids:
         try:
             ledger = store.open(run_id := store.find(name, strict=True))
-            if queued_settings(ledger) is not None:
-                result: Result | None = Queue(config_of(args)).cancel(run_id)
-            else:
+            if queued_settings(ledger) is None:
                 cancel(store, run_id, may_wait=True)
                 result = store.open(run_id).main.result
+            else:
+                result = Queue(config_of(args)).cancel(run_id)
         except RunError as error:  # one wrong id must not keep the other runs from being cancelled
             mistakes.append(str(error))
             continue

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from prompt_toolkit import PromptSession, prompt
-from prompt_toolkit.history import History, InMemoryHistory
+from prompt_toolkit.history import History
 
 from clew.agent import runner_of
 from clew.cli.foreground import agent_of, resolve_pending
@@ -52,11 +52,10 @@ class _Chat:
         self.typed = ""
 
     def talk(self) -> None:
-        history = InMemoryHistory()
+        session: PromptSession[str] = PromptSession()
         if self.args.follows:
-            self._reopen(self.args.follows, history)
+            self._reopen(self.args.follows, session.history)
         say("A line that you type during a turn steers it. Ctrl-C stops a turn, and Ctrl-D ends the chat.")
-        session: PromptSession[str] = PromptSession(history=history)
         while True:
             try:
                 typed, self.typed = self.typed, ""

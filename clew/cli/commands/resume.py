@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from clew.cli.foreground import run_in_foreground
 from clew.cli.options import RUN_ID, config_of, decision_of, flags, json_object, store_of
+from clew.cli.queueing import hand_back, is_submitted
 from clew.cli.reporting import EXIT_CODES
 from clew.cli.terminal import print_error
 from clew.errors import ClewError, ConfigError
@@ -31,11 +32,8 @@ def main(args: Namespace) -> int:
     """Resume the run in the foreground, or return it to the queue if it was submitted."""
     if args.due:
         return _resume_due(args)
-    if is_postgres(config_of(args).store):
-        from clew.cli import queueing
-
-        if queueing.is_submitted(args):
-            return queueing.hand_back(args)
+    if is_postgres(config_of(args).store) and is_submitted(args):
+        return hand_back(args)
     if args.no_wait:
         raise ConfigError("--no-wait is for a run that was submitted to the workers.")
     return run_in_foreground(args, lambda agent: agent.resume(args.id, settings=flags(args), **decision_of(args)))

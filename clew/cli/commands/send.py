@@ -2,9 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
-from clew.cli.options import config_of, task_of
+from clew.cli.options import config_of, store_of, task_of
 from clew.inputs import send
-from clew.ledger.store import open_store
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -14,6 +13,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> int:
     """Leave the message in the store."""
-    config = config_of(args)
-    print(f"Sent to {send(open_store(config.store), args.id, task_of(args), config)}.")
+    print(f"Sent to {send(store_of(args), args.id, task_of(args), config_of(args))}.")
     return 0

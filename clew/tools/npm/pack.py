@@ -25,7 +25,7 @@ Record = dict[str, Any]
 async def npm_tools(config: NpmConfig, stack: AsyncExitStack) -> list[Callable[..., Any]]:
     """Create `search_packages` and `get_package_info`. Their HTTP client is closed with `stack`."""
     registry = await in_thread(lambda: Registry(services(config), config.cache_hours))
-    stack.push_async_callback(registry.close)
+    stack.push_async_callback(registry.http.aclose)
     looked_up: dict[str, Record] = {}
 
     @tool(reads=True, examples={"What should I use to parse CSV files?": {"query": "csv parser"}})

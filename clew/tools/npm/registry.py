@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import json
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Container
 from pathlib import Path
 from typing import Any, TypeVar, cast
 from urllib.parse import urlencode
@@ -69,17 +69,13 @@ class Registry:
 
     def __init__(self, services: Services, cache_hours: float) -> None:
         self._services, self._cache = services, _Cache(cache_hours)
-        self._http = httpx.AsyncClient(
+        self.http = httpx.AsyncClient(
             # Not the abbreviated document, which has no dates, licence or repository.
             headers={"Accept": "application/json", "User-Agent": f"clew/{__version__}"},
             timeout=httpx.Timeout(30, pool=None),
             limits=httpx.Limits(max_connections=6),
             follow_redirects=True,
         )
-
-    async def close(self) -> None:
-        """Close the HTTP client."""
-        await self._http.aclose()
 
     async def package(self, name: str) -> Package | None:
         """Return the facts about a package, or None if there is no such package."""
@@ -99,13 +95,9 @@ class Registry:
 
         async def fetch() -> list[Hit] | None:
             try:
-                hits = documents.hits(await self._get(service, f"-/v1/search?{parameters}"))
+                hits = await self._read(service, f"-/v1/search?{parameters}", documents.hits, _NO_SEARCH)
             except _NotJson:
                 return None
-            except _Refused as refusal:
-                if refusal.status in _NO_SEARCH:
-                    return None
-                raise
             for hit in hits or ():
                 if hit["weekly_downloads"] is not None:
                     self._cache.put(self._downloads_key(service, hit["name"]), hit["weekly_downloads"])
@@ -131,11 +123,13 @@ class Registry:
     def _downloads_key(self, registry: Service, name: str) -> tuple[str, ...]:
         return _key(registry, "downloads", self._services.downloads.url if self._services.downloads else "", name)
 
-    async def _read(self, service: Service, path: str, reduce: Callable[[Document], T]) -> T | None:
+    async def _read(
+        self, service: Service, path: str, reduce: Callable[[Document], T], absent: Container[int] = (404,)
+    ) -> T | None:
         try:
             return reduce(await self._get(service, path))
         except _Refused as refusal:
-            if refusal.status == 404:
+            if refusal.status in absent:
                 return None
             raise
 
@@ -158,7 +152,7 @@ class Registry:
     async def _download(self, service: Service, path: str) -> bytes:
         # httpx drops the login when a redirect leaves the host.
         headers = {"Authorization": service.authorization} if service.authorization else {}
-        async with self._http.stream("GET", f"{service.url}/{path}", headers=headers) as response:
+        async with self.http.stream("GET", f"{service.url}/{path}", headers=headers) as response:
             if not response.is_success:
                 raise _Refused(response)
             body = bytearray()

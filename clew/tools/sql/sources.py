@@ -1,7 +1,6 @@
 """The tables of one query, and what the model is to be told about them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import duckdb
@@ -23,18 +22,13 @@ SMALL_FILE = {".csv": 1_000_000, ".tsv": 1_000_000, ".jsonl": 5_000_000, ".ndjso
 _MOST_NOTES = 5
 
 
-@dataclass
 class Sources:
     """The results and files that a query names. Each is a view of a table that also has the rows in doubt."""
 
-    db: duckdb.DuckDBPyConnection
-    query: tree.Node
-    scope: ToolScope
-    scratch: Path
-    _files: list[Path] = field(default_factory=list)
-    _notes: dict[str, list[Note]] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
+    def __init__(self, db: duckdb.DuckDBPyConnection, query: tree.Node, scope: ToolScope, scratch: Path) -> None:
+        self.db, self.query, self.scope, self.scratch = db, query, scope, scratch
+        self._files: list[Path] = []
+        self._notes: dict[str, list[Note]] = {}
         tables = (node["table_name"] for node in tree.nodes(self.query) if node.get("type") == "BASE_TABLE")
         named = (name if "." in name else name.lower() for name in tables)
         self.names = [name for name in dict.fromkeys(named) if "." in name or RESULT_ID.fullmatch(name)]

@@ -3,7 +3,7 @@
 import io
 import re
 import warnings
-from datetime import date, datetime, time
+from datetime import datetime, time
 from typing import Any
 
 from clew.tools.tables.grid import MAX_CELLS, Row, read_grid
@@ -53,8 +53,6 @@ def _value(cell: Any) -> Any:
     value = cell.value
     if isinstance(value, datetime):
         return value.date().isoformat() if value.time() == time() else value.isoformat(" ")
-    if isinstance(value, date | time):
-        return value.isoformat()
     if type(value) is int and re.fullmatch("00+", cell.number_format or ""):  # a code, shown with leading zeros
         return str(value).zfill(len(cell.number_format))
     if isinstance(value, float):

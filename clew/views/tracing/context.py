@@ -48,8 +48,7 @@ def untraced() -> Iterator[None]:
 @contextmanager
 def within_call(span: RunTree | None) -> Iterator[None]:
     """Put whatever a tool traces by itself under the span of its call, where it is masked like the rest."""
-    with ExitStack() as stack:
-        stack.enter_context(setting(_caller, None))
+    with setting(_caller, None), ExitStack() as stack:
         if span:
             # The inherited callbacks name LangGraph's own span as the parent, and that one is never sent.
             config = (var_child_runnable_config.get() or RunnableConfig()) | RunnableConfig(callbacks=None)

@@ -41,8 +41,9 @@ class Destination(NamedTuple):
 class Masker:
     """A function that masks JSON data: the known secrets, and anything that is shaped or named like a secret."""
 
-    def __init__(self) -> None:
+    def __init__(self, secrets: Iterable[str]) -> None:
         self._known: list[str] = []
+        self.learn(secrets)
         self._by_shape = create_secret_anonymizer(max_depth=2 * MAX_DEPTH)
 
     def learn(self, secrets: Iterable[str]) -> None:

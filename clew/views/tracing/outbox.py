@@ -52,8 +52,7 @@ class Outbox(Client):
             retry_config=Retry(2, allowed_methods=None, status_forcelist=(429, 502, 503, 504), backoff_factor=0.1),
             tracing_error_callback=self._warn,
         )
-        self.masker, self._destination, self._programs = Masker(), destination, programs
-        self.masker.learn([self.api_key or ""])
+        self.masker, self._destination, self._programs = Masker([self.api_key or ""]), destination, programs
         self.last_link: str | None = None
         self.last_run = ""
         self._project = functools.cache(self._find_project)
