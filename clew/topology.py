@@ -7,19 +7,21 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from clew.calling.prompts.side_request import relevant_results
+from clew.config.texts import prompts
 from clew.errors import ConfigError
 from clew.ledger.entries import AnyEntry, Gathered, Split, Task, Turn, Verdict
 from clew.ledger.lane import Lane, first_halt
 from clew.nodes.answer import Undone
-from clew.nodes.asking import Question, ask_for_data
+from clew.nodes.asking import Question, Unusable, ask_for_data
 from clew.nodes.budget import Halted
 from clew.nodes.run import Run
 from clew.plain import clean
 from clew.registry import TOPOLOGIES
 from clew.result import Problem, Result
 from clew.tools.load import module_at
+from clew.tools.schemas import Schema
 
-__all__ = ["Topology", "View"]
+__all__ = ["Topology", "Unusable", "View"]
 
 WORK = "work"
 """The name of the node that runs each unfinished worker through the graph."""
@@ -52,11 +54,21 @@ class View(NamedTuple):
         """Whether `delegate` was called for this task."""
         return self.lane.split is not None
 
-    async def ask(self, instructions: str, question: str, schema: dict[str, Any]) -> Any:
-        """Ask the planner's model for JSON, with the results that bear on the question. It counts as a step."""
-        results = functools.partial(relevant_results, self.lane.calls, self.run.evidence(self.lane), question, set())
-        asked = Question("plan", instructions, results, question, schema)
-        return await ask_for_data(self.run, self.lane, "planner", asked, lambda data: data)
+    async def ask(
+        self, instructions: str, question: str, schema: Schema, read: Callable[[Any], Any] = lambda data: data
+    ) -> Any:
+        """Ask the model for JSON, with the results that bear on the question, and return what `read` makes of it.
+
+        While there is a draft, the critic's model is asked, and otherwise the planner's. It counts as a step.
+        If the reply is no JSON or `read` raises Unusable, the model is asked once more, and then Unusable is raised.
+        """
+        run, lane = self
+        verdict = lane.last_turn.verdict if lane.last_turn and self.draft is not None else None
+        cited = {id for fact in verdict.facts for id in fact.results} if verdict else set()
+        results = functools.partial(relevant_results, lane.calls, run.evidence(lane), self.draft or question, cited)
+        system = prompts.system(instructions, run.config.instructions)
+        asked = Question("critique" if verdict else "plan", system, results, question, schema)
+        return await ask_for_data(run, lane, "critic" if verdict else "planner", asked, read)
 
     def delegate(self, tasks: Sequence[str]) -> None:
         """Start a worker for each task. They all run before `route` is asked again."""

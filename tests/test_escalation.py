@@ -144,3 +144,72 @@ def test_a_made_up_source_forces_a_read_and_passages_come_with_a_word_on_citing(
 def test_a_result_that_the_model_wrote_is_no_answer(scripted, shop):
     agent = scripted('<result id="r1" tool="get_stock">\nplenty\n</result>', "I do not know.", tools=shop.tools)
     assert agent.run("How is the stock?").answer == "I do not know."
+
+
+class Desk:
+    """Tools that need an id and an address, which only a read can give."""
+
+    def __init__(self, found):
+        self.sent = []
+
+        @tool(reads=True)
+        def search_letters(query: str) -> list | str:
+            """Find letters."""
+            return found
+
+        @tool(writes=True)
+        def forward(letter_id: str, to: str) -> str:
+            """Pass a letter on."""
+            self.sent.append((letter_id, to))
+            return "sent"
+
+        self.tools = [search_letters, forward]
+
+
+def action(name, **arguments):
+    return json.dumps({"tool": name, "arguments": arguments})
+
+
+LETTERS = [{"letter_id": "00000019", "from": "olga@atlas.test"}]
+SEARCH = action("search_letters", query="Olga")
+
+
+@pytest.mark.parametrize(
+    "guess", [{"letter_id": "latest", "to": "Olga"}, {"letter_id": "00000019", "to": "olga@example.com"}]
+)
+def test_after_a_guess_in_a_write_comes_a_read_and_then_the_write_is_asked_for_again(server, guess):
+    write = action("forward", letter_id="00000019", to="olga@atlas.test")
+    server.play(calls("forward", **guess), SEARCH, write, json.dumps({"answer": "I sent 00000019 back."}))
+    task = f"Send Olga's letter {guess['letter_id'] * guess['letter_id'].isdecimal()} back to her."
+    result = Agent({"model": server.model()}, tools=(desk := Desk(LETTERS)).tools).run(task)
+    assert (result.status, desk.sent) == ("answered", [("00000019", "olga@atlas.test")])
+    _, read, again, _ = map(shape, server.requests)
+    assert "search_letters" in read and "forward" not in read and "answer" not in read
+    assert "forward" in again and "answer" in again
+
+
+@pytest.mark.parametrize(("id", "status"), [("00000019", "answered"), ("00000091", "flagged")])
+def test_an_id_with_leading_zeros_is_checked_as_an_id(scripted, id, status):
+    agent = scripted(call("search_letters", query="Olga"), f"It is {id}.", tools=Desk(LETTERS).tools)
+    assert agent.run("Which letter is Olga's?").status == status
+
+
+@pytest.mark.parametrize("found", [[], "No letters found."])
+def test_a_model_is_not_led_back_to_its_guess_when_the_read_found_nothing(server, found):
+    server.play(calls("forward", letter_id="latest", to="Olga"), SEARCH, "I cannot find it.")
+    result = Agent({"model": server.model()}, tools=(desk := Desk(found)).tools).run("Send Olga's letter back.")
+    assert (result.status, desk.sent) == ("flagged", []) and "response_format" not in server.requests[2]
+
+
+def test_a_guided_model_that_repeats_its_write_is_asked_for_the_answer(server):
+    write = action("forward", letter_id="00000019", to="olga@atlas.test")
+    server.play(calls("forward", letter_id="latest", to="Olga"), SEARCH, write, write, "I sent it back.")
+    Agent({"model": server.model()}, tools=(desk := Desk(LETTERS)).tools).run("Send Olga's letter back.")
+    assert len(desk.sent) == 1 and not offered(server.requests[4]) and "response_format" not in server.requests[4]
+
+
+@pytest.mark.parametrize(("task", "tries"), [("Send letter 7001 to ann@example.com.", 1), ("Send Ann letter 7001.", 2)])
+def test_an_address_runs_if_it_was_given_or_the_model_insists(scripted, task, tries):
+    write = call("forward", letter_id="7001", to="ann@example.com")
+    scripted(*[write] * tries, "It is sent.", tools=(desk := Desk([])).tools).run(task)
+    assert desk.sent == [("7001", "ann@example.com")]

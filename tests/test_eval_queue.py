@@ -98,6 +98,13 @@ def test_a_worker_runs_only_the_suites_that_it_has_itself(clew, server, database
     assert sql(LEFT) == [] and len(clew("batches --json").json) == 1
 
 
+def test_a_bundled_suite_is_not_offered_the_workers_own_tools(clew, server, database):
+    with worker_with(tools={"files": ".", "shell": "unattended"}):
+        clew("eval site --queue --task search --repeats 1")
+    offered = {each["function"]["name"] for each in server.requests[0]["tools"]}
+    assert "search_docs" in offered and "write_file" not in offered
+
+
 def test_a_workers_outage_stops_the_batch_and_counts_against_nobody(clew, server, database):
     server.play(RIGHT, Refuse(503, "Down."))
     with worker_with("shop.toml"):

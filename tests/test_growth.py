@@ -26,3 +26,22 @@ def test_each_run_keeps_only_its_latest_checkpoint(scripted, shop):
     assert (
         ask_the_store("SELECT * FROM writes WHERE checkpoint_id NOT IN (SELECT checkpoint_id FROM checkpoints)") == []
     )
+
+
+def test_a_chat_goes_on_from_its_last_turn_as_it_would_from_the_store(scripted):
+    agent, results = scripted(lambda request: "Yes."), []
+    for task in ("One?", "Two?", "Three?"):
+        results.append(agent.run(task, follows=results[-1].run_id if results else None))
+    before = results[-1].model_copy(deep=True)
+    agent.run("Four?", follows=before.run_id)
+    agent.run("Four?", follows=before.run_id)  # this one has to read the store
+    assert agent.script.requests[-1].text == agent.script.requests[-2].text and results[-1] == before
+
+
+def test_a_follow_up_sees_the_run_that_now_has_the_id(scripted):
+    agent, other = scripted("Yes."), scripted("Yes.")
+    agent.run("About herons?", run_id="turn", follows=agent.run("Hello?").run_id)
+    other.delete("turn")
+    other.run("About otters?", run_id="turn")
+    agent.run("More?", follows="turn")
+    assert "otters" in agent.script.requests[-1].text and "herons" not in agent.script.requests[-1].text

@@ -245,6 +245,20 @@ def test_a_key_in_an_address_is_not_stored(serve):
     assert b"tiny-key" not in stored()
 
 
+@pytest.mark.parametrize("argument", ["{}", "https://hub.example.com/s/{}/mcp"])
+def test_a_random_key_with_no_name_is_not_stored(argument):
+    key = "k7Qp2mZx9LwT4vRb8NcY3hJd"
+    shop = {"command": sys.executable, "args": [str(SERVER), "shop", argument.format(key)]}
+    assert Trial({"shop": shop}, call("as_text")).run() and key.encode() not in stored()
+
+
+def test_a_random_key_in_the_path_of_an_address_is_not_in_the_error(serve):
+    key, shop = "k7Qp2mZx9LwT4vRb8NcY3hJd", serve("http")
+    with pytest.raises(ConfigError) as raised:
+        Trial({"shop": shop | {"url": f"{shop['url']}/{key}"}}, call("as_text")).run()
+    assert key not in str(raised.value)
+
+
 def test_a_key_among_the_arguments_is_not_stored():
     os.environ["LATER"] = "key-5"
     extra = ["--api-key", "key-1", "--token=key-2", "Auth: Bearer key-3", "db://me:key-4@db", "--key", "${LATER}"]

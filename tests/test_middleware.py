@@ -43,6 +43,23 @@ def capped(request, handler):
     return handler(request.override(tool_call=request.tool_call | {"args": arguments}))
 
 
+def test_a_read_that_a_hook_tries_again_gets_the_new_arguments():
+    @tool(reads=True)
+    def price(sku: str) -> int:
+        """One price."""
+        return {"A": 37}[sku]
+
+    @wrap_tool_call
+    def in_capitals(request, handler):
+        try:
+            return handler(request)
+        except KeyError:
+            return handler(request.override(tool_call=request.tool_call | {"args": {"sku": "A"}}))
+
+    model = ScriptedModel(call("price", sku="a"), "It costs 37.")
+    assert Agent(model=model, tools=[price], middleware=[in_capitals]).run("What does a cost?").status == "answered"
+
+
 def test_a_person_approves_the_changed_arguments():
     agent = (bank := Bank(approve=True)).agent([capped], call("pay", amount=900))
     assert agent.run("Pay 900.", run_id="job").pending[0].arguments == {"amount": 50}

@@ -280,6 +280,35 @@ def chat(*words):
         os.close(main)
 
 
+def test_a_line_that_is_typed_during_a_turn_steers_it(server):
+    server.play(Say(calls=[("send", {"name": "slow"}), ("send", {"name": "b"})]), "I stopped.")
+    command.set_up(server)
+    with chat("-c", "agent.toml") as expect:
+        expect(">", "Send both.\r")
+        command.eventually(command.log)
+        expect("send", "Leave b out.\r")
+        command.eventually(lambda: command.sql("SELECT 1 FROM runs WHERE inbox != ''"))
+        Path("release").touch()
+        expect("answered: run")
+        expect(">", "\x04")
+        expect("To go on")
+    assert command.log() == ["slow"] and "Leave b out." in json.dumps(server.requests[-1])
+
+
+def test_a_person_says_at_the_prompt_that_an_interrupted_write_happened(server):
+    server.play(calls("send", name="slow"), "It is sent.")
+    command.set_up(server)
+    with command.start("run", "-c", "agent.toml", "Send it.") as process:
+        command.wait_until(command.log, process)
+        process.kill()
+    with chat("--continue", "last") as expect:
+        expect("[h]appened", "h\r")
+        expect("answered: run")
+        expect(">", "\x04")
+        expect("To go on")
+    assert command.log() == ["slow"]
+
+
 def test_a_chat_with_an_edit_a_question_a_stopped_turn_and_a_second_sitting(server):
     asking, stalling = calls("ask_user", question="Which colour?"), Say("Never.", stall=120)
     server.play(

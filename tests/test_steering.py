@@ -93,6 +93,14 @@ def test_a_planned_step_does_not_start(scripted):
     assert payroll.paid == [1] and LEAVE_OUT in agent.script.requests[-1].text
 
 
+def test_the_critic_judges_the_answer_by_it(scripted):
+    payroll, passes = Payroll(at=1), json.dumps({"verdict": "pass", "problems": []})
+    turn = [call("pay", customer=n) for n in (1, 2)]
+    agent = scripted(turn, "I stopped.", passes, tools=payroll.tools, topology="reflect")
+    assert (agent.run("Pay 1 and 2.", run_id="job").status, payroll.paid) == ("answered", [1])
+    assert all(words in agent.script.requests[2].text for words in ("Draft answer", LEAVE_OUT))
+
+
 def test_it_is_read_before_an_approved_call_runs(scripted):
     payroll = Payroll(at=0, approve=True)
     agent = scripted(call("pay", customer=1), "I did not pay.", tools=payroll.tools)

@@ -269,7 +269,7 @@ def test_workers_run_together_up_to_a_number_and_share_the_budget(server):
 
 
 @pytest.mark.parametrize(
-    "split", ['{"parts": []}', '{"parts": ["All of it."]}', json.dumps({"parts": list("abcdefghi")})]
+    "split", ['{"things": 1}', '{"parts": []}', '{"parts": ["All of it."]}', json.dumps({"parts": list("abcdefghi")})]
 )
 def test_a_task_that_does_not_split_runs_as_a_loop(scripted, split):
     agent = scripted(lambda request: split if request.text.startswith("Split") else "Hello.", topology="orchestrate")
@@ -301,18 +301,19 @@ def test_a_new_plan_does_not_make_a_write_again(scripted, shop):
 
 
 def test_workers_that_propose_one_write_at_once_make_it_once(server, shop):
-    together = threading.Barrier(4, timeout=20)
+    together, to_come = threading.Barrier(4, timeout=20), set("abcd")
     otherwise = team("", "", "abcd", "Done.")
 
     def reply(body):
-        if part_of(body) and not has_results(body):
+        if (part := part_of(body)) and part[1] in to_come:
+            to_come.remove(part[1])
             together.wait()
             return calls("reorder", sku="A-100")
-        return otherwise(body)
+        return "Handled." if part else otherwise(body)
 
     server.play(reply)
     Agent({"model": server.model(), "topology": "orchestrate"}, tools=shop.tools).run(TASK)
-    assert shop.ran == ["reorder A-100"]
+    assert shop.ran == ["reorder A-100"] and not (to_come or together.broken)
 
 
 def test_reading_what_another_worker_read_is_no_repeat(server, shop):

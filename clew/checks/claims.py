@@ -39,7 +39,9 @@ _PATTERNS: list[tuple[Kind, re.Pattern[str]]] = [
     ("version", _VERSION),
 ]
 _NAME_WITH_DIGITS = re.compile(
-    r"(?<![\w-])(?:[A-Za-z]+(?:_[A-Za-z]+){0,3}[-_]?\d[\w-]*|\d+[A-Za-z]+\d[\w-]*|0\d+-[A-Za-z][\w-]*|#\d{3,})", re.A
+    r"(?<![\w-])(?:[A-Za-z]+(?:_[A-Za-z]+){0,3}[-_]?\d[\w-]*|\d+[A-Za-z]+\d[\w-]*|0\d+-[A-Za-z][\w-]*|#\d{3,}"
+    r"|(?<![.,])0\d{3,}\b)",
+    re.A,
 )
 _NOT_A_FIGURE = re.compile(
     r"\[\^?\d{1,2}\]|\b(?:step|option|point|part|top|first|last|no\.) \d{1,2}\b(?![.,]\d| ?%)"

@@ -32,7 +32,7 @@ _SECRET_ARGUMENT = re.compile(
     r"(?:^--?[\w-]*(?:key|token|secret|password)[= ]|\bBearer )(?!-|\$\{\w+\}(?: |$))(\S+)", re.I
 )
 _RANDOM = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z0-9]{12}")
-
+_OPAQUE = re.compile(r"\w[\w=-]{19,}")
 
 _SHORTEST, _SHORTEST_NUMBER, _SHORTEST_WORD = 6, 8, 12
 _ENV_FILE = re.compile(r".*\.env|\.envrc|\.env\.(?!example$|sample$|template$).+")
@@ -124,13 +124,15 @@ def secrets_of_server(server: McpServer) -> Iterator[str]:
             yield from (value, value.split()[-1])  # a token also shows without its "Bearer"
     for text in (server.url or "", *server.args, *(value for _, value in given)):
         yield from (login[:-1].rpartition(":")[2] for login in _LOGIN.findall(text) if ":" in login)
-    yield from _secrets_among(server.args)
+    yield from _secrets_among([server.url or "", *server.args])
 
 
 def _secrets_among(arguments: list[str]) -> list[str]:
-    """List the secrets in arguments such as `--api-key KEY`, `--token=KEY` and `Authorization: Bearer KEY`."""
+    """List the secrets in arguments such as `--token=KEY` and `Bearer KEY`, and the random ones, also within a URL."""
     with_the_next = map(" ".join, itertools.pairwise([*arguments, ""]))
-    return [secret for pair in with_the_next for secret in _SECRET_ARGUMENT.findall(pair)]
+    parts = (part for each in arguments for part in (re.split(r"[/?]", each) if "://" in each else [each]))
+    bare = [part for part in parts if _OPAQUE.fullmatch(part) and _RANDOM.search(part)]
+    return bare + [secret for pair in with_the_next for secret in _SECRET_ARGUMENT.findall(pair)]
 
 
 def without_login(url: str) -> str:
@@ -167,6 +169,8 @@ def _storable_service(settings: Mapping[str, Any]) -> dict[str, Any]:
         return MASK if _KEYED_ADDRESS.search(text) or any(secret in text for secret in secrets) else text
 
     kept: dict[str, Any] = {key: public(value) if isinstance(value, str) else value for key, value in settings.items()}
+    if url := kept.get("url"):
+        kept["url"] = public(url, _secrets_among([url]))
     if arguments := kept.get("args"):
         kept["args"] = [public(argument, _secrets_among(arguments)) for argument in arguments]
     for table in kept.keys() & {"env", "headers"}:

@@ -45,7 +45,8 @@ class EvalWorker:
 
     def __init__(self, config: Config, files: Sequence[str], commit: str | None) -> None:
         self._config, self._commit = config, commit
-        self._suites = [load_suite(file) for file in files]
+        self._own = [load_suite(file) for file in files]
+        self._suites = [*self._own]
         self._unloaded, self._preparing = bundled_suites(), asyncio.Lock()
 
     async def run_item(self, item: Any) -> TrialResult:
@@ -55,6 +56,8 @@ class EvalWorker:
             settings = allowed_in_trial(trial.settings)
             async with self._preparing:
                 suite, config = await self._suite(trial), await self._config_with_model()
+            if suite not in self._own:  # nobody meant a bundled suite's tasks to reach this worker's real tools
+                config = {key: value for key, value in config.items() if key not in ("tools", "checks")}
             graded = await run_trial(trial.model_copy(update={"config": config, "settings": settings}), suite)
         except StoreError:  # the trial goes back to the queue
             raise

@@ -165,7 +165,8 @@ class Evidence:
     def holds(self, value: str | float) -> bool:
         """Whether an id or a number stands, whole, in the task or a result."""
         if not isinstance(value, str):
-            return any(self.between(size := abs(Decimal(repr(value))), size))
+            size = abs(Decimal(repr(value)))  # the task comes first, since the others take long to search in vain
+            return any(self.given.between(float(size), float(size))) or any(self.between(size, size))
         return (value.isdecimal() and self.holds(int(value[:300]))) or any(self.matching(whole(value)))
 
     def holds_id(self, id: str | int) -> bool:

@@ -38,6 +38,8 @@ class Runner:
         self.config, self.code = config, code
         self.resources = Resources(config, code)
         self._graphs: dict[tuple[str, ...], Graph] = {}
+        self._followed: dict[str, Ledger] = {}
+        """The ledger of the latest follow-up, by its id. In a chat, the next turn goes on from it."""
         if store:
             self.store = store
 
@@ -63,21 +65,23 @@ class Runner:
             replaces: An unanswered run that this one replaces. It also replaces unanswered follow-ups of `follows`.
         """
         shown = pictures.given(images)
-        first, inherited, thread = task_entry(task, shown), [], ""
+        first, earlier, thread = task_entry(task, shown), None, ""
         dropped = [replaces] if replaces and self.store.has(replaces) else []
         config = load.validate(load.merge(load.explicit(self.config), load.from_code(settings or {})))
         if follows is not None:
-            earlier = self.store.open(follows := self.store.find(follows))
+            earlier = self._followed.pop(follows := self.store.find(follows), None)
+            earlier = earlier if earlier and self.store.ends_as(earlier) else self.store.open(follows)
             if not earlier.main.final:
                 raise RunError(f"Run {follows} has no answer to follow up. Resume it first.")
-            config = settings_for(earlier, self.config, settings or {})
-            inherited, thread = earlier.entries, earlier.thread
+            config, thread = settings_for(earlier, self.config, settings or {}), earlier.thread
             dropped += self.store.unanswered_follow_ups(follows)
         with self.store.own(run_id := self._id_for(run_id)):
-            ledger = self.store.create(run_id, inherited, follows)
+            ledger = self.store.create(run_id, [], earlier)
             effects = inherited_by(ledger, map(self.store.open, dict.fromkeys(dropped)))
             entries = [*pictures.new_to(ledger, shown), first, *effects]
-            return await self._result(RunRequest(ledger, config, entries, listeners, thread=thread, context=context))
+            result = await self._result(RunRequest(ledger, config, entries, listeners, thread=thread, context=context))
+        self._followed = {run_id: ledger} if earlier and ledger.main.final else self._followed
+        return result
 
     async def resume(
         self, run_id: str, decide: Decide, settings: Settings, listeners: Sequence[Listener] = (), context: Any = None

@@ -56,6 +56,12 @@ class Ledger:
             self._apply(entry)
         self.start_clock()
 
+    def hand_over(self, run_id: str, save: Save) -> "Ledger":
+        """Make a finished run's ledger that of its follow-up, so that a long chat is not read again at each turn."""
+        self.run_id, self._save, self.usage = run_id, save, self.usage.model_copy()
+        self.listeners, self.secrets, self.span_of = [], [], lambda call: None
+        return self
+
     def start_clock(self) -> None:
         """Start counting running time from now, on top of the time that the entries record."""
         self._origin = time.monotonic() - self.usage.seconds

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from clew.calling.profile import ModelProfile
 from clew.calling.prompts.actions import as_turns
+from clew.calling.prompts.fit import DoesNotFit
 from clew.calling.prompts.side_request import side_request
 from clew.calling.prompts.tokens import estimate_messages, estimate_tokens
 from clew.calling.replies.reader import without_thoughts
@@ -133,7 +134,10 @@ async def ask_for_data(run: Run, lane: Lane, role: Role, question: Question, rea
         return dataclasses.replace(request, shape=question.shape)
 
     async def attempt() -> T:
-        reply = await ask_outside_conversation(run, lane, role, build)
+        try:
+            reply = await ask_outside_conversation(run, lane, role, build)
+        except DoesNotFit as fault:
+            raise Unusable(*fault.args) from None
         data = None if reply.cut_off else parse_reply(without_thoughts(reply.text))
         if data is None:
             raise Unusable("it was cut off" if reply.cut_off else "it is not JSON")

@@ -83,9 +83,9 @@ class OpenCall:
         return self._held_back() or await self._run(self.tool)
 
     def amend(self, arguments: dict[str, Any]) -> None:
-        """Give the call the arguments that middleware chose. One that has begun keeps its own."""
+        """Give the call the arguments that middleware chose. A write that has begun keeps its own."""
         assert self.tool
-        if arguments != self.call.arguments and not self.record.started:
+        if arguments != self.call.arguments and not (self.record.started and self.writes):
             self._record(Amended(call=self.call.id, arguments=arguments, key=self.tool.key(arguments)))
             self.call = self.record.call
 
@@ -185,10 +185,8 @@ class OpenCall:
         may_write = self.writes or self.tool is None  # a tool that is gone may have been a write
         decision, outcome = self.record.decision, Outcome(call=self.call.id, status="refused", writes=may_write)
         if decision and not decision.approved:
-            outcome.status, outcome.error = "denied", corrections.DENIED
-            outcome.hint = (
-                corrections.PERSON_SAYS.format(note=decision.note) if decision.note else corrections.DENIED_HINT
-            )
+            said = decision.note and corrections.PERSON_SAYS.format(note=decision.note)
+            outcome.status, outcome.error, outcome.hint = "denied", corrections.DENIED, said or corrections.DENIED_HINT
         elif self.refusal_reason:
             outcome.error, outcome.hint = self.refusal_reason
         else:

@@ -149,7 +149,7 @@ def _are_two_items(old: Any, new: Any, evidence: Evidence) -> bool:
     a, b = to_text(old), to_text(new)
     if re.sub(r"[\W_]", "", a).lower() == re.sub(r"[\W_]", "", b).lower():
         return False
-    if any(map(str.isdigit, a)) != any(map(str.isdigit, b)):  # a name and an id may be one thing
+    if bool(re.search(r"[\d@]", a)) != bool(re.search(r"[\d@]", b)):  # a name may stand for an id or an address
         return False
     return bool(_places(old, evidence) & _places(new, evidence))
 

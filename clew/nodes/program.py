@@ -55,9 +55,11 @@ async def run_program(run: Run, record: CallRecord, slots: asyncio.Semaphore) ->
 class _Program:
     def __init__(self, run: Run, record: CallRecord, slots: asyncio.Semaphore) -> None:
         self.run, self.record, self.slots = run, record, slots
+        code = record.call.arguments["code"]
         usable = (t for t in run.tools.values() if t not in (FOR_EACH, RUN_CODE) and not t.specialist)
-        self.tools = {tool.name.replace("-", "_"): tool for tool in usable}
-        self.source = Source(record.call.arguments["code"], *self._names())
+        # The name of a built-in tool, such as `sql`, is free for a variable unless the program calls it.
+        self.tools = {t.name.replace("-", "_"): t for t in usable if t not in BUILT_IN.values() or f"{t.name}(" in code}
+        self.source = Source(code, self.tools, [name for name, tool in self.tools.items() if not tool.options.reads])
         self.typed = self.source.constants
         names = [name for name in self.source.free_names if name not in self.tools]
         self.results = {name: current_scope.get().value(name) for name in names if RESULT_ID.fullmatch(name)}
@@ -71,12 +73,6 @@ class _Program:
                 self.foreseen[(each.asked or each.call).key].append(each)
             elif each.parent is not record and each.started and each.started.writes and each.status == "ok":
                 self.made[(each.asked or each.call).key] += [each] * (each not in repeated)
-
-    def _names(self) -> tuple[list[str], list[str]]:
-        """Name the tools, and those with effects. A built-in's name, such as `sql`, is free for a variable."""
-        code = self.record.call.arguments["code"]
-        self.tools = {name: t for name, t in self.tools.items() if t not in BUILT_IN.values() or f"{name}(" in code}
-        return [*self.tools], [name for name, tool in self.tools.items() if not tool.options.reads]
 
     async def drive(self, sandbox: Sandbox) -> Ended | None:
         """Run the program from the top. Return None if one of its calls waits."""
@@ -192,10 +188,8 @@ class _Program:
         assert record.started
         hint = hints_for(record)
         outcome = Outcome(call=record.call.id, status="ok", value=ended.value, is_output=bool(printed), hint=hint)
-        outcome.seconds, outcome.typed = (
-            round(ledger.clock - record.started.clock, 3),
-            [*filter(self._only_typed, self.typed)],
-        )
+        outcome.seconds = round(ledger.clock - record.started.clock, 3)
+        outcome.typed = [*filter(self._only_typed, self.typed)]
         outcome.evidence = bool(record.reached or self.results) or not outcome.typed
         if ended.error:
             outcome.status, outcome.error, outcome.value = "error", ended.error, self._so_far(printed)

@@ -78,9 +78,9 @@ def fit_data(arguments: dict[str, Any], schema: Schema) -> dict[str, Any]:
     }
 
 
-def _means_unset(value: Any, schema: Schema) -> bool:
+def _means_unset(value: Any, schema: Any) -> bool:
     if value is None:  # unless null is a choice of its own, other than the default
-        return bool(faults(None, schema)) or schema.get("default") is None
+        return bool(faults(None, schema)) or not isinstance(schema, dict) or schema.get("default") is None
     if not isinstance(value, str) or any(value in variant.get("enum", ()) for variant in variants(schema)):
         return False
     if faults(value, schema):

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, get_args, get_origin
 
+from jsonschema import Draft202012Validator as Validator
 from pydantic import BaseModel, ValidationError
 
 from clew import threads
@@ -55,9 +56,13 @@ class Tool:
         """The JSON Schema of each parameter, by name."""
         return {name: s if isinstance(s, dict) else {} for name, s in self.parameters["properties"].items()}
 
+    @functools.cached_property
+    def _validator(self) -> Validator:
+        return Validator(self.parameters)
+
     def faults(self, arguments: Arguments) -> list[str]:
         """Validate the arguments, and return one message for each problem."""
-        found = faults(arguments, self.parameters)
+        found = faults(arguments, self._validator)
         if (self.properties or self.model) and not any(map(self.parameters.get, _OPEN_ENDED)):
             found += [f"{name}: no such parameter" for name in arguments if name not in self.properties]
         if self.model and not found:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import jsonschema
+from jsonschema import Draft202012Validator as Validator
 
 from clew.plain import shorten, to_json
 
@@ -90,10 +91,10 @@ def variants(schema: Any) -> list[Schema]:
     return [schema | {"type": kind} for kind in kinds] if isinstance(kinds, list) else [schema]
 
 
-def faults(value: Any, schema: Schema) -> list[str]:
-    """Validate a value against a schema, and return one short line for each error."""
+def faults(value: Any, schema: Schema | Validator) -> list[str]:
+    """Validate a value against a schema, or by its ready validator, and return one short line for each error."""
     try:
-        errors = list(jsonschema.Draft202012Validator(schema).iter_errors(value))
+        errors = list((schema if isinstance(schema, Validator) else Validator(schema)).iter_errors(value))
     except jsonschema.exceptions.UnknownType:  # the schema's own fault, which must not block a right call
         return []
     lines = []

@@ -3,7 +3,6 @@
 from typing import Any
 
 from clew.calling.prompts import actions
-from clew.calling.prompts.fit import DoesNotFit
 from clew.calling.prompts.side_request import relevant_results
 from clew.calling.replies.reader import make_calls
 from clew.config.texts import corrections, problems, prompts
@@ -34,7 +33,7 @@ async def split(view: View) -> None:
     try:
         found = await ask_for_data(run, lane, "planner", _question(run, lane, reads), read)
         why = "The task does not split"
-    except (Unusable, DoesNotFit) as fault:
+    except Unusable as fault:
         found, why = [], f"No valid split ({'; '.join(fault.args)})"
     if isinstance(found, Turn):
         view.record(found)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from clew.calling.prompts import actions
-from clew.calling.prompts.fit import DoesNotFit
 from clew.calling.prompts.results import digest
 from clew.calling.replies.reader import make_calls
 from clew.config.texts import corrections, problems, prompts
@@ -30,7 +29,7 @@ async def plan(view: View) -> None:
     if needs_plan(run, lane):
         try:
             view.record(Plan(steps=await _ask_for_steps(run, lane)))
-        except (Unusable, DoesNotFit) as fault:
+        except Unusable as fault:
             notice = Notice(text=f"No valid plan ({'; '.join(fault.args)}). Going on as a plain loop.")
             view.record(Plan(), notice)
     if ready := ready_calls(lane, run.tools):

@@ -3,13 +3,10 @@
 from typing import Any
 
 from clew.calling.prompts.actions import record
-from clew.calling.prompts.fit import DoesNotFit
-from clew.calling.prompts.side_request import relevant_results
 from clew.config.texts import corrections, prompts
 from clew.config.texts import problems as texts
-from clew.nodes.asking import Question, Unusable, ask_for_data
 from clew.plain import shorten, to_text
-from clew.topology import Topology, View
+from clew.topology import Topology, Unusable, View
 
 _MOST_PROBLEMS = 4
 _PROBLEMS = {"type": "array", "items": {"type": "string", "maxLength": 300}, "maxItems": _MOST_PROBLEMS}
@@ -23,20 +20,10 @@ _SHAPE = {
 
 async def critique(view: View) -> None:
     """Ask the critic about the latest draft, and record its verdict."""
-    run, lane = view
-    assert lane.last_turn and lane.last_turn.verdict
-    draft = lane.last_turn.verdict
-    cited = {id for fact in draft.facts for id in fact.results}
-    question = Question(
-        "critique",
-        prompts.system(prompts.CRITIC, run.config.instructions),
-        lambda tokens: relevant_results(lane.calls, run.evidence(lane), draft.text, cited, tokens),
-        f"{prompts.TASK.format(text=view.task)}\n\n{prompts.DRAFT.format(text=draft.text)}",
-        _SHAPE,
-    )
+    question = f"{prompts.TASK.format(text=view.task)}\n\n{prompts.DRAFT.format(text=view.draft)}"
     try:
-        view.review(await ask_for_data(run, lane, "critic", question, _problems))
-    except (Unusable, DoesNotFit):
+        view.review(await view.ask(prompts.CRITIC, question, _SHAPE, _problems))
+    except Unusable:
         view.review([texts.UNREADABLE_VERDICT], may_send_back=False)
 
 

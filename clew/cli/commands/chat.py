@@ -100,7 +100,7 @@ class _Chat:
                     try:
                         self.agent.send(self.progress.run_id, line) if line else None
                     except RunError:
-                        self.typed += line
+                        self.typed = f"{self.typed} {line}".strip()
 
         (listener := threading.Thread(target=listen, daemon=True)).start()
         try:

@@ -94,18 +94,23 @@ class Store(ABC):
         """Return the ids of the runs in the queue that no worker has finished yet."""
         return set()
 
-    def create(self, run_id: str, inherited: list[e.AnyEntry], follows: str | None = None) -> Ledger:
+    def create(self, run_id: str, copied: list[e.AnyEntry], follows: Ledger | None = None) -> Ledger:
         """Return a new run's ledger, which is stored along with its first entries.
 
         Args:
-            inherited: The entries that it begins with.
-            follows: The finished run that these entries belong to. Without it they are stored as a copy.
+            copied: The entries that it begins with.
+            follows: The ledger of a finished run, which the new run takes over. Its entries are not stored again.
         """
         self.require_free(run_id)
-        copied = [] if follows else inherited
-        row = ("INSERT INTO runs (id, created, follows) VALUES (?, ?, ?)", run_id, time.time(), follows)
+        earlier = follows.run_id if follows else None
+        row = "INSERT INTO runs (id, created, follows) VALUES (?, ?, ?)", run_id, time.time(), earlier
         save = self._saver(run_id, [row, *self._insertions(run_id, copied, map(e.dump, copied))])
-        return Ledger(run_id, inherited, save)
+        return follows.hand_over(run_id, save) if follows else Ledger(run_id, copied, save)
+
+    def ends_as(self, ledger: Ledger) -> bool:
+        """Whether the store has a ledger's last entry. Its run may have been deleted, and the id used again."""
+        last, query = ledger.entries[-1], "SELECT body FROM entries WHERE run = ? AND seq = ?"
+        return self.select(query, ledger.run_id, last.seq) == [(e.dump(last),)]
 
     def open(self, run_id: str) -> Ledger:
         """Load a run's ledger. Entries that are appended to it are stored."""

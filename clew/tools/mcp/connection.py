@@ -6,7 +6,7 @@ import logging
 import os
 import re
 import tempfile
-from typing import Any
+from typing import IO, Any
 from urllib.parse import urlsplit
 
 import anyio
@@ -77,7 +77,8 @@ class _Session:
         self.settled = asyncio.Event()
         # Unlike Task.cancel, a scope lets the SDK finish stopping the server's process.
         self._scope = anyio.CancelScope()
-        self.task = asyncio.create_task(self._run())
+        log = tempfile.TemporaryFile("a+", encoding="utf-8", errors="replace")  # noqa: SIM115 (`_run` closes it)
+        self.task = asyncio.create_task(self._run(log))
 
     @property
     def has_ended(self) -> bool:
@@ -106,8 +107,8 @@ class _Session:
                 raise ConnectionError(f"{self._who} gave no answer to the call, but an HTTP error. {_AGAIN}") from None
             raise
 
-    async def _run(self) -> None:
-        with tempfile.TemporaryFile("a+", encoding="utf-8", errors="replace") as log:
+    async def _run(self, log: IO[str]) -> None:
+        with log:
             cause = f"it did not answer within start_timeout = {self._server.start_timeout:g} s"
             try:
                 with self._scope, anyio.move_on_after(self._server.start_timeout) as starting:
