@@ -9,13 +9,17 @@ QUESTION ?= How much may a hotel cost per night?
 # Meet it by deleting mechanisms, and never by packing code or dropping docstrings.
 MAX_LINES := 29000
 
-.PHONY: demo test lint wheel reference
+.PHONY: demo test test-slow lint wheel reference
 
 demo: $(VENV)/has-local
 	$(BIN)/clew run $(if $(MODEL),--model $(MODEL)) --docs examples/handbook "$(QUESTION)"
 
-test: $(VENV)/has-dev
-	$(BIN)/python -m pytest -n 2 -m "not real_model"
+test: MARKS := not slow and not real_model
+test-slow: MARKS := slow
+# Many tests start a process, which would compile the source anew where Python is told to keep no bytecode.
+test test-slow: $(VENV)/has-dev
+	$(BIN)/python -m compileall -q clew tests
+	$(BIN)/python -m pytest -n 3 --dist worksteal -m "$(MARKS)"
 
 lint: $(VENV)/has-dev $(VENV)/has-local
 	$(BIN)/ruff check .

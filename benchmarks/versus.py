@@ -91,7 +91,8 @@ HARNESSES = {"create_agent": through_create_agent, "clew": through_clew}
 async def graded(harness: str, suite: Suite, task: str, seed: int, settings: load.Settings) -> Graded:
     with suite.case(task, seed) as case:
         began = time.monotonic()
-        result = await HARNESSES[harness](case.task, load.load(load.merge(case.settings, settings)))
+        config = load.load(load.merge(case.settings, settings, {} if harness in HARNESSES else {"topology": harness}))
+        result = await HARNESSES.get(harness, through_clew)(case.task, config)
         result.usage.seconds = round(time.monotonic() - began, 1)
         grade = case.grade(result)
     ended = result.model_dump(include={"run_id", "status", "answer", "usage"})
@@ -145,7 +146,7 @@ def main() -> None:
     parser.add_argument("--split", choices=("tuning", "holdout"))
     parser.add_argument("--task", action="append", help="only this task; can be repeated")
     parser.add_argument("--repeats", type=int, default=1)
-    parser.add_argument("--only", action="append", choices=HARNESSES)
+    parser.add_argument("--only", action="append", help="create_agent, clew, or a topology; can be repeated")
     with tempfile.TemporaryDirectory() as folder:
         asyncio.run(compare(parser.parse_args(), Path(folder) / "runs.db"))
 

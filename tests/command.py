@@ -1,6 +1,7 @@
 """Running the clew command as a user does."""
 
 import atexit
+import gc
 import json
 import multiprocessing
 import os
@@ -125,6 +126,7 @@ def _drained(stream):
 
 
 def _run(words, environment, out, err):
+    gc.freeze()  # a collection would touch, and so copy, every page of the parent
     os.environ.clear()
     os.environ.update(environment)
     for end, number in ((out, 1), (err, 2)):

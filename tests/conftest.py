@@ -1,3 +1,4 @@
+import gc
 import os
 import socket
 from pathlib import Path
@@ -21,6 +22,10 @@ SETTINGS = (
     *("LANGSMITH_", "LANGCHAIN_", "CLEW_", "XDG_", "PG"),
 )
 HUB_CACHE = os.getenv("HF_HOME") or str(Path(os.getenv("XDG_CACHE_HOME") or Path.home() / ".cache") / "huggingface")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk all the modules and tests, which live to the end
 
 
 @pytest.fixture(autouse=True)

@@ -50,6 +50,7 @@ def test_a_write_in_flight_at_a_kill_waits_for_a_person(server, store):
     assert (result.status, log()) == ("flagged", ["a", "b", "slow"]) and "nobody knows" in result.answer
 
 
+@pytest.mark.slow
 def test_a_long_run_with_writes_survives_kills_at_random_moments(tmp_path, store):
     assert survive(tmp_path, store, kills=20, seed=1) >= 1
 

@@ -42,6 +42,7 @@ def worker_process(*words, **options):
         process.communicate()
 
 
+@pytest.mark.slow
 def test_two_workers_share_a_batch_and_it_says_what_they_had(clew, server, database, monkeypatch):
     both = threading.Barrier(2, timeout=90)  # each takes one run at a time
     server.play(*[lambda body: (both.wait(), RIGHT)[1]] * 2, RIGHT)

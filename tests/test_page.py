@@ -145,6 +145,7 @@ def test_light_and_dark_are_both_readable(scripted, open_page):
             assert max(text, back) / min(text, back) >= 4.5, (scheme, selector)
 
 
+@pytest.mark.slow
 def test_two_thousand_steps_by_keyboard(scripted, open_page, tmp_path):
     numbers = itertools.count(1)
 

@@ -13,6 +13,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import httpx
+import pytest
 from server import calls, text_of
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -50,6 +51,7 @@ def orders(condition):
         return [id for (id,) in database.execute(f"SELECT order_id FROM orders WHERE {condition} ORDER BY 1")]
 
 
+@pytest.mark.slow
 def test_two_customers_and_a_restart_between_a_request_and_its_approval(server):
     for name in ("service", "orders"):
         shutil.copytree(EXAMPLES / name, name, ignore=shutil.ignore_patterns("*.db"))

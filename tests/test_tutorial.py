@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import command
+import pytest
 from collector import Collector
 from markdown_it import MarkdownIt
 from server import Say, calls
@@ -47,6 +48,7 @@ def follow(line):
             raise AssertionError(f"{line} is not known")
 
 
+@pytest.mark.slow
 def test_the_tutorial_works_from_top_to_bottom(server):
     server.play(*REPLIES)
     with Collector() as collector:

@@ -21,6 +21,7 @@ from clew.queue.jobs import TRIES
 from clew.testing import ScriptedModel, call
 
 
+@pytest.mark.slow
 def test_runs_with_writes_outlast_a_kill_a_freeze_and_a_crash_of_postgres(postgres, tmp_path):
     figures = endure(tmp_path, postgres, runs=27, dead_after=6)
     assert figures["writes doubled"] == 0 and figures["taken over"] >= 2 and figures["waited for a person"] >= 1
@@ -109,6 +110,7 @@ def work_until_poisoned(store, folder):
     Worker(agent, dead_after=2).run()
 
 
+@pytest.mark.slow
 def test_a_run_that_kills_its_workers_is_given_up_and_its_neighbour_is_not(database, tmp_path):
     queue = Queue()
     poison, neighbour = queue.submit_many(["Blow up.", "Stay."])

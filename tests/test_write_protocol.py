@@ -7,6 +7,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+import pytest
 from command import eventually, processes
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
@@ -245,6 +246,6 @@ class WriteProtocol(RuleBasedStateMachine):
         assert not self.has_ended or self.result.status in ("answered", "flagged"), self.result
 
 
-TestWriteProtocol = WriteProtocol.TestCase
+TestWriteProtocol = pytest.mark.slow(WriteProtocol.TestCase)
 # Shrinking would start thousands of processes.
 TestWriteProtocol.settings = settings(max_examples=15, stateful_step_count=8, phases=[Phase.generate])

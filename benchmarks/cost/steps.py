@@ -45,7 +45,7 @@ def _compare(kind: Kind, trials: dict[tuple[str, int], list[Trial]]) -> Iterator
     header = [f"{what}, {steps} steps" for what in ("CPU ms a step", "Store MB") for steps in (SHORT, LONG)]
     header += [f"Sent MB, {LONG} steps", "Repeated prefix"]
     print_table(f"Results that are {kind}", ["", *header], map(row, HARNESSES))
-    for name, steps, bound in ((CLEW_8K, SHORT, 0.8), (CLEW_8K, LONG, 0.35)):
+    for name, steps, bound in ((CLEW_8K, SHORT, 0.7), (CLEW_8K, LONG, 0.3)):
         what = f"CPU against create_agent, {steps} steps, {name.removeprefix('clew, ')}, {kind}"
         yield Target(what, cpu[name, steps] / cpu[BASELINE, steps], bound)
     yield Target(f"Store, {LONG} steps, 8k window, {kind}", stored[CLEW_8K, LONG], 2, " MB")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from clew.config.texts import problems
-from clew.evidence.index import reported_error, succeeded
+from clew.evidence.failures import reported_error, succeeded
 from clew.evidence.values import as_data
 from clew.ledger.lane import STEERED, CallRecord, Lane
 from clew.plain import shorten

@@ -11,7 +11,8 @@ from typing import Any
 from clew.calling.replies.reader import begun_calls, make_calls
 from clew.config.texts import corrections, problems
 from clew.errors import ToolError
-from clew.evidence.index import Evidence, reported_error, succeeded, whole
+from clew.evidence.failures import reported_error, succeeded
+from clew.evidence.index import Evidence, whole
 from clew.ledger.lane import CallRecord, Lane
 from clew.ledger.ledger import Ledger
 from clew.nodes.made_before import is_outdated

@@ -15,7 +15,8 @@ from clew.calling.prompts.tokens import cut, estimate_messages, estimate_tokens,
 from clew.config.settings import Memory
 from clew.config.texts import corrections, prompts
 from clew.config.texts.escaping import escaped
-from clew.evidence.index import Evidence, succeeded
+from clew.evidence.failures import succeeded
+from clew.evidence.index import Evidence
 from clew.ledger.entries import Compaction
 from clew.ledger.lane import Lane, Request, TurnRecord
 from clew.ledger.parts import Message

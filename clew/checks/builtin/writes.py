@@ -5,7 +5,7 @@ import re
 from clew.checks.actions import ANY_VERB, READING, Action, actions
 from clew.checks.check import Check, Draft, Findings
 from clew.config.texts import problems
-from clew.evidence.index import succeeded
+from clew.evidence.failures import succeeded
 from clew.evidence.words import roots
 from clew.ledger.lane import CallRecord
 from clew.tools.builtin import own_tools
