@@ -201,6 +201,15 @@ def test_a_model_is_not_led_back_to_its_guess_when_the_read_found_nothing(server
     assert (result.status, desk.sent) == ("flagged", []) and "response_format" not in server.requests[2]
 
 
+def test_a_guess_that_is_copied_under_the_schema_does_not_run(server):
+    guess = {"letter_id": "12345", "to": "Olga"}
+    server.play(
+        calls("forward", **guess), SEARCH, action("forward", **guess), action("search_letters", query="O"), "No."
+    )
+    Agent({"model": server.model()}, tools=(desk := Desk(LETTERS)).tools).run("Send Olga's letter back.")
+    assert desk.sent == [] and "forward" in offered(server.requests[4])
+
+
 def test_a_guided_model_that_repeats_its_write_is_asked_for_the_answer(server):
     write = action("forward", letter_id="00000019", to="olga@atlas.test")
     server.play(calls("forward", letter_id="latest", to="Olga"), SEARCH, write, write, "I sent it back.")

@@ -73,14 +73,15 @@ class NativeCaller(Caller):
     def _is_guided(self) -> bool:
         """Whether a write was lately refused for a guessed value, and a read has found records since.
 
-        Left free, a small model now tells the user what to call. With no records it would only guess again.
+        Left free, a small model now tells the user what to call. One that has sent the same guess twice may mean it.
         """
         context = self.context
-        latest = [record for turn in reversed(context.lane.own_turns[-_GUIDED_TURNS:]) for record in turn.calls]
-        guess = next((each for each in latest if each.is_guess and each.outcome and each.outcome.writes), None)
-        if not guess or context.has_large_window or context.profile.forces_calls:
+        latest = [record for turn in context.lane.own_turns[-_GUIDED_TURNS:] for record in turn.calls]
+        guesses = [each for each in latest if each.is_guess and each.outcome and each.outcome.writes]
+        is_meant = len({each.call.key for each in guesses}) < len(guesses)
+        if not guesses or is_meant or context.has_large_window or context.profile.forces_calls:
             return False
-        found = (context.evidence.sources.get(each.call.id) for each in latest if each.turn > guess.turn)
+        found = (context.evidence.sources.get(each.call.id) for each in latest if each.turn > guesses[-1].turn)
         return any(source and isinstance(source.data, list | dict) and source.data for source in found)
 
     def _reads_to_force(self, last: TurnRecord) -> list[Tool]:

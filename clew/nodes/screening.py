@@ -47,6 +47,10 @@ def refused(run: Run, record: CallRecord, error: str, hint: str, blames_id: bool
 
 
 def _insists(lane: Lane, record: CallRecord) -> bool:
-    """Whether an earlier turn made the same call. An id may be a new one, or common knowledge."""
+    """Whether an earlier turn made the same call. An id may be a new one, or common knowledge.
+
+    Under a schema a small model tends to copy its last call, so there it takes two earlier turns.
+    """
     key = (record.parent or record).call.key
-    return any(other.call.key == key and other.turn < record.turn for other in lane.calls)
+    earlier = {other.turn for other in lane.calls if other.call.key == key and other.turn < record.turn}
+    return len(earlier) > (1 if lane.request and lane.request.shape else 0)

@@ -40,7 +40,7 @@ def invented_id(call: Call, tools: Mapping[str, Tool], evidence: Evidence) -> tu
 
 
 def guessed_id(call: Call, tools: Mapping[str, Tool], evidence: Evidence) -> tuple[str, str] | None:
-    """Return an error and a hint if a parameter named like an id has a guessed value that another tool could give."""
+    """Return an error and a hint for a guess that another tool could give: an id, or an address in a write."""
     tool = tools[call.tool]
     for name, value in () if tool.options.repeatable else call.arguments.items():  # as for a note
         if not (_ID_PARAMETER.search(name) or (tool.options.writes and _ADDRESS.fullmatch(str(value)))):
@@ -50,8 +50,9 @@ def guessed_id(call: Call, tools: Mapping[str, Tool], evidence: Evidence) -> tup
         for id in _ids(value, opaque=True) if sources else ():
             is_a_name = " " in str(id) and not any(str(id) in cells.text for cells in evidence.cells)
             if is_a_name or not (_is_in_evidence(id, evidence) or str(id) in to_json(tool.schema)):
-                # Prefer the tools whose name or description mentions what the parameter names.
-                likely = [each for each in sources if words(f"{each.name} {each.description}") >= words(name) - {"id"}]
+                # Prefer the tools whose name or description mentions what is wanted.
+                wanted = words(name) - {"id"} if _ID_PARAMETER.search(name) else words("email address")
+                likely = [each for each in sources if words(f"{each.name} {each.description}") >= wanted]
                 error = corrections.GUESSED_ID.format(parameter=name, value=shorten(str(id), 100))
                 return error, corrections.LOOK_IT_UP.format(tools=" or ".join(t.name for t in (likely or sources)[:3]))
     return None
