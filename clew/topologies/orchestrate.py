@@ -47,14 +47,15 @@ def _question(run: Run, lane: Lane, reads: list[Tool]) -> Question:
     most, tools, evidence = run.config.workers.max_parts, own_tools(run.tools), run.evidence(lane)
     system = prompts.SPLITTING.format(most=most, look=prompts.LOOK * bool(reads), tools=actions.describe(tools))
     parts = {"type": "array", "items": {"type": "string", "maxLength": 400}, "maxItems": most}
-    # Asked only for the parts, a small model lists the steps of any task.
-    one, several = {"const": 1}, {"type": "integer", "minimum": 2}
+    # The count comes first. Asked only for parts or a read, a small model gives them for any task.
+    options = actions.action_shape(reads, evidence, actions.record(parts=parts))["anyOf"]
+    several = [actions.record(things={"type": "integer", "minimum": 2}, **each["properties"]) for each in options]
     return Question(
         "split",
         prompts.system(system, run.config.instructions),
         lambda tokens: relevant_results(lane.calls, evidence, lane.task, set(), tokens - 40) if lane.calls else "",
         prompts.TASK.format(text=lane.task),
-        actions.action_shape(reads, evidence, actions.record(things=one), actions.record(things=several, parts=parts)),
+        {"anyOf": [actions.record(things={"const": 1}), *several]},
         _examples([task for task, _ in actions.example_calls(tools)]),
     )
 

@@ -121,7 +121,7 @@ Reply with JSON alone: {{"steps": [{{"goal": "...", "tool": NAME, "arguments": {
 
 {tools}"""
 
-LOOK = 'To see a result before you name the parts, reply instead: {"tool": NAME, "arguments": {...}}\n'
+LOOK = 'To see a result before you name the parts, reply instead: {"things": 2, "tool": NAME, "arguments": {...}}\n'
 SPLITTING = """\
 Split the task into at most {most} parts that can be done independently, each by a worker with the tools below.
 First count the separate things that the user asks for. Steps towards one thing count as one.
