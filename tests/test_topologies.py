@@ -277,6 +277,13 @@ def test_a_task_that_does_not_split_runs_as_a_loop(scripted, split):
     assert agent.resume("last").answer == "Hello."
 
 
+def test_a_plan_that_begins_with_a_job_over_no_list_is_not_carried_out(scripted, shop):
+    job = steps(("for_each", {"items": "{{list_items}}", "tool": "get_stock"}))
+    agent = scripted(job, job, "Hello.", tools=shop.tools, topology="plan")
+    assert agent.run("Say hello.").answer == "Hello."
+    assert "no list yet" in agent.script.requests[1].text and "for_each" not in agent.script.requests[2].text
+
+
 def test_the_parts_combine_and_each_role_has_its_own_model(server, shop):
     server.play(team("get_stock", "sku", STOCK, RIGHT))
     roles = {"planner": {"model": "openai:p"}, "critic": {"enabled": True, "model": "openai:c"}}

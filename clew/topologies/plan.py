@@ -88,6 +88,8 @@ def _validated(data: Any, most: int, run: Run, lane: Lane) -> list[Step]:
         is_literal = known and not LINK.search(to_text(call.arguments))
         if (is_literal or call.tool not in run.tools) and (refusal := refusal_reason(call, run.tools)):
             faults.append(f"step {number}: {refusal[0]}. {refusal[1].rstrip('.')}")
+        elif number == 1 and call.tool == FOR_EACH.name and not lane.calls and type(call.arguments.get("items")) is str:
+            faults.append(corrections.NO_LIST_YET)
         elif is_literal and any(guard(call, run.tools, run.evidence(lane)) for guard in id_guards):
             known = False  # it is for the model to fill in, once an earlier step has found it
         goal = shorten(str(step.get("goal", "")), 120)

@@ -47,6 +47,7 @@ TOOL_OR_TASK = "give either tool or task", "With tool, give its arguments. With 
 WORKER_OF_A_WORKER = "a worker cannot start workers", "Give tool in place of task, or do the work yourself."
 
 NO_STEPS = 'it must have "steps", each with a "tool"'
+NO_LIST_YET = "step 1: for_each has no list yet, so the call that gives the list must come first"
 NO_PARTS = 'it must have "parts", a list of texts'
 NO_VERDICT = 'it must have a "verdict" of "pass", or of "fail" with "problems"'
 CUT_OFF = "Your reply was cut off at {limit} tokens, so none of it was used. Reply again, much more briefly."
