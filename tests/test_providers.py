@@ -227,3 +227,13 @@ def test_messages_reach_the_server_without_the_sdk_walking_over_them(server, sho
     Agent({"model": server.model()}, tools=shop.tools).run(TASK)
     assert [given["messages"] for given in seen] == [[], []]
     assert [m["role"] for m in server.requests[1]["messages"]] == ["system", "user", "assistant", "tool"]
+
+
+def test_a_run_on_a_server_of_ones_own_does_not_go_on_at_openai(server, monkeypatch):
+    server.play("Hello.")
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+    first = Agent(model="openai:m").run("Greet.")
+    monkeypatch.delenv("OPENAI_BASE_URL")  # with no key either, no request could be sent
+    with pytest.raises(ConfigError, match="used the server in OPENAI_BASE_URL"):
+        Agent(model="openai:m").run("Again.", follows=first.run_id)
+    assert Agent({"model": server.model()}).run("Again.", follows=first.run_id).status == "answered"

@@ -97,7 +97,7 @@ class Progress:
         if job := self._for_eaches.pop(event.id, None):
             self.say(f"{who}  {job}", "yellow" if job.failed else "cyan")
         is_ok = event.status == "ok"
-        ending = f"{event.seconds:.2f} s" if is_ok else f"{event.status} {shorten(event.error, 120)}"
+        ending = f"{event.seconds:.2f} s" if is_ok else f"{event.status}: {shorten(event.error, 120)}"
         self.say(f"{who}  {event.id} {call_text(event, 90)}  {ending}", "cyan" if is_ok else "yellow")
 
     def _advance(self, event: events.ItemFinished) -> None:

@@ -26,6 +26,7 @@ from clew.ledger.upgrade import FORMAT
 from clew.models.base import DEFAULT_WINDOW, Model
 from clew.models.choose import choose, connect
 from clew.models.faults import ModelFault
+from clew.models.http import openai_address
 from clew.models.retry import require_working
 from clew.nodes.budget import Budget
 from clew.nodes.check import name_of
@@ -78,10 +79,15 @@ class Resources:
         if missing := [name for name in (last.from_code if last else ()) if name not in self.code.names]:
             raise ConfigError(
                 f"This run was given {', '.join(missing)} in code. "
-                "Go on with it from code, with an Agent that has the same."
+                "Go on with it from code, with an Agent that is given them too."
             )
         if last and last.has_context and request.context is None:
             raise ConfigError("This run was given a context, which is never stored. Pass context= again to go on.")
+        if last and last.has_address and self._takes_address(request.config) and not openai_address():
+            raise ConfigError("This run used the server in OPENAI_BASE_URL. Set that again, or set model.base_url.")
+
+    def _takes_address(self, config: Config) -> bool:
+        return not self.code.models and any(each.provider == "openai" and not each.base_url for each in config.models)
 
     async def build_run(
         self, config: Config, ledger: Ledger, budget: Budget, store: Store, stack: AsyncExitStack, notices: list[str]
@@ -128,6 +134,7 @@ class Resources:
             thread=request.thread,
             continues=request.continues,
             has_context=request.context is not None,
+            has_address=self._takes_address(config) and bool(openai_address()),
         )
 
     async def validate(self) -> None:

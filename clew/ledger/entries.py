@@ -54,6 +54,8 @@ class Opened(Entry):
     """A worker, and not a person, put the run back in the queue after an outage."""
     has_context: bool = False
     """Its tools were given a context, which is never stored."""
+    has_address: bool = False
+    """An `openai:` model had its server's address from the environment, which is never stored."""
     trace: tuple[str, str] | None = None
     """If it is traced, the project in LangSmith, and the dotted order of the root span."""
 

@@ -74,3 +74,8 @@ async def require_page(url: str, headers: dict[str, str], model: str) -> dict[st
         return await fetch(url, headers)
     except (httpx.HTTPError, ValueError) as error:
         raise classify(error, None, model) from None
+
+
+def openai_address() -> str | None:
+    """Return the address that the environment gives for `openai:` models, if any."""
+    return os.getenv("OPENAI_BASE_URL") or os.getenv("OPENAI_API_BASE")

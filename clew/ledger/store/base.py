@@ -248,7 +248,7 @@ class Store(ABC):
     def require_free(self, run_id: str) -> None:
         """Raise RunError if a run id is taken."""
         if self.has(run_id):
-            raise RunError(f"The run id {run_id} is taken. Resume that run, delete it, or choose another id.")
+            raise RunError(f"The run id {run_id} is taken. Resume that run, `clew delete` it, or choose another id.")
 
     def _unknown(self, run_id: str) -> RunError:
         return RunError(f"There is no run {run_id} in {self.place}. `clew runs` lists them.")

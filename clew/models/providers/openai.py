@@ -2,7 +2,6 @@
 
 import contextlib
 import difflib
-import os
 
 import httpx
 
@@ -11,7 +10,7 @@ from clew.errors import ConfigError
 from clew.models.base import DEFAULT_WINDOW, Capabilities
 from clew.models.dialect import Dialect, LimitField
 from clew.models.faults import ModelFault
-from clew.models.http import api_key, bearer, fetch, require_page
+from clew.models.http import api_key, bearer, fetch, openai_address, require_page
 from clew.models.openai_protocol import Chat, OpenAIProtocolModel
 from clew.models.prices import Listing, find_listing
 
@@ -23,7 +22,7 @@ class OpenAIModel(OpenAIProtocolModel):
     """A model of OpenAI's API, or of a compatible server at `model.base_url`."""
 
     def __init__(self, config: ModelConfig) -> None:
-        url = config.base_url or os.getenv("OPENAI_BASE_URL") or os.getenv("OPENAI_API_BASE") or _OPENAI
+        url = config.base_url or openai_address() or _OPENAI
         self._url = (url if "://" in url else f"http://{url}").rstrip("/")
         self._hosted = self._url == _OPENAI
         self._key = api_key(config, "OPENAI_API_KEY")
