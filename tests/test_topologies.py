@@ -333,3 +333,8 @@ def test_reading_what_another_worker_read_is_no_repeat(server, shop):
     server.play(reply)
     config = {"model": server.model(), "topology": "orchestrate", "workers": {"parallel": 1}}
     assert (Agent(config, tools=shop.tools).run("Read.").status, shop.ran) == ("answered", [*range(5)] * 2)
+
+
+def test_auto_does_not_plan_after_a_refused_call(scripted, shop):
+    agent = scripted(call("nonesuch"), "I cannot tell.", tools=shop.tools, topology="auto")
+    assert agent.run(TASK).usage.steps == 2

@@ -10,7 +10,8 @@ def route(view: View, usual: str) -> str | None:
     is_crowded = lane.split or (lane.compaction and not lane.is_worker and not lane.effects)
     if is_crowded and (node := orchestrate.route(view, usual)):
         return node
-    has_repeated = any(turn.calls for turn in lane.idle_turns(run.config.limits.reply_tokens))
+    # A refused or held-back call is no such repeat: the loop's own correction does better there than a plan.
+    has_repeated = any(r.same_result_as for turn in lane.idle_turns(run.config.limits.reply_tokens) for r in turn.calls)
     is_stuck = lane.plans or has_repeated or (lane.last_turn and lane.last_turn.unmet_goal)
     return plan.route(view, usual) if is_stuck else None
 
