@@ -24,7 +24,7 @@ def agent_for(folder: Path, script: Callable[[Any], Any], *tools: Any) -> Agent:
         return script(request)
 
     model = ScriptedModel(forgetful)
-    limits = {"steps": 10**6, "tool_calls": 10**6, "items": 10**6}
+    limits = {"steps": 10**6, "tool_calls": 10**6, "items": 10**6, "tokens": 10**9}
     settings = {"store": folder / "runs.db", "limits": limits, "model": {"context_tokens": 8192}}
     return Agent(settings, model=model, tools=[get_ticket, *tools])
 
