@@ -133,18 +133,9 @@ class Agent:
         """Start a new run from just after step `at` of another. Its model is told of the old run's later effects."""
         return await self._runner.fork(run_id, at, new_id, settings or {}, context)
 
-    def astream(
-        self,
-        task: str,
-        *,
-        run_id: str | None = None,
-        follows: str | None = None,
-        settings: Settings | None = None,
-        context: Any = None,
-        images: Iterable[Image] = (),
-    ) -> AsyncGenerator[Event, None]:
-        """Run a task as `arun` does, and yield its events. Leaving the loop interrupts the run."""
-        return _events_of(lambda tell: self._runner.start(task, run_id, follows, settings, [tell], context, images))
+    def astream(self, task: str, **options: Any) -> AsyncGenerator[Event, None]:
+        """Run a task, with the arguments of `arun`, and yield its events. Leaving the loop interrupts the run."""
+        return _events_of(lambda tell: self._runner.start(task, listeners=[tell], **options))
 
     def astream_resume(
         self,

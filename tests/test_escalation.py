@@ -222,3 +222,9 @@ def test_an_address_runs_if_it_was_given_or_the_model_insists(scripted, task, tr
     write = call("forward", letter_id="7001", to="ann@example.com")
     scripted(*[write] * tries, "It is sent.", tools=(desk := Desk([])).tools).run(task)
     assert desk.sent == [("7001", "ann@example.com")]
+
+
+@pytest.mark.parametrize(("to", "runs"), [("react@18.2.0", True), ("ANN@EXAMPLE.COM", False)])
+def test_only_an_address_is_held_back_as_one(scripted, to, runs):
+    scripted(call("forward", letter_id="7001", to=to), "Done.", tools=(desk := Desk([])).tools).run("Pass on 7001.")
+    assert bool(desk.sent) == runs

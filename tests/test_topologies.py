@@ -338,3 +338,9 @@ def test_reading_what_another_worker_read_is_no_repeat(server, shop):
 def test_auto_does_not_plan_after_a_refused_call(scripted, shop):
     agent = scripted(call("nonesuch"), "I cannot tell.", tools=shop.tools, topology="auto")
     assert agent.run(TASK).usage.steps == 2
+
+
+def test_a_plan_may_begin_with_a_job_over_a_list_that_it_spells_out(scripted, shop):
+    job = steps(("for_each", {"items": "['A-100']", "tool": "get_stock"}))
+    scripted(job, "Done.", tools=shop.tools, topology="plan").run(TASK)
+    assert shop.ran == ["A-100"]

@@ -13,7 +13,7 @@ from clew.checks.mentions import Mention, mentions
 from clew.evidence.dates import DATE, TIME
 from clew.evidence.index import Evidence
 from clew.evidence.numbers import SPELLED, readings, spelled_value
-from clew.evidence.values import UUID
+from clew.evidence.values import ADDRESS, UUID
 
 Kind = Literal["number", "date", "time", "version", "id", "source", "quotation"]
 
@@ -30,7 +30,7 @@ _DOCUMENT = r"\.(?:mdx?|rst|txt|html?|pdf|docx?|xlsx?|[ct]sv)\b"
 _VERSION = re.compile(r"(?<![\w.])(?:v\d+(?:\.\d+)+|\d+(?:\.\d+){2,})(?:-(?:alpha|beta|rc)[\w.]*\w)?(?![\w]|,\d)")
 _PATTERNS: list[tuple[Kind, re.Pattern[str]]] = [
     ("source", re.compile(r"\b(?:https?://|www\.)[^\s<>\"'`)\]]*[^\s<>\"'`)\].,;:!?]")),
-    ("id", re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[a-z][\w-]*)+")),
+    ("id", ADDRESS),
     ("id", UUID),
     ("date", DATE),
     ("source", re.compile(r"(?<![\w./~-])(?:\.{0,2}/)?(?:[\w.-]+/)+[\w.-]*\w(?:#[\w-]+)?", re.A)),

@@ -10,6 +10,7 @@ from clew.evidence.words import split_sentences
 from clew.plain import jsonable, to_json, to_text
 
 UUID = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", re.I)
+ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[a-z][\w-]*)+")
 PLAIN_CONSTANTS = frozenset((0.5, 1, 2, 4, 7, 10, 12, 24, 30, 52, 60, 100, 365, 1000, 1024, 3600, 10**6, 10**9))
 """Factors and divisors that need no source: halves, percent, and units of time and size."""
 

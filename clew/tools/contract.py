@@ -8,14 +8,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, get_args, get_origin
 
-from jsonschema import Draft202012Validator as Validator
 from pydantic import BaseModel, ValidationError
 
 from clew import threads
 from clew.ledger.parts import Call
 from clew.tools.errors import describe
 from clew.tools.options import Arguments, Options
-from clew.tools.schemas import Schema, faults, portable
+from clew.tools.schemas import Schema, Validator, faults, portable
 
 IDEMPOTENCY_KEY = "idempotency_key"
 RUNTIME = "runtime"

@@ -6,7 +6,7 @@ from typing import Any
 
 from clew.config.texts import corrections
 from clew.evidence.index import Evidence
-from clew.evidence.values import UUID
+from clew.evidence.values import ADDRESS, UUID
 from clew.evidence.words import words
 from clew.ledger.parts import Call
 from clew.plain import shorten, to_json
@@ -15,7 +15,6 @@ from clew.tools.contract import Tool
 from clew.tools.schemas import outline
 
 _ID_PARAMETER = re.compile(r"(?:^|_)(?i:ids?)$|[a-z]I[dD]s?$")
-_ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w-]{1,63}\.[\w.-]{1,190}")
 _SERIAL = re.compile(r"(?=(\b[A-Za-z]+[-_]?\d{3,}$|(?<!\d)\d{5,}$))")  # the end of an id, with and without its letters
 
 
@@ -43,7 +42,7 @@ def guessed_id(call: Call, tools: Mapping[str, Tool], evidence: Evidence) -> tup
     """Return an error and a hint for a guess that another tool could give: an id, or an address in a write."""
     tool = tools[call.tool]
     for name, value in () if tool.options.repeatable else call.arguments.items():  # as for a note
-        if not (_ID_PARAMETER.search(name) or (tool.options.writes and _ADDRESS.fullmatch(str(value)))):
+        if not (_ID_PARAMETER.search(name) or (tool.options.writes and ADDRESS.fullmatch(str(value).lower()))):
             continue
         others = (other for other in own_tools(tools) if other is not tool and not other.options.writes)
         sources = [other for other in others if name not in other.parameters.get("required", ())]

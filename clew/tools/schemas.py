@@ -3,11 +3,11 @@
 from typing import Any
 
 import jsonschema
-from jsonschema import Draft202012Validator as Validator
 
 from clew.plain import shorten, to_json
 
 Schema = dict[str, Any]
+Validator = jsonschema.Draft202012Validator
 
 _NAMED = ("properties", "patternProperties", "$defs", "definitions")
 _LITERAL = ("default", "enum", "const", "examples")

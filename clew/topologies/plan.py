@@ -7,9 +7,10 @@ from clew.calling.prompts import actions
 from clew.calling.prompts.results import digest
 from clew.calling.replies.reader import make_calls
 from clew.config.texts import corrections, problems, prompts
+from clew.errors import ToolError
 from clew.ledger.entries import Notice, Plan, Turn
 from clew.ledger.lane import Lane
-from clew.ledger.parts import RawCall, Step
+from clew.ledger.parts import Call, RawCall, Step
 from clew.nodes.answer import Undone
 from clew.nodes.asking import Question, Unusable, ask_for_data
 from clew.nodes.run import Run
@@ -18,7 +19,9 @@ from clew.result import Problem
 from clew.tools.builtin import FOR_EACH, own_tools, tool_behind
 from clew.tools.contract import Tool
 from clew.tools.guards import guessed_id, invented_id, refusal_reason
+from clew.tools.items import items_of
 from clew.tools.schemas import Schema
+from clew.tools.scope import ToolScope
 from clew.topologies.plan_steps import LINK, progress, ready_calls
 from clew.topology import Topology, View
 
@@ -88,7 +91,7 @@ def _validated(data: Any, most: int, run: Run, lane: Lane) -> list[Step]:
         is_literal = known and not LINK.search(to_text(call.arguments))
         if (is_literal or call.tool not in run.tools) and (refusal := refusal_reason(call, run.tools)):
             faults.append(f"step {number}: {refusal[0]}. {refusal[1].rstrip('.')}")
-        elif number == 1 and call.tool == FOR_EACH.name and not lane.calls and type(call.arguments.get("items")) is str:
+        elif number == 1 and call.tool == FOR_EACH.name and not lane.calls and not _has_list(call, run, lane):
             faults.append(corrections.NO_LIST_YET)
         elif is_literal and any(guard(call, run.tools, run.evidence(lane)) for guard in id_guards):
             known = False  # it is for the model to fill in, once an earlier step has found it
@@ -98,6 +101,13 @@ def _validated(data: Any, most: int, run: Run, lane: Lane) -> list[Step]:
     if faults:
         raise Unusable(*faults[:4])
     return list(steps.values())
+
+
+def _has_list(job: Call, run: Run, lane: Lane) -> bool:
+    try:
+        return bool(items_of(job.arguments.get("items", []), ToolScope(run.evidence(lane)), run.config.limits.items))
+    except ToolError:
+        return False
 
 
 def needs_plan(run: Run, lane: Lane) -> bool:

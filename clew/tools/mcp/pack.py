@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
-from jsonschema import Draft202012Validator as Validator
 from mcp import MCPError, types
 
 from clew.config.packs import McpServer
@@ -20,7 +19,7 @@ from clew.tools.contract import Tool
 from clew.tools.mcp.connection import Connection
 from clew.tools.mcp.results import value_of
 from clew.tools.options import Arguments, Options
-from clew.tools.schemas import Schema, simplify
+from clew.tools.schemas import Schema, Validator, simplify
 
 _LONGEST_NAME = 64
 _is_valid = Validator(Validator.META_SCHEMA, format_checker=Validator.FORMAT_CHECKER).is_valid
