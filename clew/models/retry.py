@@ -1,6 +1,7 @@
 """Retrying model requests, and telling whether a model works. The SDKs' own retries are off, as they would multiply."""
 
 import asyncio
+import contextlib
 import random
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
@@ -38,9 +39,7 @@ async def require_working(model: Model, suspect: bool = False) -> None:
     """Raise ModelFault if the model cannot be used. A test prompt is sent only if it is suspect or `reach` fails."""
     await with_retries(model.probe, model.config)
     if not suspect:
-        try:
-            return await model.reach()
-        except ModelFault:  # some servers, and some keys, give replies but no list of models
-            pass
+        with contextlib.suppress(ModelFault):  # some servers, and some keys, give replies but no list of models
+            await model.reach()
+            return
     await with_retries(lambda: model.ask(_GREETING), model.config)
-    return None

@@ -4,7 +4,7 @@ import base64
 import hashlib
 import json
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from importlib.resources import files
 from string import Template
 from typing import Any
@@ -148,13 +148,11 @@ def _pieces(answer: str, facts: list[Fact], problems: list[Problem]) -> list[Jso
     # 12 is not the 12 of A-12, 3.12 or 12,500, nor the number of a list's twelfth item.
     pattern = rf"(?<![A-Za-z0-9_])(?<!\d[.,])(?<![A-Za-z]-)(?!^\d+[.)] )({'|'.join(map(re.escape, words))})(?![.,]?\d)"
     found: list[Json] = []
-    seen: Counter[str] = Counter()
     for index, text in enumerate(re.split(pattern, answer, flags=re.M)):
         if index % 2 == 0:
             found.append({"text": text})
         elif text in faulty:
             found.append({"text": text, "problem": faulty[text]})
         else:  # the same words can stand for several facts, which are in the answer's order
-            found.append({"text": text, "fact": checked[text][min(seen[text], len(checked[text]) - 1)]})
-            seen[text] += 1
+            found.append({"text": text, "fact": checked[text].pop(0) if len(checked[text]) > 1 else checked[text][0]})
     return found
