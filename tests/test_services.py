@@ -12,6 +12,7 @@ from server import Page, Refuse, Say, calls
 from shop import RIGHT, STOCK, TASK
 
 from clew import Agent, ConfigError, events
+from clew.config import load
 
 KEY = "key-5f1c9a7e42b8d3"
 THOUGHT = "dGhvdWdodA=="  # Gemini's client takes only base64
@@ -132,6 +133,14 @@ def test_extra_body_reaches_the_request(server, agent, provider):
     agent(provider, extra_body={"options": {"mine": 7}}).run("Greet.")
     assert server.requests[0]["options"]["mine"] == 7
     assert provider != "ollama" or "num_ctx" in server.requests[0]["options"]
+
+
+def test_a_switch_named_store_in_extra_body_holds_after_a_resume(server, agent):
+    server.play(Refuse(401, "who?"), "Hello.")
+    given = load.from_pairs(["model.extra_body.store=false"])["model"]
+    assert agent(**given).run("Greet.", run_id="job").status == "failed"
+    assert agent().resume("job").status == "answered"
+    assert [body["store"] for body in server.requests] == [False, False]
 
 
 def test_anthropics_cache_is_marked_and_its_writes_and_reads_are_priced(server, agent):

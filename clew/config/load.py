@@ -175,7 +175,8 @@ def from_pairs(pairs: Iterable[str]) -> Settings:
             value = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:
             value = text
-        layer = {last: text if last in _TEXT_KEYS and not isinstance(value, str) else value}
+        is_text = last in _TEXT_KEYS and "extra_body" not in parents
+        layer = {last: text if is_text and not isinstance(value, str) else value}
         for parent in reversed(parents):
             layer = {parent: layer}
         layers.append(layer)

@@ -5,7 +5,7 @@ import io
 import itertools
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, unquote
@@ -145,7 +145,7 @@ def without_password(url: str) -> str:
     return _PASSWORD.sub(lambda found: found["before"] or "", url).rstrip("?&")
 
 
-def storable(settings: Mapping[str, Any]) -> dict[str, Any]:
+def storable(settings: Mapping[str, Any], left_out: Container[str] = ("api_key", "store")) -> dict[str, Any]:
     """Return settings as a run stores them: with no API key, no login in a URL, and no `store`."""
     kept: dict[str, Any] = {}
     for key, value in settings.items():
@@ -156,8 +156,8 @@ def storable(settings: Mapping[str, Any]) -> dict[str, Any]:
         elif key == "fallbacks":
             kept[key] = [storable(each) if isinstance(each, Mapping) else each for each in value]
         elif isinstance(value, Mapping) and key != "output":
-            kept[key] = storable(value)
-        elif key not in ("api_key", "store"):
+            kept[key] = storable(value, ["api_key"])  # in `extra_body`, "store" is the service's own switch
+        elif key not in left_out:
             kept[key] = without_login(value) if key == "base_url" and value else value
     return kept
 
