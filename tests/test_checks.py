@@ -34,6 +34,12 @@ OWN = {
         "pass": {"bare": "140"},
         "flag": {"number-of-calls": "2"},
     },
+    "versions": {
+        "task": "Which version is needed?",
+        "results": {"notes": "The tool needs version 3.11.2 to work."},
+        "pass": {"shortened": "It needs version 3.11."},
+        "flag": {"another": "It needs version 3.12."},
+    },
     "words": {
         "task": "Which of these is used most?",
         "results": {

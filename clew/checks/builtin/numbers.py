@@ -166,7 +166,7 @@ class _Numbers:
     def _is_in_a_longer_word(self, claim: Claim) -> bool:
         """Whether the evidence has the digits as the long end of an id, the start of a version or a part of 2h28m."""
         digits, before = re.escape(claim.text), "[a-z*]" if claim.digits > 3 else r"\d[a-z]"
-        pattern = rf"{digits}(?<={before}{digits})(?!\d)|{digits}(?<=\.\d{{1}})\.\d"
+        pattern = rf"{digits}(?<={before}{digits})(?!\d)" + rf"|{digits}\.\d" * ("." in claim.text)
         return claim.digits > 1 and any(self.evidence.matching(pattern))
 
     def _conflict(self, claim: Claim, statement: Statement, subjects: Subjects) -> tuple[Figure | None, Figure | None]:
