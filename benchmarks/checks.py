@@ -76,7 +76,7 @@ def evidence_of(value: Any) -> Evidence:
     ledger = Ledger("benchmark")
     turn = entries.Turn(calls=[Call(id="r1", tool="export", arguments={})])
     ledger.append("", turn, entries.Started(call="r1"), entries.Outcome(call="r1", status="ok", value=value))
-    evidence = Evidence(["Report."])
+    evidence = Evidence("Report.")
     evidence.update(ledger.main.calls)
     return evidence
 

@@ -31,6 +31,6 @@ for form in ("{:.2f}", '"${:,.2f}"'):
             )
         file.flush()
         began = time.monotonic()
-        wait_for(run_query(QUERY, ToolScope(Evidence([]), folder=Path(folder))))
+        wait_for(run_query(QUERY, ToolScope(Evidence(), folder=Path(folder))))
         seconds, peak = time.monotonic() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
         print(f"Amounts as {form.format(1234.5)}: {seconds:.1f} s, and a peak of {peak:.0f} MB")

@@ -1,5 +1,8 @@
 """Facts that are kept up to date call by call are those that one look at all the results would give."""
 
+from decimal import Decimal
+from unittest import mock
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -42,33 +45,59 @@ def finish(ledger, id, value):
 
 
 def across(evidence, tool):
-    return {str(figure) for figure in evidence.derived_across()[tool].figures}
+    return {str(figure) for figure in evidence.derived.across()[tool].figures}
 
 
 @settings(max_examples=150)
 @given(calls)
 def test_facts_kept_up_to_date_equal_those_derived_at_once(calls):
-    ledger, growing = Ledger("job"), Evidence(["Report."])
+    ledger, growing = Ledger("job"), Evidence()
     for tool, given_arguments, result in calls:
         finish(ledger, *ask(ledger, (tool, given_arguments)), result)
         growing.follow(ledger.main)
-        fresh = Evidence(["Report."])
+        fresh = Evidence()
         fresh.update(ledger.main.calls)
         assert growing.derived.figures == fresh.derived.figures
 
 
+@settings(max_examples=60)
+@given(calls, few(["Report.", "Over 2?", "Between 1 and 3?"]))
+def test_a_look_up_finds_the_same_with_and_without_the_catalogue(calls, task):
+    def found(recent):
+        with mock.patch("clew.evidence.catalogue.RECENT", recent):
+            ledger, evidence = Ledger("job"), Evidence(task)
+            for tool, given_arguments, result in calls:
+                finish(ledger, *ask(ledger, (tool, given_arguments)), result)
+                evidence.follow(ledger.main)
+            sizes = [list(evidence.between(Decimal(low), Decimal(low) + 1)) for low in (0, 2, 4, 7, 12, 30, 104)]
+            keys = ("north", "leeds", "page 103", "item-7", "open", "size 3", "large")
+            texts = ("item-1", "2025-01-31", "12 units", "$ 7", "$")
+            named = [(evidence.names(key), evidence.figures_of(key), evidence.names_a_row(key)) for key in keys]
+            return sizes, named, [list(evidence.places_of(text)) for text in texts]
+
+    assert found(recent=0) == found(recent=100)
+
+
+def test_the_names_of_the_task_count_as_given_after_long_instructions():
+    ledger, evidence = Ledger("job"), Evidence()
+    evidence.begin_task("What did Leeds sell?", instructions="Be brief. " * 2000)
+    finish(ledger, *ask(ledger, ("get_stock", {})), [{"shop": "Leeds"}, {"shop": "York"}])
+    evidence.follow(ledger.main)
+    assert evidence.names_given() == {"leeds"}
+
+
 def test_a_newer_result_takes_the_place_of_the_one_with_its_arguments():
-    ledger, evidence, seen = Ledger("job"), Evidence([]), []
+    ledger, evidence, seen = Ledger("job"), Evidence(), []
     for shop, units in [("Leeds", 5), ("York", 7), ("Hull", 1), ("Hull", 30)]:
         finish(ledger, *ask(ledger, ("get_stock", {"shop": shop})), {"units": units})
         evidence.follow(ledger.main)
-        seen.append(evidence.derived_across() and across(evidence, "get_stock"))
+        seen.append(evidence.derived.across() and across(evidence, "get_stock"))
     assert {"total units: 13", "least units (Hull): 1", "greatest units (York): 7"} <= seen[2]
     assert {"total units: 42", "least units (Leeds): 5", "greatest units (Hull): 30"} <= seen[3]
 
 
 def test_a_call_that_ends_after_a_later_one_still_counts():
-    ledger, evidence = Ledger("job"), Evidence([])
+    ledger, evidence = Ledger("job"), Evidence()
     slow, quick = ask(ledger, ("get_stock", {"shop": "Leeds"}), ("get_stock", {"shop": "York"}))
     for id in (quick, slow):
         finish(ledger, id, {"units": 20})

@@ -1,9 +1,14 @@
 """What a run keeps grows with its steps, and no faster."""
 
+import re
 import sqlite3
 from contextlib import closing
 
+import pytest
 from shop import page_turner
+
+from clew import tool
+from clew.testing import call
 
 
 def ask_the_store(query):
@@ -45,3 +50,64 @@ def test_a_follow_up_sees_the_run_that_now_has_the_id(scripted):
     other.run("About otters?", run_id="turn")
     agent.run("More?", follows="turn")
     assert "otters" in agent.script.requests[-1].text and "herons" not in agent.script.requests[-1].text
+
+
+@tool(reads=True)
+def get_ticket(id: int) -> dict:
+    """One ticket."""
+    return {"code": f"TK-{id}x", "minutes": 1000 + 7 * id, "notes": [{"hours": id + n} for n in range(4)]}
+
+
+def chat(agent, tasks, last=None):
+    for task in tasks:
+        result = agent.run(task, follows=last)
+        last = result.run_id
+    return result
+
+
+def looks_up_and_answers(request):
+    *_, asked = re.findall(r"Ticket (\d+)\?|Say: (.*)", request.text)
+    if asked[1] or f"TK-{asked[0]}x" in request.text:
+        return asked[1] or "Done."
+    return call("get_ticket", id=int(asked[0]))
+
+
+def test_a_chat_that_has_outgrown_the_window_keeps_its_prefix_and_its_latest_turns(scripted):
+    agent = scripted(looks_up_and_answers, tools=[get_ticket], settings={"model": {"context_tokens": 8192}})
+    chat(agent, [f"Ticket {id}?" for id in range(100, 140)])
+    openings = [request.messages[1].text for request in agent.script.requests[-40:]]
+    assert all("Earlier results" in text for text in openings) and len(set(openings)) <= 8
+    for id, request in enumerate(agent.script.requests[3::2], 100):
+        assert f"Ticket {id}?" in request.text and f"TK-{id}x" in request.text
+
+
+def test_a_compacted_chat_reads_the_same_from_memory_and_from_the_store(scripted):
+    agent = scripted(looks_up_and_answers, tools=[get_ticket], settings={"model": {"context_tokens": 4096}})
+    last = chat(agent, [f"Ticket {id}?" for id in range(100, 125)]).run_id
+    for _ in range(2):
+        agent.run("Say: 103 and more.", follows=last)
+    assert agent.script.requests[-1].text == agent.script.requests[-2].text
+
+
+@pytest.mark.parametrize(
+    ("draft", "status"),
+    [
+        ("TK-101x took 1707 minutes.", "answered"),
+        ("Its notes add up to 410 hours.", "answered"),
+        ("You gave the code QZ-7741 and the sum 98,431.", "answered"),
+        ("TK-101x took 1714 minutes.", "flagged"),
+        ("TK-999x took long.", "flagged"),
+    ],
+)
+def test_the_start_of_a_long_chat_is_still_evidence(scripted, draft, status):
+    def script(request):
+        return draft if "And so?" in request.text else looks_up_and_answers(request)
+
+    tasks = ["Mine is QZ-7741, for 98431. Ticket 100?", *(f"Ticket {id}?" for id in range(101, 128)), "And so?"]
+    assert chat(scripted(script, tools=[get_ticket]), tasks).status == status
+
+
+def test_a_follow_up_counts_an_earlier_result_around_its_own_number(scripted):
+    agent = scripted(call("get_ticket", id=500), "Done.", "Done.", "Done.", tools=[get_ticket])
+    chat(agent, ["Look up ticket 500.", "Thanks.", "How many notes have over 502 hours?"])
+    assert "notes with hours above 502 (id 500, TK-500x): 1" in agent.script.requests[-1].text

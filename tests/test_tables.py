@@ -21,7 +21,7 @@ from clew.tools.sql.query import run_query
 def answer(query):
     """The values of a query's rows, and what the model is told beside them."""
     try:
-        result = wait_for(run_query(query, ToolScope(Evidence([query]), folder=Path())))
+        result = wait_for(run_query(query, ToolScope(Evidence(query), folder=Path())))
     except ToolError as error:
         return None, error.hint
     return [value for row in jsonable(result.value) for value in row.values()], result.fields["hint"]

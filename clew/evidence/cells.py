@@ -25,6 +25,7 @@ _LINE_LABEL = re.compile(
 )
 _MOST_LINES_TEXT = 200_000
 _AROUND = 160
+_LARGE = 100_000  # such results are few, and a second index of one would take much memory
 
 
 class Record:
@@ -91,6 +92,7 @@ class Cells:
             for label in _LINE_LABEL.findall(source.data[:_MOST_LINES_TEXT]):
                 self._labels[name_key(label)].append((Name(LINE, label), root))
         self.text = _SEPARATOR.join(self._texts)
+        self.is_large = len(self.text) + 10 * len(self.numbers) > _LARGE
         self.has_prose = max(map(len, self._texts), default=0) >= _PROSE
 
     def _walk(self, record: Record) -> None:
@@ -129,6 +131,11 @@ class Cells:
     def _keys(self) -> tuple[list[str], set[str]]:
         key_of = {text: name_key(text) if len(text) <= 300 else "" for text in set(self._texts)}
         return [key_of[text] for text in self._texts], set(key_of.values())
+
+    @property
+    def name_keys(self) -> set[str]:
+        """The key of each name that the result may hold, or for a name such as "page 3" its number."""
+        return {*self._labels, *self._keys[1], *(str(int(size)) for size in self.numbers if size < 1e30)}
 
     def _place(self, index: int) -> Cell:
         return self._records[index], self._fields[index]
@@ -188,12 +195,13 @@ class Cells:
         return found
 
     @functools.cached_property
-    def _sorted(self) -> list[float]:
+    def sizes(self) -> list[float]:
+        """The absolute values of the result's numbers, in order."""
         return sorted(self.numbers.keys() | self.written.keys())
 
     def between(self, low: float, high: float) -> Iterator[Figure]:
         """Yield the figures whose absolute value lies in a range."""
-        for size in self._sorted[bisect.bisect_left(self._sorted, low) : bisect.bisect_right(self._sorted, high)]:
+        for size in self.sizes[bisect.bisect_left(self.sizes, low) : bisect.bisect_right(self.sizes, high)]:
             for record, key in self.numbers.get(size, ()):
                 yield self.figure(record, key, Decimal(repr(record.data[key])))
             for token in self.written.get(size, ()):

@@ -59,6 +59,8 @@ class Column:
         self.counts: Counter[Any] = Counter()
         """How often each value occurs. Counting stops once there are too many to group by."""
         self._filled = 0
+        self._around: dict[Decimal, tuple[int, int, int]] = {}
+        """For a bound, the rows that were read, and how many of them lie above and below it."""
         self._sums_by: dict[Column, dict[Any, Sum]] = defaultdict(lambda: defaultdict(Sum))
         self._rows_summed_by: Counter[Column] = Counter()
 
@@ -94,6 +96,17 @@ class Column:
     def is_measure(self) -> bool:
         """Whether the column holds numbers, with perhaps a few gaps or remarks."""
         return self.sum.count >= 2 and self.sum.count >= 0.6 * self._filled
+
+    def counts_around(self, bound: Decimal) -> dict[str, int]:
+        """Count the numbers above and below a bound, if the bound lies within their range."""
+        if not self.extremes[0].value <= bound <= self.extremes[1].value:
+            return {}
+        read, above, below = self._around.get(bound, (0, 0, 0))
+        new = [number for number in self.numbers[read:] if number is not None]
+        above, below = above + sum(each > bound for each in new), below + sum(each < bound for each in new)
+        self._around[bound] = len(self.numbers), above, below
+        inclusive = {"at least": self.sum.count - below, "at most": self.sum.count - above}
+        return {"above": above, "below": below} | (inclusive if above + below < self.sum.count else {})
 
     def groups(self) -> dict[Any, Name]:
         """Map each of the column's values to its name, if it has few enough values to group rows by."""

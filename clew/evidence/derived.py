@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -23,6 +24,15 @@ class Derived:
 
     figures: list[Figure] = field(default_factory=list)
     _lines: dict[tuple[str, int], list[str]] = field(default_factory=dict)
+
+    @functools.cached_property
+    def by_name(self) -> dict[str, list[Figure]]:
+        """The facts that belong to each name, by its key."""
+        found, keys = defaultdict(list), functools.cache(lambda names: {name.key for name in names})
+        for figure in self.figures:
+            for key in keys(figure.owners):
+                found[key].append(figure)
+        return found
 
     def lines(self, task: str, most: int) -> list[str]:
         """Return the facts most relevant to a task, as text. They are cached, since each compaction asks again."""
@@ -52,7 +62,7 @@ def derive(table: Table, known: dict[str, Column] | None = None, bounds: Iterabl
 
     def add(value: Number, how: How, measure: str, *whose: Name, group: Name | None = None) -> None:
         over = _NO_KINDS if how in _EXTREMES else _kinds_without(kinds, group)
-        owners = (*whose, *periods_in([measure]), *table.owners)
+        owners = (*whose, *_period_of(measure), *table.owners)
         crowd = len(rows) if group or how in _EXTREMES else 0
         place = table.results, table.path
         derived.figures.append(Figure(Decimal(value), how, measure, *place, owners, over, group, crowd, of_passages))
@@ -71,7 +81,7 @@ def derive(table: Table, known: dict[str, Column] | None = None, bounds: Iterabl
             for row in extreme.rows:
                 add(extreme.value, how, measure.name, *sorted(names_in(rows[row]), key=lambda name: name.kind != KEY))
         for bound in bounds:
-            for side, count in _counts_around(measure, bound).items():
+            for side, count in measure.counts_around(bound).items():
                 add(count, "count", f"{noun} with {measure.name} {side} {show(bound)}")
     for column in others:
         if not (groups := column.groups()):
@@ -89,15 +99,7 @@ def derive(table: Table, known: dict[str, Column] | None = None, bounds: Iterabl
     return derived
 
 
-def _counts_around(column: Column, bound: Decimal) -> dict[str, int]:
-    """Count a column's numbers above and below a bound, if the bound lies within their range."""
-    least, greatest = column.extremes
-    if not least.value <= bound <= greatest.value:
-        return {}
-    numbers = [number for number in column.numbers if number is not None]
-    above, below = sum(number > bound for number in numbers), sum(number < bound for number in numbers)
-    inclusive = {"at least": len(numbers) - below, "at most": len(numbers) - above}
-    return {"above": above, "below": below} | (inclusive if above + below < len(numbers) else {})
+_period_of = functools.lru_cache(maxsize=1024)(lambda measure: periods_in([measure]))
 
 
 @functools.lru_cache(maxsize=1024)

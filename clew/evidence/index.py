@@ -1,56 +1,79 @@
 """The evidence, which is all that an answer may rest on: the task, the instructions, and the results of calls."""
 
-import functools
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
 from clew.evidence import echoes
+from clew.evidence.catalogue import Catalogue
 from clew.evidence.cells import Cells
-from clew.evidence.derived import Derived, combined, derive
+from clew.evidence.facts import Facts
+from clew.evidence.failures import succeeded
 from clew.evidence.figures import Figure, How, Name, name_key
 from clew.evidence.numbers import DIGITS, readings
-from clew.evidence.siblings import Siblings
 from clew.evidence.tables import Source
 from clew.evidence.values import as_data, rows_of
 from clew.ledger.lane import CallRecord, Lane
+from clew.plain import to_text
 
 _MOST_BOUNDS = 2
+_LATEST_TASKS, _MOST_WORDS = 5, 2000
+_WORD = re.compile(r"[0-9a-z]+")
 
 
 class Evidence:
     """One lane's evidence, which grows as its calls end. Each result is indexed once, at the first look-up after it."""
 
-    def __init__(self, given: Iterable[str], shows_facts: bool = True, task: str = "", today: str = "") -> None:
-        numbers = list(dict.fromkeys(value for digits in DIGITS.findall(task) for value in readings(digits)[:1]))
-        self._bounds = numbers if len(numbers) <= _MOST_BOUNDS else []
-        self.shows_facts = shows_facts
-        """Whether the model is shown what is derived. The checks know it either way."""
-        self.task_numbers = {float(number) for number in numbers}
-        self.users_words = "\n".join(given)
-        self.given = Cells(Source("task", "", {}, f"{today}\n{self.users_words}".strip()), "given")
+    def __init__(self, task: str = "") -> None:
         self.sources: dict[str, Source] = {}
         """The results that are data, in order."""
         self.calls: list[CallRecord] = []
         self.longest_list = 0
         self.aliases: dict[str, str] = {}
         """For a repeated call's id, the id of the call that ran."""
+        self.derived = Facts()
         self._seen: set[CallRecord] = set()
         self._unindexed: list[tuple[Source, How]] = []
         self._cells: list[Cells] = []
-        self._derived: dict[Source, Derived] = {}
-        self._siblings: dict[str, Siblings] = {}
+        self._old_tasks: list[Cells] = []
+        """The index of each of a chat's tasks, other than the latest ones, which are in `given`."""
+        self._by_size = Catalogue[Cells](lambda cells: None if cells.is_large else cells.sizes)
+        self._by_name = Catalogue[Cells](lambda cells: None if cells.is_large else cells.name_keys)
+        self._by_word = Catalogue[Cells](lambda cells: None if cells.is_large else _WORD.findall(cells.lowered))
+        self._passed: dict[str, set[str]] = defaultdict(set)
+        self._passed_until = 0
         self._finished: dict[Lane, int] = defaultdict(int)
         """For each lane, how many of its leading calls have an outcome and need not be read again."""
+        self.begin_task(task)
+
+    def begin_task(
+        self, task: str, earlier: Sequence[str] = (), instructions: str = "", today: str = "", shows_facts: bool = True
+    ) -> None:
+        """Set what the user gave. The results stay, so that a follow-up need not index them again."""
+        numbers = list(dict.fromkeys(value for digits in DIGITS.findall(task) for value in readings(digits)[:1]))
+        self.derived.count_around(numbers if len(numbers) <= _MOST_BOUNDS else [])
+        self.task_numbers = {float(number) for number in numbers}
+        self.shows_facts = shows_facts
+        """Whether the model is shown what is derived. The checks know it either way."""
+        for text in earlier[len(self._old_tasks) : -_LATEST_TASKS]:
+            self._old_tasks.append(cells := _given(text))
+            self._by_size.add(cells)
+            self._by_word.add(cells)
+        self.users_words = "\n".join((instructions, *earlier, task))
+        self._hear([today, instructions, *earlier[-_LATEST_TASKS:], task])
+
+    def _hear(self, texts: list[str]) -> None:
+        self._said, self.given = texts, _given("\n".join(texts).strip())
+        self._phrases: set[str] | None = None
 
     def follow(self, lane: Lane) -> None:
         """Add the messages, and the results of calls, that a lane has got since the last time."""
         if new := [each.text for each in lane.messages if each.text not in self.users_words]:
             self.users_words = "\n".join((self.users_words, *new))
-            self.given = Cells(Source("task", "", {}, "\n".join((self.given.text, *new))), "given")
+            self._hear([*self._said, *new])
         latest = lane.calls[self._finished[lane] :]
         self.update(latest)
         self._finished[lane] += next((i for i, call in enumerate(latest) if not call.source.outcome), len(latest))
@@ -87,17 +110,28 @@ class Evidence:
                 self.longest_list = max(self.longest_list, len(rows_of(data) or ()))
                 self._unindexed.append((source, "computed" if outcome.computed else "value"))
                 self.sources[call.id] = source
-                if not (record.items or outcome.computed or is_program or outcome.slept):
-                    self._siblings.setdefault(call.tool, Siblings(call.tool, self._bounds)).add(source)
-            self.__dict__.pop("derived", None)
-            self.__dict__.pop("_derived_by_name", None)
+                self.derived.add(source, not (record.items or outcome.computed or is_program or outcome.slept))
 
     @property
     def cells(self) -> list[Cells]:
         """The index of each result and error, oldest first."""
-        waiting, self._unindexed = self._unindexed, []
-        self._cells += (Cells(source, how) for source, how in waiting)
+        self._index()
         return self._cells
+
+    def _index(self) -> None:
+        waiting, self._unindexed = self._unindexed, []
+        for cells in itertools.starmap(Cells, waiting):
+            self._cells.append(cells)
+            for catalogue in (self._by_size, self._by_name, self._by_word):
+                catalogue.add(cells)
+
+    def passed(self) -> dict[str, set[str]]:
+        """Return, for each tool, the values that were passed to it in calls that succeeded."""
+        for record in filter(succeeded, self.calls[self._passed_until :]):
+            given = (v for each in record.call.arguments.values() for v in (each if isinstance(each, list) else [each]))
+            self._passed[record.call.tool].update(map(to_text, given))
+        self._passed_until = len(self.calls)
+        return self._passed
 
     @property
     def has_writes(self) -> bool:
@@ -117,55 +151,39 @@ class Evidence:
             return data
         return echoes.without(data, {value for value in passed if not self.holds(value)}, in_lists)
 
-    def derived_from(self, source: Source) -> Derived:
-        """Return the derived facts of one result."""
-        if source not in self._derived:
-            self._derived[source] = combined(derive(table, bounds=self._bounds) for table in source.tables)
-        return self._derived[source]
-
-    def derived_across(self) -> dict[str, Derived]:
-        """Return, for each tool that was called with several arguments, the facts derived across its results."""
-        return {tool: siblings.derived() for tool, siblings in self._siblings.items() if len(siblings.calls) > 1}
-
-    @functools.cached_property
-    def derived(self) -> Derived:
-        """All derived facts: those across sibling calls, and then those of each result."""
-        return combined([*self.derived_across().values(), *map(self.derived_from, self.sources.values())])
-
-    @functools.cached_property
-    def _derived_by_name(self) -> dict[str, list[Figure]]:
-        found, keys = defaultdict(list), functools.cache(lambda names: {name.key for name in names})
-        for figure in self.derived.figures:
-            for key in keys(figure.owners):
-                found[key].append(figure)
-        return found
-
     def between(self, low: Decimal, high: Decimal) -> Iterator[Figure]:
         """Yield the figures whose size is in a range: the latest results first, then derived facts, then the task."""
-        for cells in reversed(self.cells):
+        self._index()
+        for cells in reversed(self._by_size.between(float(low), float(high))):
             yield from cells.between(float(low), float(high))
-        yield from (figure for figure in self.derived.figures if low <= abs(Decimal(figure.value)) <= high)
+        yield from self.derived.between(low, high)
         yield from self.given.between(float(low), float(high))
 
-    def matching(self, pattern: str, near: str = "") -> Iterator[Figure]:
+    def matching(self, pattern: str, near: str = "", among: list[Cells] | None = None) -> Iterator[Figure]:
         """Yield a figure for every match of a lower-case regular expression in the text of the evidence.
 
         A pattern that starts with no fixed text is slow to search for. `near` is a fixed text within it.
         """
         compiled = re.compile(pattern)
-        for cells in (*reversed(self.cells), self.given):
+        for cells in (*reversed(self._old_tasks + self.cells if among is None else among), self.given):
             text = cells.lowered
             around = ((max(0, m.start() - 40), m.end() + 40) for m in re.finditer(near, text))
             spans = around if near else [(0, len(text))]
             for found in (match for span in spans for match in compiled.finditer(text, *span)):
                 yield cells.figure_at(found.start(), cells.text[found.start() : found.end()])
 
+    def places_of(self, text: str, unless_before: str = "(?!)") -> Iterator[Figure]:
+        """Yield a figure for every place where a text stands whole, unless a match of a pattern follows it."""
+        self._index()
+        holders = self._by_word.with_all(_WORD.findall(text.lower()))
+        return self.matching(f"{whole(text)}(?!{unless_before})", among=holders)
+
     def holds(self, value: str | float) -> bool:
         """Whether an id or a number stands, whole, in the task or a result."""
         if not isinstance(value, str):
             size = abs(Decimal(repr(value)))  # the task comes first, since the others take long to search in vain
             return any(self.given.between(float(size), float(size))) or any(self.between(size, size))
-        return (value.isdecimal() and self.holds(int(value[:300]))) or any(self.matching(whole(value)))
+        return (value.isdecimal() and self.holds(int(value[:300]))) or any(self.places_of(value))
 
     def holds_id(self, id: str | int) -> bool:
         """Whether an id was given or returned. A count, or a calculated number, is no id."""
@@ -173,12 +191,16 @@ class Evidence:
             size = Decimal(id).copy_abs()
             exact = (f for f in self.between(size, size) if f.how in ("value", "text", "given"))
             is_a_figure = any(abs(Decimal(f.value)) == size for f in exact)
-            return is_a_figure or (len(str(id)) > 3 and any(self.matching(whole(str(id)))))
-        return any(figure.how != "computed" for figure in self.matching(whole(id) + r"(?![-_][a-z])"))
+            return is_a_figure or (len(str(id)) > 3 and any(self.places_of(str(id))))
+        return any(figure.how != "computed" for figure in self.places_of(id, unless_before="[-_][a-z]"))
 
     def names(self, key: str) -> list[Name]:
         """Return the names in the results that have this key."""
-        return [name for cells in self.cells for name, _ in cells.records_named(key)]
+        return [name for cells in self._naming(key) for name, _ in cells.records_named(key)]
+
+    def _naming(self, key: str) -> list[Cells]:
+        self._index()
+        return self._by_name.with_any([key, key.rpartition(" ")[2]])
 
     def kinds(self, key: str) -> set[str]:
         """Return the fields that hold a name, and none if the key is no name."""
@@ -186,7 +208,7 @@ class Evidence:
 
     def names_a_row(self, key: str) -> bool:
         """Whether a name picks out a few records within a result, and not a whole result or a large group."""
-        named = (cells.records_named(key) for cells in self.cells)
+        named = (cells.records_named(key) for cells in self._naming(key))
         return any(0 < len(found) <= 3 and any(r.crowd or len(r.data) > 50 for _, r in found) for found in named)
 
     def is_folder(self, name: str) -> bool:
@@ -203,17 +225,23 @@ class Evidence:
         """Return the numbers that belong to a name, in the results and in the derived facts."""
         own = (
             figure
-            for cells in reversed(self.cells)
+            for cells in reversed(self._naming(key))
             for _, record in cells.records_named(key)[:20]
             for figure in cells.figures_of(record, key)
         )
-        return [*own, *self._derived_by_name.get(key, ())]
+        return [*own, *self.derived.named(key)]
 
     def names_given(self) -> set[str]:
-        """Return the keys of the results' names that the task or the instructions use too."""
-        tokens = self.given.text.split()
-        phrases = (" ".join(tokens[i : i + n]) for n in (1, 2, 3) for i in range(min(len(tokens), 2000)))
-        return {key for key in {name_key(re.sub(r"['’]s\b", "", phrase)) for phrase in phrases} if self.kinds(key)}
+        """Return the keys of the results' names that the instructions, or the user's latest words, use too."""
+        if self._phrases is None:
+            texts = (text.split()[:_MOST_WORDS] for text in self._said[1:])
+            phrases = (" ".join(words[i : i + n]) for words in texts for n in (1, 2, 3) for i in range(len(words)))
+            self._phrases = {name_key(re.sub(r"['’]s\b", "", phrase)) for phrase in phrases}
+        return {key for key in self._phrases if self.kinds(key)}
+
+
+def _given(text: str) -> Cells:
+    return Cells(Source("task", "", {}, text), "given")
 
 
 def _without_columns(data: Any, columns: list[str]) -> Any:

@@ -16,8 +16,8 @@ from clew.evidence.tables import Row, Source, Table, as_row, joined_lists
 class Siblings:
     """One tool's latest result for each set of arguments. A further call costs only the reading of its own rows."""
 
-    def __init__(self, tool: str, bounds: Sequence[Decimal] = ()) -> None:
-        self._bounds = bounds
+    def __init__(self, tool: str) -> None:
+        self._bounds: Sequence[Decimal] = ()
         self._noun = tool.partition("_")[2] or tool
         self.calls: dict[str, Source] = {}
         self._same: dict[str, Any] = {}
@@ -37,15 +37,18 @@ class Siblings:
         """Add a call's result, in place of any earlier one with the same arguments."""
         arguments = source.arguments
         key = json.dumps(arguments, sort_keys=True)
+        if key in self.calls and self.calls[key].data == source.data:
+            return
         same = {k: v for k, v in self._same.items() if arguments.get(k) == v} if self.calls else arguments
         is_outdated = key in self.calls or same != self._same  # a row is replaced, or each gains a label
         self.calls[key], self._same, self._derived = source, same, None
         if is_outdated:
             self._reset()
 
-    def derived(self) -> Derived:
+    def derived(self, bounds: Sequence[Decimal]) -> Derived:
         """Return the facts derived across the results so far."""
-        if self._derived is None:
+        if self._derived is None or bounds != self._bounds:
+            self._bounds = bounds
             unread = list(self.calls.values())[len(self._rows) :]
             for source in unread:
                 self._read(source)

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from clew.config.settings import Config
 from clew.events import Event
+from clew.evidence.index import Evidence
 from clew.ledger.entries import AnyEntry, Decision
 from clew.ledger.ledger import Ledger
 from clew.nodes.check import name_of
@@ -55,3 +56,5 @@ class RunRequest:
     context: Any = None
     checks_edits: bool = False
     """Whether a person's invalid arguments raise ConfigError. Otherwise the call is refused, and the model told."""
+    evidence: Evidence | None = None
+    """The main lane's evidence, which a chat keeps from turn to turn."""

@@ -58,6 +58,7 @@ class Resources:
         async with AsyncExitStack() as stack:
             budget = Budget(request.config.limits, ledger)
             run = await self.build_run(request.config, ledger, budget, store, stack, notices)
+            run.carried = request.evidence
             _qualify_shared_names(run, {})
             if request.checks_edits:
                 _check_edits(request.entries, run)

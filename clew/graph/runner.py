@@ -13,6 +13,7 @@ from clew.config import load
 from clew.config.secrets import secrets_of
 from clew.config.settings import Config
 from clew.errors import ConfigError, RunError, StoreError
+from clew.evidence.index import Evidence
 from clew.graph.cancelling import cancellable
 from clew.graph.inheritance import inherited_by
 from clew.graph.invocation import NO_RECURSION_LIMIT, Graph
@@ -38,8 +39,8 @@ class Runner:
         self.config, self.code = config, code
         self.resources = Resources(config, code)
         self._graphs: dict[tuple[str, ...], Graph] = {}
-        self._followed: dict[str, Ledger] = {}
-        """The ledger of the latest follow-up, by its id. In a chat, the next turn goes on from it."""
+        self._followed: dict[str, tuple[Ledger, Evidence]] = {}
+        """The ledger and evidence of the latest follow-up, by its id. In a chat, the next turn goes on from them."""
         if store:
             self.store = store
 
@@ -65,12 +66,12 @@ class Runner:
             replaces: An unanswered run that this one replaces. It also replaces unanswered follow-ups of `follows`.
         """
         shown = pictures.given(images)
-        first, earlier, thread = task_entry(task, shown), None, ""
+        first, earlier, evidence, thread = task_entry(task, shown), None, None, ""
         dropped = [replaces] if replaces and self.store.has(replaces) else []
         config = load.validate(load.merge(load.explicit(self.config), load.from_code(settings or {})))
         if follows is not None:
-            earlier = self._followed.pop(follows := self.store.find(follows), None)
-            earlier = earlier if earlier and self.store.ends_as(earlier) else self.store.open(follows)
+            kept = self._followed.pop(follows := self.store.find(follows), None)
+            earlier, evidence = kept if kept and self.store.ends_as(kept[0]) else (self.store.open(follows), Evidence())
             if not earlier.main.final:
                 raise RunError(f"Run {follows} has no answer to follow up. Resume it first.")
             config, thread = settings_for(earlier, self.config, settings or {}), earlier.thread
@@ -79,8 +80,9 @@ class Runner:
             ledger = self.store.create(run_id, [], earlier)
             effects = inherited_by(ledger, map(self.store.open, dict.fromkeys(dropped)))
             entries = [*pictures.new_to(ledger, shown), first, *effects]
-            result = await self._result(RunRequest(ledger, config, entries, listeners, thread=thread, context=context))
-        self._followed = {run_id: ledger} if earlier and ledger.main.final else self._followed
+            request = RunRequest(ledger, config, entries, listeners, thread=thread, context=context, evidence=evidence)
+            result = await self._result(request)
+        self._followed = {run_id: (ledger, evidence)} if evidence and ledger.main.final else self._followed
         return result
 
     async def resume(

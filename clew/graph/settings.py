@@ -1,5 +1,6 @@
 """This module works out the settings with which a stored run continues."""
 
+import itertools
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,7 +12,7 @@ from clew.ledger.ledger import Ledger
 
 def settings_for(ledger: Ledger, agent: Config, overrides: Mapping[str, Any]) -> Config:
     """Merge the run's stored settings, then those of this agent that no earlier agent had, then the overrides."""
-    earlier = load.merge(*(each.agent_settings for each in ledger.openings))
+    earlier = load.merge(*(same for same, _ in itertools.groupby(each.agent_settings for each in ledger.openings)))
     own = load.changes(earlier, load.explicit(agent))
     provider = load.validate({"model": ledger.settings.get("model", {})}).model.provider
     if "name" not in own.get("model", {}) and agent.model.provider not in ("", provider):

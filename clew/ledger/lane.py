@@ -317,14 +317,17 @@ class Lane:
         return sum(rejection is not None and rejection.by == by for rejection in bounded)
 
     def begin_task(self, task: e.Task) -> None:
-        """Begin a task. After an earlier one, keep its calls as evidence and nothing else."""
+        """Begin a task. After an earlier one, keep its calls as evidence, and its compaction."""
         if self.task:
             answer = self.result.answer if self.result else ""
             self.earlier.append(Exchange(self.whole_task, answer, self.began, task.seq - 1, self.pictures))
         self.task, self.began, self.pictures = task.text, task.seq, task.pictures
+        if self.compaction:
+            cut = sum(bool(turn.calls) for turn in self.turns[: self.compaction.cut])
+            self.compaction = self.compaction.model_copy(update={"cut": cut})
         self.turns = [turn for turn in self.turns if turn.calls]
         self.plans, self.without_calls, self.messages, self.latest, self.gathered = [], [], [], {}, False
-        self.compaction = self.split = self.halt = self.result = None
+        self.split = self.halt = self.result = None
 
     def add_turn(self, turn: TurnRecord) -> None:
         """Add a turn and its calls to the lane."""

@@ -12,7 +12,7 @@ from clew.calling.replies.reader import begun_calls, make_calls
 from clew.config.texts import corrections, problems
 from clew.errors import ToolError
 from clew.evidence.failures import reported_error, succeeded
-from clew.evidence.index import Evidence, whole
+from clew.evidence.index import Evidence
 from clew.ledger.lane import CallRecord, Lane
 from clew.ledger.ledger import Ledger
 from clew.nodes.made_before import is_outdated
@@ -160,7 +160,7 @@ def _places(value: Any, evidence: Evidence) -> set[str]:
     if type(value) is int:
         found = evidence.between(size := Decimal(abs(value)), size)
     else:
-        found = evidence.matching(whole(to_text(value)))
+        found = evidence.places_of(to_text(value))
     first = itertools.islice(found, 200)
     given = (figure for figure in first if figure.how == "given" or figure.results[0] in evidence.sources)
     return {"the task" if figure.how == "given" else figure.series for figure in given}

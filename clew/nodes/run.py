@@ -51,6 +51,8 @@ class Run:
     notes: Notes | None = None
     remembered: dict[str, str] | None = None
     """The notes as they were when the run was opened. Later changes are in the conversation."""
+    carried: Evidence | None = None
+    """The main lane's evidence, if it outlives the run."""
 
     def __post_init__(self) -> None:
         self._probing = asyncio.Lock()
@@ -135,10 +137,12 @@ class Run:
         self._prompt_builders.pop(lane.name, None)
 
     def _new_evidence(self, lane: Lane) -> Evidence:
+        evidence = (not lane.is_worker and self.carried) or Evidence()
         # A part of a split task is the planner's wording, and no evidence. A call's worker knows only its task.
-        main = lane if lane.parent else self.ledger.main
-        given = [self.config.instructions, *(earlier.task for earlier in main.earlier), main.task]
-        return Evidence(given, "facts" not in self.config.aids.off, main.task, str(self.ledger.today))
+        main, config = lane if lane.parent else self.ledger.main, self.config
+        earlier, shows_facts = [each.task for each in main.earlier], "facts" not in config.aids.off
+        evidence.begin_task(main.task, earlier, config.instructions, str(self.ledger.today), shows_facts)
+        return evidence
 
     def output_of(self, lane: Lane) -> OutputType | None:
         """Return the type that a lane's answer must have, if any."""

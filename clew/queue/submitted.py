@@ -68,7 +68,7 @@ def queue_opening(ledger: Ledger, settings: load.Settings) -> Opened:
 def fail(ledger: Ledger, reason: str) -> Result:
     """End a run that no worker will finish as failed, and list its open writes. It can still be resumed."""
     calls = [record for record in ledger.calls.values() if record.turn > ledger.main.began]
-    evidence = Evidence([ledger.main.task])
+    evidence = Evidence(ledger.main.task)
     evidence.update(calls)
     problems, reason = open_writes(calls, ledger, evidence, lambda record: None), clean(reason)
     answer = "\n- ".join((f"The run did not finish: {reason.rstrip('.')}.", *map(str, problems)))

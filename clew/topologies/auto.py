@@ -7,7 +7,8 @@ from clew.topology import Topology, View
 def route(view: View, usual: str) -> str | None:
     """Split a task that has filled the window and had no effects. Plan after a repeat, or a failed command."""
     run, lane = view
-    is_crowded = lane.split or (lane.compaction and not lane.is_worker and not lane.effects)
+    is_compacted = lane.compaction and lane.compaction.seq > lane.began
+    is_crowded = lane.split or (is_compacted and not lane.is_worker and not lane.effects)
     if is_crowded and (node := orchestrate.route(view, usual)):
         return node
     # A refused or held-back call is no such repeat: the loop's own correction does better there than a plan.

@@ -4,8 +4,9 @@ While there is room, a prompt starts with the one before, which is what a server
 is appended to the last message, and stays there. Compaction is rare, and removes many turns at once.
 """
 
+import bisect
 import itertools
-from collections import defaultdict
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -15,10 +16,9 @@ from clew.calling.prompts.tokens import cut, estimate_messages, estimate_tokens,
 from clew.config.settings import Memory
 from clew.config.texts import corrections, prompts
 from clew.config.texts.escaping import escaped
-from clew.evidence.failures import succeeded
 from clew.evidence.index import Evidence
 from clew.ledger.entries import Compaction
-from clew.ledger.lane import Lane, Request, TurnRecord
+from clew.ledger.lane import Exchange, Lane, Request, TurnRecord
 from clew.ledger.parts import Message
 from clew.plain import shorten, to_json, to_text
 from clew.tools.contract import Tool
@@ -145,7 +145,7 @@ class PromptBuilder:
     def _request(self, parts: PromptParts, window: Window, compaction: Compaction | None, room: int) -> Request:
         lane = self.lane
         head = [Message(role="system", text=parts.system), *(parts.examples if room else ())]
-        sections = list(self._compacted(compaction, parts, room) if compaction else self._whole(parts, room))
+        sections = self._sections(compaction, parts, room)
         conversation = Conversation(self._reminded)
         place = lane.place
         for seq, rendered in sections:
@@ -161,34 +161,22 @@ class PromptBuilder:
         sizes = window.tokens(estimate - new, new), window.size, window.reply_tokens
         return Request("propose", messages, tools, parts.shape, *sizes, parts.must_call, kept)
 
-    def _whole(self, parts: PromptParts, room: int) -> Iterator[tuple[int, Rendered]]:
-        """Yield the whole conversation in order, each part with the seq of its entry."""
+    def _sections(self, compaction: Compaction | None, parts: PromptParts, room: int) -> list[tuple[int, Rendered]]:
+        """Render the conversation in order, each part with the seq of its entry. No compaction removes a message."""
         lane = self.lane
-        told = self._turns_and_messages(lane.turns, parts, room)
-        told.append((lane.began, message_of("user", self._task(parts), pictures=lane.pictures)))
-        for earlier in lane.earlier:
-            told.append((earlier.began, message_of("user", earlier.task, pictures=earlier.pictures)))
-            told.append((earlier.ended, message_of("assistant", earlier.answer)))
-        yield from sorted(told, key=lambda part: part[0])
-
-    def _compacted(self, compaction: Compaction, parts: PromptParts, room: int) -> Iterator[tuple[int, Rendered]]:
-        lane = self.lane
-        share = int(room * _EARLIER_TASKS)
-        told = (
-            prompts.EARLIER_TASK.format(task=cut(e.task, share // 4), answer=cut(e.answer, share // 2))
-            for e in reversed(lane.earlier)
-        )
-        earlier = reversed(within(told, share))
-        yield 0, message_of("user", *earlier, compaction.digest, self._task(parts), pictures=lane.pictures)
-        yield from sorted(self._turns_and_messages(lane.turns[compaction.cut :], parts, room), key=lambda part: part[0])
-
-    def _turns_and_messages(self, turns: list[TurnRecord], parts: PromptParts, room: int) -> list[tuple[int, Rendered]]:
-        """Render some turns, and all of the person's messages, which no compaction removes."""
-        said = [(each.seq, message_of("user", each.text)) for each in self.lane.messages]
-        return [(turn.entry.seq, self._turn(turn, parts, room)) for turn in turns] + said
-
-    def _task(self, parts: PromptParts) -> str:
-        return prompts.TASK.format(text=self.lane.task) if parts.examples else self.lane.task
+        made_at = (compaction.seq or math.inf) if compaction else 0  # one that is not recorded yet has no seq
+        gone = bisect.bisect(lane.earlier, made_at, key=lambda exchange: exchange.ended)
+        task = prompts.TASK.format(text=lane.task) if parts.examples else lane.task
+        asked = [*((e.began, e.task, e.pictures) for e in lane.earlier[gone:]), (lane.began, task, lane.pictures)]
+        if compaction:
+            texts = *_in_brief(lane.earlier[:gone], room), compaction.digest, asked[0][1]
+            asked[0] = 0, "\n\n".join(filter(None, texts)), asked[0][2]
+        turns = lane.turns[compaction.cut if compaction else 0 :]
+        told = [(turn.entry.seq, self._turn(turn, parts, room)) for turn in turns]
+        told += ((seq, message_of("user", text, pictures=pictures)) for seq, text, pictures in asked)
+        told += ((each.ended, message_of("assistant", each.answer)) for each in lane.earlier[gone:])
+        told += ((each.seq, message_of("user", each.text)) for each in lane.messages)
+        return sorted(told, key=lambda part: part[0])
 
     def _reminder(self, parts: PromptParts, window: Window, conversation: Conversation, room: int) -> str:
         """Write the prompt's last text: the last reply's correction, new notes, and the task if it lies far back."""
@@ -243,12 +231,20 @@ class PromptBuilder:
         return Rendered(messages, estimate_messages(messages))
 
 
+def _in_brief(earlier: list[Exchange], room: int) -> list[str]:
+    """Retell as many of the latest exchanges as fit. The share is rounded, so that it outlasts a change of task."""
+    share = int(room * _EARLIER_TASKS)
+    share -= share % 100 if share > 500 else 0
+    told = (
+        prompts.EARLIER_TASK.format(task=cut(each.task, share // 4), answer=cut(each.answer, share // 2))
+        for each in reversed(earlier)
+    )
+    return within(told, share)[::-1]
+
+
 def _progress_through_lists(evidence: Evidence) -> Iterator[str]:
     """Yield a line for each list for some of whose items, but not all, a tool was called. A compaction keeps it."""
-    passed: dict[str, set[str]] = defaultdict(set)
-    for record in filter(succeeded, evidence.calls):
-        given = (v for each in record.call.arguments.values() for v in (each if isinstance(each, list) else [each]))
-        passed[record.call.tool].update(map(to_text, given))
+    passed = evidence.passed()
     for source in itertools.islice(evidence.sources.values(), _MOST_LISTS):
         others = {tool: values for tool, values in passed.items() if tool != source.tool}
         for table in (table for table in (source.tables[:20] if others else ()) if table.counted and table.rows):

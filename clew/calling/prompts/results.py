@@ -15,7 +15,6 @@ _MOST_FACTS = 10
 _FIRST_ROWS = 400
 """The tokens shown of a job's table that does not fit. They show its shape, and more could be taken for all of it."""
 _LATEST_CALLS = 4
-_MOST_FACTS = 10
 
 
 def show_result(record: CallRecord, evidence: Evidence, task: str, tokens: int) -> str:
@@ -83,7 +82,7 @@ def facts_of(id: str, evidence: Evidence, task: str, most: int = _MOST_FACTS) ->
     source = evidence.sources.get(id)
     if not source or not evidence.shows_facts:
         return []
-    return [escaped(line) for line in evidence.derived_from(source).lines(task, most)]
+    return [escaped(line) for line in evidence.derived.of(source).lines(task, most)]
 
 
 def _shape(value: Any) -> str:
@@ -146,7 +145,7 @@ def latest_calls(lane: Lane) -> list[str]:
 def facts_across(evidence: Evidence, task: str) -> list[str]:
     """Return notes of the facts derived across each tool's several results, such as totals, the latest tool first."""
     notes = []
-    for tool, derived in reversed(evidence.derived_across().items()) if evidence.shows_facts else ():
+    for tool, derived in reversed(evidence.derived.across().items()) if evidence.shows_facts else ():
         lines = [escaped(line) for line in derived.lines(task, _MOST_FACTS)]
         if len(lines) > 1:  # the number of calls alone says nothing new
             notes.append(prompts.facts(lines, tool))
