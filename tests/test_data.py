@@ -13,7 +13,7 @@ from server import calls
 
 from clew import ToolError, tool
 from clew.testing import call
-from clew.tools.quoting import with_values
+from clew.tools.items import with_values
 
 END = "That is all."
 KEY = "t4Gq9ZkP2wLx7Rb5Nc"

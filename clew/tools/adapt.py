@@ -73,17 +73,7 @@ def _from_function(function: Callable[..., Any], options: Options) -> Tool:
         by_position = [values.pop(p.name) for p in parameters.values() if p.kind is p.POSITIONAL_ONLY]
         return function(*by_position, **values)
 
-    is_async = inspect.iscoroutinefunction(function)
-    return Tool(name, description, schema, options, _awaiting(invoke) if is_async else invoke, model, bound)
-
-
-def _awaiting(invoke: Callable[[Arguments, str], Any]) -> Callable[[Arguments, str], Any]:
-    """Wrap `invoke` in an async function, so that it is called on the event loop and needs no thread."""
-
-    async def awaited(arguments: Arguments, key: str) -> Any:
-        return await invoke(arguments, key)
-
-    return awaited
+    return Tool(name, description, schema, options, invoke, inspect.iscoroutinefunction(function), model, bound)
 
 
 def _field(parameter: inspect.Parameter, note: str | None) -> Any:
@@ -132,5 +122,4 @@ def _from_langchain(given: Any, options: Options) -> Tool:
         call = {"type": "tool_call", "name": given.name, "args": arguments, "id": key} if takes_call_id else arguments
         return given.ainvoke(call) if is_async else given.invoke(call)
 
-    run = _awaiting(invoke) if is_async else invoke
-    return Tool(given.name, given.description or "", schema, options, run, reports_itself=True)
+    return Tool(given.name, given.description or "", schema, options, invoke, bool(is_async), reports_itself=True)

@@ -30,7 +30,9 @@ class Tool:
     parameters: Schema
     options: Options
     invoke: Callable[[Arguments, str], Any]
-    """The function that runs a call, given the arguments and an idempotency key. Unless it is async, it blocks."""
+    """The function that runs a call, given the arguments and an idempotency key."""
+    is_async: bool
+    """Whether `invoke` gives a coroutine at once, and so needs no thread. Otherwise it blocks."""
     model: type[BaseModel] | None = None
     """The pydantic model that converts a function's arguments to Python values."""
     bound: Arguments = field(default_factory=dict)

@@ -7,7 +7,6 @@ import inspect
 import re
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from langchain_core.messages import ToolMessage
@@ -37,13 +36,6 @@ class InDoubt(Exception):
 
 class _NotKept(Exception):
     """The tool finished, but what it returned cannot be stored."""
-
-
-@dataclass
-class _Data:
-    """A result that has been converted to JSON data."""
-
-    value: Any
 
 
 async def execute(tool: Tool, call: Call, key: str, timeout: float, raised: list[BaseException]) -> Outcome:
@@ -91,27 +83,26 @@ async def _caught(tool: Tool, arguments: Arguments, key: str) -> Any:
 
 async def result_of(tool: Tool, arguments: Arguments, key: str) -> Any:
     """Invoke the tool and return its result as JSON data. A returned future is awaited, and a generator consumed."""
-    if inspect.iscoroutinefunction(tool.invoke):
-        value = await tool.invoke(arguments, key)
+    if tool.is_async:
+        value = _finished(tool.invoke(arguments, key))
     else:  # in the tool's own thread, since a cursor can be read in no other
         value = await in_thread(lambda: _finished(tool.invoke(arguments, key)))
-    while not isinstance(value, _Data):
+    while _is_pending(value):
         if isinstance(value, concurrent.futures.Future):
-            value = await asyncio.wrap_future(value)
-        elif inspect.isawaitable(value):
-            value = await value
-        elif isinstance(value, AsyncIterator):
-            value = await _collected(value)
-        elif isinstance(value, _SMALL) or is_cursor(value):
-            value = _finished(value)
-        else:
-            value = await in_thread(functools.partial(_finished, value))
-    return value.value
+            value = asyncio.wrap_future(value)
+        value = await (value if inspect.isawaitable(value) else _collected(value))
+        needs_no_thread = isinstance(value, _SMALL) or _is_pending(value) or is_cursor(value)
+        value = _finished(value) if needs_no_thread else await in_thread(functools.partial(_finished, value))
+    return value
+
+
+def _is_pending(value: Any) -> bool:
+    return inspect.isawaitable(value) or isinstance(value, concurrent.futures.Future | AsyncIterator)
 
 
 def _finished(value: Any) -> Any:
-    """Wrap a value as _Data, unless it must still be awaited. An exception that was returned is raised."""
-    if inspect.isawaitable(value) or isinstance(value, concurrent.futures.Future | AsyncIterator):
+    """Convert a value to JSON data, unless it must still be awaited. An exception that was returned is raised."""
+    if _is_pending(value):
         return value
     if isinstance(value, BaseException):
         raise value
@@ -120,10 +111,9 @@ def _finished(value: Any) -> Any:
             raise ToolError(value.text)
         value = value.text
     if isinstance(value, Iterator):  # the tool's own code is still to run, and its errors are the call's
-        return _Data(jsonable(value))
+        return jsonable(value)
     try:
-        data = Detailed(jsonable(value.value), **value.fields) if isinstance(value, Detailed) else jsonable(value)
-        return _Data(data)
+        return Detailed(jsonable(value.value), **value.fields) if isinstance(value, Detailed) else jsonable(value)
     except Exception as error:
         raise _NotKept(str(error) if isinstance(error, TooLarge) else describe(error)) from None
 

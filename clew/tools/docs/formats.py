@@ -13,7 +13,7 @@ from clew.config.files import decode
 from clew.errors import install_hint
 from clew.plain import clean, shorten
 from clew.tools.docs import markup, office, web
-from clew.tools.docs.page import Page, page_of
+from clew.tools.docs.page import Page, Section, page_of
 from clew.tools.tables import delimited, records, workbook
 from clew.tools.tables.grid import MAX_CELLS
 from clew.tools.tables.table import Table
@@ -40,26 +40,18 @@ def _text(read: Callable[[str], Page | Table]) -> Callable[[bytes], Page | Table
     return lambda data: read(as_text(decode(data)))
 
 
-def _zipped(read: Callable[[bytes], Page | Table]) -> Callable[[bytes], Page | Table]:
-    def read_bytes(data: bytes) -> Page | Table:
-        if data.startswith(b"\xd0\xcf\x11\xe0"):
-            raise Unreadable("protected by a password, or in an old Office format; save a plain copy")
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED:
-                raise Unreadable(f"larger than {MAX_UNPACKED // MB} MB when unpacked; split it")
-            _require_readable_size(archive)
-        return read(data)
-
-    return read_bytes
-
-
-def _require_readable_size(archive: zipfile.ZipFile) -> None:
-    """Refuse an oversized file from its raw XML, since parsing it first would take a minute."""
-    for part in archive.infolist():
-        if part.filename.startswith("xl/worksheets/") and len(_CELL_END.findall(archive.read(part))) > MAX_CELLS:
-            raise Unreadable(f"a sheet has more than {MAX_CELLS:,} cells; split it")
-        if part.filename.startswith("word/") and part.filename.endswith(".xml") and part.file_size > MAX_CHARACTERS:
-            raise Unreadable(f"more than {MAX_CHARACTERS // MB} MB of text and formatting; split it")
+def _check_office_file(data: bytes) -> None:
+    """Refuse a locked file, and an oversized one from its raw XML, since parsing it first would take a minute."""
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise Unreadable("protected by a password, or in an old Office format; save a plain copy")
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED:
+            raise Unreadable(f"larger than {MAX_UNPACKED // MB} MB when unpacked; split it")
+        for part in archive.infolist():
+            if part.filename.startswith("xl/worksheets/") and len(_CELL_END.findall(archive.read(part))) > MAX_CELLS:
+                raise Unreadable(f"a sheet has more than {MAX_CELLS:,} cells; split it")
+            if part.filename.startswith("word/") and part.filename.endswith(".xml") and part.file_size > MAX_CHARACTERS:
+                raise Unreadable(f"more than {MAX_CHARACTERS // MB} MB of text and formatting; split it")
 
 
 _FORMATS = {
@@ -71,8 +63,8 @@ _FORMATS = {
     "html": Format(_text(web.read_html), 20 * MB, ("selectolax",)),
     "htm": Format(_text(web.read_html), 20 * MB, ("selectolax",)),
     "pdf": Format(office.read_pdf, 50 * MB, ("pypdf",)),
-    "docx": Format(_zipped(office.read_docx), 50 * MB, ("mammoth", "selectolax")),
-    "xlsx": Format(_zipped(workbook.read_xlsx), needs=("openpyxl",), has_records=True),
+    "docx": Format(office.read_docx, 50 * MB, ("mammoth", "selectolax")),
+    "xlsx": Format(workbook.read_xlsx, needs=("openpyxl",), has_records=True),
     "csv": Format(_text(delimited.read_delimited), has_records=True),
     "tsv": Format(_text(delimited.read_delimited), has_records=True),
     "json": Format(_text(records.read_json), has_records=True),
@@ -123,6 +115,8 @@ def parse(path: Path, limit: int | None = None) -> Page | Table:
         raise Unreadable(error.strerror) from None
 
     try:
+        if kind in ("docx", "xlsx"):
+            _check_office_file(data)
         return _FORMATS[kind].read(data)
     except Unreadable:
         raise
@@ -136,6 +130,6 @@ def read(path: Path) -> Page:
     page = page_of(found) if isinstance(found := parse(path), Table) else found
     if len(page.text) > MAX_CHARACTERS:
         raise Unreadable(f"more than {MAX_CHARACTERS:,} characters of text; split it")
-    sections = [replace(s, heading=visible(s.heading), text=visible(s.text)) for s in page.sections]
+    sections = [Section(visible(heading), visible(text)) for heading, text in page.sections]
     title = shorten(visible(page.title or path.stem), 200)
     return replace(page, title=title, text=visible(page.text), sections=sections)

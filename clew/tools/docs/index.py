@@ -21,20 +21,13 @@ from platformdirs import user_cache_path
 from clew.errors import ToolError
 from clew.tools.docs import formats, search
 from clew.tools.docs.folder import File, scan
-from clew.tools.docs.terms import GAP, count_words, match_expression
+from clew.tools.docs.passages import GAP
 from clew.tools.text import Unreadable
 from clew.version import __version__
 
 T = TypeVar("T")
 
 _SAVE_SECONDS = 5
-_SCHEMA = f"""
-CREATE TABLE pages (id INTEGER PRIMARY KEY, source TEXT UNIQUE, stamp INT, problem TEXT,
-    title TEXT, words INT, notes TEXT, records TEXT);
-CREATE INDEX stamps ON pages (source, stamp);
-CREATE INDEX unreadable ON pages (source) WHERE problem != '';
-{search.SCHEMA}
-"""
 
 
 class Stored(NamedTuple):
@@ -52,8 +45,7 @@ class Index:
 
     def __init__(self, root: Path, notify: Callable[[str], None]) -> None:
         self._root = root
-        self._notify = notify
-        self._notified: set[str] = set()
+        self._notify_once = functools.cache(notify)
         # The files, and the index's own time, when the two last agreed. Another process may change either.
         self._last_synced: tuple[dict[str, File], int] | None = None
         self._path = self._cache_folder() / f"{hashlib.sha256(os.fsencode(root)).hexdigest()[:24]}.db"
@@ -81,7 +73,7 @@ class Index:
 
     def search(self, query: str) -> list[dict[str, Any]]:
         """Return the best passages for a query, each with its source, title and part number."""
-        expression = match_expression(query)
+        expression = search.match_expression(query)
         return self._use(lambda db: search.best(db, expression)) if expression else []
 
     def _cache_folder(self) -> Path:
@@ -94,11 +86,6 @@ class Index:
             home = Path(tempfile.mkdtemp(prefix="clew-"))
             weakref.finalize(self, shutil.rmtree, home, ignore_errors=True)
         return home
-
-    def _notify_once(self, message: str) -> None:
-        if message not in self._notified:
-            self._notified.add(message)
-            self._notify(message)
 
     def _use(self, work: Callable[[sqlite3.Connection], T]) -> T:
         try:
@@ -117,7 +104,7 @@ class Index:
         with closing(sqlite3.connect(self._path)) as db:
             if db.execute("PRAGMA user_version").fetchone() != (_code_version(),):
                 # Over an index from other code this fails, as the tables exist, and so it is replaced.
-                db.executescript(f"BEGIN; {_SCHEMA} PRAGMA user_version = {_code_version()}; COMMIT;")
+                db.executescript(f"BEGIN; {search.SCHEMA} PRAGMA user_version = {_code_version()}; COMMIT;")
                 self._last_synced = None
             files = scan(self._root)
             if self._last_synced != (files, self._path.stat().st_mtime_ns):
@@ -130,11 +117,11 @@ class Index:
     def _update(self, db: sqlite3.Connection, files: dict[str, File]) -> None:
         known = dict(db.execute("SELECT source, stamp FROM pages"))
         for source in known.keys() - files.keys():
-            _remove(db, source)
+            search.remove(db, source)
         changed = sorted(source for source, file in files.items() if known.get(source) != file.stamp)
         saved = time.monotonic()
         for source in changed:
-            _remove(db, source)
+            search.remove(db, source)
             _add(db, source, files[source])
             if time.monotonic() - saved > _SAVE_SECONDS:  # so that Ctrl-C loses little
                 db.commit()
@@ -150,20 +137,10 @@ def _code_version() -> int:
     return zlib.crc32(__version__.encode() + code) >> 1
 
 
-def _remove(db: sqlite3.Connection, source: str) -> None:
-    for (page,) in db.execute("SELECT id FROM pages WHERE source = ?", [source]).fetchall():
-        search.remove(db, page)
-        db.execute("DELETE FROM pages WHERE id = ?", [page])
-
-
 def _add(db: sqlite3.Connection, source: str, file: File) -> None:
     try:
         if file.problem:
             raise Unreadable(file.problem)
-        page = formats.read(Path(file.path))
+        search.add(db, source, file.stamp, formats.read(Path(file.path)))
     except Unreadable as error:
         db.execute("INSERT INTO pages (source, stamp, problem) VALUES (?, ?, ?)", [source, file.stamp, str(error)])
-        return
-    row = [source, file.stamp, page.title, count_words(page.text), json.dumps(page.notes), json.dumps(page.records)]
-    number = db.execute("INSERT INTO pages VALUES (NULL, ?, ?, '', ?, ?, ?, ?)", row).lastrowid or 0
-    search.add(db, number, source, page)

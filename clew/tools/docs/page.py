@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 from clew.plain import jsonable, to_text
 from clew.tools.tables.table import DOUBT, LEFT_OUT, Table
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(NamedTuple):
     """A heading of a page, with the text under it."""
 
     heading: str

@@ -7,13 +7,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from clew.evidence.words import split_sentences
-from clew.tools.docs.terms import GAP
 
 PASSAGE = 400
 EXCERPT = 400
 PART = 3000
 OPEN, CLOSE = "\x02", "\x03"
 """What the search engine puts around each match."""
+GAP = "\x01"
 
 _BREAKS = ("\n\n", ". ", ".\n", "。", "\n", " ")
 _BLOCK = re.compile(r"\n[ \t]*\n|\n(?=[ \t]*(?:[-*+|]|\d+[.)]) )")

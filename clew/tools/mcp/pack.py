@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -25,20 +24,6 @@ _LONGEST_NAME = 64
 _is_valid = Validator(Validator.META_SCHEMA, format_checker=Validator.FORMAT_CHECKER).is_valid
 
 
-@dataclass
-class _ServerTool:
-    """One tool of one server."""
-
-    connection: Connection
-    listed: types.Tool
-
-    async def invoke(self, arguments: Arguments, key: str) -> Any:
-        try:
-            return value_of(await self.connection.call(self.listed.name, arguments))
-        except MCPError as error:
-            raise ToolError(error.message) from None
-
-
 async def mcp_tools(
     servers: Mapping[str, McpServer], taken: Iterable[str], stack: AsyncExitStack, notify: Callable[[str], None]
 ) -> list[Tool]:
@@ -46,21 +31,27 @@ async def mcp_tools(
     connections = [Connection(name, server) for name, server in servers.items()]
     stack.push_async_callback(lambda: asyncio.gather(*(each.close() for each in connections)))
     sessions = await asyncio.gather(*(each.open() for each in connections))
-    offers: list[_ServerTool] = []
+    offers: list[tuple[Connection, types.Tool]] = []
     for each, session in zip(connections, sessions, strict=True):
         if session.client is None:
             raise ConfigError(f"The MCP server {each.name} is not available: {session.failure}")
         _require_matches(each.name, each.server, [tool.name for tool in session.tools])
         if not session.tools:
             notify(f"The MCP server {each.name} has no tools.")
-        offers += (_ServerTool(each, tool) for tool in session.tools if _matches(tool.name, each.server.tools))
-    return list(map(_tool, _names(offers, list(taken)), offers))
+        offers += ((each, tool) for tool in session.tools if _matches(tool.name, each.server.tools))
+    names = _names([(each.name, tool.name) for each, tool in offers], list(taken))
+    return [_tool(name, *offer) for name, offer in zip(names, offers, strict=True)]
 
 
-def _tool(name: str, offer: _ServerTool) -> Tool:
-    listed, server = offer.listed, offer.connection.server
-    description = jsonable(listed.description or listed.title or "")
-    return Tool(name, description, _parameters(listed), _options(listed, server), offer.invoke, origin=server)
+def _tool(name: str, connection: Connection, listed: types.Tool) -> Tool:
+    async def invoke(arguments: Arguments, key: str) -> Any:
+        try:
+            return value_of(await connection.call(listed.name, arguments))
+        except MCPError as error:
+            raise ToolError(error.message) from None
+
+    description, server = jsonable(listed.description or listed.title or ""), connection.server
+    return Tool(name, description, _parameters(listed), _options(listed, server), invoke, is_async=True, origin=server)
 
 
 def _matches(name: str, patterns: list[str]) -> bool:
@@ -81,8 +72,8 @@ def _options(tool: types.Tool, server: McpServer) -> Options:
     return Options(reads=reads, writes=not reads, approve=server.approve and not reads, volatile=volatile)
 
 
-def _names(offers: list[_ServerTool], taken: list[str]) -> list[str]:
-    """Give each tool a unique name that depends on no order, so that a resumed run finds it under the same name."""
+def _names(offers: list[tuple[str, str]], taken: list[str]) -> list[str]:
+    """Give each (server, tool) a unique name that depends on no order, so that a resumed run finds it again."""
 
     def unless_shared(names: list[str], others: Iterable[str]) -> list[str]:
         uses = Counter([*taken, *names])
@@ -92,13 +83,13 @@ def _names(offers: list[_ServerTool], taken: list[str]) -> list[str]:
     def legal(name: str) -> str:
         return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
-    def hashed(offer: _ServerTool) -> str:
-        digest = hashlib.sha256(ascii((offer.connection.name, offer.listed.name)).encode()).hexdigest()
-        return f"{legal(offer.listed.name)[: _LONGEST_NAME - 7]}_{digest[:6]}"
+    def hashed(server: str, tool: str) -> str:
+        digest = hashlib.sha256(ascii((server, tool)).encode()).hexdigest()
+        return f"{legal(tool)[: _LONGEST_NAME - 7]}_{digest[:6]}"
 
-    own = [legal(offer.listed.name) for offer in offers]
-    prefixed = unless_shared(own, (legal(f"{offer.connection.name}_{offer.listed.name}") for offer in offers))
-    return unless_shared(prefixed, map(hashed, offers))
+    own = [legal(tool) for _, tool in offers]
+    prefixed = unless_shared(own, (legal(f"{server}_{tool}") for server, tool in offers))
+    return unless_shared(prefixed, (hashed(*offer) for offer in offers))
 
 
 def _parameters(tool: types.Tool) -> Schema:

@@ -11,11 +11,11 @@ import duckdb
 
 from clew.config.files import decode, encoding_of
 from clew.tools.sql.loading import add_columns, cast, identifier, literal, sql_type
+from clew.tools.tables import grid
 from clew.tools.tables.columns import Counts, conventions, doubt_about, read_column
 from clew.tools.tables.delimited import split_rows, with_separator
-from clew.tools.tables.grid import Row, check_width, column_names, find_footnotes, find_header, trimmed
+from clew.tools.tables.grid import Row
 from clew.tools.tables.table import DOUBT, LEFT_OUT, Note, Table
-from clew.tools.tables.totals import LABEL, find_totals
 from clew.tools.text import Unreadable, as_text
 
 _HEAD_BYTES, _TAIL_ROWS = 200_000, 30
@@ -68,7 +68,7 @@ class LargeFile:
         text, separator = with_separator(as_text(decoded := decode(head)))
         # With an odd number of quotes, the head ends within a cell.
         rows = split_rows(text + '"' * (text.count('"') % 2 and separator != "\t"), separator)
-        header, body = find_header(rows, self._table)
+        header, body = grid.find_header(rows, self._table)
         if not body:
             raise Unreadable("its first rows hold no table")
         self._first_line, self._separator, self._header = body[0].line, separator, header
@@ -80,7 +80,7 @@ class LargeFile:
         is_header = " AND ".join(f"coalesce({c}, '') = {literal(header.at(at))}" for at, c in enumerate(cells))
         self._db.execute(f"DELETE FROM {self._raw} WHERE coalesce({', '.join(cells)}) IS NULL OR ({is_header})")
         (counts,) = self._select(f"SELECT count(COLUMNS(*)) FROM {self._raw}")
-        return column_names(header, [at for at in range(width) if counts[at] or header.at(at)], self._table)
+        return grid.column_names(header, [at for at in range(width) if counts[at] or header.at(at)], self._table)
 
     def _split(self, path: Path, separator: str, skip: int, width: int) -> bool:
         columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(width))
@@ -99,8 +99,8 @@ class LargeFile:
         with (copy := self._scratch / "clean.csv").open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file)
             for row in (row for row in rows if row.line >= self._first_line):
-                check_width(row, self._header if self._header.cells else Row(0, [""] * width), separator)
-                writer.writerow([*map(trimmed, row.cells), *[""] * width][:width])
+                grid.check_width(row, self._header if self._header.cells else Row(0, [""] * width), separator)
+                writer.writerow([*map(grid.trimmed, row.cells), *[""] * width][:width])
         return copy
 
     def _count(self, at: int) -> Counts:
@@ -129,8 +129,8 @@ class LargeFile:
 
     def _footnotes(self) -> dict[int, int]:
         last = self._select(f"SELECT rowid, * FROM {self._raw} ORDER BY rowid DESC LIMIT {_TAIL_ROWS}")
-        rows = [Row(row + self._first_line, [*map(trimmed, cells)]) for row, *cells in reversed(last)]
-        marks = find_footnotes(rows, self._header, self._table)
+        rows = [Row(row + self._first_line, [*map(grid.trimmed, cells)]) for row, *cells in reversed(last)]
+        marks = grid.find_footnotes(rows, self._header, self._table)
         for row in (row for row in rows if marks.get(row.line) == LEFT_OUT):
             rowid = row.line - self._first_line
             self._db.execute(f"UPDATE {self._raw} SET c{min(row.filled)} = NULL WHERE rowid = {rowid}")
@@ -140,7 +140,7 @@ class LargeFile:
         cells = [f"coalesce(c{at}, '')" for at in self._names]
         text = f"concat_ws(chr(9), {', '.join(cells)})"
         is_last = f"rowid = (SELECT max(rowid) FROM {self._raw}) AND c{min(self._names)} IS NULL"
-        is_labelled = f"regexp_matches({text}, {literal(LABEL)})"
+        is_labelled = f"regexp_matches({text}, {literal(grid.LABEL)})"
         label = f"CASE WHEN {is_labelled} THEN replace({text}, chr(9), ' ') WHEN {is_last} THEN '' END"
         if not self._select(f"SELECT 1 FROM {self._raw} WHERE {label} IS NOT NULL LIMIT 1"):
             return {}
@@ -151,6 +151,6 @@ class LargeFile:
         sums = "".join(f", sum(v[{n + 1}])::VARCHAR" for n in range(len(numbers)))
         found = self._select(f"SELECT min(line), label{sums} FROM ({parts}) GROUP BY part, label ORDER BY 1")
         summed = ((row + self._first_line, label, [n and Decimal(n) for n in sums]) for row, label, *sums in found)
-        marks, notes = find_totals(summed)
+        marks, notes = grid.find_totals(summed)
         self._table.notes += notes
         return marks
