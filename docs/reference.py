@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import BaseModel
 
 from clew import Config
-from clew.cli.parser import parser
+from clew.cli.main import parser
 from clew.config.section import OneOf
 
 HEAD = """\

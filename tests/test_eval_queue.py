@@ -88,8 +88,8 @@ def test_a_worker_runs_only_the_suites_that_it_has_itself(clew, server, database
     order = {"suite": "shop.toml", "key_hash": load_suite("shop.toml").key_hash, "task": "nuts", "seed": 1}
     with worker_with():
         assert "It has no suite shop. Start every" in clew("eval shop.toml --queue", code=2).err
-        forged = [order | {"settings": {}}, order | {"settings": {"tools": {"python": ["code.py"]}}}]
-        path, tools = sorted(batch.map_on_workers(database, batch.EVAL, forged), key=lambda done: done.index)
+        forged = {0: order | {"settings": {}}, 1: order | {"settings": {"tools": {"python": ["code.py"]}}}}
+        path, tools = sorted(batch.map_on_workers(database, batch.EVAL, forged, "forged"), key=lambda done: done.index)
         assert "no suite shop.toml" in path.record["error"] and "cannot be sent" in tools.record["error"]
         assert server.requests == []
         assert clew("eval site --queue --task search --repeats 1 --json").json["config"]["model"]["name"] == "openai:m"

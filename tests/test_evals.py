@@ -296,8 +296,9 @@ def test_noise_and_predictions_are_scored(clew, server):
 
 
 def test_a_trial_is_a_function_of_json(clew, server):
-    sent = {"suite": "shop.toml", "key_hash": load_suite("shop.toml").key_hash, "task": "nuts", "seed": 3}
-    graded = asyncio.run(run_trial(Trial.model_validate(sent | {"settings": {"model": server.model("ollama")}})))
+    suite, settings = load_suite("shop.toml"), {"model": server.model("ollama")}
+    sent = {"suite": "shop", "key_hash": suite.key_hash, "task": "nuts", "seed": 3, "settings": settings}
+    graded = asyncio.run(run_trial(Trial.model_validate(sent), suite))
     assert json.loads(graded.model_dump_json()).items() >= {"outcome": "right", "seed": 3, "answer": RIGHT}.items()
 
 

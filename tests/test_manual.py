@@ -26,13 +26,12 @@ from markdown_it import MarkdownIt
 from server import calls
 
 from clew import Agent, Config
-from clew.cli.main import main
-from clew.cli.options import flags
-from clew.cli.parser import parser
+from clew.cli.main import main, parser
+from clew.cli.options import Arguments
 from clew.config import load
 from clew.evals import matrix
 from clew.evals.suite import load_suite
-from clew.queue.tasks import Submission
+from clew.queue.submitted import Submission
 from clew.tools.expression import evaluate
 
 ROOT = Path(__file__).parents[1]
@@ -199,8 +198,8 @@ def check_variable(name, value):
 
 
 def run_command(words, server):
-    args = parser().parse_args(words)
-    matrix.matrix({}, flags(args), {}, matrix.axes_of(getattr(args, "vary", ())))
+    args = parser().parse_args(words, Arguments())
+    matrix.matrix({}, args.flags, {}, matrix.axes_of(getattr(args, "vary", ())))
     if words[0] not in RUN_COMMANDS | BATCH_COMMANDS or BEYOND_THE_SCRIPTED_SERVER.search(" ".join(words)):
         return
     if words[0] in BATCH_COMMANDS and "last" in words:

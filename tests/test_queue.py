@@ -268,9 +268,8 @@ def test_a_bad_file_of_tasks_is_refused_whole(database, capsys, name, text, mess
 def test_a_batch_of_other_work_is_spread_and_gathered(scripted, database):
     invert = batch.handler_for(Agent().config, lambda item: {"is": 1 / item["n"]})
     with at_work(scripted("Done."), lambda worker: add_handler(worker, "invert", invert)):
-        done = sorted(
-            batch.map_on_workers(database, "invert", [{"n": n} for n in (2, 0, 4)]), key=lambda each: each.index
-        )
+        items = {index: {"n": n} for index, n in enumerate((2, 0, 4))}
+        done = sorted(batch.map_on_workers(database, "invert", items, "three"), key=lambda each: each.index)
     assert [each.record for each in done] == [{"is": 0.5}, None, {"is": 0.25}] and "ZeroDivision" in done[1].error
     assert sql("SELECT 1 FROM records UNION SELECT 1 FROM procrastinate_jobs") == []
 

@@ -1,7 +1,6 @@
 """The output of a batch: its progress, and its report on a terminal, as JSON, as a page and in LangSmith."""
 
 import sys
-from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +10,7 @@ from rich import progress
 from rich.console import Console
 from rich.text import Text
 
-from clew.cli.options import config_of
+from clew.cli.options import Arguments
 from clew.cli.reporting import EXIT_CODES, command_line, say
 from clew.cli.terminal import STATUS_COLOURS, console, plain_text, print_line, table
 from clew.errors import ConfigError
@@ -60,19 +59,19 @@ def batch_progress(batch: Batch, show_holdout: bool) -> Iterator[Callable[[Recor
         yield show
 
 
-def check_outputs(args: Namespace) -> None:
+def check_outputs(args: Arguments) -> None:
     """Check `--html` and `--upload`, so that a mistake shows before hours of runs and not after them."""
     if args.html is not None and (Path(args.html).is_dir() or not Path(args.html).parent.is_dir()):
         raise ConfigError(f"--html must name a file in a folder that exists, not {args.html!r}.")
     if args.upload:
         from clew.views.tracing.destination import Destination
 
-        destination = Destination.of(config_of(args).langsmith)
+        destination = Destination.of(args.config.langsmith)
         if not destination.key and not destination.url:
             raise ConfigError("--upload needs a key. Set LANGSMITH_API_KEY.")
 
 
-def output_report(batch: Batch, args: Namespace, out: TextIO) -> int:
+def output_report(batch: Batch, args: Arguments, out: TextIO) -> int:
     """Print, write and upload the batch's report as the flags ask, and return the exit code."""
     shown = report_of(batch, args.show_holdout)
     if args.json:
@@ -81,14 +80,14 @@ def output_report(batch: Batch, args: Namespace, out: TextIO) -> int:
         _print_report(shown, console(out))
     out.flush()
     if args.html is not None:
-        write_pages(shown, Path(args.html), config_of(args).store)
+        write_pages(shown, Path(args.html), args.config.store)
         say(f"Wrote {Path(args.html).absolute().as_uri()}")
     if not args.upload:
         return 0
     from clew.evals.upload import UploadError, upload
 
     try:
-        for link in upload(shown, config_of(args)):
+        for link in upload(shown, args.config):
             say(f"Experiment: {link}")
     except UploadError as error:
         say(f"clew: {error} To try again: {command_line(args, 'report', shown.id, '--upload')}", "red")

@@ -1,11 +1,10 @@
 """Running an agent in the foreground: showing its progress, and asking the user about the calls that wait."""
 
 import sys
-from argparse import Namespace
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from clew.cli.options import config_of, flags
+from clew.cli.options import Arguments
 from clew.cli.progress import Progress
 from clew.cli.reporting import command_line, report, say, send_traces
 from clew.cli.terminal import printable, reserved_stdout
@@ -23,15 +22,15 @@ Read = Callable[..., str]
 """Reads a line, as `prompt_toolkit.prompt(message, default=...)` does. It raises EOFError at the end of input."""
 
 
-def agent_of(args: Namespace, progress: Progress) -> "Agent":
+def agent_of(args: Arguments, progress: Progress) -> "Agent":
     """Build the agent from the config file, with `progress` as its listener."""
     from clew.agent import Agent  # imported late, since returning a run to the queue needs no LangGraph
 
     # Flags belong to the run and not to the agent, so that a resume with the same file does not undo them.
-    return Agent(load.load(args.config, {"store": config_of(args).store}), on_event=progress)
+    return Agent(load.load(args.source, {"store": args.config.store}), on_event=progress)
 
 
-def run_in_foreground(args: Namespace, begin: Callable[["Agent"], Result]) -> int:
+def run_in_foreground(args: Arguments, begin: Callable[["Agent"], Result]) -> int:
     """Start a run with `begin`, show its progress, ask about pending calls, and return the exit code."""
     progress = Progress()
     agent = agent_of(args, progress)
@@ -56,7 +55,7 @@ def read_line(prompt: str, default: str = "") -> str:
     return input(prompt)
 
 
-def resolve_pending(result: Result, agent: "Agent", progress: Progress, read: Read, args: Namespace) -> Result:
+def resolve_pending(result: Result, agent: "Agent", progress: Progress, read: Read, args: Arguments) -> Result:
     """Ask the user about pending calls and resume the run, until it ends or the user puts a call off."""
     while result.pending and result.status == "waiting" and not result.due:
         progress.stop()
@@ -67,7 +66,7 @@ def resolve_pending(result: Result, agent: "Agent", progress: Progress, read: Re
         if decision is None:
             break
         try:
-            result = agent.resume(result.run_id, settings=flags(args), **decision)
+            result = agent.resume(result.run_id, settings=args.flags, **decision)
         except ConfigError as error:
             if "arguments" not in decision:
                 raise

@@ -3,6 +3,7 @@
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import suppress
+from functools import cached_property
 from json import loads
 from typing import Any
 
@@ -12,16 +13,46 @@ from clew.config.files import decode
 from clew.config.settings import Config
 from clew.ledger.store import Store, open_store
 
+CONFIG = "a TOML file, or a preset's name"
 MODEL = "PROVIDER:NAME, such as openai:gpt-5.4-mini or ollama:qwen3:8b"
 TOPOLOGY = f"loop, {', '.join(registry.TOPOLOGIES.names)}, or a Python file with your own"
 RUN_ID = "a run's id, its beginning, or `last`"
 BATCH_ID = "a batch's id, its beginning, or `last`"
 
 
+class Arguments(Namespace):
+    """A parsed command line, and what follows from it."""
+
+    @property
+    def flags(self) -> load.Settings:
+        """The settings that the flags give. `--set` wins over the other flags."""
+        tools = {key: value for key in ("docs", "files", "shell") if (value := getattr(self, key))}
+        named = {"model": self.model, "topology": self.topology, "store": self.store, "tools": tools}
+        named["checks"] = self.until and {"command": self.until}
+        return load.merge({key: value for key, value in named.items() if value}, load.from_pairs(self.set))
+
+    @cached_property
+    def config(self) -> Config:
+        """The config from the file, the environment and the flags."""
+        return load.load(self.source, self.flags)
+
+    def open_store(self) -> Store:
+        """Open the store that the config names."""
+        return open_store(self.config.store)
+
+    def read_task(self) -> str:
+        """Return the task, which is read from standard input if it is `-`."""
+        return decode(sys.stdin.buffer.read()) if self.task == "-" else str(self.task)
+
+    def decision(self) -> dict[str, Any]:
+        """Return the user's decision on pending calls, as keyword arguments for `resume`."""
+        return {key: getattr(self, key) for key in ("approve", "call", "note", "reply", "arguments", "happened")}
+
+
 def add_common(parser: ArgumentParser, command: str) -> None:
     """Add the arguments that a command shares with others. Its module's `add_arguments`, if any, adds the rest."""
     parser.set_defaults(set=[], model=None, topology=None, docs=None, files=None, shell=False, until=None)
-    parser.add_argument("-c", "--config", metavar="FILE_OR_PRESET", help="a TOML file, or a preset's name")
+    parser.add_argument("-c", "--config", dest="source", metavar="FILE_OR_PRESET", help=CONFIG)
     parser.add_argument("--store", metavar="FILE_OR_URL", help="the SQLite file or PostgreSQL database of the runs")
     if command in ("run", "chat", "resume", "fork", "graph", "doctor", "worker"):
         parser.add_argument("--model", metavar="NAME", help=MODEL)
@@ -64,31 +95,3 @@ def json_object(text: str) -> dict[str, object]:
         if isinstance(data := loads(text), dict):
             return data
     raise ArgumentTypeError(f"must be a JSON object, not {text!r}")
-
-
-def flags(args: Namespace) -> load.Settings:
-    """Return the settings that the flags give. `--set` wins over the other flags."""
-    tools = {key: value for key in ("docs", "files", "shell") if (value := getattr(args, key))}
-    named = {"model": args.model, "topology": args.topology, "store": args.store, "tools": tools}
-    named["checks"] = args.until and {"command": args.until}
-    return load.merge({key: value for key, value in named.items() if value}, load.from_pairs(args.set))
-
-
-def config_of(args: Namespace) -> Config:
-    """Load the config from the file, the environment and the flags."""
-    return load.load(args.config, flags(args))
-
-
-def store_of(args: Namespace) -> Store:
-    """Open the store that the config names."""
-    return open_store(config_of(args).store)
-
-
-def task_of(args: Namespace) -> str:
-    """Return the task, which is read from standard input if it is `-`."""
-    return decode(sys.stdin.buffer.read()) if args.task == "-" else str(args.task)
-
-
-def decision_of(args: Namespace) -> dict[str, Any]:
-    """Return the user's decision on pending calls, as keyword arguments for `resume`."""
-    return {key: getattr(args, key) for key in ("approve", "call", "note", "reply", "arguments", "happened")}

@@ -2,11 +2,10 @@
 
 import shlex
 import sys
-from argparse import Namespace
 from pathlib import Path
 from typing import TextIO
 
-from clew.cli.options import config_of, store_of
+from clew.cli.options import Arguments
 from clew.cli.terminal import console, print_line, print_result
 from clew.config import load
 from clew.config.secrets import without_password
@@ -28,7 +27,7 @@ def say(text: str, style: str = "dim") -> None:
     print_line(console(sys.stderr), text, style)
 
 
-def report(result: Result, args: Namespace, out: TextIO, indent: int | None = 2) -> int:
+def report(result: Result, args: Arguments, out: TextIO, indent: int | None = 2) -> int:
     """Print the result, and return its exit code."""
     if args.json:
         print(result.model_dump_json(indent=indent, ensure_ascii=True), file=out)
@@ -40,7 +39,7 @@ def report(result: Result, args: Namespace, out: TextIO, indent: int | None = 2)
     say(f"\n{summary(result)}")
     more = {"stopped": "", "failed": ""}
     if result.status == "stopped" and result.reason in Limits.model_fields:
-        limits = load.validate(store_of(args).open(result.run_id).settings).limits
+        limits = load.validate(args.open_store().open(result.run_id).settings).limits
         more["stopped"] = f" --set limits.{result.reason}={2 * getattr(limits, result.reason or '') or 100:.10g}"
     if result.pending:
         more["waiting"] = _DECIDING[min(result.pending, key=lambda each: each.why == "time").why]
@@ -49,11 +48,11 @@ def report(result: Result, args: Namespace, out: TextIO, indent: int | None = 2)
     return EXIT_CODES[result.status]
 
 
-def command_line(args: Namespace, *words: str) -> str:
+def command_line(args: Arguments, *words: str) -> str:
     """Return a `clew` command that the user can copy, with the flags that select the current store."""
-    config = ["-c", args.config] if args.config and Path(args.config).is_file() else []
+    config = ["-c", args.source] if args.source and Path(args.source).is_file() else []
     is_given = args.store or any(pair.startswith("store=") for pair in args.set)
-    store = ["--store", without_password(str(config_of(args).store))] if is_given else []
+    store = ["--store", without_password(str(args.config.store))] if is_given else []
     return shlex.join(["clew", *words, *config, *store])
 
 

@@ -1,9 +1,10 @@
-"""One graded run. JSON data goes in and comes out, so that it can be done on another machine."""
+"""Trials: runs that are graded. JSON data goes in and comes out, so that they can be done on another machine."""
 
-from collections.abc import Iterable
+import asyncio
+from collections.abc import Callable, Iterable
 from contextlib import aclosing, closing, nullcontext
 from datetime import UTC, datetime
-from typing import Any, get_args
+from typing import Any, Self, get_args
 
 from pydantic import BaseModel
 
@@ -12,9 +13,9 @@ from clew.config import load
 from clew.config.masking import mask
 from clew.config.secrets import secrets_of
 from clew.config.settings import Config, ModelConfig, Role
-from clew.errors import ClewError, ConfigError, StoreError
-from clew.evals.batch import Graded
-from clew.evals.suite import Case, Suite, load_suite
+from clew.errors import ClewError, StoreError
+from clew.evals.batch import Batch, Cell, Graded, Plan, Record
+from clew.evals.suite import Case, Suite
 from clew.graph.request import CodeParts
 from clew.graph.runner import Runner
 from clew.ledger.store import is_postgres, open_postgres
@@ -29,7 +30,7 @@ class Trial(BaseModel):
     """The request for one run: which task of which suite, with which seed and settings."""
 
     suite: str
-    """A bundled suite's name, or a path."""
+    """The suite's name."""
     key_hash: str
     task: str
     seed: int
@@ -38,14 +39,31 @@ class Trial(BaseModel):
     settings: dict[str, Any] = {}
     """The settings that override the suite's."""
 
+    @classmethod
+    def of(cls, plan: Plan, cell: Cell, task: str, seed: int) -> Self:
+        """Return the trial for one run of a plan."""
+        own = plan.cell(cell.name).settings  # a stored cell lacks its secrets
+        return cls(suite=plan.suite, key_hash=plan.key_hash, task=task, seed=seed, config=plan.config, settings=own)
 
-async def run_trial(trial: Trial, suite: Suite | None = None) -> Graded:
-    """Run and grade a trial. A crash is graded like any result, but a broken set-up raises ClewError or ModelFault.
 
-    Args:
-        suite: The trial's suite, if it is loaded already.
-    """
-    suite = suite or suite_with_key(trial.suite, trial.key_hash)
+async def run_here(batch: Batch, plan: Plan, suite: Suite, keep: Callable[[Record], None]) -> None:
+    """Do the batch's missing runs, and pass each record to `keep`. `plan` is the batch's plan with its secrets."""
+    waiting = iter(batch.missing.values())
+
+    async def work() -> None:
+        for cell, task, seed in waiting:
+            keep(Record(cell=cell.name, **dict(await run_trial(Trial.of(plan, cell, task, seed), suite))))
+
+    try:
+        async with asyncio.TaskGroup() as workers:
+            for _ in range(batch.starts[-1].concurrency):
+                workers.create_task(work())
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+
+
+async def run_trial(trial: Trial, suite: Suite) -> Graded:
+    """Run and grade a trial. A crash is graded like any result, but a broken set-up raises ClewError or ModelFault."""
     graded = Graded(task=trial.task, seed=trial.seed)
     config = load.load(load.merge(trial.config, trial.settings))
     try:
@@ -69,14 +87,6 @@ async def check_models(configs: Iterable[Config], suspect: bool = False) -> None
             checked.append(settings)
             async with aclosing(connect(settings)) as model:
                 await require_working(model, suspect)
-
-
-def suite_with_key(source: str, key_hash: str) -> Suite:
-    """Load a suite, and raise a ConfigError if its hash is no longer the one that the batch began with."""
-    suite = load_suite(source)
-    if suite.key_hash != key_hash:
-        raise ConfigError(f"The suite {suite.name} has changed since this batch began. Start a new batch.")
-    return suite
 
 
 async def _run_and_grade(case: Case, config: Config, graded: Graded) -> None:

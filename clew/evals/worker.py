@@ -1,8 +1,9 @@
-"""Running queued trials on a worker. The queue only names the run: the suite, config and keys are the worker's own."""
+"""Both ends of a queued trial. The queue only names the run: the suite, config and keys are the worker's own."""
 
 import asyncio
 import socket
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from typing import Any
 
 from pydantic import BaseModel
@@ -12,11 +13,12 @@ from clew.config.masking import mask
 from clew.config.secrets import secrets_of, storable
 from clew.config.settings import Config
 from clew.errors import ClewError, ConfigError, StoreError
-from clew.evals.batch import Graded, WorkerSetup
+from clew.evals.batch import Batch, Cell, Graded, Record, WorkerSetup
 from clew.evals.suite import Suite, bundled_suites, load_suite
 from clew.evals.trial import Trial, run_trial
 from clew.models.choose import choose
 from clew.models.faults import ModelFault
+from clew.queue.batch import EVAL, ItemResult, map_on_workers
 from clew.queue.submitted import allowed_in_queue
 from clew.threads import in_thread
 from clew.version import __version__
@@ -88,3 +90,29 @@ class EvalWorker:
             name, _ = await choose()
             self._config = load.validate(load.merge(load.explicit(self._config), {"model": name}))
         return load.explicit(self._config)
+
+
+def run_on_workers(batch: Batch, store: str | None, keep: Callable[[Record], None]) -> None:
+    """Have the workers do the batch's missing runs. As in a trial, a broken set-up raises ClewError or ModelFault."""
+    plan, runs = batch.plan, batch.missing
+    # The name and the indexes are the same at every resume, so that it finds the results that a killed process left.
+    name = f"{plan.id}@{batch.starts[0].began.timestamp()}"
+    items = {index: Trial.of(plan, *run).model_dump(mode="json", exclude={"config"}) for index, run in runs.items()}
+    with closing(map_on_workers(store, EVAL, items, name, is_reusable=_is_graded)) as results:
+        for done in results:
+            keep(_record(done, *runs[done.index]))
+
+
+def _is_graded(done: ItemResult) -> bool:
+    return done.error is None and TrialResult.model_validate(done.record).graded is not None
+
+
+def _record(done: ItemResult, cell: Cell, task: str, seed: int) -> Record:
+    if done.given_up:
+        return Record(cell=cell.name, task=task, seed=seed, why=f"The run crashed: it was {done.error}.")
+    if done.error is not None:
+        raise ConfigError(f"A worker cannot run this batch. Does it have this version of clew? It says: {done.error}")
+    outcome = TrialResult.model_validate(done.record)
+    if outcome.graded is None:
+        raise (ModelFault if outcome.is_outage else ConfigError)(f"The worker on {outcome.host} says: {outcome.error}")
+    return Record(cell=cell.name, worker=outcome.worker, **dict(outcome.graded))

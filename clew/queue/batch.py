@@ -5,7 +5,7 @@ An item is started again if its worker is lost, so the function must be safe to 
 
 import json
 import time
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -14,11 +14,10 @@ from clew.config.masking import mask
 from clew.config.secrets import secrets_of
 from clew.config.settings import Config
 from clew.errors import StoreError
-from clew.inputs import new_id
 from clew.ledger.store import open_postgres
 from clew.plain import jsonable
 from clew.queue.claimed import ClaimedJob, HandedBack, Handler
-from clew.queue.polling import POLL_SECONDS, OutageTolerance
+from clew.queue.client import POLL_SECONDS, OutageTolerance
 from clew.threads import call, wait_for
 from clew.tools.errors import describe
 
@@ -46,22 +45,22 @@ class ItemResult:
 def map_on_workers(
     place: str | None,
     kind: str,
-    items: Sequence[Any] | Mapping[int, Any],
-    name: str | None = None,
+    items: Mapping[int, Any],
+    batch: str,
     is_reusable: Callable[[ItemResult], bool] = lambda done: done.error is None,
 ) -> Generator[ItemResult, None, None]:
     """Queue the items, and yield each one's result when it is ready. Closing the iterator withdraws the rest.
 
     Args:
-        items: All items of the batch, or some of them by their indexes.
-        name: The batch's name, without spaces. A later call with this name takes over what a killed process left.
+        items: The items to do, by their indexes in the batch.
+        batch: The batch's name, without spaces. A later call with this name takes over what a killed process left.
         is_reusable: Says which of the results that such a process left still count. Other items are queued again.
     """
-    session, batch = open_postgres(place).shared, name or new_id()
+    session = open_postgres(place).shared
     from clew.queue.jobs import Jobs  # imported late, since it needs the postgres extra
 
     jobs, prefix = Jobs(session), f"{kind} {batch} "  # no run id has a space
-    missing = dict(items if isinstance(items, Mapping) else enumerate(items))
+    missing = dict(items)
 
     def finished() -> list[ItemResult]:
         return [ItemResult(index, **json.loads(body)) for index, body in session.run(_FINISHED, batch, [*missing])]

@@ -6,6 +6,7 @@ import math
 import time
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from typing import Any
 
 from clew import inputs
@@ -17,9 +18,7 @@ from clew.inputs import Ruling, new_id
 from clew.ledger.entries import MAIN
 from clew.ledger.ledger import Ledger
 from clew.ledger.store import open_postgres
-from clew.queue.polling import POLL_SECONDS, OutageTolerance
-from clew.queue.submitted import ROUTES, allowed_in_queue, fail, queue_opening, queued_settings
-from clew.queue.tasks import Submission
+from clew.queue.submitted import ROUTES, Submission, allowed_in_queue, fail, queue_opening, queued_settings
 from clew.result import Result
 from clew.threads import awaitable, blocking, in_thread
 
@@ -28,6 +27,8 @@ Settings = Mapping[str, Any]
 RUN = "run"
 """The kind of job that is a run. Its key is the run's id, and all else is in the ledger."""
 
+POLL_SECONDS = 0.25
+_OUTAGE_SECONDS = 120
 _LOCK_TIMEOUT = 10
 
 
@@ -157,3 +158,15 @@ def _changes_routes(ledger: Ledger, asked: Settings) -> bool:
     """Return whether the settings would change the run's topology. Naming a default that it has is no change."""
     kept = load.merge(Config().model_dump(), ledger.settings)
     return not set(ROUTES).isdisjoint(dict(load.flattened(load.changes(kept, asked))))
+
+
+class OutageTolerance(AbstractContextManager["OutageTolerance"]):
+    """A context manager for each poll. It suppresses `Disconnected` until an outage has lasted two minutes."""
+
+    def __init__(self) -> None:
+        self._last_reached = time.monotonic()
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        if error is None:
+            self._last_reached = time.monotonic()
+        return isinstance(error, Disconnected) and time.monotonic() - self._last_reached < _OUTAGE_SECONDS

@@ -1,12 +1,14 @@
-"""The settings that a submitted run may carry, and the entries that the queue adds to its ledger."""
+"""The task and settings that a submitted run may carry, and the entries that the queue adds to its ledger."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from clew.config import load
 from clew.errors import ConfigError
 from clew.evidence.index import Evidence
-from clew.ledger.entries import MAIN, End, Opened
+from clew.inputs import task_entry, valid_id
+from clew.ledger.entries import MAIN, End, Opened, Task
 from clew.ledger.ledger import Ledger
 from clew.ledger.upgrade import FORMAT
 from clew.nodes.open_writes import open_writes
@@ -31,6 +33,30 @@ HARMLESS = (
     "workers.retries",
 )
 """The settings that a run may carry. Any that names code, a file, a host or a key comes from the worker alone."""
+_KEYS = ("task", "id", "settings")
+
+
+@dataclass
+class Submission:
+    """A validated task that is ready to be queued."""
+
+    run_id: str | None
+    task: Task
+    settings: load.Settings
+
+    @classmethod
+    def of(cls, given: object, common: Mapping[str, Any]) -> "Submission":
+        """Validate a task, given as a text or as a record of `task` and optionally `id` and `settings`."""
+        record = {"task": given} if isinstance(given, str) else given
+        if not isinstance(record, Mapping) or not isinstance(record.get("task"), str):
+            raise ConfigError('A task must be text, or a record such as {"task": "Count the orders."}.')
+        if unknown := [key for key in record if key not in _KEYS]:
+            raise ConfigError(f"A task has no {unknown[0]!r}. Its keys are: {', '.join(_KEYS)}.")
+        run_id, settings = record.get("id"), record.get("settings") or {}
+        if type(run_id) not in (str, int, type(None)) or not isinstance(settings, Mapping):
+            raise ConfigError("A task's id must be text, and its settings a record.")
+        chosen = None if run_id is None else str(run_id)
+        return cls(valid_id(chosen), task_entry(record["task"]), allowed_in_queue(load.merge(common, settings)))
 
 
 def allowed_in_queue(settings: Mapping[str, Any], also: Collection[str] = ()) -> load.Settings:

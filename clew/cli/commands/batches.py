@@ -1,10 +1,9 @@
 """clew batches: list the batches, newest first."""
 
 import json
-from argparse import Namespace
 from typing import Any
 
-from clew.cli.options import config_of
+from clew.cli.options import Arguments
 from clew.cli.terminal import console, plain_text, print_error, table
 from clew.errors import ClewError
 from clew.evals.batch import Batch
@@ -12,9 +11,9 @@ from clew.evals.batch_files import BatchStore
 from clew.plain import shorten
 
 
-def main(args: Namespace) -> int:
+def main(args: Arguments) -> None:
     """List the batches. A damaged one is reported and skipped."""
-    batch_store, found = BatchStore(config_of(args).store), []
+    batch_store, found = BatchStore(args.config.store), []
     for batch_id in batch_store.ids():
         try:
             found.append(_summary(batch_store.open(batch_id)))
@@ -32,7 +31,6 @@ def main(args: Namespace) -> int:
         console().print(listing)
     else:
         print("There are no batches yet.")
-    return 0
 
 
 def _summary(batch: Batch) -> dict[str, Any]:

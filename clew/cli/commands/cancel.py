@@ -1,8 +1,6 @@
 """clew cancel: stop runs, wherever they are at work."""
 
-from argparse import Namespace
-
-from clew.cli.options import config_of, store_of
+from clew.cli.options import Arguments
 from clew.cli.reporting import say
 from clew.errors import RunError
 from clew.graph.cancelling import cancel
@@ -10,9 +8,9 @@ from clew.queue.client import Queue
 from clew.queue.submitted import queued_settings
 
 
-def main(args: Namespace) -> int:
+def main(args: Arguments) -> None:
     """Cancel each named run, and say how it ended."""
-    store, mistakes = store_of(args), []
+    store, mistakes = args.open_store(), []
     for name in args.ids:
         try:
             ledger = store.open(run_id := store.find(name, strict=True))
@@ -20,7 +18,7 @@ def main(args: Namespace) -> int:
                 cancel(store, run_id, may_wait=True)
                 result = store.open(run_id).main.result
             else:
-                result = Queue(config_of(args)).cancel(run_id)
+                result = Queue(args.config).cancel(run_id)
         except RunError as error:  # one wrong id must not keep the other runs from being cancelled
             mistakes.append(str(error))
             continue
@@ -31,4 +29,3 @@ def main(args: Namespace) -> int:
             say(problem.message, "yellow")
     if mistakes:
         raise RunError("\n".join(mistakes))
-    return 0

@@ -5,7 +5,7 @@ import os
 import select
 import sys
 import threading
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -14,7 +14,7 @@ from prompt_toolkit.history import History
 
 from clew.agent import runner_of
 from clew.cli.foreground import agent_of, resolve_pending
-from clew.cli.options import RUN_ID, flags, store_of
+from clew.cli.options import RUN_ID, Arguments
 from clew.cli.progress import Progress
 from clew.cli.reporting import command_line, say, send_traces, summary
 from clew.cli.terminal import print_result
@@ -28,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--continue", dest="follows", metavar="ID", help=f"take a chat up again: {RUN_ID}")
 
 
-def main(args: Namespace) -> int:
+def main(args: Arguments) -> None:
     """Hold a chat on the terminal until the user ends it."""
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise ConfigError("clew chat needs a terminal. In a script, use clew run --continue.")
@@ -39,11 +39,10 @@ def main(args: Namespace) -> int:
         if chat.latest:
             say(f"To go on: {command_line(args, 'chat', '--continue', chat.latest)}")
         send_traces()
-    return 0
 
 
 class _Chat:
-    def __init__(self, args: Namespace) -> None:
+    def __init__(self, args: Arguments) -> None:
         self.args, self.progress = args, Progress()
         self.agent = agent_of(args, self.progress)
         self.latest: str | None = None
@@ -72,10 +71,10 @@ class _Chat:
     def _begin(self, task: str) -> Result:
         dropped = self.latest if self.latest != self.answered else None
         start = runner_of(self.agent).start
-        return wait_for(start(task, follows=self.answered, settings=flags(self.args), replaces=dropped))
+        return wait_for(start(task, follows=self.answered, settings=self.args.flags, replaces=dropped))
 
     def _reopen(self, name: str, history: History) -> None:
-        store = store_of(self.args)
+        store = self.args.open_store()
         ledger = store.open(store.find(name))
         for task in (*(earlier.task for earlier in ledger.main.earlier), ledger.main.task):
             history.append_string(task)
@@ -86,7 +85,7 @@ class _Chat:
 
     def _resume(self, run_id: str) -> None:
         self.latest = run_id
-        self._turn(lambda: self.agent.resume(run_id, settings=flags(self.args)))
+        self._turn(lambda: self.agent.resume(run_id, settings=self.args.flags))
 
     @contextmanager
     def _steering(self) -> Iterator[None]:

@@ -1,9 +1,9 @@
 """clew compare: say whether a difference is beyond noise."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 
 from clew.cli.batch_output import print_table
-from clew.cli.options import BATCH_ID, config_of
+from clew.cli.options import BATCH_ID, Arguments
 from clew.cli.terminal import console, print_line
 from clew.errors import ConfigError
 from clew.evals import compare as comparing
@@ -17,9 +17,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("b", metavar="B", nargs="?", help="likewise; unset, the cells of A are held against its first")
 
 
-def main(args: Namespace) -> int:
+def main(args: Arguments) -> None:
     """Compare the named batches or cells, and print the differences."""
-    batch_store = BatchStore(config_of(args).store)
+    batch_store = BatchStore(args.config.store)
 
     def sides(name: str) -> list[comparing.Side]:
         batch_id, _, cell = name.partition(":")
@@ -32,11 +32,10 @@ def main(args: Namespace) -> int:
     found = comparing.compare(comparing.within(a[0].batch) if args.b is None else comparing.between(a, sides(args.b)))
     if args.json:
         print(found.model_dump_json(indent=2, ensure_ascii=True))
-        return 0
+        return
     out = console()
     for warning in found.warnings:
         print_line(out, warning, "yellow")
     for comparison in found.comparisons:
         print_table(out, words.changes(comparison))
         print_line(out, "\n".join(["", *words.verdicts(comparison)]))
-    return 0

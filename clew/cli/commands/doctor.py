@@ -1,12 +1,11 @@
 """clew doctor: say what is wrong with a set-up, and how to mend it."""
 
-from argparse import Namespace
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import AsyncExitStack, aclosing
 from typing import Literal
 
 from clew.calling.prompts.tokens import estimate_tokens
-from clew.cli.options import config_of
+from clew.cli.options import Arguments
 from clew.cli.terminal import console, plain_text
 from clew.config.settings import Config, ModelConfig
 from clew.config.texts import prompts
@@ -24,10 +23,10 @@ _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 _COMFORTABLE_ROOM = 1500
 
 
-def main(args: Namespace) -> int:
+def main(args: Arguments) -> int:
     """Check the store, the tools and the models, and return 1 if any has a problem."""
     out, levels = console(), set()
-    for level, text in iterate(_diagnose(config_of(args))):
+    for level, text in iterate(_diagnose(args.config)):
         levels.add(level)
         out.print(plain_text(f"{level:8}", _COLOURS[level]) + plain_text(text), soft_wrap=True)
     return int("problem" in levels)

@@ -1,10 +1,10 @@
 """clew eval: run and grade a suite of tasks, as one batch."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 from pathlib import Path
 
 from clew.cli.batch_output import batch_progress, check_outputs, output_report
-from clew.cli.options import add_outputs, add_repeatable, config_of, positive
+from clew.cli.options import Arguments, add_outputs, add_repeatable, positive
 from clew.cli.reporting import EXIT_CODES, command_line, say
 from clew.cli.terminal import print_error, reserved_stdout
 from clew.config import load
@@ -12,10 +12,9 @@ from clew.errors import ClewError, ConfigError
 from clew.evals import matrix, planning
 from clew.evals.batch import Batch, Cell, Plan, Record
 from clew.evals.batch_files import BatchStore
-from clew.evals.executors import execute
 from clew.evals.suite import Suite, load_suite
-from clew.evals.trial import check_models, suite_with_key
-from clew.evals.worker import allowed_in_trial
+from clew.evals.trial import check_models, run_here
+from clew.evals.worker import allowed_in_trial, run_on_workers
 from clew.inputs import new_id
 from clew.ledger.store import open_postgres
 from clew.models.choose import choose
@@ -51,15 +50,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_outputs(parser)
 
 
-def main(args: Namespace) -> int:
+def main(args: Arguments) -> int:
     """Start or resume a batch, do its missing runs, and print its report."""
     if not (args.suite or args.resume):
         raise ConfigError("Name a suite, such as site, or give --resume BATCH.")
     check_outputs(args)
-    store = config_of(args).store
-    batch_store = BatchStore(store)
+    batch_store = BatchStore(args.config.store)
     batch_id = batch_store.find(args.resume) if args.resume else args.id or new_id()
-    config = load.explicit(load.load(args.config, {"store": store}))
+    config = load.explicit(load.load(args.source, {"store": args.config.store}))
     with reserved_stdout(args.owns_process) as out:
         try:
             with batch_store.own(batch_id):
@@ -71,14 +69,14 @@ def main(args: Namespace) -> int:
         return output_report(batch, args, out)
 
 
-def _begin(args: Namespace, batch_store: BatchStore, batch_id: str, config: load.Settings) -> _Opened:
+def _begin(args: Arguments, batch_store: BatchStore, batch_id: str, config: load.Settings) -> _Opened:
     """Create a batch, and return it with its suite and with a plan that still has its secrets."""
     suite = load_suite(args.suite)
     config = _for_the_queue(config) if args.queue else config
     plan = Plan(
         id=batch_id,
         suite=suite.name,
-        source=_source(args.suite),
+        source=str(Path(args.suite).absolute()) if Path(args.suite).is_file() else args.suite,
         key_hash=suite.key_hash,
         tasks=planning.tasks_of(suite, args.task, args.split),
         seed=args.seed or 1,
@@ -115,7 +113,7 @@ def _pick_model(plan: Plan, suite: Suite) -> None:
         say(f"Using {name}: {why}", "yellow")
 
 
-def _resume(args: Namespace, batch_store: BatchStore, batch_id: str, config: load.Settings) -> _Opened:
+def _resume(args: Arguments, batch_store: BatchStore, batch_id: str, config: load.Settings) -> _Opened:
     """Reopen a batch, and return what `_begin` does. The original arguments may be repeated, but not changed."""
     batch = batch_store.open(batch_id)
     if batch.plan.queued and args.concurrency:
@@ -127,8 +125,9 @@ def _resume(args: Namespace, batch_store: BatchStore, batch_id: str, config: loa
     plan = planning.resumed_plan(stored, config, None if cells == [Cell(name="default")] else cells)
     if args.suite and Path(args.suite).stem != stored.suite:
         raise ConfigError(f"Batch {batch_id} is of the suite {stored.suite}. For {args.suite}, start a new batch.")
-    plan.source = _source(args.suite) if args.suite else stored.source
-    suite = suite_with_key(plan.source, plan.key_hash)
+    suite = load_suite(args.suite or stored.source)
+    if suite.key_hash != stored.key_hash:
+        raise ConfigError(f"The suite {suite.name} has changed since this batch began. Start a new batch.")
     changed = {
         "tasks": (args.task or args.split) and planning.tasks_of(suite, args.task, args.split) != stored.tasks,
         "seed": args.seed not in (None, stored.seed),
@@ -146,12 +145,7 @@ def _resume(args: Namespace, batch_store: BatchStore, batch_id: str, config: loa
     return batch, plan, suite
 
 
-def _source(suite: str) -> str:
-    """Return a name or path that finds the suite from any working folder."""
-    return str(Path(suite).absolute()) if Path(suite).is_file() else suite
-
-
-def _cells(args: Namespace, config: load.Settings) -> list[Cell]:
+def _cells(args: Arguments, config: load.Settings) -> list[Cell]:
     common, axes = load.from_code(load.from_pairs(args.set)), matrix.axes_of(args.vary)
     common.pop("store", None)
     for key, values in (("topology", args.topologies), ("model", args.models)):
@@ -164,14 +158,17 @@ def _cells(args: Namespace, config: load.Settings) -> list[Cell]:
     return matrix.with_twins(cells) if args.twice else cells
 
 
-def _work(args: Namespace, batch_store: BatchStore, batch: Batch, plan: Plan, suite: Suite) -> None:
+def _work(args: Arguments, batch_store: BatchStore, batch: Batch, plan: Plan, suite: Suite) -> None:
     def keep(record: Record) -> None:
         batch_store.add(batch, record)
         show(record)
 
     try:
         with batch_progress(batch, args.show_holdout) as show:
-            execute(batch, plan, suite, keep)
+            if plan.queued:
+                run_on_workers(batch, plan.config["store"], keep)
+            else:
+                wait_for(run_here(batch, plan, suite, keep))
     except (ClewError, ModelFault, KeyboardInterrupt) as stop:
         if batch.records or args.resume or isinstance(stop, KeyboardInterrupt):
             say(f"\nThe runs so far are kept. To go on: {command_line(args, 'eval', '--resume', plan.id)}", "yellow")

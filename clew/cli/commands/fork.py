@@ -1,9 +1,9 @@
 """clew fork: go on from an earlier step, as a new run."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 
 from clew.cli.foreground import run_in_foreground
-from clew.cli.options import RUN_ID, flags
+from clew.cli.options import RUN_ID, Arguments
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -13,7 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--id", help="an id for the new run")
 
 
-def main(args: Namespace) -> int:
+def main(args: Arguments) -> int:
     """Fork the run, and run the fork in the foreground."""
-    settings = flags(args)
+    settings = args.flags
     return run_in_foreground(args, lambda agent: agent.fork(args.parent, at=args.at, new_id=args.id, settings=settings))

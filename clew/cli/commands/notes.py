@@ -1,10 +1,10 @@
 """clew notes: list or delete the notes that runs have left."""
 
 import json
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 from urllib.parse import unquote
 
-from clew.cli.options import store_of
+from clew.cli.options import Arguments
 from clew.cli.terminal import printable
 from clew.errors import RunError, ToolError
 from clew.ledger.store.notes import NoteStore
@@ -17,9 +17,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--delete", metavar="NOTE", nargs="+", default=[], help="the ids of notes to delete, or `all`")
 
 
-def main(args: Namespace) -> int:
+def main(args: Arguments) -> None:
     """Delete any notes that are named, and list the rest."""
-    store = store_of(args)
+    store = args.open_store()
     notes = Notes(NoteStore(store), args.name or "")
     try:
         for id in notes.read() if args.name and args.delete == ["all"] else args.delete:
@@ -30,4 +30,3 @@ def main(args: Namespace) -> int:
     found = notes.read() if args.name else {unquote(name): count for name, count in counts}
     listing = "\n".join(f"{key}  {value}" for key, value in found.items()) or "There are no notes."
     print(json.dumps(found, indent=2) if args.json else printable(listing))
-    return 0

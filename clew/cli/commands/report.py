@@ -1,10 +1,10 @@
 """clew report: show a batch, without running anything."""
 
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 
 from clew.cli.batch_output import check_outputs, output_report
-from clew.cli.options import BATCH_ID, add_outputs, config_of
+from clew.cli.options import BATCH_ID, Arguments, add_outputs
 from clew.evals.batch_files import BatchStore
 
 
@@ -14,8 +14,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_outputs(parser)
 
 
-def main(args: Namespace) -> int:
+def main(args: Arguments) -> int:
     """Print the report of a stored batch."""
     check_outputs(args)
-    batch_store = BatchStore(config_of(args).store)
+    batch_store = BatchStore(args.config.store)
     return output_report(batch_store.open(batch_store.find(args.id)), args, sys.stdout)

@@ -1,10 +1,10 @@
 """clew resume: go on with a run."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 from datetime import UTC, datetime
 
 from clew.cli.foreground import run_in_foreground
-from clew.cli.options import RUN_ID, config_of, decision_of, flags, json_object, store_of
+from clew.cli.options import RUN_ID, Arguments, json_object
 from clew.cli.queueing import hand_back, is_submitted
 from clew.cli.reporting import EXIT_CODES
 from clew.cli.terminal import print_error
@@ -28,24 +28,24 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--no-wait", action="store_true", help="hand a submitted run back to the workers, and return")
 
 
-def main(args: Namespace) -> int:
+def main(args: Arguments) -> int:
     """Resume the run in the foreground, or return it to the queue if it was submitted."""
     if args.due:
         return _resume_due(args)
-    if is_postgres(config_of(args).store) and is_submitted(args):
+    if is_postgres(args.config.store) and is_submitted(args):
         return hand_back(args)
     if args.no_wait:
         raise ConfigError("--no-wait is for a run that was submitted to the workers.")
-    return run_in_foreground(args, lambda agent: agent.resume(args.id, settings=flags(args), **decision_of(args)))
+    return run_in_foreground(args, lambda agent: agent.resume(args.id, settings=args.flags, **args.decision()))
 
 
-def _resume_due(args: Namespace) -> int:
+def _resume_due(args: Arguments) -> int:
     """Resume the runs that are due, other than the queue's own. Return the first exit code that needs a person."""
-    store, codes = store_of(args), []
+    store, codes = args.open_store(), []
     due = {run.id: run.due for run in store.runs() if run.due and run.due <= datetime.now(UTC)}
     for run_id in sorted(due.keys() - store.queued(), key=due.__getitem__):
         try:
-            code = main(Namespace(**vars(args) | {"id": run_id, "due": False, "owns_process": False}))
+            code = main(Arguments(**vars(args) | {"id": run_id, "due": False, "owns_process": False}))
         except ClewError as error:  # it must not keep the others asleep
             print_error(error)
             code = 0 if store.is_owned(run_id) else 1

@@ -1,9 +1,9 @@
 """clew run: run a task."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 
 from clew.cli.foreground import run_in_foreground
-from clew.cli.options import add_repeatable, flags, task_of
+from clew.cli.options import Arguments, add_repeatable
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -14,10 +14,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--continue", dest="follows", metavar="ID", help="follow that run up, with its evidence")
 
 
-def main(args: Namespace) -> int:
+def main(args: Arguments) -> int:
     """Run the task in the foreground."""
-    task = task_of(args)
+    task = args.read_task()
     return run_in_foreground(
         args,
-        lambda agent: agent.run(task, run_id=args.id, follows=args.follows, settings=flags(args), images=args.image),
+        lambda agent: agent.run(task, run_id=args.id, follows=args.follows, settings=args.flags, images=args.image),
     )

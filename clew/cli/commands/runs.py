@@ -1,11 +1,11 @@
 """clew runs: list the runs, newest first."""
 
 import json
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 
 from rich.text import Text
 
-from clew.cli.options import positive, store_of
+from clew.cli.options import Arguments, positive
 from clew.cli.terminal import STATUS_COLOURS, age_of, console, plain_text, print_columns
 from clew.plain import shorten
 from clew.result import RunSummary
@@ -24,9 +24,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--limit", type=positive, metavar="N", help="only the newest N")
 
 
-def main(args: Namespace) -> int:
+def main(args: Arguments) -> None:
     """List the runs that match the filters."""
-    every = store_of(args).runs()
+    every = args.open_store().runs()
     found = [run for run in every if _matches(run, args)][: args.limit]
     if args.json:
         print(json.dumps([run.model_dump(mode="json") for run in found], indent=2))
@@ -34,10 +34,9 @@ def main(args: Namespace) -> int:
         _print_table(found)
     else:
         print("No run matches." if every else "There are no runs yet.")
-    return 0
 
 
-def _matches(run: RunSummary, args: Namespace) -> bool:
+def _matches(run: RunSummary, args: Arguments) -> bool:
     return (
         run.status in (args.status or [run.status])
         and args.with_topology in (None, run.topology)

@@ -1,8 +1,8 @@
 """clew send: give a run a message, which its model reads before any further call."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 
-from clew.cli.options import config_of, store_of, task_of
+from clew.cli.options import Arguments
 from clew.inputs import send
 
 
@@ -11,7 +11,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("task", metavar="TEXT", help="the message, or - to read it from standard input")
 
 
-def main(args: Namespace) -> int:
+def main(args: Arguments) -> None:
     """Leave the message in the store."""
-    print(f"Sent to {send(store_of(args), args.id, task_of(args), config_of(args))}.")
-    return 0
+    print(f"Sent to {send(args.open_store(), args.id, args.read_task(), args.config)}.")

@@ -2,14 +2,14 @@
 
 import json
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from rich.text import Text
 
-from clew.cli.options import positive, store_of
+from clew.cli.options import Arguments, positive
 from clew.cli.terminal import STATUS_COLOURS, console, plain_text, print_columns, print_line, print_result, printable
 from clew.errors import ConfigError, RunError
 from clew.plain import shorten, to_json
@@ -29,11 +29,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--html", metavar="FILE", help="write the run as one self-contained page")
 
 
-def main(args: Namespace) -> int:
+def main(args: Arguments) -> None:
     """Show the run as a tree, as JSON or as a page, or show one step's request."""
     if args.html is not None and (args.json or args.step):
         raise ConfigError("--html writes the whole run, and goes with neither --json nor --step.")
-    store = store_of(args)
+    store = args.open_store()
     run_id = store.find(args.id)
     # The lock is checked before the ledger is read, so a run that ends in between is not shown as interrupted.
     status = "running" if store.is_owned(run_id) else "queued" if run_id in store.queued() else "interrupted"
@@ -46,7 +46,6 @@ def main(args: Namespace) -> int:
         _print_request(timeline, _step(timeline, args.step))
     else:
         _print_tree(timeline, args.items)
-    return 0
 
 
 def _write_page(timeline: Timeline, path: Path) -> None:

@@ -1,8 +1,6 @@
 """clew trace: send a stored run to LangSmith."""
 
-from argparse import Namespace
-
-from clew.cli.options import config_of, store_of
+from clew.cli.options import Arguments
 from clew.cli.reporting import EXIT_CODES, send_traces
 from clew.config import load
 from clew.errors import ConfigError
@@ -10,12 +8,12 @@ from clew.views.tracing.destination import Destination
 from clew.views.tracing.session import send_again
 
 
-def main(args: Namespace) -> int:
+def main(args: Arguments) -> int:
     """Send the run as a new trace, with the run's own `[langsmith]` settings under those that are given now."""
-    store = store_of(args)
+    store = args.open_store()
     ledger = store.open(store.find(args.id))
     its_own = {"langsmith": ledger.settings.get("langsmith", {})}
-    config = load.validate(load.merge(its_own, load.explicit(config_of(args))))
+    config = load.validate(load.merge(its_own, load.explicit(args.config)))
     if not any(Destination.of(config.langsmith)[:2]):
         raise ConfigError("clew trace needs a key. Set LANGSMITH_API_KEY.")
     is_whole = send_again(ledger, config)

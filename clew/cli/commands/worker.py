@@ -3,11 +3,11 @@
 import functools
 import logging
 import signal
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 from typing import TYPE_CHECKING
 
 from clew.agent import Agent
-from clew.cli.options import add_repeatable, config_of, positive
+from clew.cli.options import Arguments, add_repeatable, positive
 from clew.cli.reporting import EXIT_CODES, send_traces
 from clew.cli.terminal import printable
 from clew.config.settings import Config
@@ -34,14 +34,14 @@ def add_arguments(parser: ArgumentParser) -> None:
         parser.add_argument(flag, type=float, default=default, metavar="SECONDS", help=described)
 
 
-def main(args: Namespace) -> int:
+def main(args: Arguments) -> int:
     """Run a worker until it gets SIGINT or SIGTERM."""
     handler = logging.StreamHandler()
     handler.setFormatter(_PrintableFormatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
-    agent = Agent(config_of(args))
+    agent = Agent(args.config)
     worker = Worker(agent, **{name: getattr(args, name) for name in ("concurrency", "grace", "dead_after", "outage")})
     _take_evaluations(worker, agent.config, args.suite)
 
