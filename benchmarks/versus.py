@@ -21,11 +21,13 @@ from clew.config import load
 from clew.evals import statistics
 from clew.evals.batch import Graded
 from clew.evals.suite import Suite, load_suite
+from clew.evidence.index import Evidence
 from clew.plain import to_text
 from clew.result import Usage
 from clew.tools.contract import Tool
 from clew.tools.execute import result_of
 from clew.tools.load import Toolset, load_toolset
+from clew.tools.scope import Detailed, ToolScope, current_scope
 
 
 async def through_clew(task: str, config: Config) -> Result:
@@ -35,6 +37,8 @@ async def through_clew(task: str, config: Config) -> Result:
 async def through_create_agent(task: str, config: Config) -> Result:
     async with AsyncExitStack() as stack:
         tools = (await load_toolset(config, Toolset([], []), stack, lambda notice: None)).tools
+        changes = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        current_scope.set(ToolScope(Evidence(task), folder=config.tools.files, changes=changes))  # for the file tools
         return await create_agent_with(tools, task, config)
 
 
@@ -69,7 +73,8 @@ def as_langchain_tool(tool: Tool) -> Any:
 
     async def run(**arguments: Any) -> str:
         try:
-            return to_text(await result_of(tool, arguments, ""))
+            result = await result_of(tool, arguments, "")
+            return to_text(result.value if isinstance(result, Detailed) else result)
         except ToolError as error:
             return f"Error: {error.error}. {error.hint}"
         except Exception as error:
