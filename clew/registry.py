@@ -28,5 +28,5 @@ class Registry:
 
 
 TOPOLOGIES = Registry("clew.topologies", "TOPOLOGY", others=("plan_steps",))
-CHECKS = Registry("clew.checks.builtin", "CHECK")
+CHECKS = Registry("clew.checks.builtin", "check")
 PROVIDERS = Registry("clew.models.providers", "connect")

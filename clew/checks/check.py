@@ -1,6 +1,6 @@
-"""This module defines a check, the draft that it is given and its findings, and runs all the built-in ones."""
+"""This module defines the draft that a check is given and its findings, and runs all the built-in checks."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from clew.checks import claims
@@ -59,17 +59,9 @@ class Findings:
             self.unverified.append(text)
 
 
-@dataclass(frozen=True)
-class Check:
-    """A built-in check. Each module of `builtin` defines one as `CHECK`."""
-
-    name: str
-    run: Callable[[Draft, Findings], None]
-
-
 def review(text: str, computed: list[Figure], evidence: Evidence, tools: Mapping[str, Tool]) -> Findings:
     """Return what the checks find in a draft's text."""
     draft, findings = Draft(text, claims.read(text, evidence), computed, evidence, tools), Findings()
     for name in CHECKS.names:
-        CHECKS[name].run(draft, findings)
+        CHECKS[name](draft, findings)
     return findings

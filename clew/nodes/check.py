@@ -21,7 +21,7 @@ from clew.nodes.references import fill
 from clew.nodes.run import Run
 from clew.plain import clean, to_json
 from clew.result import Appendix, Problem, ToolResult
-from clew.tools.errors import Unfinished, describe
+from clew.tools.errors import describe
 from clew.tools.files.shell import run_in_folder
 from clew.tools.scope import ToolScope
 
@@ -52,13 +52,10 @@ async def check(run: Run, lane: Lane) -> None:
 async def _unmet_goal(run: Run, lane: Lane) -> list[Problem]:
     """Run `checks.command`, and return a problem with its output unless it exits with 0."""
     command = run.config.checks.command
-    try:
-        done = await run_in_folder(command, run.config)
-        if not done["exit_code"]:
-            return []
-        ending, output = f"exits with {done['exit_code']}", done["output"]
-    except Unfinished as slow:
-        ending, output = "takes longer than tools.timeout", slow.so_far
+    code, output = await run_in_folder(command, run.config)
+    if code == 0:
+        return []
+    ending = f"exits with {code}" if code else "takes longer than tools.timeout"
     tokens = run.prompt_builder(lane).result_tokens * 2 // 3
     shown = escaped(both_ends(mask(output.strip(), run.ledger.secrets), tokens))
     return [Problem(check=GOAL, message=problems.GOAL_UNMET.format(command=command, ending=ending, output=shown))]

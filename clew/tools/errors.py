@@ -22,14 +22,6 @@ _SAYS_NO_REPLY = re.compile(
 _MOST_CAUSES = 50
 
 
-class Unfinished(Exception):
-    """A built-in tool stopped its own work halfway. The model is still shown what it had by then."""
-
-    def __init__(self, error: str, so_far: str) -> None:
-        super().__init__(error)
-        self.error, self.so_far = error, so_far
-
-
 def innermost(error: BaseException) -> BaseException:
     """Return the first error inside an exception group, or else the error itself."""
     while isinstance(error, BaseExceptionGroup):

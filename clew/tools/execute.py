@@ -19,7 +19,7 @@ from clew.ledger.parts import Call
 from clew.plain import MAX_CHARACTERS, TooLarge, is_cursor, jsonable, to_text
 from clew.threads import in_thread
 from clew.tools.contract import Tool
-from clew.tools.errors import Unfinished, describe, innermost, is_of_kind, leaves_doubt, short
+from clew.tools.errors import describe, innermost, is_of_kind, leaves_doubt, short
 from clew.tools.options import Arguments
 from clew.tools.scope import Detailed
 
@@ -55,8 +55,6 @@ async def execute(tool: Tool, call: Call, key: str, timeout: float, raised: list
         raise result
     if isinstance(result, Detailed):
         outcome = outcome.model_copy(update={"value": result.value, **result.fields})
-    elif isinstance(result, Unfinished):
-        outcome.status, outcome.error, outcome.value = "error", result.error, result.so_far
     elif not isinstance(result, BaseException):
         outcome.value = result
     elif outcome.writes and isinstance(result, _NotKept):

@@ -1,1 +1,1 @@
-"""Each module here is one check, and is named after it. Its `CHECK` is run on every draft."""
+"""Each module here is one check, and is named after it. Its function `check` is run on every draft."""

@@ -7,7 +7,7 @@ import itertools
 import re
 from collections.abc import Iterable
 
-from clew.checks.check import Check, Draft, Findings
+from clew.checks.check import Draft, Findings
 from clew.checks.claims import NEGATION, Claim, Statement
 from clew.checks.ownership import subjects_of
 from clew.config.texts import problems
@@ -22,7 +22,7 @@ _OPAQUE = re.compile(r"[A-Z]{1,6}[-_]\d{3,}[\w-]*|#\d+|(?=.*\d)[0-9a-f]{7,}|[a-z
 _MOST_PLACES = 2000
 
 
-def check_literals(draft: Draft, findings: Findings) -> None:
+def check(draft: Draft, findings: Findings) -> None:
     """Look up each id, date, time and version of the draft."""
     evidence = draft.evidence
     for statement in draft.statements:
@@ -99,6 +99,3 @@ def _is_id(text: str, evidence: Evidence) -> bool:
     prefix, rest = re.split(r"(?=\d)", text.lower(), maxsplit=1)
     alike = re.escape(prefix) + r"\d" + re.sub(r"[0-9a-f]", "[0-9a-f]", rest[1:]) + r"(?!\w)"
     return any(figure.how != "text" or len(text) > 4 for figure in itertools.islice(evidence.matching(alike), 20))
-
-
-CHECK = Check("literals", check_literals)

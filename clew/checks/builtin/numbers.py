@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from clew.checks import arithmetic
-from clew.checks.check import Check, Draft, Findings
+from clew.checks.check import Draft, Findings
 from clew.checks.claims import Claim, Statement
 from clew.checks.derivation import Term, derive, term, tiers_for
 from clew.checks.ownership import Subjects, subjects_of
@@ -199,4 +199,6 @@ def _is_the_models_own(claim: Claim, statement: Statement) -> bool:
     return (claim.percent and claim.size == 100) or (claim.digits <= 2 and statement.is_supposed)
 
 
-CHECK = Check("numbers", lambda draft, findings: _Numbers(draft, findings).check())
+def check(draft: Draft, findings: Findings) -> None:
+    """Recompute the draft's arithmetic, and look up its other numbers."""
+    _Numbers(draft, findings).check()

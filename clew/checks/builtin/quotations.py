@@ -4,7 +4,7 @@ import itertools
 import re
 
 from clew.checks.builtin.literals import places
-from clew.checks.check import Check, Draft, Findings
+from clew.checks.check import Draft, Findings
 from clew.checks.claims import Claim, Statement
 from clew.config.texts import problems
 from clew.plain import to_json
@@ -14,7 +14,7 @@ _FAITHFUL = 0.75
 """If this share of a quotation's three-word runs is in the evidence, it counts as only trimmed or respelled."""
 
 
-def check_quotations(draft: Draft, findings: Findings) -> None:
+def check(draft: Draft, findings: Findings) -> None:
     """Look up each quotation of four words or more, in the source that is given for it."""
     for statement in draft.statements:
         for claim in statement.of_kind("quotation"):
@@ -46,6 +46,3 @@ def _is_from_a_source(claim: Claim, statement: Statement, draft: Draft) -> bool:
 def _is_nearly_there(parts: list[list[str]], draft: Draft) -> bool:
     runs = list(itertools.islice((part[i : i + _RUN] for part in parts for i in range(len(part) - _RUN + 1)), 40))
     return sum(any(draft.evidence.matching(_pattern(run))) for run in runs) >= _FAITHFUL * max(len(runs), 4)
-
-
-CHECK = Check("quotations", check_quotations)

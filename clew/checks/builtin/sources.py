@@ -3,12 +3,12 @@
 import re
 
 from clew.checks.builtin.literals import was_tried
-from clew.checks.check import Check, Draft, Findings
+from clew.checks.check import Draft, Findings
 from clew.config.texts import problems
 from clew.evidence.figures import name_key
 
 
-def check_sources(draft: Draft, findings: Findings) -> None:
+def check(draft: Draft, findings: Findings) -> None:
     """Look up each URL, path and file name of the draft."""
     statements, evidence = draft.statements, draft.evidence
     for statement in statements:
@@ -19,6 +19,3 @@ def check_sources(draft: Draft, findings: Findings) -> None:
             met = any(evidence.matching(rf"{known}(?<![\w-]{known})(?![\w-])")) or evidence.kinds(name_key(claim.text))
             if not met and not was_tried(claim, statement, evidence):
                 findings.fails("sources", claim.text, problems.literal("source", claim.text))
-
-
-CHECK = Check("sources", check_sources)

@@ -3,7 +3,7 @@
 import re
 
 from clew.checks.actions import ANY_VERB, READING, Action, actions
-from clew.checks.check import Check, Draft, Findings
+from clew.checks.check import Draft, Findings
 from clew.config.texts import problems
 from clew.evidence.failures import succeeded
 from clew.evidence.words import roots
@@ -11,7 +11,7 @@ from clew.ledger.lane import CallRecord
 from clew.tools.builtin import own_tools
 
 
-def check_writes(draft: Draft, findings: Findings) -> None:
+def check(draft: Draft, findings: Findings) -> None:
     """Match each action that the draft reports with the tools that could do it, and those with the calls made."""
     reported = [(action, statement) for statement in draft.statements for action in actions(statement)]
     calls = draft.evidence.calls if reported else []
@@ -48,6 +48,3 @@ def _is_on_record(action: Action, written: list[CallRecord], draft: Draft) -> bo
         return True
     places = draft.evidence.matching(rf"{re.escape(action.text.split()[-1].lower()[:-2])}l?..\b")
     return not (action.by_me or action.verb & ANY_VERB) and any(figure.how != "given" for figure in places)
-
-
-CHECK = Check("writes", check_writes)

@@ -1,6 +1,6 @@
 """LangGraph's checkpoints, in the store's own file and on its connection."""
 
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from sqlite3 import Connection, Cursor
 from typing import Any
@@ -47,10 +47,6 @@ class Checkpoints(SqliteSaver):
             return self.get_tuple(config)
         except (ValueError, NotImplementedError):  # it is damaged, and the ledger alone says where to go on
             return None
-
-    async def alist(self, *args: Any, **kwargs: Any) -> AsyncIterator[CheckpointTuple]:
-        for checkpoint in list(self.list(*args, **kwargs)):
-            yield checkpoint
 
     async def aput(self, *args: Any, **kwargs: Any) -> RunnableConfig:
         return self.put(*args, **kwargs)

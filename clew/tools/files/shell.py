@@ -8,7 +8,7 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from clew.config.secrets import without_secrets
 from clew.config.settings import Config
@@ -16,7 +16,6 @@ from clew.errors import ConfigError
 from clew.threads import in_thread
 from clew.tools.adapt import as_tool
 from clew.tools.contract import Tool
-from clew.tools.errors import Unfinished
 from clew.tools.options import Options
 from clew.tools.scope import Detailed
 
@@ -35,7 +34,11 @@ def shell_tool(config: Config) -> Tool:
 
     async def run_command(command: str) -> Detailed:
         """Run a shell command in the folder, and get its exit code and output."""
-        return Detailed(await run_in_folder(command, config), is_output=True)
+        code, output = await run_in_folder(command, config)
+        if code is None:
+            error = f"it was stopped after {config.tools.timeout:g} seconds, and may have done a part of its work"
+            return Detailed(output, status="error", error=error)
+        return Detailed({"exit_code": code, "output": output}, is_output=True)
 
     def needs_approval(command: str) -> bool:
         words = shlex.split(command) if _SINGLE_COMMAND.fullmatch(command.strip()) else []
@@ -47,9 +50,8 @@ def shell_tool(config: Config) -> Tool:
     return dataclasses.replace(as_tool(run_command), options=options)
 
 
-async def run_in_folder(command: str, config: Config) -> dict[str, Any]:
-    """Run a command, and return its exit code and output. Raise Unfinished if it outlasts `tools.timeout`."""
-    seconds = config.tools.timeout
+async def run_in_folder(command: str, config: Config) -> tuple[int | None, str]:
+    """Run a command, and return its exit code and output. The code is None if it outlasted `tools.timeout`."""
     process = subprocess.Popen(
         [sys.executable, "-P", _SUPERVISOR, command],
         cwd=config.tools.files,
@@ -65,12 +67,9 @@ async def run_in_folder(command: str, config: Config) -> dict[str, Any]:
     output = asyncio.ensure_future(in_thread(lambda: _read(pipe)))
     ending = asyncio.ensure_future(in_thread(process.wait))
     with lifeline:
-        has_ended, _ = await asyncio.wait([ending], timeout=seconds)
-    if not has_ended:
-        await ending
-        error = f"it was stopped after {seconds:g} seconds, and may have done a part of its work"
-        raise Unfinished(error, await output)
-    return {"exit_code": await ending, "output": await output}
+        has_ended, _ = await asyncio.wait([ending], timeout=config.tools.timeout)
+    code = await ending
+    return code if has_ended else None, await output
 
 
 def _read(pipe: IO[bytes]) -> str:

@@ -1,6 +1,6 @@
 """LangGraph's checkpoints, each on the connection of its run's owner."""
 
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -41,12 +41,6 @@ class Checkpoints(BasePostgresSaver):
                 return saver.get_tuple(config)
         except (ValueError, LookupError, NotImplementedError):  # it is damaged, and the ledger says where to go on
             return None
-
-    async def alist(self, config: RunnableConfig | None, **options: Any) -> AsyncIterator[CheckpointTuple]:
-        with self._saver(config) as saver:
-            found = list(saver.list(config, **options))
-        for checkpoint in found:
-            yield checkpoint
 
     async def aput(self, config: RunnableConfig, *args: Any, **kwargs: Any) -> RunnableConfig:
         with self._saver(config) as saver, self._session(config).guarded() as connection, connection.pipeline():
