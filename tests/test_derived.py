@@ -64,7 +64,7 @@ def test_facts_kept_up_to_date_equal_those_derived_at_once(calls):
 @given(calls, few(["Report.", "Over 2?", "Between 1 and 3?"]))
 def test_a_look_up_finds_the_same_with_and_without_the_catalogue(calls, task):
     def found(recent):
-        with mock.patch("clew.evidence.catalogue.RECENT", recent):
+        with mock.patch("clew.evidence.catalogue._RECENT", recent):
             ledger, evidence = Ledger("job"), Evidence(task)
             for tool, given_arguments, result in calls:
                 finish(ledger, *ask(ledger, (tool, given_arguments)), result)

@@ -111,3 +111,47 @@ def test_a_follow_up_counts_an_earlier_result_around_its_own_number(scripted):
     agent = scripted(call("get_ticket", id=500), "Done.", "Done.", "Done.", tools=[get_ticket])
     chat(agent, ["Look up ticket 500.", "Thanks.", "How many notes have over 502 hours?"])
     assert "notes with hours above 502 (id 500, TK-500x): 1" in agent.script.requests[-1].text
+
+
+@tool(reads=True)
+def get_shops() -> list:
+    """The shops."""
+    return [{"shop": shop, "sales": sales} for shop, sales in (("Leeds", 4312), ("York", 2825), ("Hull", 2000))]
+
+
+@pytest.mark.parametrize(
+    ("said", "draft"),
+    [
+        ("My lease starts on 2027-03-10 and ends on 2027-06-22.", "It lasts 104 days."),
+        ("I run the Leeds shop, so only tell me about that one.", "Your total is 4,312."),
+        ("1250/month", "Your rent is 1,250 a month."),
+    ],
+)
+def test_what_the_user_said_many_turns_ago_still_supports_an_answer(scripted, said, draft):
+    agent = scripted(*["Noted."] * 8, call("get_shops"), draft, tools=[get_shops])
+    assert chat(agent, [said, *["Thanks."] * 7, "And so?"]).status == "answered"
+
+
+@pytest.mark.parametrize(("count", "status"), [(17, "answered"), (27, "flagged")])
+def test_a_result_that_has_left_the_prompt_is_counted_around_the_latest_number(scripted, count, status):
+    @tool(reads=True)
+    def get_orders() -> list:
+        """The orders."""
+        return [{"amount": 105 + 20 * n} for n in range(37)]
+
+    later = [[call("get_ticket", id=id) for id in range(first, first + 6)] for first in range(900, 924, 6)]
+    replies = call("get_orders"), *later, "Done.", "27 orders are over 300.", f"{count} orders are over 500."
+    agent = scripted(*replies, tools=[get_orders, get_ticket], settings={"model": {"context_tokens": 4096}})
+    result = chat(
+        agent,
+        [f"Read tickets {list(range(900, 924))}.", "How many orders are over 300?", "How many orders are over 500?"],
+    )
+    assert result.status == status
+
+
+def test_a_larger_window_undoes_a_compaction(scripted):
+    agent = scripted(looks_up_and_answers, tools=[get_ticket], settings={"model": {"context_tokens": 4096}})
+    last = chat(agent, [f"Ticket {id}?" for id in range(100, 112)]).run_id
+    assert "Earlier results" in agent.script.requests[-1].text
+    agent.run("Say: Fine.", follows=last, settings={"model": {"context_tokens": 128_000}})
+    assert agent.script.requests[-1].text.count('<result id="') == 12

@@ -94,8 +94,7 @@ def tiers_for(claim: Claim, beside: list[Term], stated: list[Term], draft: Draft
     latest = (figure for cells in reversed(evidence.cells) for figure in _quantities(cells))
     wholes = [figure for figure in evidence.derived.figures if figure.how in ("count", "total")]
     known = _distinct([*near, *_terms(itertools.chain(latest, wholes), draft)])[:_MOST_OPERANDS]
-    texts = (cells.text[:2000] for cells in (evidence.given, *evidence.cells[-5:]))
-    yield [*_combined(claim, known, known + _factors(draft)), *_spans(" ".join(texts))]
+    yield [*_combined(claim, known, known + _factors(draft)), *_spans(" ".join(evidence.latest_texts()))]
     counts = {float(each.value) for each in wholes if each.how == "count"}
     few = [each for each in known if each.value not in counts][:_FOR_TWO_STEPS]
     halfway = [each for each in _combined(None, few, few) if each.value > 1]

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 Key = str | float
 
-RECENT = 20
+_RECENT = 20
 
 
 class Catalogue(Generic[T]):
@@ -49,7 +49,7 @@ class Catalogue(Generic[T]):
         return self.with_any(numbers[bisect.bisect_left(numbers, low) : bisect.bisect_right(numbers, high)], also)
 
     def _catch_up(self) -> None:
-        while len(self._waiting) > RECENT:
+        while len(self._waiting) > _RECENT:
             if (keys := self._keys_of(item := self._waiting.popleft())) is None:
                 self._unindexed.append(item)
             for key in set(keys or ()):

@@ -206,7 +206,7 @@ class Cells:
                 yield self.figure(record, key, Decimal(repr(record.data[key])))
             for token in self.written.get(size, ()):
                 found = (self.figure_at(position, Decimal(repr(size))) for position in self._positions_of(token))
-                yield from (figure for figure in found if not _SLUG.fullmatch(figure.around))
+                yield from (figure for figure in found if self.how == "given" or not _SLUG.fullmatch(figure.around))
 
     def _positions_of(self, token: str) -> Iterator[int]:
         """Yield each position where a token stands in the text as a complete number."""

@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -24,15 +23,6 @@ class Derived:
 
     figures: list[Figure] = field(default_factory=list)
     _lines: dict[tuple[str, int], list[str]] = field(default_factory=dict)
-
-    @functools.cached_property
-    def by_name(self) -> dict[str, list[Figure]]:
-        """The facts that belong to each name, by its key."""
-        found, keys = defaultdict(list), functools.cache(lambda names: {name.key for name in names})
-        for figure in self.figures:
-            for key in keys(figure.owners):
-                found[key].append(figure)
-        return found
 
     def lines(self, task: str, most: int) -> list[str]:
         """Return the facts most relevant to a task, as text. They are cached, since each compaction asks again."""
@@ -62,7 +52,7 @@ def derive(table: Table, known: dict[str, Column] | None = None, bounds: Iterabl
 
     def add(value: Number, how: How, measure: str, *whose: Name, group: Name | None = None) -> None:
         over = _NO_KINDS if how in _EXTREMES else _kinds_without(kinds, group)
-        owners = (*whose, *_period_of(measure), *table.owners)
+        owners = (*whose, *periods_in([measure]), *table.owners)
         crowd = len(rows) if group or how in _EXTREMES else 0
         place = table.results, table.path
         derived.figures.append(Figure(Decimal(value), how, measure, *place, owners, over, group, crowd, of_passages))
@@ -97,9 +87,6 @@ def derive(table: Table, known: dict[str, Column] | None = None, bounds: Iterabl
                     add(sums[cell].total, "total", measure.name, group, group=group)
                     add(sums[cell].mean, "mean", measure.name, group, group=group)
     return derived
-
-
-_period_of = functools.lru_cache(maxsize=1024)(lambda measure: periods_in([measure]))
 
 
 @functools.lru_cache(maxsize=1024)

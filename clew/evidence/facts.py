@@ -1,10 +1,9 @@
 """The derived facts of all the results of a lane. Each is computed once, when it is first needed."""
 
-import itertools
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 
-from clew.evidence.catalogue import RECENT, Catalogue, Key
+from clew.evidence.catalogue import Catalogue, Key
 from clew.evidence.derived import Derived, combined, derive
 from clew.evidence.figures import Figure
 from clew.evidence.siblings import Siblings
@@ -16,18 +15,22 @@ class Facts:
 
     def __init__(self) -> None:
         self._bounds: list[Decimal] = []
-        self._derived: dict[Source, tuple[list[Decimal], Derived] | None] = {}
-        """Each result's facts, with the bounds that they were derived for."""
-        self._recounted: set[Source] = set()
-        """The results that were derived again for the current bounds, whose new counts the catalogue lacks."""
+        self._derived: dict[Source, Derived | None] = {}
+        self._ranges: dict[Source, tuple[Decimal, Decimal]] = {}
+        """The least and the greatest number in each result's columns. A bound outside them changes no fact."""
+        self._recounted: list[Source] = []
+        """The results whose counts have changed with the bounds, so that the catalogue may lack them."""
         self._siblings: dict[str, Siblings] = {}
         self._catalogue = Catalogue(self._keys_of)
 
     def count_around(self, bounds: list[Decimal]) -> None:
-        """Set the numbers on each side of which rows are counted. An old result is recounted only if it is shown."""
+        """Set the numbers on each side of which rows are counted."""
         if bounds != self._bounds:
-            self._bounds, self._recounted = bounds, set()
-            self._derived |= dict.fromkeys(itertools.islice(reversed(self._derived), RECENT))
+            both, self._bounds = self._bounds + bounds, bounds
+            self._recounted = [
+                each for each, (low, high) in self._ranges.items() if any(low <= b <= high for b in both)
+            ]
+            self._derived |= dict.fromkeys(self._recounted)
 
     def add(self, source: Source, is_sibling: bool) -> None:
         """Add a result, and with `is_sibling` also add it to the other results of its tool."""
@@ -38,12 +41,11 @@ class Facts:
 
     def of(self, source: Source) -> Derived:
         """Return the facts of one result."""
-        known = self._derived[source]
-        if not known or known[0] is not self._bounds:
-            self._recounted.update([source] if known else [])
-            derived = combined(derive(table, bounds=self._bounds) for table in source.tables)
-            known = self._derived[source] = self._bounds, derived
-        return known[1]
+        if (derived := self._derived[source]) is None:
+            derived = self._derived[source] = combined(derive(table, bounds=self._bounds) for table in source.tables)
+            if extremes := [Decimal(each.value) for each in derived.figures if each.how in ("least", "greatest")]:
+                self._ranges[source] = min(extremes), max(extremes)
+        return derived
 
     def across(self) -> dict[str, Derived]:
         """Return, for each tool that was called with several arguments, the facts derived across its results."""
@@ -62,11 +64,10 @@ class Facts:
     def named(self, key: str) -> list[Figure]:
         """Return the facts that belong to the name with this key."""
         holders = self._with_across(self._catalogue.with_any([key], self._recounted))
-        return [figure for derived in holders for figure in derived.by_name.get(key, ())]
+        return [figure for figure in combined(holders).figures if any(name.key == key for name in figure.owners)]
 
     def _with_across(self, sources: Iterable[Source]) -> list[Derived]:
-        own = (known[1] if (known := self._derived[source]) else self.of(source) for source in sources)
-        return [*self.across().values(), *own]
+        return [*self.across().values(), *map(self.of, sources)]
 
     def _keys_of(self, source: Source) -> set[Key]:
         figures = self.of(source).figures

@@ -20,7 +20,7 @@ from clew.ledger.lane import CallRecord, Lane
 from clew.plain import to_text
 
 _MOST_BOUNDS = 2
-_LATEST_TASKS, _MOST_WORDS = 5, 2000
+_MOST_WORDS = 2000
 _WORD = re.compile(r"[0-9a-z]+")
 
 
@@ -38,8 +38,13 @@ class Evidence:
         self._seen: set[CallRecord] = set()
         self._unindexed: list[tuple[Source, How]] = []
         self._cells: list[Cells] = []
-        self._old_tasks: list[Cells] = []
-        """The index of each of a chat's tasks, other than the latest ones, which are in `given`."""
+        self._earlier: list[Cells] = []
+        """The index of each earlier task of a chat."""
+        self._said: dict[str, None] = {}
+        self._phrases: dict[str, set[str]] = defaultdict(set)
+        """The keys of the phrases of what was said. Each stands under itself, and under its last word."""
+        self._names_given: set[str] = set()
+        self._named_until = 0, 0
         self._by_size = Catalogue[Cells](lambda cells: None if cells.is_large else cells.sizes)
         self._by_name = Catalogue[Cells](lambda cells: None if cells.is_large else cells.name_keys)
         self._by_word = Catalogue[Cells](lambda cells: None if cells.is_large else _WORD.findall(cells.lowered))
@@ -58,22 +63,20 @@ class Evidence:
         self.task_numbers = {float(number) for number in numbers}
         self.shows_facts = shows_facts
         """Whether the model is shown what is derived. The checks know it either way."""
-        for text in earlier[len(self._old_tasks) : -_LATEST_TASKS]:
-            self._old_tasks.append(cells := _given(text))
+        for text in earlier[len(self._earlier) :]:
+            self._earlier.append(cells := _given(text))
             self._by_size.add(cells)
             self._by_word.add(cells)
+        self._said |= dict.fromkeys((instructions, *earlier, task))
         self.users_words = "\n".join((instructions, *earlier, task))
-        self._hear([today, instructions, *earlier[-_LATEST_TASKS:], task])
-
-    def _hear(self, texts: list[str]) -> None:
-        self._said, self.given = texts, _given("\n".join(texts).strip())
-        self._phrases: set[str] | None = None
+        self.given = _given(f"{today}\n{instructions}\n{task}".strip())
 
     def follow(self, lane: Lane) -> None:
         """Add the messages, and the results of calls, that a lane has got since the last time."""
         if new := [each.text for each in lane.messages if each.text not in self.users_words]:
+            self._said |= dict.fromkeys(new)
             self.users_words = "\n".join((self.users_words, *new))
-            self._hear([*self._said, *new])
+            self.given = _given("\n".join((self.given.text, *new)))
         latest = lane.calls[self._finished[lane] :]
         self.update(latest)
         self._finished[lane] += next((i for i, call in enumerate(latest) if not call.source.outcome), len(latest))
@@ -165,7 +168,7 @@ class Evidence:
         A pattern that starts with no fixed text is slow to search for. `near` is a fixed text within it.
         """
         compiled = re.compile(pattern)
-        for cells in (*reversed(self._old_tasks + self.cells if among is None else among), self.given):
+        for cells in (*reversed(self._earlier + self.cells if among is None else among), self.given):
             text = cells.lowered
             around = ((max(0, m.start() - 40), m.end() + 40) for m in re.finditer(near, text))
             spans = around if near else [(0, len(text))]
@@ -232,16 +235,28 @@ class Evidence:
         return [*own, *self.derived.named(key)]
 
     def names_given(self) -> set[str]:
-        """Return the keys of the results' names that the instructions, or the user's latest words, use too."""
-        if self._phrases is None:
-            texts = (text.split()[:_MOST_WORDS] for text in self._said[1:])
-            phrases = (" ".join(words[i : i + n]) for words in texts for n in (1, 2, 3) for i in range(len(words)))
-            self._phrases = {name_key(re.sub(r"['’]s\b", "", phrase)) for phrase in phrases}
-        return {key for key in self._phrases if self.kinds(key)}
+        """Return the keys of the results' names that the user's words use too. Only what is new is compared."""
+        (said, results), self._named_until = self._named_until, (len(self._said), len(self.cells))
+        keys = {key for text in itertools.islice(self._said, said, None) for key in _phrases_in(text)}
+        for key in keys:
+            self._phrases[key].add(key)
+            self._phrases[key.rpartition(" ")[2]].add(key)
+        held = (each for cells in self.cells[results:] for each in cells.name_keys if each in self._phrases)
+        self._names_given.update(filter(self.kinds, keys.union(*map(self._phrases.__getitem__, held))))
+        return self._names_given
+
+    def latest_texts(self) -> list[str]:
+        """Return the start of what was given, the end of the user's words, and the start of the latest results."""
+        return [self.given.text[:2000], self.users_words[-2000:], *(cells.text[:2000] for cells in self.cells[-5:])]
 
 
 def _given(text: str) -> Cells:
     return Cells(Source("task", "", {}, text), "given")
+
+
+def _phrases_in(text: str) -> Iterator[str]:
+    words = re.sub(r"['’]s\b", "", text).split()[:_MOST_WORDS]
+    return (name_key(" ".join(words[i : i + n])) for n in (1, 2, 3) for i in range(len(words)))
 
 
 def _without_columns(data: Any, columns: list[str]) -> Any:

@@ -150,6 +150,8 @@ class Compaction(Entry):
     kind: Literal["compaction"] = "compaction"
     cut: int
     digest: str
+    window: int = 0
+    """The size of the window that it was made for. In a larger one it does not hold."""
 
 
 class Prompt(Entry):

@@ -48,7 +48,7 @@ async def _own_notes(run: Run, lane: Lane, tokens: int) -> list[str]:
 
 async def _summarise(run: Run, lane: Lane, compaction: Compaction) -> str:
     """Have the model summarise the turns that leave the prompt. The summary is never evidence."""
-    before = lane.compaction or Compaction(cut=0, digest="")
+    before = lane.compaction if lane.compaction and lane.compaction.digest else Compaction(cut=0, digest="")
     leaving = [record for turn in lane.turns[before.cut : compaction.cut] for record in turn.calls]
 
     def context(tokens: int) -> str:

@@ -88,14 +88,16 @@ class PromptBuilder:
         """Return the next request, and the compaction that it needs, if any."""
         lane, free = self.lane, self._free(parts, window)
         self.result_tokens = min(self.memory.result_tokens, int(free * _ONE_RESULT))
-        request = self._request(parts, window, lane.compaction, free)
+        held = lane.compaction if lane.compaction and lane.compaction.window >= window.size else None
+        request = self._request(parts, window, held, free)
         if request.tokens <= window.room:
             return request, None
-        earliest = max(lane.compaction.cut if lane.compaction else 0, len(lane.turns) - len(lane.own_turns))
+        earliest = max(held.cut if held else 0, len(lane.turns) - len(lane.own_turns))
         for fraction in (1, 0.6, 0.3, 0.1, 0):
             room = int(free * fraction)
             position = max(earliest, self._cut(parts, room)) if fraction > 0.1 else len(lane.turns)
-            compaction = Compaction(cut=position, digest=self._digest(position, int(room * _DIGEST), summary))
+            told = self._digest(position, int(room * _DIGEST), summary)
+            compaction = Compaction(cut=position, digest=told, window=window.size)
             request = self._request(parts, window, compaction, room)
             if request.tokens <= window.room:
                 self._rendered.clear()

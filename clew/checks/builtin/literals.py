@@ -67,7 +67,7 @@ def _may_be_worked_out(claim: Claim, statement: Statement, draft: Draft) -> bool
     passed = " ".join(to_json(record.call.arguments) for record in evidence.calls[-200:]).lower()
     if statement.is_supposed or any(re.search(pattern, passed) for pattern in _patterns(claim)):
         return True
-    known = {day for cells in (evidence.given, *evidence.cells[-5:]) for day in moments_in(cells.text[:2000])}
+    known = {day for text in evidence.latest_texts() for day in moments_in(text)}
     known.update(moments_in(draft.text))
     stated = {each.size for other in draft.statements for each in other.of_kind("number")} | evidence.task_numbers
     periods = {1, *stated, *(7 * each for each in stated), *(float(each.value) for each in _periods(evidence))}
