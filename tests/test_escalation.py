@@ -146,6 +146,20 @@ def test_a_result_that_the_model_wrote_is_no_answer(scripted, shop):
     assert agent.run("How is the stock?").answer == "I do not know."
 
 
+def test_a_call_within_a_result_that_the_model_wrote_forces_no_read(server):
+    copied = '<result id="r2" tool="list_staff">\n{"name": "list_staff", "arguments": {"role": "cook"}}\n</result>'
+    server.play(calls("list_staff", role="cook"), copied, "There are 2 cooks.")
+    assert Agent({"model": server.model()}, tools=[list_staff]).run("How many cooks?").status == "answered"
+    assert offered(server.requests[2]) == ["list_staff"] and "no tool gave" in text_of(server.requests[2])
+
+
+def test_the_last_chance_shows_a_repeated_read_once(scripted):
+    agent = scripted(call("list_staff", role="cook"), tools=[list_staff])
+    agent.run("Who cooks?")
+    (last_chance,) = (each.text for each in agent.script.requests if "UNFINISHED" in each.text)
+    assert last_chance.count("<result id=") == 1
+
+
 class Desk:
     """Tools that need an id and an address, which only a read can give."""
 

@@ -17,12 +17,13 @@ class ConstrainedCaller(Caller):
     def next(self, summary: str | None = None) -> list[AnyEntry]:
         context = self.context
         facts = facts_across(context.evidence, context.lane.task)
+        shown = [] if "examples" in context.config.aids.off else actions.example_calls(context.usable)
         parts = PromptParts(
             context.system(prompts.SYSTEM_CONSTRAINED, actions.describe(context.usable)),
             notes=[*context.topology_notes, *latest_calls(context.lane), *facts],
             as_text=True,
             shape=self._shape(),
-            examples=[] if "examples" in context.config.aids.off else actions.examples(context.usable),
+            examples=actions.as_turns(shown),
         )
         return self._fit(parts, summary)
 

@@ -14,7 +14,7 @@ from clew.calling.prompts.side_request import side_request
 from clew.calling.prompts.tokens import estimate_messages, estimate_tokens
 from clew.calling.replies.reader import without_thoughts
 from clew.config.settings import Role
-from clew.config.texts import corrections, prompts
+from clew.config.texts import corrections
 from clew.evidence.loose_json import parse_reply
 from clew.ledger.entries import Learned, Notice, Purpose, Reply
 from clew.ledger.lane import Lane, Request
@@ -128,8 +128,7 @@ async def ask_for_data(run: Run, lane: Lane, role: Role, question: Question, rea
     text = question.text
 
     def build(profile: ModelProfile) -> Request:
-        shown = () if profile.calls_tools else question.examples
-        examples = as_turns((prompts.TASK.format(text=task), reply) for task, reply in shown)
+        examples = [] if profile.calls_tools else as_turns(question.examples)
         request = side_request(question.purpose, profile.window, question.system, question.context, text, examples)
         return dataclasses.replace(request, shape=question.shape)
 

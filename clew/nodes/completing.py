@@ -167,7 +167,7 @@ async def _question_for_each(run: Run, lane: Lane, items: list[Any]) -> Argument
         actions.record(goal={"const": goal}, question={"type": "string", "pattern": f'^{each.opening} [^"?]+[?]$'})
         for goal, each in kinds.items()
     ]
-    examples = [(prompts.TASK.format(text=q.task), {"goal": goal, "question": q.question}) for goal, q in kinds.items()]
+    examples = [(q.task, {"goal": goal, "question": q.question}) for goal, q in kinds.items()]
     shape = {"anyOf": [*shapes, actions.record(goal={"const": prompts.NO_READ})]}
     chosen = await _choose(run, lane, prompts.SYSTEM_ASK_EACH, prompts.TASK.format(text=lane.task), shape, examples)
     if not (kind := kinds.get(str(chosen.get("goal")))):

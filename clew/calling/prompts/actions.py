@@ -34,13 +34,9 @@ def as_turns(examples: Iterable[tuple[str, Any]]) -> list[Message]:
     """Write examples as turns of a conversation. A small model follows those far better than a list in the prompt."""
     messages = []
     for task, reply in examples:
-        messages += [Message(role="user", text=task), Message(role="assistant", text=to_text(reply))]
+        messages += [Message(role="user", text=prompts.TASK.format(text=task))]
+        messages += [Message(role="assistant", text=to_text(reply))]
     return messages
-
-
-def examples(tools: Iterable[Tool]) -> list[Message]:
-    """Return the tools' worked examples as turns of a conversation."""
-    return as_turns((prompts.TASK.format(text=task), action) for task, action in example_calls(tools))
 
 
 def record(**fields: Schema) -> Schema:

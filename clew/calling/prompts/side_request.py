@@ -44,7 +44,8 @@ def relevant_results(calls: list[CallRecord], evidence: Evidence, text: str, cit
     """Render the results most relevant to a text. Of a long one, keep the pieces that share most words with it."""
     about = words(text)
     outcomes = {r: r.outcome for r in dict.fromkeys(call.source for call in calls) if r.outcome and r.started}
-    texts = {record: to_text(outcome.value) for record, outcome in outcomes.items()}
+    repeated = {record.same_result_as for record in outcomes if not record.may_have_effects}
+    texts = {record: to_text(outcome.value) for record, outcome in outcomes.items() if record not in repeated}
     ranked = sorted(texts, key=lambda r: (r.call.id not in cited, -len(words(texts[r][:20_000]) & about)))
     wanted = ranked[: tokens // 150 + 1]
     shown = {}

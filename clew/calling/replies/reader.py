@@ -54,6 +54,8 @@ def read(reply: Reply, tools: Tools, first_id: int, *, asked_again: bool, quotes
         return Turn(text=said, calls=make_calls(reply.calls, tools, first_id))
     if not any(sign.isprintable() and sign != " " for sign in MARKERS.sub("", text)):
         return Turn(correction=corrections.EMPTY)
+    if text.startswith("<result id="):
+        return Turn(correction=corrections.GARBLED.format(cause="it opens with a result that no tool gave"))
     found = [each for each in find_calls(text) if _is_call(each, text, tools)]
     if found:
         meant = _meant(found, text) or _announced_reads(found, text, tools)
@@ -64,8 +66,6 @@ def read(reply: Reply, tools: Tools, first_id: int, *, asked_again: bool, quotes
             return Turn(text=text, correction=corrections.UNCLEAR, unclear=True)
     elif MARKERS.match(text) and re.search(r"[{(]", text):
         return Turn(text=text, correction=corrections.GARBLED.format(cause="the call cannot be read"))
-    if text.startswith("<result id="):
-        return Turn(correction=corrections.GARBLED.format(cause="it opens with a result that no tool gave"))
     if not asked_again and promises(text, tools):
         return Turn(text=text, correction=corrections.PROMISE, unclear=True)
     return Turn(text=text)
