@@ -153,6 +153,14 @@ def test_a_call_within_a_result_that_the_model_wrote_forces_no_read(server):
     assert offered(server.requests[2]) == ["list_staff"] and "no tool gave" in text_of(server.requests[2])
 
 
+@pytest.mark.parametrize(("role", "is_forced"), [("cook", False), ("waiter", True)])
+def test_a_call_amid_prose_forces_a_read_only_if_it_is_a_new_one(server, role, is_forced):
+    said = f'There are 2. The call is:\n\n{{"name": "list_staff", "arguments": {{"role": "{role}"}}}}\n\nThat is all.'
+    server.play(calls("list_staff", role="cook"), said, "There are 2.")
+    Agent({"model": server.model()}, tools=[list_staff]).run("How many cooks?")
+    assert ("list_staff" in shape(server.requests[2])) == is_forced
+
+
 def test_the_last_chance_shows_a_repeated_read_once(scripted):
     agent = scripted(call("list_staff", role="cook"), tools=[list_staff])
     agent.run("Who cooks?")

@@ -8,6 +8,7 @@ from clew.calling.prompts.fit import PromptParts, Window
 from clew.calling.prompts.results import facts_across
 from clew.calling.prompts.side_request import relevant_results, side_request
 from clew.calling.replies import reader
+from clew.calling.replies.dialects import find_calls
 from clew.config.texts import corrections, prompts
 from clew.ledger.entries import AnyEntry, Reply, Turn
 from clew.ledger.lane import Request, TurnRecord
@@ -96,6 +97,9 @@ class NativeCaller(Caller):
             served = {record.call.tool for record in last.calls if record.status == "ok"}
             return [tool for tool in reads if tool.name not in served] or reads  # or it makes the easy call again
         if (lane.own_calls and reads != tools) or any(tool.name in said for tool in tools if tool not in reads):
+            return []
+        written = reader.make_calls([call for each in find_calls(said) for call in each.calls], self.context.tools, 0)
+        if written and all(call.key in lane.latest for call in written):  # it only tells what it has called
             return []
         if last.rejection:
             has_figures = any(problem.check == "numbers" for problem in last.rejection.problems)

@@ -137,11 +137,6 @@ class Evidence:
         return self._passed
 
     @property
-    def has_writes(self) -> bool:
-        """Whether any call started as a write."""
-        return any(record.started and record.started.writes for record in self.calls)
-
-    @property
     def is_large(self) -> bool:
         """Whether the evidence has so much text that a pattern with no fixed start would be slow to search for."""
         return sum(len(cells.text) for cells in self.cells) > 500_000

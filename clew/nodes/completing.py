@@ -105,7 +105,8 @@ def _unread_list(run: Run, lane: Lane) -> Source | None:
     if evidence.longest_list < LONG_LIST or not lane.leads or lane.messages or "expansion" in run.config.aids.off:
         return None
     has_room = run.budget.calls_left(lane) > 0 and run.ledger.steps[lane.account] + _STEPS_NEEDED <= limits.steps + 1
-    if not has_room or run.tools.get(FOR_EACH.name) is not FOR_EACH or evidence.has_writes:
+    has_written = any(record.started and record.started.writes for record in evidence.calls)
+    if not has_room or run.tools.get(FOR_EACH.name) is not FOR_EACH or has_written:
         return None
     worked_on = ""
     for record in reversed(lane.own_calls):
