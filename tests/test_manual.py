@@ -209,7 +209,7 @@ def run_command(words, server):
     if words[0] == "eval":
         words = [*words, "--repeats", "1"]
     # A denied write flags a result, and so does advice that names no package.
-    is_flagged = "--deny" in words or (words[0], args.config) == ("run", "npm")
+    is_flagged = "--deny" in words or (words[0], args.source) == ("run", "npm")
     assert clew(*words) == (3 if is_flagged else 0), words
 
 
