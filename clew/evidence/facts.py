@@ -1,4 +1,4 @@
-"""The derived facts of all the results of a lane. Each is computed once, when it is first needed."""
+"""The derived facts of all the results of a lane. Each is computed when it is needed, and then kept."""
 
 from collections.abc import Iterable, Iterator
 from decimal import Decimal

@@ -150,7 +150,7 @@ class Evidence:
         return echoes.without(data, {value for value in passed if not self.holds(value)}, in_lists)
 
     def between(self, low: Decimal, high: Decimal) -> Iterator[Figure]:
-        """Yield the figures whose size is in a range: the latest results first, then derived facts, then the task."""
+        """Yield the figures whose size is in a range: results and earlier tasks, then derived facts, then the task."""
         self._index()
         for cells in reversed(self._by_size.between(float(low), float(high))):
             yield from cells.between(float(low), float(high))

@@ -13,9 +13,10 @@ from clew.tools.builtin import own_tools
 
 def check(draft: Draft, findings: Findings) -> None:
     """Match each action that the draft reports with the tools that could do it, and those with the calls made."""
-    reported = [(action, statement) for statement in draft.statements for action in actions(statement)]
-    calls = draft.evidence.calls if reported else []
-    made, in_doubt = list(filter(succeeded, calls)), {each.call.tool for each in calls if each.status == "unconfirmed"}
+    if not (reported := [(action, statement) for statement in draft.statements for action in actions(statement)]):
+        return
+    made = [record for record in draft.evidence.calls if succeeded(record)]
+    in_doubt = {record.call.tool for record in draft.evidence.calls if record.status == "unconfirmed"}
     for action, statement in reported:
         missing = _unmade(action, made, draft)
         if in_doubt.intersection(missing or ()):  # neither a second call nor "it was not done" would be right
